@@ -1,0 +1,1 @@
+"""Questions and labels, read from users' files."""

@@ -1,0 +1,60 @@
+"""The errors that reach users as a message, not as a traceback."""
+
+from collections.abc import Sequence
+
+MAX_LISTED_PROBLEMS = 1000
+
+
+class ReelcheckError(Exception):
+    """The work could not be finished. `reason` is stable enough to alert on."""
+
+    exit_code = 1
+    reason = "RunFailed"
+
+
+class InputError(ReelcheckError):
+    """A spec, table, video path or model name has to be corrected first."""
+
+    exit_code = 2
+    reason = "InvalidInput"
+
+
+class VideoError(ReelcheckError):
+    """One clip cannot be read. It fails its own questions and no others."""
+
+    reason = "VideoUnreadable"
+
+
+class ModelError(ReelcheckError):
+    """A model cannot be loaded, or its output cannot be trusted."""
+
+    reason = "ModelUnusable"
+
+
+class StoreError(ReelcheckError):
+    """The store cannot be read or written."""
+
+    reason = "StoreUnavailable"
+
+
+class IntegrityError(ReelcheckError):
+    """A stored object is missing or is not the one that was sealed."""
+
+    reason = "StoredDataChanged"
+
+
+class TooManyFailuresError(ReelcheckError):
+    """So many calls failed that a verdict on the rest would mislead."""
+
+    reason = "TooManyFailures"
+
+
+def raise_problems(problems: Sequence[str]) -> None:
+    """Raise one `InputError` that names all the problems, so that one edit can fix them."""
+    if len(problems) == 1:
+        raise InputError(problems[0])
+    if problems:
+        lines = [f"{len(problems)} problems:", *problems[:MAX_LISTED_PROBLEMS]]
+        if len(problems) > MAX_LISTED_PROBLEMS:
+            lines.append(f"and {len(problems) - MAX_LISTED_PROBLEMS} more")
+        raise InputError("\n  ".join(lines))

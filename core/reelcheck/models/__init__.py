@@ -1,0 +1,1 @@
+"""Open models: pinning them, and scoring options with them."""

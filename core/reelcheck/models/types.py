@@ -1,0 +1,65 @@
+"""The scoring interface. Importing it does not import torch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Literal, Protocol
+
+from reelcheck.video.types import DecodedClip
+
+# Part of every record's key: raise it when the same call would yield other probabilities.
+SCORER_VERSION = 1
+
+Precision = Literal["float32", "bfloat16", "mixed"]
+Route = Literal["shared-prefix", "plain"]
+
+
+@dataclass(frozen=True)
+class ScorerConfig:
+    """All that decides what a model answers, besides the frames and the prompt."""
+
+    source: str  # a Hub id or a folder
+    revision: str | None = None
+    precision: Precision = "float32"
+    frame_size: int | None = None
+    route: Route = "shared-prefix"
+    trust_remote_code: bool = False
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A question as a model sees it."""
+
+    question: str
+    options: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        lettered = zip(ascii_uppercase, self.options, strict=False)
+        choices = "\n".join(f"{letter}. {option}" for letter, option in lettered)
+        return f"Question: {self.question}\nChoices:\n{choices}\nAnswer with the letter."
+
+
+@dataclass(frozen=True)
+class OptionScores:
+    """The softmax over a prompt's options, and the share of all probability on their letters."""
+
+    probabilities: tuple[float, ...]
+    letter_mass: float
+
+
+class Scorer(Protocol):
+    """A loaded model."""
+
+    @property
+    def route(self) -> Route:
+        """The route really in use, which is `plain` after a failed self-check."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What a reader of the report should know about how this model was run."""
+
+    def score(
+        self, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
+    ) -> dict[str, list[OptionScores]]:
+        """Score the prompts listed under each view's name, in their order."""

@@ -1,0 +1,1 @@
+"""The files that a finished check leaves for people and programs."""

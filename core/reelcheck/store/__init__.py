@@ -1,0 +1,1 @@
+"""The only state: records, runs and leases, in S3 or a folder."""

@@ -1,0 +1,47 @@
+"""What is asked of a decoder, and what it hands to a scorer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Part of every record's key: raise it when the same request would yield other frames or pixels.
+DECODER_VERSION = 1
+
+Spacing = Literal["even", "centred", "reversed"]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How one view picks its frames from a clip."""
+
+    spacing: Spacing
+    frames: int
+
+
+@dataclass(frozen=True)
+class Window:
+    """A part of a video, in seconds from its first frame. No `end` means to the last frame."""
+
+    start: float = 0.0
+    end: float | None = None
+
+
+@dataclass(frozen=True)
+class ViewFrames:
+    """One view's frames in the order they are fed, counted and timed from the video's start."""
+
+    indices: tuple[int, ...]
+    timestamps: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class DecodedClip:
+    """Each distinct frame once, as upright RGB of one size, and the views that refer to them."""
+
+    images: Mapping[int, NDArray[np.uint8]]
+    views: Mapping[str, ViewFrames]
+    start: float  # when the clip's first frame is shown, in the video's time
+    duration: float

@@ -1,0 +1,1 @@
+"""The driver of a run, and its Ray actors and tasks."""
