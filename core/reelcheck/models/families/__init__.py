@@ -1,0 +1,22 @@
+"""One module for each supported `model_type`, named for it. Importing this does not import torch."""
+
+import pkgutil
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from reelcheck.errors import ModelError
+
+if TYPE_CHECKING:
+    from reelcheck.models.family import Family
+
+
+def supported_model_types() -> frozenset[str]:
+    return frozenset(module.name for module in pkgutil.iter_modules(__path__))
+
+
+def find_family(model_type: str) -> "type[Family]":
+    if model_type not in supported_model_types():
+        supported = ", ".join(sorted(supported_model_types()))
+        raise ModelError(f"model type {model_type!r} is not supported; these are: {supported}")
+    family: type[Family] = import_module(f"{__name__}.{model_type}").FAMILY
+    return family

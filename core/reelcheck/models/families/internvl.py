@@ -1,0 +1,40 @@
+"""InternVL in the transformers layout: one square tile a frame, numbered but not timed."""
+
+from copy import copy
+
+from torch import Tensor
+
+from reelcheck.models.family import Family, Inputs, process_video
+from reelcheck.models.footage import Footage
+
+
+class InternVL(Family):
+    vision_modules = ("vision_tower", "multi_modal_projector")
+
+    @property
+    def frame_sizes(self) -> range:
+        config = self.model.config
+        step = round(config.vision_config.patch_size[0] / config.downsample_ratio)
+        return range(step, config.vision_config.image_size[0] + 1, step)
+
+    @property
+    def _edge(self) -> int:
+        # The tower's size, since the video processor's default of 384 does not fit it.
+        return self.frame_size or self.frame_sizes[-1]
+
+    def video_text(self, footage: Footage) -> str:
+        processor = copy(self.processor)
+        processor.image_seq_length = (self._edge // self.frame_sizes.step) ** 2
+        return str(processor.replace_video_token({"pixel_values_videos": [footage.outline]}, 0))
+
+    def preprocess(self, frames: Tensor) -> Inputs:
+        size = {"height": self._edge, "width": self._edge}
+        video = process_video(self.processor.video_processor, frames, size=size)
+        return {"pixel_values": video["pixel_values_videos"][0]}
+
+    def encode(self, pixels: Inputs) -> Tensor:
+        features: Tensor = self.model.base_model.get_image_features(**pixels).pooler_output
+        return features
+
+
+FAMILY = InternVL

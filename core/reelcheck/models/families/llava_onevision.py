@@ -1,0 +1,39 @@
+"""LLaVA-OneVision: square frames of one size, without labels, then a learned newline."""
+
+import torch
+from torch import Tensor
+
+from reelcheck.models.family import Family, Inputs, process_video
+from reelcheck.models.footage import Footage
+
+
+class LlavaOnevision(Family):
+    vision_modules = ("vision_tower", "multi_modal_projector")
+
+    @property
+    def frame_sizes(self) -> range:
+        edge = self.model.config.vision_config.image_size
+        return range(edge, edge + 1)
+
+    @property
+    def visual_token_id(self) -> int:
+        return int(self.model.config.video_token_id)
+
+    def video_text(self, footage: Footage) -> str:
+        video = {"pixel_values_videos": [footage.outline]}
+        return str(self.processor.replace_video_token(video, 0))
+
+    def preprocess(self, frames: Tensor) -> Inputs:
+        size = {"height": self.frame_sizes[0], "width": self.frame_sizes[0]}
+        return process_video(self.processor.video_processor, frames, size=size)
+
+    def encode(self, pixels: Inputs) -> Tensor:
+        with_newline: Tensor = self.model.base_model.get_video_features(**pixels).pooler_output[0]
+        return with_newline[:-1].unflatten(0, (pixels["pixel_values_videos"].shape[1], -1))
+
+    def decoder_inputs(self, ids: Tensor, features: Tensor, footage: Footage) -> Inputs:
+        newline = self.model.base_model.image_newline[None]
+        return super().decoder_inputs(ids, torch.cat([features, newline]), footage)
+
+
+FAMILY = LlavaOnevision

@@ -1,0 +1,79 @@
+"""LLaVA-OneVision-2, whose model is remote code: frames as separate images, each timed."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import (
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoTokenizer,
+    Qwen2VLImageProcessor,
+    Qwen2VLProcessor,
+    Qwen2VLVideoProcessor,
+)
+
+from reelcheck.models.family import LARGEST_FRAME, Family, Inputs
+from reelcheck.models.footage import Footage
+
+START, END = "<|vision_start|>", "<|vision_end|>"
+
+
+class LlavaOnevision2(Family):
+    vision_modules = ("visual",)
+    max_aspect_ratio = 200
+
+    @staticmethod
+    def load_processor(source: str, **options: Any) -> Any:
+        # The remote processor wraps these same parts, but needs OpenCV and cannot be told times.
+        tokenizer = AutoTokenizer.from_pretrained(source, **options)
+        images = Qwen2VLImageProcessor.from_pretrained(source, **options)
+        return Qwen2VLProcessor(
+            images, tokenizer, Qwen2VLVideoProcessor(), chat_template=tokenizer.chat_template
+        )
+
+    @staticmethod
+    def model_loader(settings: dict[str, Any]) -> Any:
+        if "AutoModelForCausalLM" in settings.get("auto_map", {}):
+            return AutoModelForCausalLM
+        return AutoModelForImageTextToText
+
+    @property
+    def frame_sizes(self) -> range:
+        images = self.processor.image_processor
+        step = images.patch_size * images.merge_size
+        return range(2 * step, LARGEST_FRAME + 1, step)
+
+    def insert_video(self, chat: str, footage: Footage) -> str:
+        return chat.replace(f"{START}<|video_pad|>{END}", self.video_text(footage))
+
+    def video_text(self, footage: Footage) -> str:
+        images = self.processor.image_processor
+        patches = images.get_number_of_image_patches(footage.height, footage.width, self._size)
+        frame = START + "<|image_pad|>" * (patches // images.merge_size**2) + END
+        return "".join(f"<{second:.1f} seconds>{frame}" for second in footage.seconds)
+
+    def preprocess(self, frames: Tensor) -> Inputs:
+        images = self.processor.image_processor
+        pixels = images(
+            list(frames), input_data_format="channels_first", return_tensors="pt", **self._size
+        )
+        _, rows, columns = pixels["image_grid_thw"][0].tolist()
+        # Each patch's (0, row, column), in the processor's order: one merged block after another.
+        grid = torch.cartesian_prod(torch.arange(1), torch.arange(rows), torch.arange(columns))
+        merge = images.merge_size
+        blocks = grid.view(rows // merge, merge, columns // merge, merge, 3).transpose(1, 2)
+        return {**pixels, "patch_positions": blocks.reshape(-1, 3).repeat(len(frames), 1)}
+
+    def encode(self, pixels: Inputs) -> Tensor:
+        return torch.stack(list(self.model.base_model.get_image_features(**pixels)))
+
+    @property
+    def _size(self) -> Inputs:
+        if self.frame_size is None:
+            return {}
+        least, most = self.frame_sizes[0] ** 2, self.frame_size**2
+        return {"size": {"shortest_edge": least, "longest_edge": most}}
+
+
+FAMILY = LlavaOnevision2

@@ -1,0 +1,90 @@
+"""Qwen3-VL: frames in timed pairs, three position axes, and features for several layers."""
+
+import torch
+from torch import Tensor
+from transformers.models.qwen3_vl.video_processing_qwen3_vl import smart_resize
+
+from reelcheck.models.family import LARGEST_FRAME, Family, Inputs, process_video
+from reelcheck.models.footage import Footage
+
+
+class Qwen3VL(Family):
+    vision_modules = ("visual",)
+    max_aspect_ratio = 200
+
+    @property
+    def frame_sizes(self) -> range:
+        step = self._token_edge
+        return range(2 * step, LARGEST_FRAME + 1, step)
+
+    @property
+    def group_size(self) -> int:
+        return int(self.processor.video_processor.temporal_patch_size)
+
+    @property
+    def visual_token_id(self) -> int:
+        return int(self.model.config.video_token_id)
+
+    def video_text(self, footage: Footage) -> str:
+        video = {"video_grid_thw": self._grid(footage), "video_metadata": [footage.metadata]}
+        return str(self.processor.replace_video_token(video, 0))
+
+    def preprocess(self, frames: Tensor) -> Inputs:
+        # The processor's limits are for a whole video. Scaled by the count, they hold for a frame.
+        least, most = (len(frames) * pixels for pixels in self._pixel_limits)
+        size = {"shortest_edge": least, "longest_edge": most}
+        return process_video(
+            self.processor.video_processor, frames, size=size, cap_pixels_per_frame=False
+        )
+
+    def encode(self, pixels: Inputs) -> Tensor:
+        output = self.model.base_model.get_video_features(**pixels)
+        layers = [output.pooler_output[0], *(layer[0] for layer in output.deepstack_features)]
+        return torch.stack(layers, dim=1).unflatten(0, (int(pixels["video_grid_thw"][0, 0]), -1))
+
+    def model_inputs(self, ids: Tensor, pixels: Inputs) -> Inputs:
+        return {**super().model_inputs(ids, pixels), "mm_token_type_ids": self._token_types(ids)}
+
+    def decoder_inputs(self, ids: Tensor, features: Tensor, footage: Footage) -> Inputs:
+        first, *deeper = features.unbind(dim=1)
+        positions, _ = self.model.base_model.get_rope_index(
+            ids, self._token_types(ids), video_grid_thw=self._grid(footage)
+        )
+        return {
+            **super().decoder_inputs(ids, first, footage),
+            "position_ids": positions,
+            "visual_pos_masks": ids == self.visual_token_id,
+            "deepstack_visual_embeds": deeper,
+        }
+
+    @property
+    def _token_edge(self) -> int:
+        videos = self.processor.video_processor
+        return int(videos.patch_size * videos.merge_size)
+
+    @property
+    def _pixel_limits(self) -> tuple[int, int]:
+        token = self._token_edge**2
+        own = self.processor.video_processor.max_video_tokens * token
+        return 4 * token, self.frame_size**2 if self.frame_size else own
+
+    def _grid(self, footage: Footage) -> Tensor:
+        least, most = (self.group_size * pixels for pixels in self._pixel_limits)
+        height, width = smart_resize(
+            self.group_size,
+            footage.height,
+            footage.width,
+            temporal_factor=self.group_size,
+            factor=self._token_edge,
+            min_pixels=least,
+            max_pixels=most,
+        )
+        patch = self.processor.video_processor.patch_size
+        return torch.tensor([[len(footage.groups), height // patch, width // patch]])
+
+    def _token_types(self, ids: Tensor) -> Tensor:
+        types = self.processor.create_mm_token_type_ids(ids.tolist())
+        return torch.tensor(types, device=ids.device)
+
+
+FAMILY = Qwen3VL

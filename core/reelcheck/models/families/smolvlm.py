@@ -1,0 +1,46 @@
+"""SmolVLM2: square frames, each labelled with its time in whole seconds."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+from torch import Tensor
+
+from reelcheck.models.family import Family, Inputs, process_video
+from reelcheck.models.footage import Footage
+
+
+class SmolVLM(Family):
+    vision_modules = ("vision_model", "connector")
+    # Without it, as little as a quarter of the probability falls on letters.
+    answer_cue = " Answer:"
+
+    @property
+    def frame_sizes(self) -> range:
+        config = self.model.config
+        step = config.vision_config.patch_size * config.scale_factor
+        return range(step, config.vision_config.image_size + 1, step)
+
+    @cached_property
+    def _sized_processor(self) -> Any:
+        # These two settings cannot be passed with a call.
+        processor = copy(self.processor)
+        processor.video_processor = copy(processor.video_processor)
+        edge = self.frame_size or self.frame_sizes[-1]
+        processor.video_processor.max_image_size = {"longest_edge": edge}
+        processor.image_seq_len = (edge // self.frame_sizes.step) ** 2
+        return processor
+
+    def video_text(self, footage: Footage) -> str:
+        video = {"video_metadata": [footage.metadata]}
+        return str(self._sized_processor.replace_video_token(video, 0))
+
+    def preprocess(self, frames: Tensor) -> Inputs:
+        return process_video(self._sized_processor.video_processor, frames)
+
+    def encode(self, pixels: Inputs) -> Tensor:
+        features: Tensor = self.model.base_model.get_image_features(**pixels).pooler_output[0]
+        return features.unflatten(0, (pixels["pixel_values"].shape[1], -1))
+
+
+FAMILY = SmolVLM

@@ -1,0 +1,109 @@
+"""What the scoring paths need to know about an architecture. `families/` holds the subclasses."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+from transformers import AutoModelForImageTextToText, AutoProcessor
+
+from reelcheck.errors import ModelError
+from reelcheck.models.footage import Footage
+
+Inputs = dict[str, Any]
+
+# The limit for towers that take any size. It is there to catch a typing mistake.
+LARGEST_FRAME = 4096
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """A loaded model and its processor, at one frame size (None: the model's own)."""
+
+    model: Any
+    processor: Any
+    frame_size: int | None
+
+    # The parts of `model.base_model` that run in bfloat16 at mixed precision.
+    vision_modules: ClassVar[tuple[str, ...]]
+    # Follows the chat template, for a model that does not begin its reply with the letter.
+    answer_cue: ClassVar[str] = ""
+    # The processor refuses frames whose long side is more than this many times the short one.
+    max_aspect_ratio: ClassVar[float] = math.inf
+
+    def __post_init__(self) -> None:
+        sizes = self.frame_sizes
+        if self.frame_size is not None and self.frame_size not in sizes:
+            allowed = f"a multiple of {sizes.step} from {sizes[0]} to {sizes[-1]}"
+            raise ModelError(
+                f"frame size {self.frame_size} is not supported: "
+                f"it must be {allowed if len(sizes) > 1 else sizes[0]}"
+            )
+
+    @staticmethod
+    def load_processor(source: str, **options: Any) -> Any:
+        return AutoProcessor.from_pretrained(source, **options)
+
+    @staticmethod
+    def model_loader(settings: dict[str, Any]) -> Any:
+        """The auto class that loads a checkpoint with this `config.json`."""
+        return AutoModelForImageTextToText
+
+    @property
+    @abstractmethod
+    def frame_sizes(self) -> range:
+        """The values that `frame_size` may take."""
+
+    @property
+    def group_size(self) -> int:
+        """How many consecutive frames the vision tower encodes as one."""
+        return 1
+
+    @property
+    def visual_token_id(self) -> int:
+        """The token whose embedding a visual feature replaces."""
+        return int(self.model.config.image_token_id)
+
+    @abstractmethod
+    def video_text(self, footage: Footage) -> str:
+        """What the processor writes for a video: time labels and a token for each feature."""
+
+    @abstractmethod
+    def preprocess(self, frames: Tensor) -> Inputs:
+        """The model's pixel arguments for uint8 frames of shape (frames, 3, height, width)."""
+
+    @abstractmethod
+    def encode(self, pixels: Inputs) -> Tensor:
+        """Features of shape (groups, tokens, ...), no group depending on another."""
+
+    def insert_video(self, chat: str, footage: Footage) -> str:
+        texts, _ = self.processor.get_text_with_replacements(
+            [chat], videos_replacements=[self.video_text(footage)]
+        )
+        return str(texts[0])
+
+    def model_inputs(self, ids: Tensor, pixels: Inputs) -> Inputs:
+        """The arguments of an ordinary forward pass."""
+        return {"input_ids": ids, "attention_mask": torch.ones_like(ids), **pixels}
+
+    def decoder_inputs(self, ids: Tensor, features: Tensor, footage: Footage) -> Inputs:
+        """What that pass would hand the language model, given features of shape (tokens, ...)."""
+        embeddings = self.model.get_input_embeddings()(ids)
+        embeddings[ids == self.visual_token_id] = features.to(embeddings.dtype)
+        positions = torch.arange(ids.shape[1], device=ids.device)
+        return {"inputs_embeds": embeddings, "position_ids": positions[None]}
+
+
+def process_video(video_processor: Any, frames: Tensor, **options: Any) -> Inputs:
+    """Run a stock video processor on exactly these frames."""
+    return dict(
+        video_processor(
+            [frames],
+            do_sample_frames=False,
+            input_data_format="channels_first",
+            return_tensors="pt",
+            **options,
+        )
+    )

@@ -1,0 +1,49 @@
+"""One view of a clip, as a model is shown it."""
+
+from dataclasses import dataclass
+
+import torch
+from transformers.video_utils import VideoMetadata
+
+from reelcheck.video.types import DecodedClip
+
+MILLISECONDS = 1000
+
+
+@dataclass(frozen=True)
+class Footage:
+    """Frames in the order they are fed, in the groups that are encoded together, and their times."""
+
+    groups: tuple[tuple[int, ...], ...]
+    seconds: tuple[float, ...]
+    duration: float
+    height: int
+    width: int
+
+    @classmethod
+    def of(cls, clip: DecodedClip, view: str, group_size: int) -> "Footage":
+        indices = list(clip.views[view].indices)
+        # Ascending whatever the order of the frames, or the labels would give a reversal away.
+        seconds = sorted(max(0.0, time - clip.start) for time in clip.views[view].timestamps)
+        short_by = -len(indices) % group_size
+        indices += indices[-1:] * short_by
+        seconds += seconds[-1:] * short_by
+        starts = range(0, len(indices), group_size)
+        groups = tuple(tuple(indices[start : start + group_size]) for start in starts)
+        height, width, _ = clip.images[indices[0]].shape
+        return cls(groups, tuple(seconds), clip.duration, height, width)
+
+    @property
+    def metadata(self) -> VideoMetadata:
+        """Processors take times as index / rate, so any spacing is a video of one frame a ms."""
+        return VideoMetadata(
+            total_num_frames=len(self.seconds),
+            fps=MILLISECONDS,
+            duration=round(self.duration, 3),
+            frames_indices=[round(second * MILLISECONDS) for second in self.seconds],
+        )
+
+    @property
+    def outline(self) -> torch.Tensor:
+        """A video of this shape without pixels, for processors that only count its frames."""
+        return torch.empty(len(self.seconds), 3, self.height, self.width, device="meta")

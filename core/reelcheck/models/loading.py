@@ -1,0 +1,46 @@
+"""From a Hub id or a folder to a model with all of its weights, on its device."""
+
+from typing import Any
+
+import torch
+from transformers import PreTrainedConfig
+from transformers.utils import is_accelerate_available, logging
+
+from reelcheck.errors import ModelError
+from reelcheck.models.families import find_family
+from reelcheck.models.family import Family
+from reelcheck.models.precision import run_in_bfloat16
+from reelcheck.models.types import ScorerConfig
+
+WEIGHT_TYPES = {"float32": torch.float32, "mixed": torch.float32, "bfloat16": torch.bfloat16}
+
+
+def load_family(config: ScorerConfig, device: torch.device) -> Family:
+    logging.disable_progress_bar()  # it would garble the run's own
+    settings, _ = PreTrainedConfig.get_config_dict(config.source, revision=config.revision)
+    if "model_type" not in settings:
+        raise ModelError("it has no config.json with a model_type")
+    family = find_family(settings["model_type"])
+    options: dict[str, Any] = {
+        "revision": config.revision,
+        "trust_remote_code": config.trust_remote_code,
+    }
+    model, report = family.model_loader(settings).from_pretrained(
+        config.source,
+        dtype=WEIGHT_TYPES[config.precision],
+        # Straight to the GPU where possible, as the host may have less memory than the card.
+        device_map=device if device.type != "cpu" and is_accelerate_available() else None,
+        output_loading_info=True,
+        **options,
+    )
+    # transformers fills these with random numbers and carries on.
+    if missing := sorted(report["missing_keys"]):
+        raise ModelError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")
+    model.to(device).eval().requires_grad_(False)
+    if device.type == "cuda":
+        # cuDNN would otherwise round a float32 convolution's inputs to 10 bits.
+        torch.backends.cudnn.conv.fp32_precision = "ieee"
+    if config.precision == "mixed":
+        for name in family.vision_modules:
+            run_in_bfloat16(model.base_model.get_submodule(name), device.type)
+    return family(model, family.load_processor(config.source, **options), config.frame_size)

@@ -1,0 +1,52 @@
+"""Running a model, or part of it, at another precision than that of its weights."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+
+def run_in_bfloat16(module: torch.nn.Module, device_type: str) -> None:
+    """Give a float32 module bfloat16 matrix products. Its sums and norms stay in float32."""
+    for layer in module.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.bfloat16()  # or autocast would convert the weights at every call
+    module.forward = torch.autocast(device_type, torch.bfloat16)(module.forward)
+
+
+class Float32Arithmetic(TorchFunctionMode):
+    """Inside this context a model computes in float32, whatever its precision.
+
+    Each weight is widened for the one operation that reads it, so the extra memory is that of
+    the largest matrix and not of a second model.
+    """
+
+    def __init__(self, device_type: str) -> None:
+        super().__init__()
+        self._device_type = device_type
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        # Reading an attribute or a few rows needs no copy of the whole tensor.
+        if func is torch.nn.functional.embedding or func.__name__ == "__get__":
+            return _widen(func(*args, **kwargs))
+        args, kwargs = _widen(args), {name: _widen(value) for name, value in kwargs.items()}
+        if not torch.is_autocast_enabled(self._device_type):
+            return func(*args, **kwargs)
+        with torch.autocast(self._device_type, enabled=False):
+            return func(*args, **kwargs)
+
+
+def _widen(value: Any) -> Any:
+    if isinstance(value, torch.Tensor):
+        return value.float() if value.dtype == torch.bfloat16 else value
+    if type(value) in (list, tuple):
+        return type(value)(map(_widen, value))
+    return torch.float32 if value is torch.bfloat16 else value

@@ -1,0 +1,83 @@
+"""Loading an open model as a `Scorer`."""
+
+from collections.abc import Mapping, Sequence
+from string import ascii_uppercase
+
+import torch
+
+from reelcheck.errors import InputError, ModelError, VideoError
+from reelcheck.models.chat import Chat
+from reelcheck.models.family import Family
+from reelcheck.models.letters import LetterHead
+from reelcheck.models.loading import load_family
+from reelcheck.models.paths import run_plain, run_shared_prefix, tokenize_views
+from reelcheck.models.self_check import find_fault
+from reelcheck.models.types import OptionScores, Prompt, Route, Scorer, ScorerConfig
+from reelcheck.video.types import DecodedClip
+
+
+def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
+    """Load a model on `device` (default: CUDA when present, else the CPU), and check its route."""
+    try:
+        place = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        family = load_family(config, place)
+        with torch.inference_mode():
+            fault = find_fault(family) if config.route == "shared-prefix" else None
+        if fault is None:
+            return ModelScorer(config.source, family, config.route)
+        warning = f"The self-check ruled out the shared-prefix path: {fault}. The plain one ran."
+        return ModelScorer(config.source, family, "plain", (warning,))
+    except Exception as error:  # files, the Hub and remote code share no narrower type
+        raise ModelError(f"Cannot load {config.source}: {error}") from error
+
+
+class ModelScorer:
+    """Scores a clip's questions on one route."""
+
+    def __init__(
+        self, source: str, family: Family, route: Route, warnings: tuple[str, ...] = ()
+    ) -> None:
+        self.source = source
+        self.family = family
+        self.route = route
+        self.warnings = warnings
+        self._chat = Chat(family)
+        self._head = LetterHead(family.model.get_output_embeddings(), family.processor.tokenizer)
+
+    def score(
+        self, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
+    ) -> dict[str, list[OptionScores]]:
+        asked = {view: listed for view, listed in prompts.items() if listed}
+        for listed in asked.values():
+            _check_option_counts(listed)
+        try:
+            with torch.inference_mode():
+                scores = self._score(clip, asked)
+        except (ModelError, torch.OutOfMemoryError) as error:
+            raise ModelError(f"Cannot score with {self.source}: {error}") from error
+        return {view: scores.get(view, []) for view in prompts}
+
+    def _score(
+        self, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
+    ) -> dict[str, list[OptionScores]]:
+        self._check_shape(clip)
+        texts = {view: [prompt.text for prompt in listed] for view, listed in prompts.items()}
+        views = tokenize_views(self.family, self._chat, clip, texts)
+        run = run_plain if self.route == "plain" else run_shared_prefix
+        return {
+            view: self._head.read(states, [len(prompt.options) for prompt in prompts[view]])
+            for view, states in zip(prompts, run(self.family, clip, views), strict=True)
+        }
+
+    def _check_shape(self, clip: DecodedClip) -> None:
+        for height, width in {image.shape[:2] for image in clip.images.values()}:
+            if max(height, width) > self.family.max_aspect_ratio * min(height, width):
+                raise VideoError(f"frames of {width}x{height} are too narrow for {self.source}")
+
+
+def _check_option_counts(prompts: Sequence[Prompt]) -> None:
+    for prompt in prompts:
+        if not 2 <= len(prompt.options) <= len(ascii_uppercase):
+            raise InputError(
+                f"{prompt.question!r} needs 2 to 26 options, not {len(prompt.options)}"
+            )

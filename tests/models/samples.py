@@ -1,0 +1,45 @@
+"""Clips and prompts for the scorer's tests."""
+
+import numpy as np
+
+from reelcheck.models.types import Prompt
+from reelcheck.video.types import DecodedClip, ViewFrames
+
+PROMPTS = [
+    Prompt("Does it move?", ("yes", "no")),
+    Prompt("What colour comes first?", ("red", "green", "blue", "white", "black")),
+    Prompt("How many squares are there at the end?", tuple("12345678")),
+]
+
+
+def draw_frame(index, shape):
+    blocks = np.random.default_rng(index).integers(0, 256, (2, 2, 3), dtype=np.uint8)
+    rows, columns = (np.arange(length) * 2 // length for length in shape)
+    return blocks[rows][:, columns]
+
+
+def make_clip(views, *, rate=2.0, start=0.0, duration=None, shape=(96, 160)):
+    """`views` maps names to frame indices. Frame i is shown i / rate seconds after `start`."""
+    indices = {index for listed in views.values() for index in listed}
+    return DecodedClip(
+        images={index: draw_frame(index, shape) for index in indices},
+        views={
+            name: ViewFrames(tuple(listed), tuple(start + index / rate for index in listed))
+            for name, listed in views.items()
+        },
+        start=start,
+        duration=duration or (max(indices) + 1) / rate,
+    )
+
+
+def largest_difference(first, second):
+    """Over the probabilities and letter masses of two results of `score`."""
+    assert first.keys() == second.keys()
+    return max(
+        abs(x - y)
+        for view in first
+        for a, b in zip(first[view], second[view], strict=True)
+        for x, y in zip(
+            (*a.probabilities, a.letter_mass), (*b.probabilities, b.letter_mass), strict=True
+        )
+    )
