@@ -1,0 +1,113 @@
+"""Opens a file's picture stream, so that what is read depends on the file's bytes alone."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
+
+from reelcheck.errors import VideoError
+from reelcheck.video.structure import check_structure
+
+# Room for 8K footage. A decoder keeps up to 17 frames, about 1 GB at this size.
+MAX_FRAME_PIXELS = 36_000_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """An open video, read once from its start."""
+
+    container: InputContainer
+    stream: VideoStream
+
+    def packets(self) -> Iterator["av.Packet[VideoStream]"]:
+        for packet in self.container.demux(self.stream):
+            if packet.is_corrupt:
+                raise VideoError("the file is damaged or cut short: a frame's data is incomplete")
+            # An empty packet would tell the decoder that the stream is over.
+            if packet.size:
+                yield packet
+
+    def decode(self, packet: "av.Packet[VideoStream] | None") -> list[VideoFrame]:
+        """The frames that a packet releases; `None` releases those still held back."""
+        frames = self.stream.decode(packet)
+        for frame in frames:
+            _check_size(frame.width, frame.height)
+            if frame.is_corrupt:
+                raise VideoError("the file is damaged or cut short: a frame decodes with errors")
+        return frames
+
+    def frames(self) -> Iterator[VideoFrame]:
+        for packet in self.packets():
+            yield from self.decode(packet)
+        yield from self.decode(None)
+
+
+@contextmanager
+def open_source(path: Path) -> Iterator[Source]:
+    """Open a video. FFmpeg's and the system's errors leave the block as `VideoError`."""
+    try:
+        # Opened by descriptor, the file has no name for FFmpeg to guess a format from.
+        with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+            if os.fstat(file.fileno()).st_size == 0:
+                raise VideoError("the file is empty")
+            with _open_container(file) as container:
+                yield Source(container, _picture_stream(container))
+    except av.FFmpegError as error:
+        raise VideoError(f"the file is damaged or cut short: {error.strerror}") from error
+    except OSError as error:
+        raise VideoError(f"the file cannot be read: {error.strerror}") from error
+
+
+def check_whole(path: Path) -> None:
+    """Refuse a file that its own structure shows to be cut short or broken."""
+    try:
+        with path.open("rb") as file:
+            check_structure(file)
+    except OSError as error:
+        raise VideoError(f"the file cannot be read: {error.strerror}") from error
+
+
+def _open_container(file: BinaryIO) -> InputContainer:
+    try:
+        return av.open(
+            file,
+            "r",
+            # No protocol has this name, so a playlist can open none of its entries.
+            container_options={"protocol_whitelist": "none"},
+            metadata_errors="replace",
+        )
+    except (av.FFmpegError, OSError) as error:
+        raise VideoError(
+            "the file is not a video, or its header is damaged (playlists are not followed)"
+        ) from error
+
+
+def _picture_stream(container: InputContainer) -> VideoStream:
+    # A song's cover is listed as a video stream too.
+    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not streams:
+        raise VideoError("the file has no video stream")
+    stream = streams[0]
+    if stream.codec_context is None:
+        raise VideoError("there is no decoder for the file's video codec")
+    _check_size(stream.width, stream.height)
+    # With more threads, decoders patch over damage without always flagging the frame.
+    stream.codec_context.thread_count = 1
+    # The decoder counts its padding too, so this only stops a stream that grows far too large.
+    stream.codec_context.options = {"max_pixels": str(2 * MAX_FRAME_PIXELS)}
+    return stream
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_FRAME_PIXELS:
+        raise VideoError(
+            f"its frames are {width}x{height}, past the limit of {MAX_FRAME_PIXELS:,} pixels"
+        )

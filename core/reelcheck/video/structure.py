@@ -1,0 +1,95 @@
+"""Finds cut and broken files by the byte lengths that their containers declare.
+
+FFmpeg reads such files as shorter videos and raises nothing. Declared frame counts and durations
+cannot expose them, because whole files often overstate those.
+"""
+
+import os
+import struct
+from typing import BinaryIO
+
+from reelcheck.errors import VideoError
+
+_CUT_SHORT = "the file is cut short: it ends in the middle of its data"
+_BROKEN = "the file is damaged: its container's structure is broken"
+
+_MATROSKA_MAGIC = b"\x1a\x45\xdf\xa3"
+_MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+_MATROSKA_CLUSTER = b"\x1f\x43\xb6\x75"
+_RIFF_UNKNOWN_LENGTH = 0xFFFFFFFF
+_TS_PACKET_BYTES = 188
+_TS_SYNC = b"\x47"
+
+
+def check_structure(file: BinaryIO) -> None:
+    """Check an MP4, AVI, Matroska or MPEG-TS file. Other formats declare too little to check."""
+    size = os.fstat(file.fileno()).st_size
+    head = file.read(3 * _TS_PACKET_BYTES)
+    if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
+        _check_mp4(file, size)
+    elif head.startswith(b"RIFF"):
+        _check_riff(file, size)
+    elif head.startswith(_MATROSKA_MAGIC):
+        _check_matroska(file, size)
+    elif head[::_TS_PACKET_BYTES] == 3 * _TS_SYNC and size % _TS_PACKET_BYTES:
+        raise VideoError(_CUT_SHORT)
+
+
+def _read_at(file: BinaryIO, position: int, count: int) -> bytes:
+    file.seek(position)
+    return file.read(count)
+
+
+def _check_mp4(file: BinaryIO, size: int) -> None:
+    position = 0
+    while position + 8 <= size:
+        length, kind = struct.unpack(">I4s", _read_at(file, position, 8))
+        if length == 1:
+            length = int.from_bytes(file.read(8))
+        if length < 8:  # the box runs to the end of the file
+            return
+        position += length
+        # Phones append trailers that are not boxes, so only these kinds count.
+        if position > size and kind in (b"moov", b"moof", b"mdat"):
+            raise VideoError(_CUT_SHORT)
+
+
+def _check_riff(file: BinaryIO, size: int) -> None:
+    position = 0
+    while position + 8 <= size:
+        kind, length = struct.unpack("<4sI", _read_at(file, position, 8))
+        if kind != b"RIFF" or length == _RIFF_UNKNOWN_LENGTH:
+            return
+        if position + 8 + length > size:
+            raise VideoError(_CUT_SHORT)
+        position += 8 + length + length % 2
+
+
+def _check_matroska(file: BinaryIO, size: int) -> None:
+    """Walk every block, since FFmpeg skips from a broken one to the next cluster."""
+    position, end = 0, size
+    while position < end:
+        kind = _matroska_field(file, position)
+        field = _matroska_field(file, position + len(kind))
+        position += len(kind) + len(field)
+        unknown = (1 << 7 * len(field)) - 1  # what a live recording writes as a length
+        length = int.from_bytes(field) & unknown
+        if length == unknown and kind in (_MATROSKA_SEGMENT, _MATROSKA_CLUSTER):
+            continue
+        if position + length > end:
+            raise VideoError(_CUT_SHORT if kind == _MATROSKA_SEGMENT or end == size else _BROKEN)
+        if kind == _MATROSKA_SEGMENT:
+            end = position + length
+        elif kind != _MATROSKA_CLUSTER:
+            position += length
+
+
+def _matroska_field(file: BinaryIO, position: int) -> bytes:
+    """An element's id or length, whose first set bit gives its width."""
+    data = _read_at(file, position, 8)
+    width = 9 - data[0].bit_length() if data else 1
+    if width > 8:
+        raise VideoError(_BROKEN)
+    if width > len(data):
+        raise VideoError(_CUT_SHORT)
+    return data[:width]
