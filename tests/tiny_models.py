@@ -35,6 +35,7 @@ def build_tiny_model(model_type: str, folder: Path, seed: int = 0) -> Path:
         torch.manual_seed(seed)
         _draw_weights(model)
         _favour_letters(model, tokenizer)
+    tf.logging.disable_progress_bar()
     model.save_pretrained(folder)
     return folder
 

@@ -1,4 +1,4 @@
-"""Remote code with LLaVA-OneVision-2's interface, copied into the tiny checkpoint of that family."""
+"""Remote code with LLaVA-OneVision-2's interface, copied into that family's tiny checkpoint."""
 
 import torch
 from torch import nn

@@ -1,10 +1,15 @@
 """Clips and prompts for the scorer's tests."""
 
+from contextlib import contextmanager
+
 import numpy as np
 
+from reelcheck.models.families import supported_model_types
 from reelcheck.models.types import Prompt
 from reelcheck.video.types import DecodedClip, ViewFrames
 
+FAMILIES = sorted(supported_model_types())
+REAL_MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 PROMPTS = [
     Prompt("Does it move?", ("yes", "no")),
     Prompt("What colour comes first?", ("red", "green", "blue", "white", "black")),
@@ -43,3 +48,18 @@ def largest_difference(first, second):
             (*a.probabilities, a.letter_mass), (*b.probabilities, b.letter_mass), strict=True
         )
     )
+
+
+@contextmanager
+def recorded_calls(module):
+    """The (arguments, keyword arguments) of every call of a torch module."""
+    calls = []
+    with module.register_forward_pre_hook(lambda _, *call: calls.append(call), with_kwargs=True):
+        yield calls
+
+
+def embedded_ids(scorer, clip, view, prompt=PROMPTS[0]):
+    """The token ids that the model embeds for one prompt, on either route."""
+    with recorded_calls(scorer.family.model.get_input_embeddings()) as calls:
+        scorer.score(clip, {view: [prompt]})
+    return [token for (ids,), _ in calls for token in ids[0].tolist()]

@@ -12,7 +12,7 @@ MILLISECONDS = 1000
 
 @dataclass(frozen=True)
 class Footage:
-    """Frames in the order they are fed, in the groups that are encoded together, and their times."""
+    """Frames in feeding order, in the groups that are encoded together, and their times."""
 
     groups: tuple[tuple[int, ...], ...]
     seconds: tuple[float, ...]

@@ -4,7 +4,8 @@ from typing import Any
 
 import torch
 from transformers import PreTrainedConfig
-from transformers.utils import is_accelerate_available, logging
+from transformers.utils import logging
+from transformers.utils.import_utils import is_accelerate_available
 
 from reelcheck.errors import ModelError
 from reelcheck.models.families import find_family
@@ -39,7 +40,7 @@ def load_family(config: ScorerConfig, device: torch.device) -> Family:
     model.to(device).eval().requires_grad_(False)
     if device.type == "cuda":
         # cuDNN would otherwise round a float32 convolution's inputs to 10 bits.
-        torch.backends.cudnn.conv.fp32_precision = "ieee"
+        torch.backends.cudnn.conv.fp32_precision = "ieee"  # type: ignore[attr-defined]
     if config.precision == "mixed":
         for name in family.vision_modules:
             run_in_bfloat16(model.base_model.get_submodule(name), device.type)

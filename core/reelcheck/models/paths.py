@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 
 import numpy as np
 import torch
@@ -75,8 +75,9 @@ def _run_view(
     questions_per_pack: int,
 ) -> Tensor:
     # Every prompt keeps its last token, whose state is the result.
-    shared = commonprefix([row[:-1] for row in view.rows])
-    prefix = _Prefix(family, view.footage, list(shared), features)
+    columns = zip(*(row[:-1] for row in view.rows), strict=False)
+    shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+    prefix = _Prefix(family, view.footage, shared, features)
     suffixes = [row[len(shared) :] for row in view.rows]
     starts = range(0, len(suffixes), questions_per_pack)
     return torch.cat([prefix.run(suffixes[at : at + questions_per_pack]) for at in starts])

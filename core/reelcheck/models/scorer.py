@@ -25,7 +25,7 @@ def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
             fault = find_fault(family) if config.route == "shared-prefix" else None
         if fault is None:
             return ModelScorer(config.source, family, config.route)
-        warning = f"The self-check ruled out the shared-prefix path: {fault}. The plain one ran."
+        warning = f"Scored on the plain path. The shared prefix failed its self-check: {fault}"
         return ModelScorer(config.source, family, "plain", (warning,))
     except Exception as error:  # files, the Hub and remote code share no narrower type
         raise ModelError(f"Cannot load {config.source}: {error}") from error

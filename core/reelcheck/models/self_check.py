@@ -5,56 +5,84 @@ separates the two. So both paths run in float32 arithmetic on the loaded weights
 states are compared: they show a fault even when the model is sure of its answer.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 from transformers import DynamicCache
+from transformers.cache_utils import DynamicLayer
 
+from reelcheck.errors import ModelError
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family
 from reelcheck.models.paths import ViewPrompts, run_plain, run_shared_prefix, tokenize_views
 from reelcheck.models.precision import Float32Arithmetic
 from reelcheck.video.types import DecodedClip, ViewFrames
 
-# A share of the state's length. Rounding gives about 1e-6; being one position out, over 1e-2.
-TOLERANCE = 1e-3
+# A share of the state's length. On SmolVLM2, rounding gives 1e-6 and a wrong mask over 1e-2.
+TOLERANCE = 1e-4
 
-# The last question is the one compared, as it has the most that could leak into it: an earlier
-# view of another length, an earlier pack, and an earlier question in its own pack.
-QUESTIONS = {"earlier": ["Who?"], "compared": ["How?", "Why?", "When?", "What is it?"]}
+# Every layer gets the same positions and mask, so a few prove as much as all. Qwen3-VL adds
+# visual features after each of its first three, and it takes a fourth to read the last of them.
+CHECKED_LAYERS = 4
+
+# Each view's last question is compared. The final one has the most that could leak into it: an
+# earlier view of another length, an earlier pack, and an earlier question in its own pack.
+QUESTIONS = {"first": ["Who?"], "second": ["How?", "Why?", "When?", "What is it?"]}
 QUESTIONS_PER_PACK = 2
 
 
 def find_fault(family: Family) -> str | None:
     """Why this model cannot use the shared-prefix path, or None if it can."""
-    if any(DynamicCache(config=family.model.get_decoder().config).is_sliding):
-        # The sample is too short to reach the end of a window.
-        return "its attention has a sliding window"
-    family = replace(family, frame_size=family.frame_sizes[0])
+    decoder = family.model.get_decoder()
+    # No short sample would reach the end of a sliding window.
+    if any(type(layer) is not DynamicLayer for layer in DynamicCache(config=decoder.config).layers):
+        return "some layers do not attend to the whole prompt"
+    with _first_layers_only(decoder):
+        return _compare_paths(replace(family, frame_size=family.frame_sizes[0]))
+
+
+def _compare_paths(family: Family) -> str | None:
     clip = _sample_clip(family.frame_sizes[0])
     views = tokenize_views(family, Chat(family), clip, QUESTIONS)
-    last = ViewPrompts(views[-1].footage, views[-1].rows[-1:])
     arithmetic = Float32Arithmetic(family.model.device.type)
     try:
+        # Float32 arithmetic would hide a mismatch of types, so run once as scoring will.
+        run_shared_prefix(family, clip, views[:1])
         with arithmetic:
-            shared = run_shared_prefix(family, clip, views, QUESTIONS_PER_PACK)[-1][-1]
+            states = run_shared_prefix(family, clip, views, QUESTIONS_PER_PACK)
+    except torch.OutOfMemoryError:
+        raise
     except Exception as error:  # remote code can fail in any way, and the plain path may yet work
         return f"it failed with {type(error).__name__}: {error}"
+    shared = torch.stack([view[-1] for view in states])
     with arithmetic:
-        plain = run_plain(family, clip, [last])[0][0]
-    difference = float(torch.dist(shared, plain) / plain.norm())
+        last = [ViewPrompts(view.footage, view.rows[-1:]) for view in views]
+        plain = torch.cat(run_plain(family, clip, last))
+    if not plain.isfinite().all():
+        raise ModelError("its output is not finite (NaN or infinity)")
+    difference = float(((shared - plain).norm(dim=1) / plain.norm(dim=1)).max())
     if difference <= TOLERANCE:
         return None
-    return f"its result differs from the plain path's by {difference:.2%}"
+    return f"its result differs from the plain path's by a share of {difference:.1e}"
+
+
+@contextmanager
+def _first_layers_only(decoder: Any) -> Iterator[None]:
+    layers = decoder.layers
+    decoder.layers = layers[:CHECKED_LAYERS]
+    try:
+        yield
+    finally:
+        decoder.layers = layers
 
 
 def _sample_clip(edge: int) -> DecodedClip:
     colours = np.random.default_rng(0).integers(0, 256, (2, 4, 4, 3), dtype=np.uint8)
-    block = -(-edge // 4)
-    images = colours.repeat(block, axis=1).repeat(block, axis=2)
-    views = {
-        "earlier": ViewFrames((0,), (0.0,)),
-        "compared": ViewFrames((1, 0, 0), (2.0, 1.0, 0.0)),
-    }
+    blocks = np.arange(edge) * 4 // edge
+    images = colours[:, blocks][:, :, blocks]
+    views = {"first": ViewFrames((0,), (0.0,)), "second": ViewFrames((1, 0, 0), (2.0, 1.0, 0.0))}
     return DecodedClip(dict(enumerate(images)), views, start=0.0, duration=3.0)

@@ -1,4 +1,4 @@
-"""One module for each supported `model_type`, named for it. Importing this does not import torch."""
+"""One module for each supported `model_type`, named for it. Listing them imports no torch."""
 
 import pkgutil
 from importlib import import_module

@@ -29,7 +29,7 @@ class LlavaOnevision(Family):
 
     def encode(self, pixels: Inputs) -> Tensor:
         with_newline: Tensor = self.model.base_model.get_video_features(**pixels).pooler_output[0]
-        return with_newline[:-1].unflatten(0, (pixels["pixel_values_videos"].shape[1], -1))
+        return torch.unflatten(with_newline[:-1], 0, (pixels["pixel_values_videos"].shape[1], -1))
 
     def decoder_inputs(self, ids: Tensor, features: Tensor, footage: Footage) -> Inputs:
         newline = self.model.base_model.image_newline[None]

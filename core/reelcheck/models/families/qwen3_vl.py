@@ -40,7 +40,8 @@ class Qwen3VL(Family):
     def encode(self, pixels: Inputs) -> Tensor:
         output = self.model.base_model.get_video_features(**pixels)
         layers = [output.pooler_output[0], *(layer[0] for layer in output.deepstack_features)]
-        return torch.stack(layers, dim=1).unflatten(0, (int(pixels["video_grid_thw"][0, 0]), -1))
+        pairs = int(pixels["video_grid_thw"][0, 0])
+        return torch.unflatten(torch.stack(layers, dim=1), 0, (pairs, -1))
 
     def model_inputs(self, ids: Tensor, pixels: Inputs) -> Inputs:
         return {**super().model_inputs(ids, pixels), "mm_token_type_ids": self._token_types(ids)}

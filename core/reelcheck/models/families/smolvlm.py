@@ -4,6 +4,7 @@ from copy import copy
 from functools import cached_property
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from reelcheck.models.family import Family, Inputs, process_video
@@ -40,7 +41,7 @@ class SmolVLM(Family):
 
     def encode(self, pixels: Inputs) -> Tensor:
         features: Tensor = self.model.base_model.get_image_features(**pixels).pooler_output[0]
-        return features.unflatten(0, (pixels["pixel_values"].shape[1], -1))
+        return torch.unflatten(features, 0, (pixels["pixel_values"].shape[1], -1))
 
 
 FAMILY = SmolVLM
