@@ -1,0 +1,162 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is instant."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from reelcheck.errors import InputError, ReelcheckError, raise_problems
+
+app = typer.Typer(
+    help="Evaluate video-language models, and check which of their answers can be trusted.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+DEFAULT_STORE = ".reelcheck"
+
+Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="An Evaluation in YAML.")]
+StoreUri = Annotated[
+    str, typer.Option("--store", envvar="REELCHECK_STORE", help="A folder or an s3:// URI.")
+]
+Answers = Annotated[
+    Literal["auto", "letter", "text", "index0", "index1"],
+    typer.Option("--answer-format", help="How the gold answers are written."),
+]
+
+
+@app.command()
+def run(
+    spec: Spec,
+    store: StoreUri = DEFAULT_STORE,
+    address: Annotated[
+        str | None, typer.Option(help="A Ray cluster to join. Without it, Ray is embedded.")
+    ] = None,
+    output: Annotated[str | None, typer.Option(help="A folder to copy the results to.")] = None,
+) -> None:
+    """Run an Evaluation, or resume it. Stored records are never computed again."""
+    from reelcheck.spec_file import load_evaluation
+    from reelcheck.store.backends import open_store
+    from reelcheck_cli import display
+    from reelcheck_ray.connection import connect
+
+    evaluation = load_evaluation(spec)
+    root, destination = open_store(store), open_store(output) if output else None
+    with connect(address), display.progress_bar() as watcher:
+        from reelcheck.finish import copy_results
+        from reelcheck_ray.driver import run_evaluation
+
+        finished = run_evaluation(evaluation, root, watcher=watcher)
+    if destination:
+        copy_results(finished.run, finished.manifest, destination)
+    display.show_report(finished.report, destination or finished.run.results(finished.manifest))
+
+
+@app.command()
+def plan(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
+    """Validate an Evaluation and show what a run would compute. No model is loaded."""
+    from reelcheck.planning.ledger import Ledger
+    from reelcheck.planning.prepare import prepare
+    from reelcheck.spec_file import load_evaluation
+    from reelcheck.store.backends import open_store
+    from reelcheck.store.layout import Namespace
+    from reelcheck_cli import display
+
+    evaluation = load_evaluation(spec)
+    gpus = evaluation.spec.workers.gpus
+    if gpus is None:
+        import torch
+
+        gpus = torch.cuda.device_count()
+    namespace = Namespace(open_store(store), evaluation.metadata.namespace)
+    prepared = prepare(evaluation, namespace, on_gpu=gpus > 0)
+    display.show_plan(prepared, Ledger(prepared, namespace))
+
+
+@app.command()
+def check(
+    responses: Annotated[
+        str,
+        typer.Argument(metavar="RESPONSES", help="question_id, group_id, model, view, p_A, ..."),
+    ],
+    labels: Annotated[str, typer.Option(help="A table of question_id and answer.")],
+    output: Annotated[str, typer.Option(help="The folder for the results.")],
+    policy: Annotated[Literal["paper"], typer.Option(help="Which candidates to try.")] = "paper",
+    development: Annotated[
+        list[Path] | None, typer.Option(help="The output of an earlier run or check. Repeatable.")
+    ] = None,
+    answer_format: Answers = "auto",
+) -> None:
+    """Run the target check on saved probabilities."""
+    from reelcheck.check import check_saved
+    from reelcheck.spec import TargetCheck
+    from reelcheck.store.backends import open_store
+    from reelcheck_cli import display
+
+    report = check_saved(
+        responses,
+        labels,
+        output,
+        settings=TargetCheck(policy=policy),
+        development=development or (),
+        answer_format=answer_format,
+    )
+    display.show_report(report, open_store(output))
+
+
+@app.command()
+def questions(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A path or an s3:// URI.")],
+    file_format: Annotated[
+        Literal["table"], typer.Option("--format", help="Its layout.")
+    ] = "table",
+    answer_format: Answers = "auto",
+) -> None:
+    """Print a dataset's questions as they are read, in JSON Lines."""
+    from reelcheck.datasets.table import as_row, read_table
+
+    table = {"table": read_table}[file_format](file, answer_format)
+    raise_problems(table.problems)
+    for warning in table.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    for question in table.questions:
+        print(json.dumps(as_row(question, table.answers.get(question.question_id))))
+
+
+@app.command()
+def verify(
+    run: Annotated[
+        str, typer.Argument(metavar="RUN", help="NAME, NAME@DIGEST or an output folder.")
+    ],
+    store: StoreUri = DEFAULT_STORE,
+    namespace: Annotated[str, typer.Option("--namespace", "-n", help="The run's.")] = "default",
+) -> None:
+    """Recheck every checksum of a result, and compute its verdict again."""
+    from reelcheck.store import layout
+    from reelcheck.store.backends import open_store
+    from reelcheck.verify import verify_folder, verify_run
+
+    folder = open_store(run)
+    if any(folder.get(key) for key in (layout.SEAL, layout.DECISION, layout.REPORT_JSON)):
+        subject, report = f"{folder.uri}, from its responses", verify_folder(folder)
+    elif "/" in run:
+        raise InputError(f"{run} is not the output of `reelcheck run` or `reelcheck check`")
+    else:
+        runs = layout.Namespace(open_store(store), namespace)
+        report = verify_run(runs, runs.find_run(run))
+        subject = f"{report.run}, from its records"
+    print(f"Verified {subject}: every checksum holds, and the verdict follows.")
+    print(report.reliability.verdict)
+
+
+def main() -> None:
+    try:
+        app()
+    except ReelcheckError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except ModuleNotFoundError as error:
+        sys.exit(f"error: {error}; this command needs Reelcheck's `run` extra")

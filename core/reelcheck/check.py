@@ -1,0 +1,118 @@
+"""The target check on saved probabilities, with no Ray and no torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reelcheck import digests
+from reelcheck.datasets.labels import labels_to_bytes, read_labels
+from reelcheck.datasets.split import Member, assign_sides
+from reelcheck.errors import InputError
+from reelcheck.reliability.development import LabelledRun, require_usable
+from reelcheck.reliability.responses import Responses, Subject
+from reelcheck.reliability.responses_file import read_responses
+from reelcheck.reliability.sealing import decide_and_seal, open_labelled_run
+from reelcheck.report.schema import Calls, Origin, Report
+from reelcheck.report.write import write_report
+from reelcheck.spec import AnswerFormat, TargetCheck
+from reelcheck.store import layout
+from reelcheck.store.backends import open_store
+
+
+@dataclass(frozen=True)
+class _Saved:
+    responses: Responses
+    answers: dict[str, str]
+    warnings: list[str]
+
+
+def check_saved(
+    responses: str,
+    labels: str,
+    output: str,
+    *,
+    settings: TargetCheck | None = None,
+    development: Sequence[Path] = (),
+    answer_format: AnswerFormat = "auto",
+) -> Report:
+    """Decide, seal and evaluate as a run does, and write the same files to `output`."""
+    settings = settings or TargetCheck()
+    results = open_store(output)
+    _refuse_to_overwrite(results.uri, [responses, labels], development)
+    saved = _read_saved(responses, labels, settings, answer_format)
+    folders = {folder.resolve(): folder for folder in development}
+    runs = [_read_development(folder, settings, answer_format) for folder in folders.values()]
+    for run in runs:
+        require_usable(run, saved.responses.models)
+
+    checksums = {}
+    for key, split in ((layout.PILOT_LABELS, "pilot"), (layout.TEST_LABELS, "test")):
+        ids = [s.question_id for s in saved.responses.subjects if s.split == split]
+        content = labels_to_bytes({question: saved.answers[question] for question in ids})
+        results.put(key, content)
+        checksums[key] = digests.of_bytes(content)
+    decide_and_seal(
+        saved.responses, runs, settings, results=results, labels=results, label_checksums=checksums
+    )
+    calls = Calls(reused=int(saved.responses.present.sum()))
+    return write_report(results, results, Origin(calls=calls, warnings=saved.warnings))
+
+
+def _read_saved(
+    responses: str, labels: str, settings: TargetCheck, answer_format: AnswerFormat
+) -> _Saved:
+    saved = read_responses(responses)
+    counts = {key: facts.option_count for key, facts in saved.questions.items()}
+    gold = read_labels(labels, counts, answer_format)
+    labelled = [saved.questions[key] for key in gold.answers]
+    sides = assign_sides(
+        (Member(facts.group_id, side=facts.split) for facts in labelled),
+        salt=settings.salt,
+        pilot_fraction=settings.pilot_fraction,
+        source=responses,
+    )
+    subjects = [
+        Subject(
+            question_id=key,
+            group_id=facts.group_id,
+            split=sides[facts.group_id] if key in gold.answers else "unlabelled",
+            option_count=facts.option_count,
+            category=gold.categories.get(key, facts.category),
+            media_checksum=facts.media_checksum,
+        )
+        for key, facts in saved.questions.items()
+    ]
+    warnings = [
+        f"{problem}: {len(ids)}, such as {min(ids)}. They enter no figure."
+        for problem, ids in {
+            "Labelled questions with no response": gold.unmatched,
+            "Questions with no label": counts.keys() - gold.answers.keys(),
+        }.items()
+        if ids
+    ]
+    return _Saved(Responses.gather(subjects, saved.responses), gold.answers, warnings)
+
+
+def _read_development(
+    folder: Path, settings: TargetCheck, answer_format: AnswerFormat
+) -> LabelledRun:
+    """The output of an earlier run or check, or a folder with a responses and a labels table."""
+    if (folder / layout.SEAL).is_file():
+        store = open_store(str(folder))
+        return open_labelled_run(str(folder), store, store)
+    responses, labels = (sorted(folder.glob(f"{stem}.*")) for stem in ("responses", "labels"))
+    if len(responses) != 1 or len(labels) != 1:
+        raise InputError(
+            f"{folder}: a development folder must be the output of `reelcheck run` or "
+            "`reelcheck check`, or hold one responses.* and one labels.* table"
+        )
+    saved = _read_saved(str(responses[0]), str(labels[0]), settings, answer_format)
+    return LabelledRun(str(folder), saved.responses, saved.answers)
+
+
+def _refuse_to_overwrite(output: str, tables: Sequence[str], development: Sequence[Path]) -> None:
+    names = (layout.RESPONSES, layout.PILOT_LABELS, layout.TEST_LABELS, layout.PREDICTIONS)
+    written = {Path(output).resolve(), *(Path(output, name).resolve() for name in names)}
+    for given in [*tables, *development]:
+        if Path(given).resolve() in written:
+            raise InputError(f"{given} would be overwritten; choose another output folder")

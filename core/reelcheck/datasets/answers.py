@@ -1,0 +1,89 @@
+"""Turning a column of gold answers into letters, without guessing.
+
+The whole column is tried under each reading. It is accepted when the readings that fit every row
+agree on every row. So `0..3` over four options is an index from 0, but a column of only `1` and
+`2` is refused until the user says which it is.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from reelcheck.datasets.types import LETTERS
+from reelcheck.spec import AnswerFormat
+
+_LETTER = re.compile(r"\(?([A-Za-z])[.):]?")
+_LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])[.):]\s+(.+)", re.DOTALL)
+_INDEX = re.compile(r"(\d{1,3})([.,]0+)?", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Gold:
+    place: str
+    value: str
+    options: Sequence[str]
+
+
+def _as_letter(gold: Gold) -> int | None:
+    match = _LETTER.fullmatch(gold.value)
+    return _in_range(LETTERS.index(match[1].upper()), gold) if match else None
+
+
+def _as_text(gold: Gold) -> int | None:
+    for fold in (str, str.casefold):
+        matches = [i for i, option in enumerate(gold.options) if fold(option) == fold(gold.value)]
+        if matches:
+            return matches[0] if len(matches) == 1 else None
+    if match := _LETTER_AND_TEXT.fullmatch(gold.value):
+        index = _in_range(LETTERS.index(match[1].upper()), gold)
+        return index if index is not None and gold.options[index] == match[2] else None
+    return None
+
+
+def _as_index(gold: Gold, first: int) -> int | None:
+    match = _INDEX.fullmatch(gold.value)
+    return _in_range(int(match[1]) - first, gold) if match else None
+
+
+def _as_letter_or_text(gold: Gold) -> int | None:
+    if _INDEX.fullmatch(gold.value):  # among letters, a bare number may well be a position
+        return None
+    found = {_as_letter(gold), _as_text(gold)} - {None}
+    return found.pop() if len(found) == 1 else None
+
+
+def _in_range(index: int, gold: Gold) -> int | None:
+    return index if 0 <= index < len(gold.options) else None
+
+
+_READINGS: dict[str, tuple[Callable[[Gold], int | None], str]] = {
+    "letter": (_as_letter, "the letter of an option"),
+    "text": (_as_text, "the text of exactly one option"),
+    "index0": (lambda gold: _as_index(gold, 0), "an option's index from 0"),
+    "index1": (lambda gold: _as_index(gold, 1), "an option's index from 1"),
+    "mixed": (_as_letter_or_text, "plainly one option's letter or text"),
+}
+
+
+def read_answers(
+    column: Sequence[Gold], answer_format: AnswerFormat, report: Callable[[str, str], None]
+) -> list[str | None]:
+    """Each row's letter. `report` gets the place and problem of each row that has none."""
+    read: dict[str, list[int | None]] = {}
+    for name in _READINGS if answer_format == "auto" else [answer_format]:
+        read[name] = [_READINGS[name][0](gold) for gold in column]
+    best = min(read, key=lambda name: read[name].count(None))
+    for gold, index in zip(column, read[best], strict=True):
+        if index is None:
+            options = f"A to {LETTERS[len(gold.options) - 1]}"
+            report(gold.place, f"answer {gold.value!r} is not {_READINGS[best][1]} ({options})")
+    for rival, indices in read.items():
+        if None not in indices and indices != read[best]:
+            gold = next(g for g, a, b in zip(column, read[best], indices, strict=True) if a != b)
+            report(
+                gold.place,
+                f"answer {gold.value!r} could be {_READINGS[best][1]} or {_READINGS[rival][1]}; "
+                f"set dataset.answerFormat or --answer-format to {best} or {rival}",
+            )
+            break
+    return [None if index is None else LETTERS[index] for index in read[best]]

@@ -1,0 +1,23 @@
+"""What a launcher tells the driver that it starts."""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+
+from reelcheck.planning.permissions import Permissions
+from reelcheck.schema import Document
+from reelcheck.spec import Evaluation
+
+
+class JobOrder(Document):
+    job: str
+    evaluation: Evaluation
+    store: str
+    permissions: Permissions
+
+    def entrypoint(self) -> str:
+        """In base64, because a shell runs this and Ray expands `${...}` in a job's variables."""
+        order = urlsafe_b64encode(self.model_dump_json().encode()).decode()
+        return f"python -m reelcheck_ray.job {order}"
+
+    @classmethod
+    def from_argument(cls, argument: str) -> "JobOrder":
+        return cls.model_validate_json(urlsafe_b64decode(argument))

@@ -1,0 +1,1 @@
+"""All that is settled before a model loads: versions, checksums, the split and the work."""

@@ -1,0 +1,42 @@
+"""What an Evaluation may reach when it runs with rights that are not its author's."""
+
+import re
+from pathlib import Path
+
+from pydantic import Field
+
+from reelcheck import s3
+from reelcheck.errors import InputError
+from reelcheck.schema import Shape
+from reelcheck.spec import PanelModel
+
+
+class Permissions(Shape):
+    """The administrator's settings. A run from the command line has no such limits."""
+
+    store: str
+    folders: list[str] = Field(default_factory=list)
+    remote_code: bool = False
+
+    def require_location(self, location: str) -> None:
+        if s3.is_s3(location):
+            kept = rf"{re.escape(self.store.rstrip('/'))}/+[^/]+/+(runs|records|checksums)(/|$)"
+            if re.match(kept, location) or {"..", "."} & set(location.split("/")):
+                raise InputError(f"{location}: may lie inside the store, which no spec may read")
+        elif not Path(location).is_absolute() or not any(
+            Path(location).resolve().is_relative_to(Path(folder).resolve())
+            for folder in self.folders
+        ):
+            allowed = "".join(f", or under {folder}" for folder in self.folders)
+            raise InputError(f"{location}: in a cluster, files must be in S3{allowed}")
+
+    def require_model(self, model: PanelModel) -> None:
+        in_folder = Path(model.model).is_absolute()
+        if in_folder:
+            self.require_location(model.model)
+        if model.trust_remote_code and not self.remote_code:
+            raise InputError("trustRemoteCode needs the consent of the operator's administrator")
+        if model.trust_remote_code and not (
+            in_folder or re.fullmatch("[0-9a-f]{40}", model.revision)
+        ):
+            raise InputError("trustRemoteCode needs a full commit as the revision")

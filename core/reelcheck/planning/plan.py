@@ -1,0 +1,140 @@
+"""A plan as it is stored. Its digest names the run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from reelcheck import digests
+from reelcheck.datasets.types import Split
+from reelcheck.models.types import Precision, Prompt, Route, ScorerConfig
+from reelcheck.reliability.responses import Subject
+from reelcheck.schema import Document, Shape
+from reelcheck.spec import Dataset, Panel, TargetCheck
+from reelcheck.store import layout, parquet
+from reelcheck.store.documents import read_document, read_sealed
+from reelcheck.video.types import Window
+
+FOLDER_REVISION = "sha256:"
+
+
+class PinnedModel(Shape):
+    name: str
+    source: str
+    revision: str
+    """A Hub commit, or `sha256:` and the digest of a folder's files."""
+    precision: Precision
+    frame_size: int | None
+    route: Route
+    trust_remote_code: bool
+    key: str
+    """The digest of all about this model that can change a record."""
+
+    @property
+    def in_folder(self) -> bool:
+        return self.revision.startswith(FOLDER_REVISION)
+
+    def scorer_config(self) -> ScorerConfig:
+        return ScorerConfig(
+            source=self.source,
+            revision=None if self.in_folder else self.revision,
+            precision=self.precision,
+            frame_size=self.frame_size,
+            route=self.route,
+            trust_remote_code=self.trust_remote_code,
+        )
+
+
+class PinnedRun(Shape):
+    reference: str
+    manifest: str
+
+
+class Plan(Document):
+    namespace: str
+    name: str
+    dataset: Dataset
+    panel: Panel
+    target_check: TargetCheck
+    models: list[PinnedModel]
+    development: list[PinnedRun]
+    checksums: dict[str, str]
+    """Of the questions and the two label files, taken before any model loads."""
+
+    @property
+    def digest(self) -> str:
+        return digests.short(digests.of_bytes(self.to_bytes()))
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """A window of a video that is known by its content."""
+
+    media_checksum: str
+    window: Window
+
+    @property
+    def key(self) -> str:
+        return digests.of_values(self.media_checksum, self.window.start, self.window.end)
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedQuestion:
+    """A question with its place in the split. It never has an answer."""
+
+    question_id: str
+    video: str
+    clip: Clip
+    prompt: Prompt
+    group_id: str
+    split: Split
+    category: str | None
+    collection: str | None
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(
+            question_id=self.question_id,
+            group_id=self.group_id,
+            split=self.split,
+            option_count=len(self.prompt.options),
+            category=self.category,
+            media_checksum=self.clip.media_checksum,
+        )
+
+
+_TEXT_FIELDS = ("question_id", "video", "group_id", "split", "category", "collection")
+_QUESTIONS = pa.schema(
+    [
+        *((field, pa.string()) for field in (*_TEXT_FIELDS, "media_checksum", "question")),
+        ("options", pa.list_(pa.string())),
+        ("start", pa.float64()),
+        ("end", pa.float64()),
+    ]
+)
+
+
+def questions_to_bytes(questions: Sequence[PlannedQuestion]) -> bytes:
+    columns = {field: [getattr(q, field) for q in questions] for field in _TEXT_FIELDS}
+    columns["media_checksum"] = [q.clip.media_checksum for q in questions]
+    columns["question"] = [q.prompt.question for q in questions]
+    columns["options"] = [q.prompt.options for q in questions]
+    columns["start"] = [q.clip.window.start for q in questions]
+    columns["end"] = [q.clip.window.end for q in questions]
+    return parquet.to_bytes(pa.table(columns, schema=_QUESTIONS))
+
+
+def read_plan(run: layout.Run) -> Plan:
+    return read_document(run.store, layout.PLAN, Plan, run.digest)
+
+
+def read_questions(run: layout.Run, plan: Plan) -> list[PlannedQuestion]:
+    content = read_sealed(run.store, layout.QUESTIONS, plan.checksums[layout.QUESTIONS])
+    return [
+        PlannedQuestion(
+            clip=Clip(row["media_checksum"], Window(row["start"], row["end"])),
+            prompt=Prompt(row["question"], tuple(row["options"])),
+            **{field: row[field] for field in _TEXT_FIELDS},
+        )
+        for row in parquet.from_bytes(content, f"{run.store.uri}/{layout.QUESTIONS}").to_pylist()
+    ]

@@ -1,0 +1,216 @@
+"""From an Evaluation to a plan, naming every fault of its inputs at once."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from reelcheck import digests, locations
+from reelcheck.datasets.labels import labels_to_bytes
+from reelcheck.datasets.table import read_table
+from reelcheck.datasets.types import QuestionSet
+from reelcheck.errors import InputError, IntegrityError, raise_problems
+from reelcheck.models.types import SCORER_VERSION, Precision
+from reelcheck.planning import grouping
+from reelcheck.planning.checkpoints import Checkpoint, find_checkpoint
+from reelcheck.planning.files import FileVersion, checksum_files, stamp_files
+from reelcheck.planning.permissions import Permissions
+from reelcheck.planning.plan import (
+    FOLDER_REVISION,
+    PinnedModel,
+    PinnedRun,
+    Plan,
+    PlannedQuestion,
+    questions_to_bytes,
+    read_plan,
+)
+from reelcheck.reliability.development import LabelledRun, require_usable
+from reelcheck.reliability.sealing import open_labelled_run
+from reelcheck.spec import Dataset, Evaluation, EvaluationSpec, PanelModel
+from reelcheck.store import layout
+from reelcheck.store.layout import History, Namespace, Run
+from reelcheck.video.types import DECODER_VERSION
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A plan, the objects that it seals, and where its files are at present."""
+
+    plan: Plan
+    questions: list[PlannedQuestion]
+    objects: dict[str, bytes]
+    videos: dict[str, FileVersion]  # by their name in the table
+    weights: dict[str, list[FileVersion]]  # by model name; empty for a Hub model
+    warnings: list[str]
+
+
+def prepare(
+    evaluation: Evaluation,
+    namespace: Namespace,
+    *,
+    on_gpu: bool,
+    permissions: Permissions | None = None,
+) -> Prepared:
+    """Only checksums are written to the store. `commit` makes the plan a run."""
+    spec, history = evaluation.spec, namespace.history(evaluation.metadata.name)
+    unfinished = _unfinished_plan(history)
+    problems: list[str] = []
+    table, videos, stamps = _survey_dataset(spec.dataset, permissions, problems)
+    checkpoints = _find_checkpoints(spec, unfinished, permissions, problems)
+    development = _pin_development(spec, namespace, unfinished, problems)
+    raise_problems(problems)
+
+    for checkpoint in checkpoints.values():
+        stamps |= {file: locations.stamp(file) for file in checkpoint.files}
+    files = checksum_files(stamps, namespace.checksums)
+    weights = {name: [files[file] for file in found.files] for name, found in checkpoints.items()}
+    checksums = {video: files[location].checksum for video, location in videos.items()}
+    questions = grouping.place_questions(table.questions, table.answers, checksums, spec, history)
+    objects = {
+        layout.QUESTIONS: questions_to_bytes(questions),
+        layout.PILOT_LABELS: _labels(questions, table.answers, "pilot"),
+        layout.TEST_LABELS: _labels(questions, table.answers, "test"),
+    }
+    plan = Plan(
+        namespace=namespace.name,
+        name=history.name,
+        dataset=spec.dataset,
+        panel=spec.panel,
+        target_check=spec.target_check,
+        models=[
+            _pin(model, checkpoints[model.name].commit, weights[model.name], on_gpu)
+            for model in spec.panel.models
+        ],
+        development=development,
+        checksums={key: digests.of_bytes(content) for key, content in objects.items()},
+    )
+    warnings = [*table.warnings, *grouping.straddling_warnings(questions)]
+    versions = {video: files[location] for video, location in videos.items()}
+    return Prepared(plan, questions, objects, versions, weights, warnings)
+
+
+def commit(prepared: Prepared, history: History) -> Run:
+    run = history.run(prepared.plan.digest)
+    # The plan's digest fixes these bytes, so writing them again can only repair a damaged copy.
+    for key, content in [*prepared.objects.items(), (layout.PLAN, prepared.plan.to_bytes())]:
+        if run.store.get(key) != content:
+            run.store.put(key, content)
+    grouping.remember_sides(history, prepared.plan.target_check, prepared.questions)
+    history.set_newest(run)
+    return run
+
+
+def open_development(namespace: Namespace, pinned: PinnedRun) -> LabelledRun:
+    run = namespace.find_run(pinned.reference)
+    return open_labelled_run(run.reference, run.results(pinned.manifest), run.store)
+
+
+def _survey_dataset(
+    dataset: Dataset, permissions: Permissions | None, problems: list[str]
+) -> tuple[QuestionSet, dict[str, str], dict[str, str]]:
+    """The table, where each of its videos is, and each such file's stamp."""
+    table = QuestionSet([], {}, {}, [], [])
+    with _noting(problems, "dataset.questions"):
+        if permissions:
+            permissions.require_location(dataset.questions)
+        table = read_table(dataset.questions, dataset.answer_format)
+    problems.extend(table.problems)
+
+    base = dataset.videos or locations.parent(dataset.questions)
+    videos = {}
+    for video, place in table.videos.items():
+        with _noting(problems, f"{dataset.questions}, {place}"):
+            location = locations.resolve(video, base)
+            if permissions:
+                permissions.require_location(location)
+            videos[video] = location
+    stamps = stamp_files(set(videos.values()))
+    problems.extend(
+        f"{dataset.questions}, {table.videos[video]}: video {stamps[location]}"
+        for video, location in videos.items()
+        if isinstance(stamps[location], InputError)
+    )
+    return table, videos, {file: stamp for file, stamp in stamps.items() if isinstance(stamp, str)}
+
+
+def _find_checkpoints(
+    spec: EvaluationSpec,
+    unfinished: Plan | None,
+    permissions: Permissions | None,
+    problems: list[str],
+) -> dict[str, Checkpoint]:
+    earlier = zip(unfinished.panel.models, unfinished.models, strict=True) if unfinished else ()
+    commits = {(asked.model, asked.revision): pinned.revision for asked, pinned in earlier}
+    checkpoints = {}
+    for model in spec.panel.models:
+        with _noting(problems, f"model {model.name}"):
+            if permissions:
+                permissions.require_model(model)
+            checkpoints[model.name] = find_checkpoint(
+                model, commits.get((model.model, model.revision))
+            )
+    return checkpoints
+
+
+def _pin_development(
+    spec: EvaluationSpec, namespace: Namespace, unfinished: Plan | None, problems: list[str]
+) -> list[PinnedRun]:
+    pins: dict[str, PinnedRun] = {}
+    if unfinished:
+        pins |= zip(unfinished.target_check.development, unfinished.development, strict=True)
+    development: list[PinnedRun] = []
+    for reference in spec.target_check.development:
+        with _noting(problems, "targetCheck.development"):
+            if reference not in pins:
+                run = namespace.find_run(reference)
+                pins[reference] = PinnedRun(
+                    reference=run.reference, manifest=run.require_finished()
+                )
+            if pins[reference] in development:
+                raise InputError(f"run {pins[reference].reference} is named twice")
+            models = [model.name for model in spec.panel.models]
+            require_usable(open_development(namespace, pins[reference]), models)
+            development.append(pins[reference])
+    return development
+
+
+def _pin(
+    model: PanelModel, commit: str | None, files: Sequence[FileVersion], on_gpu: bool
+) -> PinnedModel:
+    contents = {Path(file.location).name: file.checksum for file in files}
+    revision = commit or FOLDER_REVISION + digests.of_values(contents)
+    default: Precision = "bfloat16" if on_gpu else "float32"
+    precision = default if model.precision == "auto" else model.precision
+    settings = (precision, model.frame_size, model.route, model.trust_remote_code)
+    return PinnedModel(
+        name=model.name,
+        source=model.model,
+        revision=revision,
+        precision=precision,
+        frame_size=model.frame_size,
+        route=model.route,
+        trust_remote_code=model.trust_remote_code,
+        key=digests.of_values(revision, *settings, SCORER_VERSION, DECODER_VERSION),
+    )
+
+
+def _labels(questions: Sequence[PlannedQuestion], answers: Mapping[str, str], side: str) -> bytes:
+    return labels_to_bytes(
+        {q.question_id: answers[q.question_id] for q in questions if q.split == side}
+    )
+
+
+def _unfinished_plan(history: History) -> Plan | None:
+    with suppress(IntegrityError):  # a damaged plan pins nothing, and is written anew
+        run = history.newest()
+        if run and run.finished_manifest() is None:
+            return read_plan(run)
+    return None
+
+
+@contextmanager
+def _noting(problems: list[str], subject: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        problems.append(f"{subject}: {error}")

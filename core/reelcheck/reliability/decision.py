@@ -1,0 +1,52 @@
+"""What the target check decided, as it is stored."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from reelcheck.schema import Document, Shape
+from reelcheck.spec import TargetCheck
+
+Candidate = Literal["development-hgb", "pilot-logistic"]
+Selection = Literal[Candidate, "original"]
+
+
+class CandidateResult(Shape):
+    pilot_gain: float
+    lower_bound: float
+    required_bound: float
+    eligible: bool
+
+
+class ModelDecision(Shape):
+    selected: Selection
+    reason: str
+    pilot_questions: int
+    pilot_videos: int
+    candidates: dict[Candidate, CandidateResult] = Field(default_factory=dict)
+    unavailable: dict[Candidate, str] = Field(default_factory=dict)
+    """Candidates that could not be fitted, and why."""
+    agreeing_folds: int | None = None
+    """How many of `other_folds` other assignments of videos to folds select the same."""
+    other_folds: int | None = None
+
+
+class DevelopmentUse(Shape):
+    name: str
+    rows: int
+    dropped_rows: int
+    """Rows left out because they share a video with the target."""
+
+
+class Decision(Document):
+    settings: TargetCheck
+    views: list[str]
+    features: list[str]
+    development: list[DevelopmentUse]
+    models: dict[str, ModelDecision]
+
+
+class Seal(Document):
+    """Checksums of the decision and of all that it rests on. It is written last, and once."""
+
+    checksums: dict[str, str]

@@ -1,0 +1,80 @@
+"""Features of one model's answer in the graph of all models and views."""
+
+import numpy as np
+from scipy.special import entr
+
+from reelcheck.reliability.aurc import Bools, Floats
+from reelcheck.reliability.responses import Responses
+
+
+def response_features(responses: Responses, model: int) -> dict[str, Floats]:
+    """Named columns with a row for each question: 53 for three models under four views.
+
+    A missing view gives presence 0 and zeros. A peer with no answer gives NaN, for the estimators
+    to impute. Rows where this model itself has no answer mean nothing.
+    """
+    present = responses.present
+    lists = np.nan_to_num(responses.probabilities)
+    answer = responses.answers(model)
+    support = np.take_along_axis(lists, answer[:, None, None, None], axis=3)[..., 0]
+    agrees = lists.argmax(axis=3) == answer[:, None, None]
+    own = lists[:, model, 0]
+    top_two = np.sort(own, axis=1)[:, -2:]
+
+    def entropy(p: Floats) -> Floats:
+        return np.asarray(entr(p).sum(axis=1) / np.log(responses.option_counts))
+
+    def panel(view: int) -> dict[str, Floats]:
+        members = present[:, :, view]
+        mean_support = _mean(support[:, :, view], members)
+        spread = _mean((support[:, :, view] - mean_support[:, None]) ** 2, members)
+        return {
+            "share_agreeing": _mean(agrees[:, :, view], members),
+            "mean_support": mean_support,
+            "support_deviation": np.sqrt(spread),
+            "entropy": entropy(_mean(lists[:, :, view], members[:, :, None])),
+        }
+
+    columns = {
+        "confidence": support[:, model, 0],
+        "entropy": entropy(own),
+        "margin": top_two[:, 1] - top_two[:, 0],
+        "option_count": responses.option_counts / 5,
+    }
+    for peer, name in enumerate(responses.models):
+        columns[f"identity:{name}"] = np.full(len(own), float(peer == model))
+    columns |= {f"panel:base:{name}": values for name, values in panel(0).items()}
+    for peer, name in enumerate(responses.models):
+        columns[f"model:{name}:is_self"] = columns[f"identity:{name}"]
+        for feature, values in {
+            "agrees": agrees[:, peer, 0],
+            "support": support[:, peer, 0],
+            "divergence": _jensen_shannon(own, lists[:, peer, 0]),
+        }.items():
+            columns[f"model:{name}:{feature}"] = np.where(present[:, peer, 0], values, np.nan)
+    for view, name in enumerate(responses.views[1:], start=1):
+        for feature, values in {
+            "present": present[:, model, view],
+            "divergence": _jensen_shannon(own, lists[:, model, view]),
+            "entropy_change": entropy(lists[:, model, view]) - columns["entropy"],
+            "support_change": support[:, model, view] - columns["confidence"],
+            "flips": ~agrees[:, model, view],
+        }.items():
+            columns[f"own:{name}:{feature}"] = np.where(present[:, model, view], values, 0.0)
+    for view, name in enumerate(responses.views[1:], start=1):
+        columns[f"panel:{name}:share_present"] = present[:, :, view].mean(axis=1)
+        columns |= {f"panel:{name}:{feature}": values for feature, values in panel(view).items()}
+    return columns
+
+
+def feature_matrix(responses: Responses, model: int) -> Floats:
+    return np.column_stack(list(response_features(responses, model).values()))
+
+
+def _mean(values: Floats | Bools, members: Bools) -> Floats:
+    """The mean over the models that are present, and 0 when none is."""
+    return np.asarray((values * members).sum(axis=1) / np.maximum(members.sum(axis=1), 1))
+
+
+def _jensen_shannon(p: Floats, q: Floats) -> Floats:
+    return np.asarray((entr((p + q) / 2) - (entr(p) + entr(q)) / 2).sum(axis=1) / np.log(2))

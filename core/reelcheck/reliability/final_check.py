@@ -1,0 +1,147 @@
+"""Judging the sealed scores on the test half."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from reelcheck.reliability.aurc import Floats, Ranking, gain, resampled_aurcs
+from reelcheck.reliability.decision import Decision
+from reelcheck.reliability.metrics import figures
+from reelcheck.reliability.predictions import Predictions
+from reelcheck.report.schema import Criterion, Figures, ModelResult, Reliability
+from reelcheck.spec import TargetCheck
+
+# With fewer videos, resampling them understates the spread.
+STEADY_VIDEOS = 30
+
+
+def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability:
+    tests = [predictions.of_split("test") for predictions in panel]
+    videos = np.unique(np.concatenate([test.video for test in tests]))
+    evaluated = all(len(test) for test in tests)
+    # Every resample of a single video is the same, which would pass for a perfect interval.
+    draws = _resampled_gains(tests, decision.settings) if evaluated and len(videos) > 1 else None
+    models = {
+        test.model: ModelResult(
+            **dict(decision.models[test.model]),
+            **dict(figures(test)),
+            interval=None if draws is None else _interval(draws[index]),
+            labelled_questions=len(labelled := panel[index].of_split("pilot", "test")),
+            labelled_accuracy=float(labelled.correct.mean()) if len(labelled) else None,
+            tasks=_by_task(test),
+        )
+        for index, test in enumerate(tests)
+    }
+    interval = None if draws is None else _interval(draws.mean(axis=0))
+    gains = [model.gain for model in models.values() if model.gain is not None]
+    criteria = _criteria(gains, interval, models, panel, decision.settings) if evaluated else []
+    passed = all(criterion.met for criterion in criteria) if evaluated else None
+    return Reliability(
+        evaluated=evaluated,
+        passed=passed,
+        verdict=_verdict(passed, models, criteria),
+        gain=float(np.mean(gains)) if evaluated else None,
+        interval=interval,
+        policy=decision.settings.policy,
+        test_videos=len(videos),
+        criteria=criteria,
+        development=decision.development,
+        models=models,
+    )
+
+
+def small_sample_warnings(reliability: Reliability) -> list[str]:
+    judged = [model.pilot_videos for model in reliability.models.values() if model.candidates]
+    warnings = []
+    if judged and min(judged) < STEADY_VIDEOS:
+        warnings.append(
+            f"The pilot has only {min(judged)} videos. Below {STEADY_VIDEOS}, a useless score is "
+            "accepted more often than the stated error rate."
+        )
+    if reliability.interval and reliability.test_videos < STEADY_VIDEOS:
+        warnings.append(
+            f"The test half has only {reliability.test_videos} videos, so its figures are rough."
+        )
+    return warnings
+
+
+def _resampled_gains(tests: Sequence[Predictions], settings: TargetCheck) -> Floats:
+    videos = np.unique(np.concatenate([test.video for test in tests]))
+    rankings = [
+        Ranking(test.correct, score, np.searchsorted(videos, test.video))
+        for test in tests
+        for score in (test.original_score, test.score)
+    ]
+    aurcs = resampled_aurcs(rankings, len(videos), settings.final_check.resamples, settings.seed)
+    return gain(aurcs[0::2], aurcs[1::2])
+
+
+def _interval(draws: Floats) -> tuple[float, float]:
+    low, high = np.percentile(draws, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def _by_task(test: Predictions) -> dict[str, Figures]:
+    rows = defaultdict(list)
+    for row, subject in enumerate(test.subjects):
+        if subject.category:
+            rows[subject.category].append(row)
+    return {task: figures(test.take(rows[task])) for task in sorted(rows)}
+
+
+def _criteria(
+    gains: Sequence[float],
+    interval: tuple[float, float] | None,
+    models: Mapping[str, ModelResult],
+    panel: Sequence[Predictions],
+    settings: TargetCheck,
+) -> list[Criterion]:
+    limits = settings.final_check
+    kept = [answers for answers in panel if models[answers.model].selected == "original"]
+    return [
+        Criterion(
+            name="LearnedScoreUsed",
+            requirement="some model uses a learned score",
+            met=len(kept) < len(panel),
+        ),
+        Criterion(
+            name="MeanGain",
+            requirement=f"the gain averaged over the models is at least {limits.min_mean_gain:g}%",
+            met=bool(np.mean(gains) >= limits.min_mean_gain),
+        ),
+        Criterion(
+            name="IntervalAboveZero",
+            requirement="the 95% interval of the mean gain lies above zero",
+            met=interval is not None and interval[0] > 0,
+        ),
+        Criterion(
+            name="NoModelHarmed",
+            requirement=f"no model's gain is below {limits.min_model_gain:g}%",
+            met=min(gains) >= limits.min_model_gain,
+        ),
+        Criterion(
+            name="OriginalsUntouched",
+            requirement="each model without a learned score has its original exactly",
+            met=all(np.array_equal(answers.score, answers.original_score) for answers in kept),
+        ),
+    ]
+
+
+def _verdict(
+    passed: bool | None, models: Mapping[str, ModelResult], criteria: Sequence[Criterion]
+) -> str:
+    learned = [name for name, model in models.items() if model.selected != "original"]
+    kept = [name for name in models if name not in learned]
+    if passed is None:
+        return "Not evaluated: there are no labelled test questions, so no score was checked."
+    if passed:
+        rest = f" Keep the original confidence for {', '.join(kept)}." if kept else ""
+        return f"Passed: a learned score may replace the confidence of {', '.join(learned)}.{rest}"
+    if not learned:
+        return "Not passed: keep each model's own confidence. The pilot supported no learned score."
+    unmet = "; ".join(criterion.requirement for criterion in criteria if not criterion.met)
+    return (
+        "Not passed: keep each model's own confidence. The pilot chose a learned score for "
+        f"{', '.join(learned)}, but the test half did not show that {unmet}."
+    )

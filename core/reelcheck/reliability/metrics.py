@@ -1,0 +1,55 @@
+"""How well one model's scores rank and predict its right answers."""
+
+import math
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from reelcheck.reliability.aurc import Bools, Floats, aurc, gain, risk_curve
+from reelcheck.reliability.predictions import Predictions
+from reelcheck.report.schema import Figures
+
+ECE_BINS = 15
+
+
+def figures(answers: Predictions) -> Figures:
+    """A figure that is undefined on these answers is left as None."""
+    if not len(answers):
+        return Figures()
+    correct, original, score = answers.correct, answers.original_score, answers.score
+    calibrated = not np.isnan(answers.probability).any()
+    before, after = aurc(correct, original), aurc(correct, score)
+    return Figures(
+        questions=len(answers),
+        accuracy=float(correct.mean()),
+        aurc_original=before,
+        aurc=after,
+        gain=float(gain(before, after)),
+        auroc_original=auroc(correct, original),
+        auroc=auroc(correct, score),
+        risk_at_half_original=risk_at_half(correct, original),
+        risk_at_half=risk_at_half(correct, score),
+        ece_original=calibration_error(correct, original),
+        ece=calibration_error(correct, score),
+        ece_calibrated=calibration_error(correct, answers.probability) if calibrated else None,
+        brier_original=brier(correct, original),
+        brier=brier(correct, score),
+        brier_calibrated=brier(correct, answers.probability) if calibrated else None,
+    )
+
+
+def auroc(correct: Bools, score: Floats) -> float | None:
+    return float(roc_auc_score(correct, score)) if 0 < correct.mean() < 1 else None
+
+
+def risk_at_half(correct: Bools, score: Floats) -> float:
+    return float(risk_curve(correct, score)[math.ceil(len(score) / 2) - 1])
+
+
+def calibration_error(correct: Bools, probability: Floats) -> float:
+    bins = np.minimum((probability * ECE_BINS).astype(np.int64), ECE_BINS - 1)
+    return float(np.abs(np.bincount(bins, weights=correct - probability)).sum() / len(correct))
+
+
+def brier(correct: Bools, probability: Floats) -> float:
+    return float(np.mean((correct - probability) ** 2))

@@ -1,0 +1,117 @@
+"""`report.json`. Accuracies, risks and AURC are fractions; gains are percent."""
+
+from pydantic import Field
+
+from reelcheck.reliability.decision import DevelopmentUse, ModelDecision
+from reelcheck.schema import Document, Shape
+
+
+class Calls(Shape):
+    """A call is one question, put to one model under one view."""
+
+    made: int = 0
+    """Calls that this attempt computed."""
+    reused: int = 0
+    """Calls answered by a stored record."""
+    failed: int = 0
+    """Calls with no result. The next attempt tries them again."""
+
+    @property
+    def done(self) -> int:
+        return self.made + self.reused + self.failed
+
+    def __add__(self, other: "Calls") -> "Calls":
+        return Calls(
+            made=self.made + other.made,
+            reused=self.reused + other.reused,
+            failed=self.failed + other.failed,
+        )
+
+
+class Figures(Shape):
+    """`...Original` is of the model's own confidence, and the bare name of the selected score."""
+
+    questions: int = 0
+    accuracy: float | None = None
+    aurc_original: float | None = None
+    aurc: float | None = None
+    gain: float | None = None
+    auroc_original: float | None = None
+    auroc: float | None = None
+    risk_at_half_original: float | None = None
+    risk_at_half: float | None = None
+    ece_original: float | None = None
+    ece: float | None = None
+    ece_calibrated: float | None = None
+    brier_original: float | None = None
+    brier: float | None = None
+    brier_calibrated: float | None = None
+
+
+class ModelResult(Figures, ModelDecision):
+    """The figures are those of the test half, but for `labelled...`, which cover both halves."""
+
+    interval: tuple[float, float] | None
+    labelled_questions: int
+    labelled_accuracy: float | None
+    tasks: dict[str, Figures]
+
+
+class Criterion(Shape):
+    name: str
+    requirement: str
+    met: bool
+
+
+class Reliability(Shape):
+    evaluated: bool
+    passed: bool | None
+    verdict: str
+    gain: float | None
+    interval: tuple[float, float] | None
+    policy: str
+    test_videos: int
+    criteria: list[Criterion]
+    development: list[DevelopmentUse]
+    models: dict[str, ModelResult]
+
+
+class QuestionCounts(Shape):
+    pilot: int
+    test: int
+    unlabelled: int
+
+
+class Failure(Shape):
+    """The calls that one video lost, for one cause."""
+
+    video: str
+    cause: str
+    calls: int
+    question_ids: list[str]
+
+
+class ModelProvenance(Shape):
+    model: str
+    revision: str
+    precision: str
+    frame_size: int | None
+    routes: list[str]
+    median_letter_mass: float
+
+
+class Origin(Shape):
+    """Where the responses came from."""
+
+    run: str | None = None
+    calls: Calls = Calls()
+    views: dict[str, int] = Field(default_factory=dict)
+    panel: dict[str, ModelProvenance] = Field(default_factory=dict)
+    failures: list[Failure] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+
+
+class Report(Origin, Document):
+    reelcheck_version: str
+    questions: QuestionCounts
+    reliability: Reliability

@@ -1,0 +1,39 @@
+"""One S3 client for each process, set up by the usual AWS variables and files."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+ERRORS = (BotoCoreError, ClientError)
+PARALLEL_REQUESTS = 16
+
+
+@cache
+def client() -> "S3Client":
+    config = Config(
+        connect_timeout=10,
+        max_pool_connections=2 * PARALLEL_REQUESTS,
+        # Ten tries wait about a minute in all, which outlasts a server's restart.
+        retries={"mode": "standard", "total_max_attempts": 10},
+        signature_version="s3v4",
+    )
+    return boto3.session.Session().client("s3", config=config)
+
+
+def is_s3(location: str) -> bool:
+    return location.startswith("s3://")
+
+
+def bucket_and_key(uri: str) -> tuple[str, str]:
+    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    return bucket, key
+
+
+def error_code(error: Exception) -> str | None:
+    return error.response["Error"].get("Code") if isinstance(error, ClientError) else None

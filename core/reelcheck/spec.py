@@ -1,0 +1,189 @@
+"""The Evaluation. This one model yields the validation, the CRD and the field reference."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from reelcheck.models.types import Precision, Route
+from reelcheck.schema import Setting
+from reelcheck.video.types import Sampling, Spacing
+
+GROUP = "reelcheck.dev"
+VERSION = "v1alpha1"
+MAX_FRAMES = 1024
+
+_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_NAME = rf"{_LABEL}(\.{_LABEL})*"
+RUN_REFERENCE = rf"^{_NAME}(@[0-9a-f]{{16}})?$"
+
+Location = Annotated[str, Field(min_length=1, max_length=2048)]
+RunReference = Annotated[str, Field(pattern=RUN_REFERENCE, max_length=270)]
+AnswerFormat = Literal["auto", "letter", "text", "index0", "index1"]
+
+
+def _require_distinct(names: list[str], field: str) -> None:
+    if repeated := sorted({name for name in names if names.count(name) > 1}):
+        raise ValueError(f"{field} has the name {', '.join(repeated)} more than once")
+
+
+class Dataset(Setting):
+    format: Literal["table"] = "table"
+    """The layout of the questions file."""
+    questions: Location
+    """The questions file: an s3:// URI, or a path relative to the Evaluation's file."""
+    videos: Location | None = None
+    """The folder or S3 prefix that video names are relative to. By default, the questions'."""
+    answer_format: AnswerFormat = "auto"
+    """How gold answers are written. `auto` refuses a column that can be read in two ways."""
+
+
+class PanelModel(Setting):
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=63)
+    """The model's name in results. Development runs are matched by it."""
+    model: Location
+    """A Hugging Face Hub id, or a folder."""
+    revision: str = Field(default="main", min_length=1, max_length=255)
+    """The Hub branch, tag or commit. The plan pins it to a commit."""
+    frame_size: int | None = Field(default=None, ge=16, le=4096)
+    """The frame edge in pixels. By default, the model's own."""
+    precision: Literal["auto", Precision] = "auto"
+    """`auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone."""
+    route: Route = "shared-prefix"
+    """`plain` runs one whole forward pass for each question."""
+    trust_remote_code: bool = False
+    """Whether to run the Python code that the checkpoint ships."""
+
+
+class Views(Setting):
+    base: int = Field(default=16, ge=1, le=MAX_FRAMES)
+    """Frames spread evenly from first to last. A model's answer comes from this view."""
+    shifted: int = Field(default=0, ge=0, le=MAX_FRAMES)
+    """Frames at the centres of equal segments."""
+    dense: int = Field(default=0, ge=0, le=MAX_FRAMES)
+    """Frames spread as in the base view, usually more of them."""
+    reversed: int = Field(default=0, ge=0, le=MAX_FRAMES)
+    """Frames spread as in the base view, fed last to first."""
+
+    def samplings(self) -> dict[str, Sampling]:
+        spacings: dict[str, Spacing] = {
+            "base": "even",
+            "shifted": "centred",
+            "dense": "even",
+            "reversed": "reversed",
+        }
+        return {view: Sampling(spacings[view], frames) for view, frames in self if frames}
+
+
+class Panel(Setting):
+    models: list[PanelModel] = Field(min_length=1, max_length=32)
+    """The open models. Each scores every question under every view."""
+    views: Views = Views(base=16, shifted=8, dense=24, reversed=8)
+    """Frames for each view. When this is given, only `base` and the views it lists are run."""
+    max_failed_fraction: float = Field(default=0.05, ge=0, lt=1)
+    """When a larger share of a model's calls fails, the run fails and gives no verdict."""
+    min_letter_mass: float = Field(default=0.05, ge=0, le=1)
+    """The run fails when a model's median probability on the option letters is below this."""
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        _require_distinct([model.name for model in self.models], "models")
+        return self
+
+
+class PilotLogistic(Setting):
+    c: float = Field(default=0.1, gt=0)
+    """The inverse of the regularisation strength."""
+    folds: int = Field(default=5, ge=2, le=100)
+    """Cross-fitting folds over the pilot's videos."""
+    min_lower_bound: float = 0.0
+    """The lower bound of the pilot gain, in percent, must be above this."""
+
+
+class DevelopmentHgb(Setting):
+    learning_rate: float = Field(default=0.05, gt=0, le=1)
+    """The weight of each tree."""
+    iterations: int = Field(default=200, ge=1, le=10_000)
+    """The number of trees."""
+    max_leaves: int = Field(default=15, ge=2, le=1024)
+    """The most leaves in a tree."""
+    min_leaf_rows: int = Field(default=30, ge=1)
+    """The fewest rows in a leaf."""
+    l2: float = Field(default=2.0, ge=0)
+    """The penalty on leaf values."""
+    min_lower_bound: float = 0.5
+    """The lower bound of the pilot gain, in percent, must be above this."""
+
+
+class FinalCheck(Setting):
+    resamples: int = Field(default=10_000, ge=100, le=1_000_000)
+    """Paired resamples of the test videos."""
+    min_mean_gain: float = 1.0
+    """The least gain, in percent, averaged over the models."""
+    min_model_gain: float = -1.0
+    """The least gain, in percent, of any one model."""
+
+
+class TargetCheck(Setting):
+    policy: Literal["paper"] = "paper"
+    """Which candidate scores are tried."""
+    pilot_fraction: float = Field(default=0.5, gt=0, lt=1)
+    """The share of labelled videos in the pilot, unless the table has a `split` column."""
+    development: list[RunReference] = Field(default=[], max_length=32)
+    """Earlier labelled runs of the same models, as NAME or NAME@DIGEST, for `development-hgb`."""
+    salt: str = Field(default="reelcheck", max_length=255)
+    """Hashed with each video's id to order the split."""
+    seed: int = Field(default=0, ge=0, le=2**31 - 1)
+    """Seeds the resamples."""
+    alpha: float = Field(default=0.05, gt=0, lt=1)
+    """The error rate of the pilot's lower bounds, shared among the candidates."""
+    resamples: int = Field(default=2000, ge=100, le=1_000_000)
+    """Resamples of the pilot's videos."""
+    min_pilot_videos: int = Field(default=10, ge=2)
+    """A smaller pilot keeps the original score."""
+    pilot_logistic: PilotLogistic = PilotLogistic()
+    """The candidate that is fitted on the pilot."""
+    development_hgb: DevelopmentHgb = DevelopmentHgb()
+    """The candidate that is fitted on the development runs."""
+    final_check: FinalCheck = FinalCheck()
+    """What the sealed scores must show on the test half."""
+
+    @model_validator(mode="after")
+    def _runs_differ(self) -> Self:
+        _require_distinct(self.development, "development")
+        return self
+
+
+class Workers(Setting):
+    max: int | None = Field(default=None, ge=1, le=10_000)
+    """The most scorers at once. By default, as many as the cluster holds."""
+    gpus: float | None = Field(default=None, ge=0, le=1)
+    """GPUs for each scorer. By default 1 if the cluster has any, else 0."""
+    cpus: int | None = Field(default=None, ge=1, le=1024)
+    """Threads for each scorer. By default its share of the smallest node, up to 8."""
+    decode_deadline_seconds: float = Field(default=600, gt=0, le=86_400)
+    """A clip that takes longer to decode is killed, and its questions fail."""
+
+
+class EvaluationSpec(Setting):
+    dataset: Dataset
+    """The questions and their videos."""
+    panel: Panel
+    """The open models, and the frames that they see."""
+    target_check: TargetCheck = TargetCheck()
+    """How it is decided whether a learned score may replace each model's confidence."""
+    workers: Workers = Workers()
+    """How the work is spread over the Ray cluster."""
+
+
+class Metadata(Setting):
+    name: str = Field(pattern=f"^{_NAME}$", max_length=253)
+    namespace: str = Field(default="default", pattern=f"^{_LABEL}$", max_length=63)
+    labels: dict[str, str] = Field(default={})
+    annotations: dict[str, str] = Field(default={})
+
+
+class Evaluation(Setting):
+    api_version: Literal["reelcheck.dev/v1alpha1"]
+    kind: Literal["Evaluation"]
+    metadata: Metadata
+    spec: EvaluationSpec

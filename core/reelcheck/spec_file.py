@@ -1,0 +1,58 @@
+"""Reading an Evaluation from YAML, with messages that name the field."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from reelcheck import locations
+from reelcheck.errors import InputError, raise_problems
+from reelcheck.spec import Evaluation
+
+MAX_SPEC_BYTES = 1 << 20
+
+
+def load_evaluation(path: Path) -> Evaluation:
+    """Read and validate the file, and make its paths absolute."""
+    text = locations.decode_text(locations.read_bytes(str(path), MAX_SPEC_BYTES), str(path))
+    try:
+        documents = [item for item in YAML(typ="safe", pure=True).load_all(text) if item]
+    except (YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from error
+    if len(documents) != 1:
+        raise InputError(f"{path} must hold one Evaluation, and has {len(documents)} documents")
+    return _anchor(parse_evaluation(documents[0], str(path)), path.absolute().parent)
+
+
+def parse_evaluation(content: Any, source: str) -> Evaluation:
+    try:
+        return Evaluation.model_validate(content)
+    except ValidationError as error:
+        raise_problems([f"{source}: {_describe(problem)}" for problem in error.errors()])
+        raise
+
+
+def _describe(problem: Any) -> str:
+    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    plain = {
+        "extra_forbidden": "unknown field",
+        "missing": "this field is required",
+        "model_type": "must be a mapping of fields",
+        "string_type": "must be text; put it in quotes",
+    }
+    message = plain.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+    return f"{field.lstrip('.') or 'the document'}: {message}"
+
+
+def _anchor(evaluation: Evaluation, folder: Path) -> Evaluation:
+    content = evaluation.model_dump()
+    dataset = content["spec"]["dataset"]
+    for field in ("questions", "videos"):
+        if dataset[field] is not None:
+            dataset[field] = locations.resolve(dataset[field], str(folder))
+    for model in content["spec"]["panel"]["models"]:
+        # `org/name` is a Hub id unless such a folder lies beside the file.
+        if model["model"].startswith((".", "~")) or (folder / model["model"]).is_dir():
+            model["model"] = locations.resolve(model["model"], str(folder))
+    return Evaluation.model_validate(content)

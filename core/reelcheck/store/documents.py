@@ -1,0 +1,40 @@
+"""Reading stored objects, and refusing those that are not what they should be."""
+
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from reelcheck import digests
+from reelcheck.errors import IntegrityError
+from reelcheck.schema import Document
+from reelcheck.store.backends import Store
+
+D = TypeVar("D", bound=Document)
+
+
+def read_sealed(store: Store, key: str, checksum: str | None = None) -> bytes:
+    """An object that must exist, and match `checksum` (which may be shortened) if one is given."""
+    content = store.get(key)
+    if content is None:
+        raise IntegrityError(f"{store.uri}/{key} is missing")
+    if checksum is not None and not (checksum and digests.of_bytes(content).startswith(checksum)):
+        raise IntegrityError(f"{store.uri}/{key} has changed since it was sealed")
+    return content
+
+
+def read_document(store: Store, key: str, kind: type[D], checksum: str | None = None) -> D:
+    return _parse(read_sealed(store, key, checksum), kind, f"{store.uri}/{key}")
+
+
+def find_document(store: Store, key: str, kind: type[D]) -> D | None:
+    content = store.get(key)
+    return None if content is None else _parse(content, kind, f"{store.uri}/{key}")
+
+
+def _parse(content: bytes, kind: type[D], uri: str) -> D:
+    try:
+        return kind.model_validate_json(content)
+    except ValidationError as error:
+        if any(problem["loc"] == ("formatVersion",) for problem in error.errors()):
+            raise IntegrityError(f"{uri} was written by a newer Reelcheck; upgrade") from error
+        raise IntegrityError(f"{uri} is damaged: {error.errors()[0]['msg']}") from error

@@ -1,0 +1,121 @@
+"""Where things are in a namespace's part of the store. docs/store.md draws the tree."""
+
+import re
+from dataclasses import dataclass
+
+from reelcheck.errors import InputError
+from reelcheck.schema import Document
+from reelcheck.spec import RUN_REFERENCE
+from reelcheck.store.backends import Store
+from reelcheck.store.documents import find_document
+
+PLAN = "plan.json"
+QUESTIONS = "questions.parquet"
+PILOT_LABELS = "pilot-labels.parquet"
+TEST_LABELS = "test-labels.parquet"
+FAILURES = "failures.parquet"
+
+MANIFEST = "manifest.parquet"
+RESPONSES = "responses.parquet"
+DEVELOPMENT = "development.parquet"
+DECISION = "decision.json"
+FITTED_MODELS = "fitted-models.json"
+PILOT_SCORES = "pilot-scores.parquet"
+SEAL = "seal.json"
+PREDICTIONS = "predictions.parquet"
+REPORT_JSON = "report.json"
+REPORT_HTML = "report.html"
+
+_NEWEST = "newest.json"
+
+
+class Pointer(Document):
+    digest: str
+
+
+@dataclass(frozen=True)
+class Namespace:
+    root: Store
+    name: str
+
+    @property
+    def records(self) -> Store:
+        return self.root.at(f"{self.name}/records")
+
+    @property
+    def checksums(self) -> Store:
+        return self.root.at(f"{self.name}/checksums")
+
+    def history(self, name: str) -> "History":
+        return History(self.root.at(f"{self.name}/runs/{name}"), name)
+
+    def find_run(self, reference: str) -> "Run":
+        """The run that NAME@DIGEST names; a bare NAME means its newest."""
+        if not re.fullmatch(RUN_REFERENCE, reference):
+            raise InputError(f"{reference} is not a run's NAME or NAME@DIGEST")
+        name, _, digest = reference.partition("@")
+        history = self.history(name)
+        run = history.run(digest) if digest else history.newest()
+        if run is None or run.store.get(PLAN) is None:
+            raise InputError(f"no run {reference} in namespace {self.name} of {self.root.uri}")
+        return run
+
+
+@dataclass(frozen=True)
+class History:
+    """All the runs of one name."""
+
+    store: Store
+    name: str
+
+    @property
+    def lease(self) -> Store:
+        return self.store.at("lease")
+
+    @property
+    def progress(self) -> Store:
+        return self.store.at("progress")
+
+    @property
+    def sides(self) -> Store:
+        return self.store.at("sides")
+
+    def run(self, digest: str) -> "Run":
+        return Run(self.store.at(digest), self.name, digest)
+
+    def newest(self) -> "Run | None":
+        pointer = find_document(self.store, _NEWEST, Pointer)
+        return self.run(pointer.digest) if pointer else None
+
+    def set_newest(self, run: "Run") -> None:
+        self.store.put(_NEWEST, Pointer(digest=run.digest).to_bytes())
+
+
+@dataclass(frozen=True)
+class Run:
+    """One plan, and its results for each manifest: a retried failure makes a new manifest."""
+
+    store: Store
+    name: str
+    digest: str
+
+    @property
+    def reference(self) -> str:
+        return f"{self.name}@{self.digest}"
+
+    def results(self, manifest_digest: str) -> Store:
+        return self.store.at(f"results/{manifest_digest}")
+
+    def finished_manifest(self) -> str | None:
+        """The digest of the manifest behind the newest report, if there is one."""
+        pointer = find_document(self.store, _NEWEST, Pointer)
+        return pointer.digest if pointer else None
+
+    def require_finished(self) -> str:
+        digest = self.finished_manifest()
+        if digest is None:
+            raise InputError(f"run {self.reference} has not finished")
+        return digest
+
+    def set_finished(self, manifest_digest: str) -> None:
+        self.store.put(_NEWEST, Pointer(digest=manifest_digest).to_bytes())

@@ -1,0 +1,112 @@
+"""One driver at a time for each Evaluation's name.
+
+A lease is the highest of a row of numbered objects, each taken by a conditional put. Its holder
+rewrites it as a heartbeat. A rival takes the next number once the holder has let go, or once the
+heartbeat has stood still for the lease's term on the rival's own clock, so no two clocks need to
+agree. A holder that finds a higher number has lost, and stops.
+"""
+
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from types import TracebackType
+from typing import Self
+
+from reelcheck.errors import ReelcheckError, StoreError
+from reelcheck.schema import Document
+from reelcheck.store.backends import Store
+from reelcheck.store.documents import find_document
+
+# Long enough for a busy driver to miss several beats; it is also the wait after a `kill -9`.
+TERM_SECONDS = 30.0
+_BEATS_IN_A_TERM = 6
+
+
+class LeaseLostError(ReelcheckError):
+    reason = "LeaseLost"
+
+
+class Heartbeat(Document):
+    holder: str
+    beat: int = 0
+    released: bool = False
+
+
+class Lease:
+    """A context manager. Entering waits for any other holder, and tells `on_wait` who it is."""
+
+    def __init__(
+        self,
+        store: Store,
+        on_wait: Callable[[str], None] = lambda _holder: None,
+        term_seconds: float = TERM_SECONDS,
+    ) -> None:
+        self._store = store
+        self._on_wait = on_wait
+        self._term = term_seconds
+        self._holder = f"{socket.gethostname()}/{uuid.uuid4().hex[:12]}"
+        self._ending = threading.Event()
+        self._lost = threading.Event()
+        self._heart = threading.Thread(target=self._beat, daemon=True)
+        self.epoch = 0
+
+    def __enter__(self) -> Self:
+        while not self.epoch:
+            following = self._wait_for_vacancy() + 1
+            self._store.create(_key(following), Heartbeat(holder=self._holder).to_bytes())
+            # Read it back: a put that won, lost its reply and was retried reports a loss.
+            written = find_document(self._store, _key(following), Heartbeat)
+            if written and written.holder == self._holder:
+                self.epoch = following
+        self._heart.start()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._ending.set()
+        self._heart.join()
+        with suppress(StoreError):  # then it lapses by itself
+            released = Heartbeat(holder=self._holder, released=True)
+            self._store.put(_key(self.epoch), released.to_bytes())
+
+    def check(self) -> None:
+        """Raise if the last heartbeat found that another driver has taken over."""
+        if self._lost.is_set():
+            raise LeaseLostError("another driver has taken over this run; its records are kept")
+
+    def _wait_for_vacancy(self) -> int:
+        seen, seen_at = None, time.monotonic()
+        while epoch := max((int(key[:-5]) for key in self._store.list()), default=0):
+            heartbeat = find_document(self._store, _key(epoch), Heartbeat)
+            if heartbeat is None or heartbeat.released:
+                break
+            if heartbeat != seen:
+                if seen is None or seen.holder != heartbeat.holder:
+                    self._on_wait(heartbeat.holder)
+                seen, seen_at = heartbeat, time.monotonic()
+            elif time.monotonic() - seen_at > self._term:
+                break
+            time.sleep(min(1.0, self._term / _BEATS_IN_A_TERM))
+        return epoch
+
+    def _beat(self) -> None:
+        beat = 0
+        while not self._ending.wait(self._term / _BEATS_IN_A_TERM):
+            beat += 1
+            with suppress(StoreError):  # an outage hides the lease from rivals too
+                if self._store.get(_key(self.epoch + 1)) is not None:
+                    self._lost.set()
+                    return
+                heartbeat = Heartbeat(holder=self._holder, beat=beat)
+                self._store.put(_key(self.epoch), heartbeat.to_bytes())
+
+
+def _key(epoch: int) -> str:
+    return f"{epoch:08d}.json"

@@ -1,0 +1,29 @@
+"""Parquet objects that carry a format version."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from reelcheck.errors import IntegrityError
+
+_VERSION_KEY = b"reelcheck.formatVersion"
+_VERSION = b"1"
+
+
+def to_bytes(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table.replace_schema_metadata({_VERSION_KEY: _VERSION}), sink, compression="zstd"
+    )
+    return bytes(sink.getvalue())
+
+
+def from_bytes(content: bytes, uri: str, columns: Sequence[str] | None = None) -> pa.Table:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content))
+        if (file.schema_arrow.metadata or {}).get(_VERSION_KEY) != _VERSION:
+            raise IntegrityError(f"{uri} is not in a format that this Reelcheck knows")
+        return file.read(columns=columns, use_threads=False)
+    except (pa.ArrowException, OSError) as error:
+        raise IntegrityError(f"{uri} is damaged: {error}") from error

@@ -1,0 +1,92 @@
+"""Records: immutable Parquet objects, each named by its own checksum."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from reelcheck import digests, s3
+from reelcheck.errors import IntegrityError
+from reelcheck.store import parquet
+from reelcheck.store.backends import Store
+from reelcheck.store.documents import read_sealed
+
+
+@dataclass(frozen=True)
+class Record:
+    """One call's result. The id, model name and view are those of the run that first asked."""
+
+    key: str
+    question_id: str
+    model: str
+    view: str
+    options: Sequence[str]
+    probabilities: Sequence[float]
+    letter_mass: float
+    frame_indices: Sequence[int]
+    timestamps: Sequence[float]
+    media_checksum: str
+    model_source: str
+    model_revision: str
+    processor_revision: str
+    precision: str
+    frame_size: int | None
+    prompt_checksum: str
+    route: str
+    parser_status: str
+    warnings: Sequence[str]
+    software: str
+    latency_seconds: float
+    created_at: datetime
+
+
+_TYPES = {
+    "options": pa.list_(pa.string()),
+    "probabilities": pa.list_(pa.float64()),
+    "letter_mass": pa.float64(),
+    "frame_indices": pa.list_(pa.int64()),
+    "timestamps": pa.list_(pa.float64()),
+    "frame_size": pa.int64(),
+    "warnings": pa.list_(pa.string()),
+    "latency_seconds": pa.float64(),
+    "created_at": pa.timestamp("us", "UTC"),
+}
+_SCHEMA = pa.schema((field, _TYPES.get(field, pa.string())) for field in Record.__annotations__)
+
+
+def folder_of(model_key: str, clip_key: str) -> str:
+    return f"{digests.short(model_key)}/{digests.short(clip_key)}"
+
+
+def write_batch(store: Store, folder: str, records: Sequence[Record]) -> str:
+    """Store the records as one object, and return its key."""
+    content = parquet.to_bytes(pa.Table.from_pylist([vars(item) for item in records], _SCHEMA))
+    key = f"{folder}/{digests.of_bytes(content)}.parquet"
+    store.create(key, content)
+    return key
+
+
+def read_batches(
+    store: Store, keys: Iterable[str], columns: Sequence[str]
+) -> Iterator[tuple[str, list[dict[str, Any]] | IntegrityError]]:
+    """Each object's rows, or what is wrong with it. Only a few are held in memory at once."""
+
+    def read(key: str) -> tuple[str, list[dict[str, Any]] | IntegrityError]:
+        try:
+            content = read_sealed(store, key, PurePosixPath(key).stem)
+            return key, parquet.from_bytes(content, f"{store.uri}/{key}", columns).to_pylist()
+        except IntegrityError as error:
+            return key, error
+
+    with ThreadPoolExecutor(s3.PARALLEL_REQUESTS) as pool:
+        ahead: deque[Future[tuple[str, list[dict[str, Any]] | IntegrityError]]] = deque()
+        for key in keys:
+            ahead.append(pool.submit(read, key))
+            if len(ahead) > 2 * s3.PARALLEL_REQUESTS:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)

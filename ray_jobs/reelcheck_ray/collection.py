@@ -1,0 +1,199 @@
+"""One bounded `ray.wait` loop that takes every unit through a decoder and a scorer.
+
+A scorer is handed a unit only when it is idle, so a slow one simply takes fewer. Nothing is ever
+run twice on speculation, and the store is consulted before a dead worker's unit is repeated.
+"""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from reelcheck.collected import require_letter_mass
+from reelcheck.errors import ReelcheckError
+from reelcheck.planning.ledger import Ledger, Unit
+from reelcheck.planning.plan import Clip
+from reelcheck.store.layout import Namespace, Run
+from reelcheck_ray import workers
+from reelcheck_ray.sizing import PoolShape
+
+MAX_TRIES = 3
+# So many scorers lost in a row, with nothing stored between them, is no bad luck.
+_MAX_LOSSES_FOR_EACH_SCORER = 2 * MAX_TRIES
+_CLIPS_AHEAD_FOR_EACH_SCORER = 2
+# Enough to stop paying for a model that ignores the options, and too many for a fluke.
+_EARLY_MASS_CHECK_CALLS = 500
+_TICK_SECONDS = 0.5
+
+Ref = ray.ObjectRef
+_decode = ray.remote(workers.decode)
+_ScoringWorker = ray.remote(workers.ScoringWorker)
+
+
+def result_of(ref: "Ref[Any]") -> Any:
+    """Like `ray.get`, but our own errors come back as they were raised, with no traceback."""
+    try:
+        return ray.get(ref)
+    except RayTaskError as error:
+        if isinstance(error.cause, ReelcheckError):
+            raise error.cause from None
+        raise
+
+
+class Collection:
+    def __init__(
+        self,
+        ledger: Ledger,
+        namespace: Namespace,
+        run: Run,
+        shape: PoolShape,
+        *,
+        decode_deadline_seconds: float,
+        min_letter_mass: float,
+    ) -> None:
+        self._ledger = ledger
+        self._shape = shape
+        self._worker_arguments = (namespace, run, shape.threads, shape.gpus > 0)
+        self._deadline = decode_deadline_seconds
+        self._min_letter_mass = min_letter_mass
+
+        self._queue = deque(ledger.units())
+        self._unsettled = len(self._queue)
+        # Units that are decoding or decoded, in the queue's order. Frames are None until then.
+        self._ahead: dict[Unit, Ref[Any] | None] = {}
+        self._handlers: dict[Ref[Any], Callable[[Ref[Any]], None]] = {}
+        self._scorers: list[Any] = []
+        self._starting = 0
+        self._idle: list[Any] = []
+
+        self._bad_clips: dict[Clip, str] = {}
+        self._tries: Counter[str] = Counter()
+        self._losses_in_a_row = 0
+        self._early_masses: dict[str, list[float]] = defaultdict(list)
+
+    @property
+    def waiting_for_resources(self) -> bool:
+        return self._starting == len(self._scorers) > 0
+
+    def run(self, on_tick: Callable[[], None]) -> None:
+        try:
+            for _ in range(min(self._shape.scorers, self._unsettled)):
+                self._start_scorer()
+            while self._unsettled:
+                self._decode_ahead()
+                self._feed_scorers()
+                if self._unsettled:
+                    for ref in ray.wait(list(self._handlers), timeout=_TICK_SECONDS)[0]:
+                        self._handlers.pop(ref)(ref)
+                on_tick()
+        finally:
+            for scorer in self._scorers:
+                ray.kill(scorer)
+
+    def _start_scorer(self) -> None:
+        scorer = _ScoringWorker.options(
+            num_cpus=self._shape.scorer_cpus,
+            num_gpus=self._shape.gpus,
+            scheduling_strategy="SPREAD",
+        ).remote(*self._worker_arguments)
+        self._scorers.append(scorer)
+        self._starting += 1
+        self._handlers[scorer.ready.remote()] = partial(self._on_started, scorer)
+
+    def _decode_ahead(self) -> None:
+        running = max(1, len(self._scorers) - self._starting)
+        while self._queue and len(self._ahead) < _CLIPS_AHEAD_FOR_EACH_SCORER * running:
+            unit = self._queue.popleft()
+            if unit.clip in self._bad_clips:
+                self._fail(unit, self._bad_clips[unit.clip])
+                continue
+            cause, frames = _decode.options(
+                num_cpus=self._shape.decoder_cpus, num_returns=2, scheduling_strategy="SPREAD"
+            ).remote(unit, self._deadline)
+            self._ahead[unit] = None
+            self._handlers[cause] = partial(self._on_decoded, unit, frames)
+
+    def _feed_scorers(self) -> None:
+        if not self._ahead:
+            return
+        # A late clip holds the next model back, or a scorer would have to load its own twice.
+        model = next(iter(self._ahead)).model.key
+        for unit, frames in list(self._ahead.items()):
+            if self._idle and frames is not None and unit.model.key == model:
+                scorer = self._idle.pop()
+                del self._ahead[unit]
+                self._handlers[scorer.score.remote(unit, frames)] = partial(
+                    self._on_scored, scorer, unit
+                )
+
+    def _on_started(self, scorer: Any, ref: "Ref[Any]") -> None:
+        self._starting -= 1
+        try:
+            result_of(ref)
+        except RayError as error:
+            self._replace(scorer, error)
+        else:
+            self._idle.append(scorer)
+
+    def _on_decoded(self, unit: Unit, frames: "Ref[Any]", ref: "Ref[Any]") -> None:
+        try:
+            cause = result_of(ref)
+        except RayError as error:  # Ray has already tried again
+            cause = f"its decoding task was lost: {_last_line(error)}"
+        if cause is None:
+            self._ahead[unit] = frames
+        else:
+            del self._ahead[unit]
+            self._bad_clips[unit.clip] = cause
+            self._fail(unit, cause)
+
+    def _on_scored(self, scorer: Any, unit: Unit, ref: "Ref[Any]") -> None:
+        try:
+            stored: workers.Stored = result_of(ref)
+        except RayError as error:
+            # Even after a plain exception the scorer is replaced: CUDA's state may be spoilt.
+            self._replace(scorer, error)
+            self._retry(unit, error)
+            return
+        self._idle.append(scorer)
+        self._losses_in_a_row = 0
+        self._ledger.stored(unit, stored.object_key)
+        self._unsettled -= 1
+        masses = self._early_masses[unit.model.name]
+        if len(masses) < _EARLY_MASS_CHECK_CALLS:
+            masses += stored.letter_masses
+            if len(masses) >= _EARLY_MASS_CHECK_CALLS:
+                require_letter_mass(unit.model.name, median(masses), self._min_letter_mass)
+
+    def _replace(self, scorer: Any, error: RayError) -> None:
+        self._scorers.remove(scorer)
+        ray.kill(scorer)
+        self._losses_in_a_row += 1
+        if self._losses_in_a_row > _MAX_LOSSES_FOR_EACH_SCORER * (len(self._scorers) + 1):
+            raise ReelcheckError(f"scorers keep failing, most recently with: {_last_line(error)}")
+        self._start_scorer()
+
+    def _retry(self, unit: Unit, error: RayError) -> None:
+        first_call = unit.calls[0].key
+        self._tries[first_call] += 1
+        remainder = self._ledger.remainder(unit)
+        if remainder is None:
+            self._unsettled -= 1
+        elif self._tries[first_call] < MAX_TRIES:
+            self._queue.appendleft(remainder)
+        else:
+            self._fail(remainder, f"scoring it failed {MAX_TRIES} times: {_last_line(error)}")
+
+    def _fail(self, unit: Unit, cause: str) -> None:
+        self._ledger.failed(unit, cause)
+        self._unsettled -= 1
+
+
+def _last_line(error: RayError) -> str:
+    cause = error.cause if isinstance(error, RayTaskError) else error
+    lines = str(cause).strip().splitlines() or [""]
+    return f"{type(cause).__name__}: {lines[-1][:500]}"

@@ -1,0 +1,46 @@
+"""How many scorers a cluster holds, and what each is given."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from reelcheck.spec import Workers
+
+# Beyond this, another copy of a model scales better than more threads do.
+_DEFAULT_MAX_THREADS = 8
+
+
+@dataclass(frozen=True)
+class PoolShape:
+    scorers: int
+    gpus: float
+    threads: int
+
+    @property
+    def scorer_cpus(self) -> int:
+        """A GPU scorer reserves none, so that it can never starve its own decoders."""
+        return 0 if self.gpus else self.threads
+
+    @property
+    def decoder_cpus(self) -> int:
+        """CPU scorers reserve every core. Their few decoders run beside them, unreserved."""
+        return 1 if self.gpus else 0
+
+
+def pool_shape(workers: Workers, nodes: Sequence[Mapping[str, float]]) -> PoolShape:
+    """`nodes` are the live nodes' resources. A cluster that is too small may yet scale up."""
+    gpus = workers.gpus
+    if gpus is None:
+        gpus = 1 if any(node.get("GPU") for node in nodes) else 0
+    if gpus:
+        hosts = [node for node in nodes if node.get("GPU")]
+        slots = [int(node["GPU"]) * math.floor(1 / gpus) for node in hosts]
+        share = min(
+            (int(n.get("CPU", 0)) // s for n, s in zip(hosts, slots, strict=True)), default=1
+        )
+        threads = workers.cpus or max(1, min(share, _DEFAULT_MAX_THREADS))
+    else:
+        cores = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
+        threads = workers.cpus or min(min(cores, default=1), _DEFAULT_MAX_THREADS)
+        slots = [count // threads for count in cores]
+    return PoolShape(workers.max or max(1, sum(slots)), gpus, threads)

@@ -1,0 +1,56 @@
+"""Keeping a run's progress object, and whoever watches, up to date."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from reelcheck.errors import StoreError
+from reelcheck.progress import Phase, Progress, write_progress
+from reelcheck.report.schema import Calls
+from reelcheck.store.layout import History
+
+_WRITE_EVERY_SECONDS = 2.0
+# Time left follows the rate over this many of the latest finished units.
+_RATE_WINDOW = 64
+
+
+class Tracker:
+    def __init__(self, history: History, job: str, watcher: Callable[[Progress], None]) -> None:
+        self._history = history
+        self._job = job
+        self._watcher = watcher
+        self._written_at = 0.0
+        self._marks: deque[tuple[float, int]] = deque(maxlen=_RATE_WINDOW)
+        self.progress = Progress(phase="Planning", updated_at=datetime.now(UTC))
+
+    def enter(self, phase: Phase, message: str = "", **fields: Any) -> None:
+        self._update(phase=phase, message=message, seconds_left=None, **fields)
+        self._write()
+
+    def count(self, models: dict[str, Calls], message: str = "") -> None:
+        calls = sum(models.values(), Calls())
+        # The first mark waits for the first result, so that loading is not taken for the rate.
+        if calls.made > (self._marks[-1][1] if self._marks else 0):
+            self._marks.append((time.monotonic(), calls.made))
+        left = self._seconds_for(self.progress.total - calls.done)
+        self._update(models=models, message=message, seconds_left=left)
+        if time.monotonic() - self._written_at >= _WRITE_EVERY_SECONDS:
+            with suppress(StoreError):  # workers say so if records cannot be stored either
+                self._write()
+
+    def _seconds_for(self, calls: int) -> float | None:
+        if len(self._marks) < 2:
+            return None
+        (first_time, first_made), (last_time, last_made) = self._marks[0], self._marks[-1]
+        return calls * (last_time - first_time) / (last_made - first_made)
+
+    def _update(self, **fields: Any) -> None:
+        self.progress = self.progress.model_copy(update=fields | {"updated_at": datetime.now(UTC)})
+        self._watcher(self.progress)
+
+    def _write(self) -> None:
+        self._written_at = time.monotonic()
+        write_progress(self._history, self._job, self.progress)
