@@ -16,13 +16,14 @@ _BROKEN = "the file is damaged: its container's structure is broken"
 _MATROSKA_MAGIC = b"\x1a\x45\xdf\xa3"
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _MATROSKA_CLUSTER = b"\x1f\x43\xb6\x75"
+_FLV_TAG_HEADER_BYTES = 11
 _RIFF_UNKNOWN_LENGTH = 0xFFFFFFFF
 _TS_PACKET_BYTES = 188
 _TS_SYNC = b"\x47"
 
 
 def check_structure(file: BinaryIO) -> None:
-    """Check an MP4, AVI, Matroska or MPEG-TS file. Other formats declare too little to check."""
+    """Check an MP4, AVI, Matroska, FLV or MPEG-TS file. Other formats pass unchecked."""
     size = os.fstat(file.fileno()).st_size
     head = file.read(3 * _TS_PACKET_BYTES)
     if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
@@ -31,8 +32,10 @@ def check_structure(file: BinaryIO) -> None:
         _check_riff(file, size)
     elif head.startswith(_MATROSKA_MAGIC):
         _check_matroska(file, size)
-    elif head[::_TS_PACKET_BYTES] == 3 * _TS_SYNC and size % _TS_PACKET_BYTES:
-        raise VideoError(_CUT_SHORT)
+    elif head.startswith(b"FLV"):
+        _check_flv(file, size)
+    elif head[::_TS_PACKET_BYTES] == 3 * _TS_SYNC:
+        _check_transport_stream(file, size)
 
 
 def _read_at(file: BinaryIO, position: int, count: int) -> bytes:
@@ -41,17 +44,42 @@ def _read_at(file: BinaryIO, position: int, count: int) -> bytes:
 
 
 def _check_mp4(file: BinaryIO, size: int) -> None:
-    position = 0
+    position, fragmented = 0, False
     while position + 8 <= size:
         length, kind = struct.unpack(">I4s", _read_at(file, position, 8))
         if length == 1:
             length = int.from_bytes(file.read(8))
-        if length < 8:  # the box runs to the end of the file
+        elif length == 0 and kind == b"mdat":  # it runs to the end of the file
             return
-        position += length
-        # Phones append trailers that are not boxes, so only these kinds count.
-        if position > size and kind in (b"moov", b"moof", b"mdat"):
+        fragmented = fragmented or kind == b"moof"
+        if length < 8 or position + length > size:
+            if kind in (b"moov", b"moof", b"mdat"):
+                raise VideoError(_CUT_SHORT)
+            if fragmented:
+                raise VideoError(_BROKEN)
+            return  # phones append trailers that are not boxes
+        # A fragment lists its own frames, so the boxes inside it are checked too.
+        position += 8 if kind in (b"moof", b"traf") else length
+
+
+def _check_flv(file: BinaryIO, size: int) -> None:
+    position = int.from_bytes(_read_at(file, 5, 4)) + 4
+    while position < size:
+        length = _FLV_TAG_HEADER_BYTES + int.from_bytes(_read_at(file, position + 1, 3))
+        position += length + 4
+        if position > size:
             raise VideoError(_CUT_SHORT)
+        if int.from_bytes(_read_at(file, position - 4, 4)) != length:  # a tag ends with its length
+            raise VideoError(_BROKEN)
+
+
+def _check_transport_stream(file: BinaryIO, size: int) -> None:
+    if size % _TS_PACKET_BYTES:
+        raise VideoError(_CUT_SHORT)
+    file.seek(0)
+    while packets := file.read(1024 * _TS_PACKET_BYTES):
+        if packets[::_TS_PACKET_BYTES].strip(_TS_SYNC):
+            raise VideoError(_BROKEN)
 
 
 def _check_riff(file: BinaryIO, size: int) -> None:

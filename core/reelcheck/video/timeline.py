@@ -72,7 +72,19 @@ def read_timeline(path: Path) -> Timeline:
     if scan.timeline is not None and _starts_as_scanned(path, scan.timeline):
         return scan.timeline
     with open_source(path) as source:
-        return _count_by_decoding(source, scan.clock_restarts)
+        counted = _count_by_decoding(source, scan.clock_restarts)
+        # Other decoders flag a broken frame; HEVC's drops it, and those that depend on it.
+        if scan.timeline is not None and source.stream.codec_context.name == "hevc":
+            _check_none_dropped(scan.timeline, len(counted.stamps))
+    return counted
+
+
+def _check_none_dropped(scanned: Timeline, decoded: int) -> None:
+    if scanned.keyframes is None or not len(scanned.keyframes.stamps):
+        return
+    held = np.count_nonzero(scanned.stamps >= scanned.keyframes.stamps[0])
+    if decoded < held:
+        raise VideoError(f"the file is damaged: it holds {held} frames and {decoded} decode")
 
 
 def _scan_packets(source: Source) -> _Scan:
