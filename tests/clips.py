@@ -11,7 +11,8 @@ import numpy as np
 BITS = 16
 CODEC_BY_SUFFIX = {".webm": "libvpx-vp9", ".avi": "mpeg4", ".mpg": "mpeg2video"}
 FAST_OPTIONS = {
-    "libx264": {"preset": "veryfast"},
+    # With its macroblock tree on, x264 gives other bytes from run to run.
+    "libx264": {"preset": "veryfast", "mbtree": "0"},
     "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:pools=none"},
     "libvpx": {"deadline": "realtime"},
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8"},
