@@ -19,7 +19,7 @@ from tests.models.samples import (
     largest_difference,
     make_clip,
 )
-from tests.tiny_models import ONEVISION2_CODE
+from tests.tiny_models import ONEVISION2_CODE, QWEN_VIDEO
 
 FRAMES = [0, 3, 4, 9, 11]
 # Settings that give each tiny model's own frame size, which its processor's defaults do not.
@@ -73,19 +73,24 @@ def test_the_plain_path_is_the_stock_forward_pass(checkpoint, shared, family, pr
 
 
 @pytest.mark.skipif(not ONEVISION2_CODE, reason="REELCHECK_ONEVISION2_CODE is not set")
-def test_onevision2_matches_its_authors_processor(checkpoint, shared, tmp_path, monkeypatch):
+def test_onevision2_matches_its_authors_processor_on_frames_as_images(
+    checkpoint, shared, tmp_path, monkeypatch
+):
     folder = checkpoint("llava_onevision2")
+    (tmp_path / "authors").mkdir()
     for name in ("processing_llava_onevision2.py", "video_processing_llava_onevision2.py"):
-        shutil.copy(Path(ONEVISION2_CODE, name), tmp_path)
+        shutil.copy(Path(ONEVISION2_CODE, name), tmp_path / "authors")
     monkeypatch.syspath_prepend(tmp_path)
-    from processing_llava_onevision2 import Llava_Onevision2Processor
+    from authors.processing_llava_onevision2 import Llava_Onevision2Processor
 
     processor = Llava_Onevision2Processor.from_pretrained(folder)
     model = tf.AutoModelForCausalLM.from_pretrained(folder, trust_remote_code=True)
-    # That processor times given frames as 0, 1, 2, ... seconds.
     clip, prompt = make_clip({"base": range(5)}, rate=1, shape=(180, 320)), PROMPTS[1]
-    frames = [clip.images[index] for index in range(5)]
-    inputs = processor(text=stock_chat(processor, prompt), videos=[frames])
+    frames, chat = [clip.images[index] for index in range(5)], stock_chat(processor, prompt)
+    labelled = "".join(f"<{n}.0 seconds>{QWEN_VIDEO.replace('video', 'image')}" for n in range(5))
+    inputs = processor(text=chat.replace(QWEN_VIDEO, labelled), images=frames)
+    # Its video route, which times given frames as 0, 1, 2, ... seconds, writes the same prompt.
+    assert torch.equal(processor(text=chat, videos=[frames])["input_ids"], inputs["input_ids"])
     ours = shared("llava_onevision2", route="plain").score(clip, {"base": [prompt]})
     assert largest_difference(ours, stock_scores(model, processor.tokenizer, inputs, prompt)) < 1e-5
 

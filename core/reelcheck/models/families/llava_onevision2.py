@@ -60,6 +60,7 @@ class LlavaOnevision2(Family):
         )
         _, rows, columns = pixels["image_grid_thw"][0].tolist()
         # Each patch's (0, row, column), in the processor's order: one merged block after another.
+        # A video would have its frame index in place of the 0, which an image does not.
         grid = torch.cartesian_prod(torch.arange(1), torch.arange(rows), torch.arange(columns))
         merge = images.merge_size
         blocks = grid.view(rows // merge, merge, columns // merge, merge, 3).transpose(1, 2)
