@@ -28,3 +28,14 @@ def load(checkpoint):
 def shared(load):
     """Like `load`, for tests that leave the scorer as it is."""
     return cache(load)
+
+
+@pytest.fixture(scope="package", autouse=True)
+def one_thread():
+    """On a busy machine, threads spend longer waiting for each other than on tiny tensors."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
