@@ -1,6 +1,34 @@
+import os
+import sys
 from pathlib import Path
 
+import hypothesis
 import pytest
+
+from tests.servers.processes import TOOLS, free_port
+
+hypothesis.settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, max_examples=50
+)
+hypothesis.settings.load_profile("quick")
+
+# Set before any client or server starts, so that no test can reach a developer's own accounts.
+for name in [name for name in os.environ if name.startswith(("AWS_", "RAY_", "KUBERNETES_"))]:
+    del os.environ[name]
+os.environ.pop("REELCHECK_STORE", None)
+os.environ.update(
+    AWS_ACCESS_KEY_ID="test-key-id",
+    AWS_SECRET_ACCESS_KEY="test-secret-key",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}",
+    KUBECONFIG=os.devnull,
+    PATH=os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS), os.environ["PATH"]]),
+)
+
+pytest_plugins = ["tests.servers.control_plane", "tests.servers.minio", "tests.servers.ray_cluster"]
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +38,13 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the sample data is not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    """Three checkpoints of different families, with random weights."""
+    from tests.tiny_models import build_tiny_model
+
+    folder = tmp_path_factory.mktemp("tiny")
+    families = {"a": "internvl", "b": "qwen3_vl", "c": "smolvlm"}
+    return {name: build_tiny_model(family, folder / name) for name, family in families.items()}

@@ -26,7 +26,7 @@ def decode_unit(unit: Unit, deadline_seconds: float) -> DecodedClip:
         raise VideoError(str(error)) from error
 
 
-def score_unit(scorer: Scorer, unit: Unit, clip: DecodedClip) -> list[Record]:
+def score_unit(scorer: Scorer, unit: Unit, clip: DecodedClip, device: str) -> list[Record]:
     calls: dict[str, list[Call]] = defaultdict(list)
     for call in unit.calls:
         calls[call.view].append(call)
@@ -66,6 +66,7 @@ def score_unit(scorer: Scorer, unit: Unit, clip: DecodedClip) -> list[Record]:
                     if result.letter_mass >= LOW_LETTER_MASS
                     else "low-letter-mass",
                     warnings=scorer.warnings,
+                    device=device,
                     software=software,
                     latency_seconds=latency,
                     created_at=now,

@@ -13,7 +13,7 @@ from reelcheck.store.backends import Store
 from reelcheck.store.manifest import Entry
 from reelcheck.store.records import read_batches
 
-_COLUMNS = ("key", "probabilities", "letter_mass", "route", "parser_status", "warnings")
+_COLUMNS = ("key", "probabilities", "letter_mass", "route", "device", "parser_status", "warnings")
 _LISTED_FAILURES = 20
 
 
@@ -31,6 +31,7 @@ class _Seen:
 
     letter_masses: list[float] = field(default_factory=list)
     routes: set[str] = field(default_factory=set)
+    devices: set[str] = field(default_factory=set)
     warnings: set[str] = field(default_factory=set)
     low_mass: int = 0
 
@@ -56,6 +57,7 @@ def read_collected(
             )
             seen[entry.model].letter_masses.append(row["letter_mass"])
             seen[entry.model].routes.add(row["route"])
+            seen[entry.model].devices.add(row["device"])
             seen[entry.model].warnings.update(row["warnings"])
             seen[entry.model].low_mass += row["parser_status"] != "ok"
 
@@ -66,6 +68,7 @@ def read_collected(
             precision=model.precision,
             frame_size=model.frame_size,
             routes=sorted(seen[model.name].routes),
+            devices=sorted(seen[model.name].devices),
             median_letter_mass=median(seen[model.name].letter_masses),
         )
         for model in plan.models

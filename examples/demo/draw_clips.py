@@ -12,7 +12,7 @@ from pathlib import Path
 import av
 from PIL import Image, ImageDraw
 
-CLIPS = 24
+CLIPS = 20
 FRAMES = 24
 FRAME_RATE = 8
 SIDE = 256
@@ -54,8 +54,9 @@ QUESTIONS = EASY | HARD
 
 
 def deal(values: tuple[str, ...], count: int, rng: random.Random) -> list[str]:
-    """Each value equally often, in random order."""
-    return rng.sample(values * (count // len(values)), count)
+    """The values in random order, each as often as the others but for a remainder."""
+    rounds, remainder = divmod(count, len(values))
+    return rng.sample([*values * rounds, *rng.sample(values, remainder)], count)
 
 
 def invent_scenes(rng: random.Random) -> list[Scene]:
@@ -110,14 +111,17 @@ def write_clip(path: Path, scene: Scene) -> None:
 
 
 def question_rows(videos: dict[str, Scene], rng: random.Random) -> list[list[str]]:
-    """Two easy and two hard questions a clip, with the gold letters balanced in each category."""
-    letters = {name: deal(tuple(LETTERS), CLIPS * 2 // 3, rng) for name in QUESTIONS}
+    """Two easy questions and a hard one a clip, with the gold letters balanced in each category."""
+    easy, hard = list(EASY), list(HARD)
+    asked = [(easy[i % 3], easy[(i + 1) % 3], hard[i // 2 % 3]) for i in range(CLIPS)]
+    letters = {
+        name: deal(tuple(LETTERS), sum(name in categories for categories in asked), rng)
+        for name in QUESTIONS
+    }
     rows = []
-    for number, (video, scene) in enumerate(videos.items()):
-        left_out = (list(EASY)[number % 3], list(HARD)[number // 2 % 3])
-        for category, (question, choices) in QUESTIONS.items():
-            if category in left_out:
-                continue
+    for categories, (video, scene) in zip(asked, videos.items(), strict=True):
+        for category in categories:
+            question, choices = QUESTIONS[category]
             gold, letter = getattr(scene, category), letters[category].pop()
             options = rng.sample([choice for choice in choices if choice != gold], 3)
             options.insert(LETTERS.index(letter), gold)

@@ -14,7 +14,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from reelcheck.collected import require_letter_mass
-from reelcheck.errors import ReelcheckError
+from reelcheck.errors import ReelcheckError, VideoError
 from reelcheck.planning.ledger import Ledger, Unit
 from reelcheck.planning.plan import Clip
 from reelcheck.store.layout import Namespace, Run
@@ -154,6 +154,10 @@ class Collection:
     def _on_scored(self, scorer: Any, unit: Unit, ref: "Ref[Any]") -> None:
         try:
             stored: workers.Stored = result_of(ref)
+        except VideoError as error:  # frames that this model cannot take
+            self._idle.append(scorer)
+            self._fail(unit, str(error))
+            return
         except RayError as error:
             # Even after a plain exception the scorer is replaced: CUDA's state may be spoilt.
             self._replace(scorer, error)

@@ -7,6 +7,7 @@ before anything else in the process has imported it.
 import logging
 import os
 import secrets
+import signal
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -71,6 +72,8 @@ def _embedded() -> Iterator[None]:
                 runtime_env={"env_vars": home},  # workers need the model cache and ~/.aws
             )
             os.environ.update(home)
+            # Ray's own handler ends the cluster first, and our clean-up would then crash.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
             yield
         finally:
             ray.shutdown()

@@ -41,7 +41,8 @@ class ScoringWorker:
         self._records = namespace.records
         self._run = run
         self._threads = threads
-        self._device = None if on_gpu else "cpu"
+        self._on_gpu = on_gpu
+        self._device_name = "cpu"
         self._loaded: dict[str, Scorer] = {}
 
     def ready(self) -> None:
@@ -51,7 +52,7 @@ class ScoringWorker:
         try:
             if unit.model.key not in self._loaded:
                 self._load(unit)
-            scored = score_unit(self._loaded[unit.model.key], unit, clip)
+            scored = score_unit(self._loaded[unit.model.key], unit, clip, self._device_name)
         except ModelError as error:
             raise ModelError(f"model {unit.model.name}: {error}") from error
         key = records.write_batch(self._records, unit.folder, scored)
@@ -67,7 +68,9 @@ class ScoringWorker:
         self._loaded.clear()
         gc.collect()
         torch.cuda.empty_cache()
-        scorer = load_scorer(unit.model.scorer_config(), self._device)
+        device = "cuda" if self._on_gpu and torch.cuda.is_available() else "cpu"
+        self._device_name = torch.cuda.get_device_name() if device == "cuda" else device
+        scorer = load_scorer(unit.model.scorer_config(), device)
         for file in unit.weights:
             file.require_unchanged()
         self._loaded[unit.model.key] = scorer

@@ -65,9 +65,12 @@ def test_the_demos_answers_are_true_of_its_pictures(demo):
 
 def test_the_demo_has_distinct_clips_and_balanced_letters(demo):
     _, files, rows = demo
-    assert len({files[row["video"]] for row in rows}) == 24
-    assert set(Counter(row["video"] for row in rows).values()) == {4}
-    assert set(Counter((row["category"], row["answer"]) for row in rows).values()) == {4}
+    assert len({files[row["video"]] for row in rows}) == 20
+    assert set(Counter(row["video"] for row in rows).values()) == {3}
+    letters = Counter((row["category"], row["answer"]) for row in rows)
+    for category in {row["category"] for row in rows}:
+        counts = [letters[category, letter] for letter in "ABCD"]
+        assert max(counts) - min(counts) <= 1
 
 
 def test_drawing_the_demo_again_gives_the_same_bytes(demo, tmp_path):

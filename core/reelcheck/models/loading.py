@@ -8,6 +8,7 @@ from transformers.utils import logging
 from transformers.utils.import_utils import is_accelerate_available
 
 from reelcheck.errors import ModelError
+from reelcheck.models.cpu_kernels import prefer_onednn
 from reelcheck.models.families import find_family
 from reelcheck.models.family import Family
 from reelcheck.models.precision import run_in_bfloat16
@@ -44,4 +45,6 @@ def load_family(config: ScorerConfig, device: torch.device) -> Family:
     if config.precision == "mixed":
         for name in family.vision_modules:
             run_in_bfloat16(model.base_model.get_submodule(name), device.type)
+    if device.type == "cpu":
+        prefer_onednn(model)
     return family(model, family.load_processor(config.source, **options), config.frame_size)

@@ -78,7 +78,7 @@ def straddling_warnings(questions: Sequence[PlannedQuestion]) -> list[str]:
 
 def _groups(questions: Sequence[Question], checksums: Mapping[str, str]) -> list[str]:
     """The given group, else one that all files with the same bytes share."""
-    shared: dict[str, tuple[bool, str]] = Field(default_factory=dict)
+    shared: dict[str, tuple[bool, str]] = {}
     for question in questions:
         name = (question.group_id is None, question.group_id or question.video)
         checksum = checksums[question.video]

@@ -10,7 +10,7 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 # Resamples are drawn in blocks of about this many weights, which fit in a CPU's cache.
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 15
 
 
 def aurc(correct: ArrayLike, score: ArrayLike) -> float:
@@ -49,25 +49,32 @@ class Ranking:
         order = np.argsort(-score, kind="stable")
         self.size = len(order)
         self._video = video[order]
-        self._wrong = ~correct[order]
-        self._tie_ends = np.flatnonzero(np.append(np.diff(score[order]) != 0, True))
+        self._harmonic = np.zeros(1)
+        # The area is linear in the errors, so only wrong answers need a term.
+        self._wrong_rows = np.flatnonzero(~correct[order])
+        ranked = -score[order]
+        self._tie_starts = np.searchsorted(ranked, ranked[self._wrong_rows], side="left")
+        self._tie_ends = np.searchsorted(ranked, ranked[self._wrong_rows], side="right")
 
     def aurc(self, video_counts: Ints) -> Floats:
         """The AURC for each row of counts, which says how often each video was drawn."""
-        weights = video_counts[:, self._video]
-        seen = self._running(weights)
-        errors = self._running(weights * self._wrong)
-        size, wrong = np.diff(seen), np.diff(errors)
-        share = wrong / np.maximum(size, 1)
-        harmonic = np.append(0, np.cumsum(1 / np.arange(1, seen[:, -1].max() + 1)))
-        sums = wrong + (errors[:, :-1] - share * seen[:, :-1]) * np.diff(harmonic[seen])
-        return np.asarray(sums.sum(axis=1) / np.maximum(seen[:, -1], 1))
+        weights = video_counts.take(self._video, axis=1)
+        seen = np.zeros((len(weights), self.size + 1), dtype=np.int64)
+        np.cumsum(weights, axis=1, out=seen[:, 1:])
+        total = seen[:, -1]
+        before, after = seen.take(self._tie_starts, axis=1), seen.take(self._tie_ends, axis=1)
+        harmonic = self._harmonic_numbers(int(total.max()))
+        at_end = harmonic.take(after)
+        # What one error adds: a growing share of itself across its tie group, then all of itself.
+        within = 1 - before * (at_end - harmonic.take(before)) / np.maximum(after - before, 1)
+        each = within + harmonic.take(total)[:, None] - at_end
+        sums = (weights.take(self._wrong_rows, axis=1) * each).sum(axis=1)
+        return np.asarray(sums / np.maximum(total, 1))
 
-    def _running(self, weights: Ints) -> Ints:
-        """Totals before the first tie group, and after each."""
-        totals = np.zeros((len(weights), len(self._tie_ends) + 1), dtype=np.int64)
-        totals[:, 1:] = np.cumsum(weights, axis=1)[:, self._tie_ends]
-        return totals
+    def _harmonic_numbers(self, largest: int) -> Floats:
+        if len(self._harmonic) <= largest:
+            self._harmonic = np.append(0, np.cumsum(1 / np.arange(1, 2 * largest + 1)))
+        return self._harmonic
 
 
 def resampled_aurcs(rankings: Sequence[Ranking], videos: int, resamples: int, seed: int) -> Floats:

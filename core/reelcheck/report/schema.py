@@ -97,6 +97,7 @@ class ModelProvenance(Shape):
     precision: str
     frame_size: int | None
     routes: list[str]
+    devices: list[str]
     median_letter_mass: float
 
 

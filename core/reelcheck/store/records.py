@@ -40,6 +40,7 @@ class Record:
     route: str
     parser_status: str
     warnings: Sequence[str]
+    device: str
     software: str
     latency_seconds: float
     created_at: datetime

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+SERVERS := etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 minio-server=2025.01.20
+
+.PHONY: install demo test lint servers generated
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable '.[run,operator,dev]'
+	touch $@
+
+demo: install
+	$(BIN)/python examples/demo/draw_clips.py examples/demo/data
+	$(BIN)/reelcheck run examples/demo/evaluation.yaml --output results/demo
+
+test: install servers
+	$(BIN)/pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+ifeq ($(CONDA),)
+servers:
+	@echo "No micromamba, mamba or conda: tests that need etcd, kube-apiserver or MinIO will be skipped."
+else
+servers: .tools/installed
+endif
+
+.tools/installed: Makefile
+	rm -rf .tools
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge $(SERVERS)
+	touch $@
+
+generated: install
+	$(BIN)/python -m reelcheck_operator.crd > charts/reelcheck/crds/evaluations.yaml
+	$(BIN)/python -m reelcheck_operator.reference > docs/fields.md

@@ -1,0 +1,24 @@
+"""Faster float32 matrix products on AMD CPUs."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+# Below this many weights, converting the input costs more than the product.
+_MIN_WEIGHTS = 1 << 16
+
+
+def prefer_onednn(model: torch.nn.Module) -> None:
+    """torch gives float32 products to MKL, which on AMD runs at about half of oneDNN's speed."""
+    on_amd = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
+    if not (on_amd and torch.backends.mkldnn.is_available()):
+        return
+    for layer in model.modules():
+        is_large = type(layer) is torch.nn.Linear and layer.weight.numel() >= _MIN_WEIGHTS
+        if is_large and layer.weight.dtype == torch.float32:
+            layer.forward = partial(_linear, layer.weight, layer.bias)
+
+
+def _linear(weight: Tensor, bias: Tensor | None, states: Tensor) -> Tensor:
+    return torch.nn.functional.linear(states.to_mkldnn(), weight, bias).to_dense()

@@ -1,0 +1,14 @@
+# A panel on a benchmark in S3, for `kubectl apply` or `reelcheck run`. Put in your own bucket.
+apiVersion: reelcheck.dev/v1alpha1
+kind: Evaluation
+metadata:
+  name: my-benchmark
+spec:
+  dataset:
+    questions: s3://my-bucket/benchmark/questions.csv
+    videos: s3://my-bucket/benchmark/videos/
+  panel:
+    models:
+      - {name: qwen, model: Qwen/Qwen3-VL-8B-Instruct}
+      - {name: internvl, model: OpenGVLab/InternVL3_5-14B-HF, frameSize: 448}
+  workers: {max: 4, gpus: 1}

@@ -1,0 +1,127 @@
+"""Small Evaluations on disk, and a way to run them in the test's own process."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from reelcheck.collect import score_unit
+from reelcheck.finish import finish_run
+from reelcheck.planning.ledger import Ledger
+from reelcheck.planning.prepare import commit, prepare
+from reelcheck.report.schema import Calls
+from reelcheck.spec_file import load_evaluation
+from reelcheck.store import layout, parquet, records
+from reelcheck.store.backends import open_store
+from reelcheck.store.manifest import seal_manifest
+from reelcheck.video.decode import decode_clip
+from tests.clips import write_clip
+
+
+def question(number, video, **fields):
+    return {
+        "question_id": f"q{number:02d}",
+        "video": f"v{video}.mp4",
+        "question": f"What is thing {number}?",
+        "options": ["cat", "dog", "bird"],
+        "answer": "ABC"[number % 3],
+    } | fields
+
+
+@dataclass
+class Project:
+    """Edit `rows`, `panel` and `spec`; every use writes them out again."""
+
+    folder: Path
+    rows: list
+    panel: dict
+    spec: dict = field(default_factory=dict)
+    name: str = "trial"
+    store_uri: str | None = None
+
+    @classmethod
+    def create(cls, folder, models, videos=2, questions=4, first_seed=0):
+        for video in range(videos):
+            write_clip(folder / f"v{video}.mp4", seed=first_seed + video)
+        panel = {
+            "models": [
+                {"name": name, "model": str(path), "frameSize": 64, "precision": "float32"}
+                for name, path in models.items()
+            ],
+            "views": {"base": 2, "reversed": 2},
+        }
+        rows = [question(number, number % videos) for number in range(questions)]
+        return cls(folder, rows, panel, {"workers": {"max": 1, "gpus": 0, "cpus": 1}})
+
+    @property
+    def store(self):
+        return open_store(self.store_uri or str(self.folder / "store"))
+
+    @property
+    def namespace(self):
+        return layout.Namespace(self.store, "default")
+
+    def document(self):
+        table = self.folder / "questions.json"
+        table.write_text(json.dumps(self.rows))
+        spec = {"dataset": {"questions": str(table)}, "panel": self.panel} | self.spec
+        return {
+            "apiVersion": "reelcheck.dev/v1alpha1",
+            "kind": "Evaluation",
+            "metadata": {"name": self.name},
+            "spec": spec,
+        }
+
+    def write(self):
+        path = self.folder / "evaluation.yaml"
+        path.write_text(json.dumps(self.document()))
+        return path
+
+    def evaluation(self):
+        return load_evaluation(self.write())
+
+    def prepare(self, on_gpu=False, **options):
+        return prepare(self.evaluation(), self.namespace, on_gpu=on_gpu, **options)
+
+    def calls_to_make(self):
+        units = Ledger(self.prepare(), self.namespace).units()
+        return [call for unit in units for call in unit.calls]
+
+    def record_files(self):
+        return sorted(Path(self.namespace.records.uri).rglob("*.parquet"))
+
+    def records(self):
+        store = self.namespace.records
+        return [
+            row
+            for key in store.list()
+            for row in parquet.from_bytes(store.get(key), key).to_pylist()
+        ]
+
+    def results(self):
+        run = self.namespace.find_run(self.name)
+        return run.results(run.require_finished())
+
+    def result_rows(self, key):
+        return parquet.from_bytes(self.results().get(key), key).to_pylist()
+
+    def run_here(self):
+        """The driver's steps without Ray, whose workers take seconds to start."""
+        prepared = self.prepare()
+        run = commit(prepared, self.namespace.history(self.name))
+        ledger = Ledger(prepared, self.namespace)
+        for unit in ledger.units():
+            with unit.video.on_disk() as path:
+                clip = decode_clip(path, unit.clip.window, unit.needed_views)
+            scored = score_unit(_scorer(unit.model), unit, clip, "cpu")
+            ledger.stored(unit, records.write_batch(self.namespace.records, unit.folder, scored))
+        manifest = seal_manifest(run, ledger.entries())
+        calls = sum(ledger.calls.values(), Calls())
+        return finish_run(self.namespace, run, manifest, calls, prepared.warnings)
+
+
+@cache
+def _scorer(model):
+    from reelcheck.models.scorer import load_scorer
+
+    return load_scorer(model.scorer_config(), "cpu")

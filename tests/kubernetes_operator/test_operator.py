@@ -1,0 +1,198 @@
+"""The operator as a process, between a real API server, Ray's Jobs API and MinIO."""
+
+import json
+import os
+import re
+import subprocess
+
+import httpx
+import pytest
+
+from reelcheck import locations
+from tests.commands import reelcheck
+from tests.evaluations import Project
+from tests.servers.minio import upload
+from tests.servers.processes import eventually
+from tests.servers.ray_cluster import live_scorers
+
+
+def jobs_of(team, ray_cluster):
+    headers = {"Authorization": f"Bearer {os.environ['RAY_AUTH_TOKEN']}"}
+    jobs = httpx.get(f"{ray_cluster.jobs_url}/api/jobs/", headers=headers, timeout=60).json()
+    return [job for job in jobs if (job["metadata"] or {}).get("namespace") == team.namespace]
+
+
+@pytest.fixture
+def project(tmp_path, tiny_models):
+    return Project.create(tmp_path / "volume", {"b": tiny_models["b"]})
+
+
+@pytest.fixture
+def operator(team, bucket, ray_cluster, project, tiny_models):
+    folders = ("--allow-folder", project.folder, "--allow-folder", tiny_models["b"])
+    return lambda **environment: team.operator(
+        f"{bucket}/store", ray_cluster.jobs_url, *folders, **environment
+    )
+
+
+def test_kubectl_apply_runs_a_real_model_on_real_footage(
+    team, bucket, ray_cluster, shared_data, tmp_path
+):
+    upload(shared_data / "clips", f"{bucket}/clips")
+    model = {
+        "name": "smol",
+        "model": "HuggingFaceTB/SmolVLM2-500M-Video-Instruct",
+        "frameSize": 256,
+    }
+    document = {
+        "apiVersion": "reelcheck.dev/v1alpha1",
+        "kind": "Evaluation",
+        "metadata": {"name": "trial", "namespace": team.namespace},
+        "spec": {
+            "dataset": {"questions": f"{bucket}/clips/questions.csv"},
+            "panel": {"models": [model | {"precision": "float32"}], "views": {"base": 4}},
+            "workers": {"max": 2, "gpus": 1, "cpus": 1},
+        },
+    }
+    with team.operator(f"{bucket}/store", ray_cluster.jobs_url):
+        team.apply(document)
+        eventually(lambda: 0 < team.metrics().get(("calls", "smol", "made"), 0) < 28, seconds=600)
+        assert len({actor.node_id for actor in live_scorers()}) == 2
+        team.wait_for("Complete")
+        status = team.status()
+        eventually(lambda: team.metrics()["phase", "Complete"])
+        metrics = team.metrics()
+        assert re.search(r"trial +Complete +100 +False", team.kubectl("get", "evaluations").stdout)
+
+    report = json.loads(locations.read_bytes(status["report"].replace(".html", ".json"), 1 << 20))
+    result = report["reliability"]["models"]["smol"]
+    assert result["labelledAccuracy"] >= 0.75
+    assert re.fullmatch("[0-9a-f]{40}", report["panel"]["smol"]["revision"])
+    assert report["panel"]["smol"]["routes"] == ["shared-prefix"]
+    assert (
+        report["calls"]
+        == status["progress"]["models"]["smol"]
+        == {"made": 28, "reused": 0, "failed": 0}
+    )
+    assert (
+        metrics["calls", "smol", "made"]
+        == metrics["planned_calls",]
+        == status["progress"]["total"]
+        == 28
+    )
+    assert report["run"] == status["run"]
+    assert report["reliability"]["verdict"] == status["results"]["verdict"]
+    assert (
+        report["reliability"]["passed"]
+        == status["results"]["passed"]
+        == metrics["target_check_passed",]
+    )
+    for field, series in {
+        "accuracy": ("accuracy_ratio", "smol"),
+        "aurcOriginal": ("aurc", "smol", "original"),
+        "aurc": ("aurc", "smol", "selected"),
+        "gain": ("gain_percent", "smol"),
+    }.items():
+        assert result[field] == status["results"]["models"]["smol"][field] == metrics[series]
+    assert b"Risk and coverage" in locations.read_bytes(status["report"], 1 << 24)
+    assert len(jobs_of(team, ray_cluster)) == 1
+
+    # The same file from the command line finds the same run, with nothing left to do.
+    (tmp_path / "e.yaml").write_text(json.dumps(document))
+    options = ("--store", f"{bucket}/store")
+    command = ["reelcheck", "run", tmp_path / "e.yaml", "--address", ray_cluster.cluster.address]
+    assert f"{report['run']}: 0 calls made, 28 reused" in subprocess.check_output(
+        [*command, *options], text=True
+    )
+    assert reelcheck("verify", "trial", "-n", team.namespace, *options).code == 0
+
+
+def test_overlapping_and_killed_operators_submit_once(team, operator, project, ray_cluster):
+    with operator() as first, operator() as second:
+        team.apply(project.document())
+        team.wait_for("Submitted")
+        first.kill()
+        second.kill()
+    # As if the operator had died between submitting the job and saying so.
+    team.kubectl(
+        "patch",
+        "evaluation",
+        "trial",
+        "--subresource=status",
+        "--type=merge",
+        "-p",
+        '{"status": null}',
+    )
+    with operator():
+        team.wait_for("Complete")
+        assert team.status()["progress"]["made"] == 8
+        assert len(jobs_of(team, ray_cluster)) == 1
+        assert "finalizers" not in team.get()["metadata"]
+
+        project.spec["workers"]["max"] = 2
+        team.apply(project.document())
+        assert team.wait_for("Complete")["observedGeneration"] == 2
+
+        team.kubectl("delete", "evaluation", "trial")
+        eventually(lambda: not team.metrics())
+        team.apply(project.document())
+        team.wait_for("Complete")
+        assert (team.status()["progress"]["made"], team.status()["progress"]["reused"]) == (0, 8)
+        assert len(jobs_of(team, ray_cluster)) == 2
+
+
+def test_deleting_an_evaluation_stops_its_job_even_while_no_operator_runs(
+    team, operator, project, ray_cluster
+):
+    def states():
+        return {job["metadata"]["name"]: job["status"] for job in jobs_of(team, ray_cluster)}
+
+    project.spec["workers"]["cpus"] = 99
+    with operator():
+        for project.name in ("seen", "unseen"):
+            team.apply(project.document())
+        for name in ("seen", "unseen"):
+            eventually(lambda name=name: "99 CPUs" in team.status(name).get("message", ""))
+        team.kubectl("delete", "evaluation", "seen")
+        eventually(lambda: states() == {"seen": "STOPPED", "unseen": "RUNNING"})
+    team.kubectl("delete", "evaluation", "unseen")
+    with operator():
+        eventually(lambda: states() == {"seen": "STOPPED", "unseen": "STOPPED"})
+
+
+def test_bad_input_and_missing_rights_fail_with_their_cause(team, operator, project, ray_cluster):
+    (project.folder / "v1.mp4").unlink()
+    remote = project.panel | {"models": [project.panel["models"][0] | {"trustRemoteCode": True}]}
+    cases = {
+        "missing": ({}, "v1.mp4: not found"),
+        "outside": (
+            {"dataset": {"questions": str(project.folder.parent / "q.csv")}},
+            "must be in S3",
+        ),
+        "relative": ({"dataset": {"questions": "q.csv"}}, "must be in S3"),
+        "remote": ({"panel": remote}, "needs the consent"),
+        "text": (
+            {"dataset": {"questions": f"{project.folder}/$(x) ${{HOME}}.csv"}},
+            "$(x) ${HOME}.csv: not found",
+        ),
+    }
+    with operator():
+        for project.name, (changes, _) in cases.items():
+            document = project.document()
+            team.apply(document | {"spec": document["spec"] | changes})
+        for name, (_, cause) in cases.items():
+            condition = team.wait_for("Failed", name)
+            assert condition["reason"] == "InvalidInput"
+            assert cause in condition["message"]
+    assert {job["metadata"]["name"] for job in jobs_of(team, ray_cluster)} == {"missing", "text"}
+
+
+def test_a_refused_token_is_explained_and_never_shown(team, operator, project):
+    with operator(RAY_AUTH_TOKEN="a-wrong-token"):
+        team.apply(project.document())
+        condition = team.wait_for("Submitted=False")
+    assert (condition["reason"], team.status()["phase"]) == ("RayUnavailable", "Pending")
+    assert "403" in condition["message"]
+    assert (
+        "a-wrong-token" not in json.dumps(team.get()) + (team.folder / "operator.log").read_text()
+    )

@@ -1,0 +1,36 @@
+import pytest
+
+from reelcheck.report.schema import Calls
+from reelcheck.spec import Workers
+from reelcheck.store.backends import open_store
+from reelcheck.store.layout import Namespace
+from reelcheck_ray import tracker
+from reelcheck_ray.sizing import PoolShape, pool_shape
+
+GPU_CLUSTER = [{}, {"CPU": 4}, {"CPU": 16, "GPU": 4}, {"CPU": 16, "GPU": 2}]
+
+
+@pytest.mark.parametrize(
+    ("workers", "nodes", "shape"),
+    [
+        ({}, [{"CPU": 2}], PoolShape(1, 0, 2)),
+        ({}, [{}, {"CPU": 32}, {"CPU": 16}], PoolShape(6, 0, 8)),
+        ({}, GPU_CLUSTER, PoolShape(6, 1, 4)),
+        ({"gpus": 0.5}, GPU_CLUSTER, PoolShape(12, 0.5, 2)),
+        ({"gpus": 0}, GPU_CLUSTER, PoolShape(9, 0, 4)),
+        ({"max": 2, "cpus": 3}, GPU_CLUSTER, PoolShape(2, 1, 3)),
+        ({"gpus": 1, "max": 4}, [{}], PoolShape(4, 1, 1)),
+    ],
+)
+def test_the_pool_fills_the_cluster_unless_told_otherwise(workers, nodes, shape):
+    assert pool_shape(Workers(**workers), nodes) == shape
+
+
+def test_time_left_ignores_loading_and_reused_calls(tmp_path, monkeypatch):
+    history = Namespace(open_store(str(tmp_path)), "default").history("trial")
+    following = tracker.Tracker(history, "job", lambda _: None)
+    following.enter("Scoring", total=1000)
+    for seconds, made in ((0, 0), (300, 10), (305, 10), (310, 20)):
+        monkeypatch.setattr(tracker.time, "monotonic", lambda seconds=seconds: seconds)
+        following.count({"m": Calls(made=made, reused=900)})
+    assert following.progress.seconds_left == 80

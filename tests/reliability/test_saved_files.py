@@ -1,0 +1,85 @@
+import pytest
+
+from tests.commands import reelcheck
+
+RESPONSES = """\
+question_id,group_id,model,view,p_A,p_B,p_C
+001,v1,m,base,0.25,0.75,
+002,v2,m,base,0.5,0.2,0.3
+"""
+LABELS = "question_id,answer\n001,B\n002,C\n"
+
+
+@pytest.fixture
+def check(tmp_path):
+    def check(responses=RESPONSES, labels=LABELS):
+        (tmp_path / "r.csv").write_text(responses)
+        (tmp_path / "l.csv").write_text(labels)
+        return reelcheck(
+            "check",
+            tmp_path / "r.csv",
+            "--labels",
+            tmp_path / "l.csv",
+            "--output",
+            tmp_path / "out",
+        )
+
+    return check
+
+
+def test_a_spreadsheets_files_give_the_same_report(check, tmp_path):
+    assert check().code == 0
+    clean = (tmp_path / "out" / "report.json").read_text()
+    saved = RESPONSES.replace(",", ";").replace(".", ",").replace("base", "Base")
+    assert check(f"\ufeffResults\n\n{saved}", LABELS.replace("answer", "ANSWER ").lower()).code == 0
+    assert (tmp_path / "out" / "report.json").read_text() == clean
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("003,v,m,base,25,75,", "r.csv, line 4: probabilities must lie in 0 to 1"),
+        ("003,v,m,base,0.2,0.2,", "these sum to 0.4"),
+        ("003,v,m,base,nan,0.5,", "p_a is 'nan'"),
+        ("003,v,m,base,0.5,,0.5", "with no gap"),
+        ("001,v1,m,base,0.5,0.5,", "the same question, model and view as on line 2"),
+        ("001,v9,m,dense,0.5,0.5,", "group_id is 'v9', but 'v1'"),
+        ("001,v1,m,dense,0.5,0.25,0.25", "option_count is 3, but 2"),
+        ("001,v1,n,dense,0.5,0.5,", "model 'n' has no view named base"),
+        ("003,v1,M,base,0.5,0.5,", "differ only in case"),
+    ],
+)
+def test_a_bad_response_is_refused_with_its_cause(check, tmp_path, row, cause):
+    outcome = check(RESPONSES + row)
+    assert outcome.code == 2
+    assert cause in outcome.err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("001,C\n002,A", "l.csv, line 2: answer 'C' is not the letter of an option (A to B)"),
+        ("001,A\n001,B", "is also on line 2"),
+        ("1,A\n2,B", "no question_id matches the responses; here is '1', there '001'"),
+        ("001,1\n002,2", "could be an option's index from 0 or an option's index from 1"),
+    ],
+)
+def test_a_bad_label_is_refused_with_its_cause(check, rows, cause):
+    outcome = check(labels=f"question_id,answer\n{rows}")
+    assert outcome.code == 2
+    assert cause in outcome.err
+
+
+def test_labels_and_responses_without_a_partner_are_counted(check):
+    out = check(labels="question_id,answer\n001,A\n999,B").out
+    assert "Labelled questions with no response: 1, such as 999" in out
+    assert "Questions with no label: 1, such as 002" in out
+
+
+def test_an_input_is_never_overwritten(check, tmp_path):
+    check()
+    given = tmp_path / "out" / "responses.parquet"
+    outcome = reelcheck("check", given, "--labels", tmp_path / "l.csv", "--output", given.parent)
+    assert outcome.code == 2
+    assert "would be overwritten" in outcome.err
