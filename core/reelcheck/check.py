@@ -82,7 +82,8 @@ def _read_saved(
         )
         for key, facts in saved.questions.items()
     ]
-    warnings = [
+    warnings = saved.warnings + gold.warnings
+    warnings += [
         f"{problem}: {len(ids)}, such as {min(ids)}. They enter no figure."
         for problem, ids in {
             "Labelled questions with no response": gold.unmatched,
@@ -113,6 +114,6 @@ def _read_development(
 def _refuse_to_overwrite(output: str, tables: Sequence[str], development: Sequence[Path]) -> None:
     names = (layout.RESPONSES, layout.PILOT_LABELS, layout.TEST_LABELS, layout.PREDICTIONS)
     written = {Path(output).resolve(), *(Path(output, name).resolve() for name in names)}
-    for given in [*tables, *development]:
-        if Path(given).resolve() in written:
+    for given in [*map(Path, tables), *development]:
+        if given.resolve() in written:
             raise InputError(f"{given} would be overwritten; choose another output folder")

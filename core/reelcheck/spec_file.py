@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from reelcheck import locations
 from reelcheck.errors import InputError, raise_problems
@@ -39,7 +40,11 @@ def _describe(problem: Any) -> str:
         "extra_forbidden": "unknown field",
         "missing": "this field is required",
         "model_type": "must be a mapping of fields",
-        "string_type": "must be text; put it in quotes",
+        "string_type": "is empty" if problem["input"] is None else "must be text; put it in quotes",
+        "string_pattern_mismatch": (
+            f"may hold only {'' if 'models' in problem['loc'] else 'lower-case '}ASCII letters, "
+            "and digits, with - or . between them"
+        ),
     }
     message = plain.get(problem["type"], problem["msg"].removeprefix("Value error, "))
     return f"{field.lstrip('.') or 'the document'}: {message}"

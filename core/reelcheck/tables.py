@@ -110,6 +110,11 @@ class Table:
     def report(self, place: str, problem: str) -> None:
         self.problems.append(f"{self.location}, {place}: {problem}")
 
+    def unused_columns(self, optional: Iterable[str], kind: str) -> list[str]:
+        """A warning, since a misspelt `answer` or `split` would otherwise pass in silence."""
+        unused = sorted(self.columns - {*self._required, *optional})
+        return [f"Ignored columns of the {kind} table: {', '.join(unused)}."] if unused else []
+
     def _read(self) -> Iterator[Row]:
         name = self.location.lower()
         kind = PurePosixPath(name.removesuffix(".gz")).suffix

@@ -103,7 +103,7 @@ class Controller:
 
     def _read(self, owner: Owner) -> Body | None:
         try:
-            body: Body = self._api.get_namespaced_custom_object(
+            body: Any = self._api.get_namespaced_custom_object(
                 GROUP,
                 VERSION,
                 owner.namespace,

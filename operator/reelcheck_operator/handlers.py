@@ -12,7 +12,7 @@ from typing import Any
 import kopf
 
 from reelcheck.spec import GROUP, VERSION
-from reelcheck_operator.controller import Controller, owner_of, status_of
+from reelcheck_operator.controller import Body, Controller, owner_of, status_of
 from reelcheck_operator.crd import PLURAL
 from reelcheck_operator.launcher import LauncherError, Owner
 from reelcheck_operator.status import Status
@@ -49,7 +49,7 @@ class Followers:
                 task.cancel()
 
     def _on_event(self, event: kopf.RawEvent) -> None:
-        body = event["object"]
+        body: Body = event["object"]
         owner, status = owner_of(body), status_of(body)
         if event["type"] == "DELETED":
             self.statuses.pop(owner, None)

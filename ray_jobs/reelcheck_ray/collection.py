@@ -30,8 +30,9 @@ _EARLY_MASS_CHECK_CALLS = 500
 _TICK_SECONDS = 0.5
 
 Ref = ray.ObjectRef
-_decode = ray.remote(workers.decode)
-_ScoringWorker = ray.remote(workers.ScoringWorker)
+# Ray's type hints know neither several returns nor an actor's remote methods.
+_decode: Any = ray.remote(workers.decode)
+_ScoringWorker: Any = ray.remote(workers.ScoringWorker)
 
 
 def result_of(ref: "Ref[Any]") -> Any:

@@ -42,6 +42,9 @@ def test_real_probabilities_give_the_independently_computed_table(shared_data, t
         assert result["candidates"]["pilot-logistic"]["lowerBound"] == pytest.approx(bound, abs=1.5)
         assert result["gain"] == pytest.approx(gain, abs=0.1)
     assert reliability["passed"] is True
+    assert ("llava is a close call" in (tmp_path / "report.html").read_text()) == (
+        name == "mmbench"
+    )
 
 
 def test_the_test_labels_cannot_move_a_decision_or_a_score(tmp_path):

@@ -30,7 +30,12 @@ def check(tmp_path):
 def test_a_spreadsheets_files_give_the_same_report(check, tmp_path):
     assert check().code == 0
     clean = (tmp_path / "out" / "report.json").read_text()
-    saved = RESPONSES.replace(",", ";").replace(".", ",").replace("base", "Base")
+    saved = (
+        RESPONSES.replace(",", ";")
+        .replace(".", ",")
+        .replace("base", "Base")
+        .replace(";\n", ";NA\n")
+    )
     assert check(f"\ufeffResults\n\n{saved}", LABELS.replace("answer", "ANSWER ").lower()).code == 0
     assert (tmp_path / "out" / "report.json").read_text() == clean
 
@@ -40,7 +45,8 @@ def test_a_spreadsheets_files_give_the_same_report(check, tmp_path):
     [
         ("003,v,m,base,25,75,", "r.csv, line 4: probabilities must lie in 0 to 1"),
         ("003,v,m,base,0.2,0.2,", "these sum to 0.4"),
-        ("003,v,m,base,nan,0.5,", "p_a is 'nan'"),
+        ("003,v,m,base,inf,0.5,", "p_a is 'inf'"),
+        ("003,v,m,base,0.2,0.5,NaN", "these sum to 0.7"),
         ("003,v,m,base,0.5,,0.5", "with no gap"),
         ("001,v1,m,base,0.5,0.5,", "the same question, model and view as on line 2"),
         ("001,v9,m,dense,0.5,0.5,", "group_id is 'v9', but 'v1'"),
@@ -75,6 +81,11 @@ def test_labels_and_responses_without_a_partner_are_counted(check):
     out = check(labels="question_id,answer\n001,A\n999,B").out
     assert "Labelled questions with no response: 1, such as 999" in out
     assert "Questions with no label: 1, such as 002" in out
+
+
+def test_a_column_that_is_not_read_is_named(check):
+    out = check(labels="question_id,answer,split\n001,A,pilot\n002,B,test").out
+    assert "Ignored columns of the labels table: split." in out
 
 
 def test_an_input_is_never_overwritten(check, tmp_path):

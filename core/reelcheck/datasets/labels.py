@@ -21,6 +21,7 @@ class Labels:
     answers: dict[str, str]
     categories: dict[str, str]
     unmatched: list[str]  # labelled ids that have no response
+    warnings: list[str]
 
 
 def read_labels(
@@ -50,7 +51,9 @@ def read_labels(
             f"there {min(option_counts)!r}"
         )
     answers = {key: letter for key, letter in zip(golds, letters, strict=True) if letter}
-    return Labels(answers, categories, sorted(unmatched))
+    return Labels(
+        answers, categories, sorted(unmatched), table.unused_columns(["category"], "labels")
+    )
 
 
 def labels_to_bytes(answers: Mapping[str, str]) -> bytes:

@@ -48,8 +48,7 @@ def read_table(location: str, answer_format: AnswerFormat = "auto") -> QuestionS
         raise InputError(f"{location}: no column named options, and no columns A, B, ...")
     letters = read_answers(list(golds.values()), answer_format, table.report)
     answers = {key: letter for key, letter in zip(golds, letters, strict=True) if letter}
-    ignored = sorted(table.columns - {*_REQUIRED, *_OPTIONAL, *_letter_columns(table.columns)})
-    warnings = [f"Ignored columns of the questions table: {', '.join(ignored)}."] if ignored else []
+    warnings = table.unused_columns((*_OPTIONAL, *_LETTER_COLUMNS), "questions")
     return QuestionSet(questions, answers, videos, table.problems, warnings)
 
 

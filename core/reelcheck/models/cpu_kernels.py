@@ -15,9 +15,10 @@ def prefer_onednn(model: torch.nn.Module) -> None:
     if not (on_amd and torch.backends.mkldnn.is_available()):
         return
     for layer in model.modules():
-        is_large = type(layer) is torch.nn.Linear and layer.weight.numel() >= _MIN_WEIGHTS
-        if is_large and layer.weight.dtype == torch.float32:
-            layer.forward = partial(_linear, layer.weight, layer.bias)
+        if type(layer) is not torch.nn.Linear:
+            continue
+        if layer.weight.numel() >= _MIN_WEIGHTS and layer.weight.dtype == torch.float32:
+            layer.forward = partial(_linear, layer.weight, layer.bias)  # type: ignore[method-assign]
 
 
 def _linear(weight: Tensor, bias: Tensor | None, states: Tensor) -> Tensor:

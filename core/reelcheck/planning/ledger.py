@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from reelcheck import digests
 from reelcheck.errors import IntegrityError
@@ -159,7 +160,7 @@ class Ledger:
     ) -> None:
         """Of several records with one key, take the one that was sealed before, else the oldest."""
         wanted = {call.key for call in unit.calls} if unit else self._askers
-        best = {}
+        best: dict[str, tuple[bool, datetime, str]] = {}
         for name, rows in records.read_batches(self._records, objects, ["key", "created_at"]):
             if isinstance(rows, IntegrityError):
                 self.damaged.append(name)

@@ -51,7 +51,7 @@ def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability
     )
 
 
-def small_sample_warnings(reliability: Reliability) -> list[str]:
+def fragility_warnings(reliability: Reliability) -> list[str]:
     judged = [model.pilot_videos for model in reliability.models.values() if model.candidates]
     warnings = []
     if judged and min(judged) < STEADY_VIDEOS:
@@ -59,6 +59,12 @@ def small_sample_warnings(reliability: Reliability) -> list[str]:
             f"The pilot has only {min(judged)} videos. Below {STEADY_VIDEOS}, a useless score is "
             "accepted more often than the stated error rate."
         )
+    for name, model in reliability.models.items():
+        if model.other_folds and 2 * (model.agreeing_folds or 0) <= model.other_folds:
+            warnings.append(
+                f"The choice of {model.selected} for {name} is a close call: only "
+                f"{model.agreeing_folds} of {model.other_folds} other assignments of folds agree."
+            )
     if reliability.interval and reliability.test_videos < STEADY_VIDEOS:
         warnings.append(
             f"The test half has only {reliability.test_videos} videos, so its figures are rough."

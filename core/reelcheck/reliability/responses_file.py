@@ -1,5 +1,6 @@
 """Reading anyone's saved probabilities."""
 
+import math
 from dataclasses import dataclass
 
 from reelcheck.datasets.split import read_side
@@ -12,6 +13,10 @@ MAX_MODELS = 32
 MAX_VIEWS = 32
 # Wide enough for five probabilities that were each rounded to two digits.
 _SUM_TOLERANCE = 0.03
+# Rows this close to 1 were never rounded, and stay as they are, bit for bit.
+_FLOAT_ERROR = 1e-12
+# As R and numpy write a gap. A real option that is lost so fails the check of the sum.
+_NO_SUCH_OPTION = ("NA", "NaN", "nan")
 _COLUMNS = tuple(f"p_{letter.lower()}" for letter in LETTERS)
 
 
@@ -30,6 +35,7 @@ class QuestionFacts:
 class SavedResponses:
     questions: dict[str, QuestionFacts]
     responses: list[Response]
+    warnings: list[str]
 
 
 def read_responses(location: str) -> SavedResponses:
@@ -57,19 +63,20 @@ def read_responses(location: str) -> SavedResponses:
             responses.append(response)
     raise_problems(table.problems)
     raise_problems([f"{location}: {problem}" for problem in _panel_problems(responses)])
-    return SavedResponses(questions, responses)
+    optional = ("split", "category", "media_checksum", *_COLUMNS)
+    return SavedResponses(questions, responses, table.unused_columns(optional, "responses"))
 
 
 def _probabilities(row: Row) -> tuple[float, ...]:
-    given = {c: p for c in _COLUMNS if c in row.cells and (p := row.number(c)) is not None}
+    filled = (c for c in _COLUMNS if c in row.cells and row.cells[c] not in _NO_SUCH_OPTION)
+    given = {column: p for column in filled if (p := row.number(column)) is not None}
     if len(given) < 2 or tuple(given) != _COLUMNS[: len(given)]:
         raise RowError("needs a probability for each option, from p_A on and with no gap")
     values = tuple(given.values())
-    if min(values) < 0 or max(values) > 1 or abs(sum(values) - 1) > _SUM_TOLERANCE:
-        raise RowError(
-            f"probabilities must lie in 0 to 1 and sum to 1; these sum to {sum(values):g}"
-        )
-    return values
+    total = math.fsum(values)
+    if min(values) < 0 or max(values) > 1 or abs(total - 1) > _SUM_TOLERANCE:
+        raise RowError(f"probabilities must lie in 0 to 1 and sum to 1; these sum to {total:g}")
+    return values if abs(total - 1) < _FLOAT_ERROR else tuple(p / total for p in values)
 
 
 def _require_same(facts: QuestionFacts, first: QuestionFacts, first_place: str) -> None:

@@ -61,9 +61,18 @@ class _CannotFitError(Exception):
     pass
 
 
-# The fits are small: threads slow them down, and make the last digits depend on the machine.
-@threadpool_limits.wrap(limits=1)
 def decide(
+    responses: Responses,
+    pilot_labels: Mapping[str, str],
+    development: DevelopmentRows,
+    settings: TargetCheck,
+) -> Outcome:
+    # The fits are small: threads slow them down, and make the last digits depend on the machine.
+    with threadpool_limits(limits=1):
+        return _decide(responses, pilot_labels, development, settings)
+
+
+def _decide(
     responses: Responses,
     pilot_labels: Mapping[str, str],
     development: DevelopmentRows,

@@ -3,7 +3,7 @@
 from collections import Counter
 from importlib.metadata import version
 
-from reelcheck.reliability.final_check import final_check, small_sample_warnings
+from reelcheck.reliability.final_check import final_check, fragility_warnings
 from reelcheck.reliability.predictions import predict, predictions_table
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.sealing import unseal
@@ -17,7 +17,7 @@ def write_report(results: Store, labels: Store, origin: Origin) -> Report:
     unsealed = unseal(results, labels)
     panel = predict(unsealed)
     reliability = final_check(panel, unsealed.outcome.decision)
-    warnings = [*origin.warnings, *_gaps(unsealed.responses), *small_sample_warnings(reliability)]
+    warnings = [*origin.warnings, *_gaps(unsealed.responses), *fragility_warnings(reliability)]
     report = Report(
         **(dict(origin) | {"warnings": warnings}),
         reelcheck_version=version("reelcheck"),
