@@ -50,7 +50,7 @@ def run(
         from reelcheck.finish import copy_results
         from reelcheck_ray.driver import run_evaluation
 
-        finished = run_evaluation(evaluation, root, watcher=watcher)
+        finished = run_evaluation(evaluation, root, watcher=watcher, embedded=address is None)
     if destination:
         copy_results(finished.run, finished.manifest, destination)
     display.show_report(finished.report, destination or finished.run.results(finished.manifest))

@@ -104,5 +104,5 @@ def _explained(location: str) -> Iterator[None]:
             "404",
             "NoSuchKey",
         }
-        cause = "not found" if missing else getattr(error, "strerror", None) or error
+        cause = "not found" if missing else s3.cause_of(error)
         raise InputError(f"{location}: {cause}") from error

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import boto3
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -37,3 +37,9 @@ def bucket_and_key(uri: str) -> tuple[str, str]:
 
 def error_code(error: Exception) -> str | None:
     return error.response["Error"].get("Code") if isinstance(error, ClientError) else None
+
+
+def cause_of(error: Exception) -> str:
+    if type(error) is HTTPClientError:  # its text quotes the header that it refused, key and all
+        return "the request could not be sent; look for a line break in the AWS_ variables"
+    return str(getattr(error, "strerror", None) or error)

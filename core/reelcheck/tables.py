@@ -186,8 +186,8 @@ class Table:
             for cells in reader:
                 cells = [cell.strip() for cell in cells]
                 if len(cells) == len(header):
-                    named = zip(header, cells, strict=True)
-                    yield Row(place, {name: cell for name, cell in named if name})
+                    with self.reporting(place):
+                        yield Row(place, _named_cells(header, cells, separator))
                 elif any(cells):
                     # Padding or cutting the row could move a value under another column.
                     self.report(
@@ -229,6 +229,18 @@ class Table:
                 f"{self.location}: no column named {', '.join(missing)}; "
                 f"found: {', '.join(found)[:300] or 'nothing'}"
             )
+
+
+def _named_cells(header: list[str], cells: list[str], separator: str) -> dict[str, str]:
+    for column, (name, cell) in enumerate(zip(header, cells, strict=True)):
+        if cell and not name and column:  # pandas and R leave their first column unnamed
+            raise RowError(f"column {column + 1} has a value but no name; name it, or empty it")
+        if "\n" in cell:
+            lines = cell.split("\n")
+            ends = (lines[0].count(separator), lines[-1].count(separator))
+            if ends == (len(header) - column - 1, column):
+                raise RowError(f"a stray quote in {name} seems to join this row to the next")
+    return {name: cell for name, cell in zip(header, cells, strict=True) if name}
 
 
 @lru_cache(maxsize=1024)

@@ -44,7 +44,10 @@ def verify_run(namespace: Namespace, run: Run) -> Report:
 
 def verify_folder(folder: Store) -> Report:
     """The same for the output of `run` or `check`, starting from its responses."""
-    return _recompute(folder, unseal(folder, folder))
+    report = _recompute(folder, unseal(folder, folder))
+    if report.run:
+        read_sealed(folder, layout.PLAN, report.run.partition("@")[2])
+    return report
 
 
 def _recompute(results: Store, unsealed: Unsealed) -> Report:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import Any
+from typing import Any, Literal
 
 from kubernetes.client import ApiException, CustomObjectsApi
 
@@ -43,12 +43,12 @@ class Controller:
         self._permissions = permissions
         self._store = open_store(permissions.store)
 
-    def step(self, owner: Owner) -> bool:
-        """Say whether another step is needed. The object is read afresh, never from a cache."""
+    def step(self, owner: Owner) -> Literal["unfinished", "finished", "gone"]:
+        """The object is read afresh, never from a cache."""
         body = self._read(owner)
         if body is None:
             self._launcher.stop(owner)
-            return False
+            return "gone"
         before = status_of(body)
         at = reconcile.Moment(
             datetime.now(UTC).replace(microsecond=0), body["metadata"]["generation"]
@@ -62,7 +62,7 @@ class Controller:
             except ReelcheckError as error:
                 status = reconcile.hindered(status, error, at)
         written = status == before or self._write(owner, body, status)
-        return not (written and status.finished)
+        return "finished" if written and status.finished else "unfinished"
 
     def owners_of_live_jobs(self) -> list[Owner]:
         return self._launcher.owners_of_live_jobs(self._store.uri)

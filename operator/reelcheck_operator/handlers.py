@@ -20,6 +20,7 @@ from reelcheck_operator.status import Status
 logger = logging.getLogger(__name__)
 
 _MAX_BACKOFF_SECONDS = 60
+_POLLS_BETWEEN_LOOKS_AT_FINISHED = 120
 
 
 class Followers:
@@ -28,7 +29,7 @@ class Followers:
     ) -> None:
         self._controller = controller
         self._namespaces = namespaces
-        self._sweep: asyncio.Task[None] | None = None
+        self._sweeps: list[asyncio.Task[None]] = []
         self._poll_seconds = poll_seconds
         self._tasks: dict[Owner, asyncio.Task[None]] = {}
         self._changed: set[Owner] = set()
@@ -41,11 +42,11 @@ class Followers:
 
         @kopf.on.startup(registry=registry)
         async def on_startup(**_: Any) -> None:
-            self._sweep = asyncio.create_task(self._follow_live_jobs())
+            self._sweeps += map(asyncio.create_task, (self._follow_live_jobs(), self._look_again()))
 
         @kopf.on.cleanup(registry=registry)
         async def on_cleanup(**_: Any) -> None:
-            for task in filter(None, [self._sweep, *self._tasks.values()]):
+            for task in [*self._sweeps, *self._tasks.values()]:
                 task.cancel()
 
     def _on_event(self, event: kopf.RawEvent) -> None:
@@ -72,6 +73,13 @@ class Followers:
             if not self._namespaces or owner.namespace in self._namespaces:
                 self._wake(owner)
 
+    async def _look_again(self) -> None:
+        """A deletion that falls between two watches sends no event, and its metrics would stay."""
+        while True:
+            await asyncio.sleep(_POLLS_BETWEEN_LOOKS_AT_FINISHED * self._poll_seconds)
+            for owner in self.statuses:
+                self._wake(owner)
+
     def _wake(self, owner: Owner) -> None:
         self._changed.add(owner)
         if owner not in self._tasks:
@@ -82,12 +90,14 @@ class Followers:
         while True:
             self._changed.discard(owner)
             try:
-                unfinished = await asyncio.to_thread(self._controller.step, owner)
+                outcome = await asyncio.to_thread(self._controller.step, owner)
             except Exception as error:
                 delay = min(2 * delay, _MAX_BACKOFF_SECONDS)
                 logger.warning("%s/%s: will retry: %s", owner.namespace, owner.name, error)
             else:
-                if not unfinished and owner not in self._changed:
+                if outcome == "gone":
+                    self.statuses.pop(owner, None)
+                if outcome != "unfinished" and owner not in self._changed:
                     del self._tasks[owner]
                     return
                 delay = self._poll_seconds

@@ -17,6 +17,7 @@ from reelcheck.collected import require_letter_mass
 from reelcheck.errors import ReelcheckError, VideoError
 from reelcheck.planning.ledger import Ledger, Unit
 from reelcheck.planning.plan import Clip
+from reelcheck.spec import Panel
 from reelcheck.store.layout import Namespace, Run
 from reelcheck_ray import workers
 from reelcheck_ray.sizing import PoolShape
@@ -54,13 +55,14 @@ class Collection:
         shape: PoolShape,
         *,
         decode_deadline_seconds: float,
-        min_letter_mass: float,
+        panel: Panel,
     ) -> None:
         self._ledger = ledger
         self._shape = shape
         self._worker_arguments = (namespace, run, shape.threads, shape.gpus > 0)
         self._deadline = decode_deadline_seconds
-        self._min_letter_mass = min_letter_mass
+        self._panel = panel
+        self._namespace = namespace
 
         self._queue = deque(ledger.units())
         self._unsettled = len(self._queue)
@@ -102,6 +104,9 @@ class Collection:
             scheduling_strategy="SPREAD",
         ).remote(*self._worker_arguments)
         self._scorers.append(scorer)
+        self._await_ready(scorer)
+
+    def _await_ready(self, scorer: Any) -> None:
         self._starting += 1
         self._handlers[scorer.ready.remote()] = partial(self._on_started, scorer)
 
@@ -112,11 +117,11 @@ class Collection:
             if unit.clip in self._bad_clips:
                 self._fail(unit, self._bad_clips[unit.clip])
                 continue
-            cause, frames = _decode.options(
+            decoded, frames = _decode.options(
                 num_cpus=self._shape.decoder_cpus, num_returns=2, scheduling_strategy="SPREAD"
-            ).remote(unit, self._deadline)
+            ).remote(unit, self._namespace, self._deadline)
             self._ahead[unit] = None
-            self._handlers[cause] = partial(self._on_decoded, unit, frames)
+            self._handlers[decoded] = partial(self._on_decoded, unit, frames)
 
     def _feed_scorers(self) -> None:
         if not self._ahead:
@@ -136,21 +141,27 @@ class Collection:
         try:
             result_of(ref)
         except RayError as error:
-            self._replace(scorer, error)
+            self._replace(scorer, error, hopeless=True)
         else:
             self._idle.append(scorer)
 
     def _on_decoded(self, unit: Unit, frames: "Ref[Any]", ref: "Ref[Any]") -> None:
         try:
-            cause = result_of(ref)
+            decoded: workers.Decoded = result_of(ref)
         except RayError as error:  # Ray has already tried again
-            cause = f"its decoding task was lost: {_last_line(error)}"
-        if cause is None:
+            decoded = workers.Decoded(f"its decoding task was lost: {_last_line(error)}", [])
+        remainder = self._ledger.unshared(unit, decoded.objects)
+        if remainder is unit and decoded.failure is None:
             self._ahead[unit] = frames
+            return
+        del self._ahead[unit]
+        if remainder is None:
+            self._unsettled -= 1
+        elif decoded.failure is None:
+            self._queue.appendleft(remainder)
         else:
-            del self._ahead[unit]
-            self._bad_clips[unit.clip] = cause
-            self._fail(unit, cause)
+            self._bad_clips[unit.clip] = decoded.failure
+            self._fail(remainder, decoded.failure)
 
     def _on_scored(self, scorer: Any, unit: Unit, ref: "Ref[Any]") -> None:
         try:
@@ -161,7 +172,11 @@ class Collection:
             return
         except RayError as error:
             # Even after a plain exception the scorer is replaced: CUDA's state may be spoilt.
-            self._replace(scorer, error)
+            failed = self._ledger.calls[unit.model.name].failed / self._ledger.calls_for_each_model
+            self._replace(scorer, error, hopeless=failed > self._panel.max_failed_fraction)
+            # Idle scorers may have died with the same node, and must not use up the unit's tries.
+            while self._idle:
+                self._await_ready(self._idle.pop())
             self._retry(unit, error)
             return
         self._idle.append(scorer)
@@ -172,13 +187,15 @@ class Collection:
         if len(masses) < _EARLY_MASS_CHECK_CALLS:
             masses += stored.letter_masses
             if len(masses) >= _EARLY_MASS_CHECK_CALLS:
-                require_letter_mass(unit.model.name, median(masses), self._min_letter_mass)
+                require_letter_mass(unit.model.name, median(masses), self._panel.min_letter_mass)
 
-    def _replace(self, scorer: Any, error: RayError) -> None:
+    def _replace(self, scorer: Any, error: RayError, *, hopeless: bool) -> None:
+        """While a verdict is within reach, clips that crash a scorer do not end the run."""
         self._scorers.remove(scorer)
         ray.kill(scorer)
         self._losses_in_a_row += 1
-        if self._losses_in_a_row > _MAX_LOSSES_FOR_EACH_SCORER * (len(self._scorers) + 1):
+        limit = _MAX_LOSSES_FOR_EACH_SCORER * (len(self._scorers) + 1)
+        if hopeless and self._losses_in_a_row > limit:
             raise ReelcheckError(f"scorers keep failing, most recently with: {_last_line(error)}")
         self._start_scorer()
 

@@ -22,10 +22,11 @@ from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.lease import Lease
 from reelcheck.store.manifest import entries_to_bytes, seal_manifest
 from reelcheck_ray.collection import Collection, result_of
-from reelcheck_ray.sizing import pool_shape
+from reelcheck_ray.sizing import pool_shape, require_room
 from reelcheck_ray.tracker import Tracker
 
-_finish_run = ray.remote(finish_run)
+# It reserves nothing, so that another run's scorers cannot keep it waiting.
+_finish_run = ray.remote(num_cpus=0)(finish_run)
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,11 @@ def run_evaluation(
     job: str = "command-line",
     permissions: Permissions | None = None,
     watcher: Callable[[Progress], None] = lambda _progress: None,
+    embedded: bool = False,
 ) -> Finished:
     """Run or resume on the Ray cluster that this process has joined."""
+    if embedded:
+        require_room(pool_shape(evaluation.spec.workers, _nodes()), _nodes())
     namespace = Namespace(store, evaluation.metadata.namespace)
     history = namespace.history(evaluation.metadata.name)
     tracker = Tracker(history, job, watcher)
@@ -70,7 +74,7 @@ def _run(
 ) -> Finished:
     tracker.enter("Planning", "Pinning models and checksumming videos")
     spec = evaluation.spec
-    shape = pool_shape(spec.workers, [node["Resources"] for node in ray.nodes() if node["Alive"]])
+    shape = pool_shape(spec.workers, _nodes())
     prepared = prepare(evaluation, namespace, on_gpu=shape.gpus > 0, permissions=permissions)
     lease.check()
     run = commit(prepared, namespace.history(evaluation.metadata.name))
@@ -84,7 +88,7 @@ def _run(
         run,
         shape,
         decode_deadline_seconds=spec.workers.decode_deadline_seconds,
-        min_letter_mass=spec.panel.min_letter_mass,
+        panel=spec.panel,
     )
     wanted = f"{shape.gpus:g} GPU" if shape.gpus else f"{shape.threads} CPUs"
 
@@ -110,6 +114,10 @@ def _run(
     location = f"{run.results(manifest).uri}/{layout.REPORT_HTML}"
     tracker.enter("Complete", report=location, results=Summary.of(report))
     return Finished(run, manifest, report)
+
+
+def _nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
 def _seal(prepared: Prepared, run: Run, ledger: Ledger) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from reelcheck.errors import InputError
 from reelcheck.spec import Workers
 
 # Beyond this, another copy of a model scales better than more threads do.
@@ -44,3 +45,12 @@ def pool_shape(workers: Workers, nodes: Sequence[Mapping[str, float]]) -> PoolSh
         threads = workers.cpus or min(min(cores, default=1), _DEFAULT_MAX_THREADS)
         slots = [count // threads for count in cores]
     return PoolShape(workers.max or max(1, sum(slots)), gpus, threads)
+
+
+def require_room(shape: PoolShape, nodes: Sequence[Mapping[str, float]]) -> None:
+    """For a cluster that cannot grow, where a scorer that does not fit would wait for ever."""
+    gpus, cpus = (max(node.get(kind, 0) for node in nodes) for kind in ("GPU", "CPU"))
+    if shape.gpus > gpus:
+        raise InputError(f"workers.gpus is {shape.gpus:g}, but this machine has no GPU")
+    if shape.scorer_cpus > cpus:
+        raise InputError(f"workers.cpus is {shape.threads}, but this machine has {cpus:g}")

@@ -18,12 +18,21 @@ class Stored:
     letter_masses: list[float]
 
 
-def decode(unit: Unit, deadline_seconds: float) -> tuple[str | None, DecodedClip | None]:
-    """The cause of a failure comes apart from the frames, which the driver never fetches."""
+@dataclass(frozen=True)
+class Decoded:
+    failure: str | None
+    objects: list[str]  # in the unit's folder by now, some perhaps from another Evaluation
+
+
+def decode(
+    unit: Unit, namespace: Namespace, deadline_seconds: float
+) -> tuple[Decoded, DecodedClip | None]:
+    """The outcome comes apart from the frames, which the driver never fetches."""
     try:
-        return None, decode_unit(unit, deadline_seconds)
+        failure, clip = None, decode_unit(unit, deadline_seconds)
     except VideoError as error:
-        return str(error), None
+        failure, clip = str(error), None
+    return Decoded(failure, records.objects_in(namespace.records, unit.folder)), clip
 
 
 def require_shared_store(run: Run) -> None:

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reelcheck import tables
+from reelcheck.datasets.option_lists import as_list
 from reelcheck.datasets.table import as_row, read_table
 from reelcheck.errors import InputError
 from reelcheck.video.types import Window
@@ -250,3 +251,62 @@ def test_any_text_survives_a_csv_and_what_is_printed_reads_back(
     )
     (folder / "q.jsonl").write_text(json.dumps(as_row(question, None)))
     assert read_table(str(folder / "q.jsonl")).questions == [question]
+
+
+def with_list(cell, answers=("A",)):
+    rows = [[f"q{n}", "v.mp4", "Hm?", cell, answer] for n, answer in enumerate(answers)]
+    return delimited([["question_id", "video", "question", "options", "answer"], *rows])
+
+
+@pytest.mark.parametrize(
+    ("cell", "options"),
+    [
+        ("['a dog' \"it's\"\n 'c']", ("a dog", "it's", "c")),
+        ("('1,000', 1.50, -2,)", ("1,000", "1.50", "-2")),
+        (r"['\\frac', 'caf\xe9']", ("\\frac", "café")),
+        ("[1 2]", ("1", "2")),
+    ],
+)
+def test_a_list_reads_as_python_and_numpy_print_it(read, cell, options):
+    assert read(with_list(cell)).questions[0].options == options
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "['cat', 'dog' 'bird']",
+        "[1,000, 2,000]",
+        "[1,500, 2,500]",
+        r"['\frac', 'b']",
+        r'["2 \times 3", "b"]',
+        "[None, 'b']",
+    ],
+)
+def test_a_list_that_would_be_misread_is_refused(read, cell):
+    (problem,) = read(with_list(cell)).problems
+    assert "line 2: " in problem
+    assert "option" in problem
+
+
+@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\t\r\f\b")), min_size=1))
+def test_any_list_that_python_prints_reads_back(items):
+    assert as_list(repr(items)) == items
+
+
+def test_a_numeric_answer_is_not_taken_for_an_index(read):
+    options = '["2", "4", "6", "8"]'
+    assert read(with_list(options, ["4.0", "8.0"])).answers == {"q0": "B", "q1": "D"}
+    for answers in (["4.0", "2.0"], ["4", "2", "3"]):
+        (problem,) = read(with_list(options, answers)).problems
+        assert "answerFormat" in problem
+
+
+def test_a_value_in_an_unnamed_column_is_refused_unless_it_is_an_index(read):
+    header = ",question_id,video,question,A,B,\n"
+    assert not read(header + "0,q,v.mp4,Hm?,yes,no,").problems
+    assert "column 7 has a value" in read(header + "0,q,v.mp4,Hm, well?,yes,no").problems[0]
+
+
+def test_stray_quotes_do_not_join_two_rows(read):
+    rows = ["question_id|video|question|A|B", '1|v.mp4|"Hm?|yes|no', '2|v.mp4|Is it 5"|yes|no']
+    assert "line 2: a stray quote" in read("\n".join(rows)).problems[0]

@@ -4,7 +4,9 @@ import os
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import psutil
 import pytest
 import ray
 import torch
@@ -97,6 +99,22 @@ def test_a_killed_worker_is_replaced_and_finished_work_is_kept(project):
     assert killer.acted
     assert (report.calls.made, report.calls.failed) == (12, 0)
     assert_each_call_stored_once(project, 12)
+
+
+def test_clips_that_always_crash_the_scorer_fail_only_their_questions(project):
+    everything, project.rows = project.rows, project.rows[:3]
+    project.run_here()
+    project.rows, project.panel["maxFailedFraction"] = everything, 0.5
+
+    def crash(_):
+        for actor in live_scorers():
+            with suppress(psutil.Error):
+                if "ScoringWorker.score" in " ".join(psutil.Process(actor.pid).cmdline()):
+                    os.kill(actor.pid, signal.SIGKILL)
+
+    report = run(project, crash)
+    assert dict(report.calls) == {"made": 0, "reused": 6, "failed": 6}
+    assert "failed 3 times" in report.failures[0].cause
 
 
 def test_a_run_outlives_the_node_that_scored_it(project, ray_cluster):

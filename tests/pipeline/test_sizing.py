@@ -1,11 +1,12 @@
 import pytest
 
+from reelcheck.errors import InputError
 from reelcheck.report.schema import Calls
 from reelcheck.spec import Workers
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
 from reelcheck_ray import tracker
-from reelcheck_ray.sizing import PoolShape, pool_shape
+from reelcheck_ray.sizing import PoolShape, pool_shape, require_room
 
 GPU_CLUSTER = [{}, {"CPU": 4}, {"CPU": 16, "GPU": 4}, {"CPU": 16, "GPU": 2}]
 
@@ -34,3 +35,11 @@ def test_time_left_ignores_loading_and_reused_calls(tmp_path, monkeypatch):
         monkeypatch.setattr(tracker.time, "monotonic", lambda seconds=seconds: seconds)
         following.count({"m": Calls(made=made, reused=900)})
     assert following.progress.seconds_left == 80
+
+
+@pytest.mark.parametrize(("field", "value"), [("gpus", 1), ("cpus", 3)])
+def test_one_machine_refuses_a_scorer_that_it_cannot_hold(field, value):
+    nodes = [{"CPU": 2}]
+    require_room(pool_shape(Workers(cpus=2, max=9), nodes), nodes)
+    with pytest.raises(InputError, match=f"workers.{field} is {value}"):
+        require_room(pool_shape(Workers(**{field: value}), nodes), nodes)

@@ -145,3 +145,28 @@ def test_in_a_cluster_a_table_cannot_name_files_beyond_its_bounds(tmp_path, tiny
     project.rows[0]["video"] = video
     with pytest.raises(InputError, match=r"item 1: .*(must be in S3|inside the store)"):
         project.prepare(permissions=permissions)
+
+
+def test_a_resumed_run_keeps_its_precision_when_the_gpus_are_away(project):
+    del project.panel["models"][0]["precision"]
+    first = project.prepare(on_gpu=True)
+    commit(first, project.namespace.history("trial"))
+    assert project.prepare(on_gpu=False).plan == first.plan
+
+
+def test_a_split_column_does_not_outlast_its_removal(project):
+    hashed = sides(project.prepare())
+    for row in project.rows:
+        row["split"] = "test"
+    commit(project.prepare(), project.namespace.history("trial"))
+    for row in project.rows:
+        del row["split"]
+    assert sides(project.prepare()) == hashed
+
+
+def test_kept_sides_that_miss_the_fraction_are_pointed_out(tmp_path, tiny_models):
+    project = Project.create(tmp_path, {"b": tiny_models["b"]}, 8, 8)
+    commit(whole := project.prepare(), project.namespace.history("trial"))
+    assert whole.warnings == []
+    project.rows = [row for row in project.rows if sides(whole)[row["video"]] == "pilot"]
+    assert "The pilot has 4 of 4" in project.prepare().warnings[0]

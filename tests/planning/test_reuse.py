@@ -5,7 +5,7 @@ import pytest
 
 from reelcheck.errors import InputError
 from reelcheck.planning.ledger import Ledger
-from reelcheck.store import layout
+from reelcheck.store import layout, records
 from tests.clips import write_clip
 from tests.evaluations import question
 from tests.tiny_models import build_tiny_model
@@ -160,3 +160,13 @@ def test_hidden_labels_give_predictions_and_no_figures(project):
     rows = project.result_rows(layout.PREDICTIONS)
     assert [(row["split"], row["correct"]) for row in rows] == [("unlabelled", None)] * 4
     assert all(row["answer"] in "ABC" for row in rows)
+
+
+def test_what_another_evaluation_stores_meanwhile_is_not_computed(project):
+    ledger = Ledger(project.prepare(), project.namespace)
+    project.name, project.rows = "rival", project.rows[:3]
+    project.run_here()
+    store = project.namespace.records
+    left = [ledger.unshared(u, records.objects_in(store, u.folder)) for u in ledger.units()]
+    assert [call.question_id for unit in left if unit for call in unit.calls] == ["q03"] * 2
+    assert dict(ledger.calls["b"]) == {"made": 0, "reused": 6, "failed": 0}

@@ -170,6 +170,8 @@ def test_development_cannot_be_fed_the_targets_own_videos(tmp_path, shared):
     only_copy = target.check(tmp_path / "a", development=[copy.write(tmp_path / "copy")])
     (use,) = only_copy.reliability.development
     assert (use.rows, use.dropped_rows) == (0, 24 * 4 * 3)
+    warned = any("have the names of videos here" in text for text in only_copy.warnings)
+    assert warned == (shared == "source video")
     assert "shares a video" in only_copy.reliability.models["m1"].unavailable["development-hgb"]
 
     without = target.check(tmp_path / "b", development=[clean.write(tmp_path / "clean")])
@@ -248,3 +250,10 @@ def test_check_imports_neither_ray_nor_torch(tmp_path):
         [sys.executable, "-c", script, *arguments], cwd=tmp_path, capture_output=True
     )
     assert (ran.returncode, ran.stdout.split()[-1]) == (0, b"False"), ran.stderr
+
+
+def test_a_model_with_no_test_answer_is_named_in_the_verdict(tmp_path):
+    panel = simulate(videos=4)
+    panel.responses = [r for r in panel.responses if (r["model"], r["split"]) != ("m2", "test")]
+    verdict = panel.check(tmp_path).reliability.verdict
+    assert verdict == "Not evaluated: m2 answered no test question."

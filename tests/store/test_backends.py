@@ -4,7 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from reelcheck.errors import IntegrityError, StoreError
+from reelcheck import locations, s3
+from reelcheck.errors import IntegrityError, ReelcheckError, StoreError
 from reelcheck.store import parquet
 from reelcheck.store.backends import open_store
 from reelcheck.store.documents import find_document
@@ -60,3 +61,22 @@ def test_a_table_of_another_format_is_refused(tmp_path):
     pq.write_table(pa.table({"a": [1]}, metadata={"reelcheck.formatVersion": "2"}), tmp_path / "t")
     with pytest.raises(IntegrityError, match="not in a format"):
         parquet.from_bytes((tmp_path / "t").read_bytes(), "t")
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "cause"),
+    [
+        ("AWS_SESSION_TOKEN", "very-secret\n", "line break"),
+        ("AWS_ENDPOINT_URL", "127.0.0.1:1", "Invalid endpoint"),
+    ],
+)
+def test_a_mistyped_setting_is_explained_and_no_key_is_shown(
+    bucket, monkeypatch, variable, value, cause
+):
+    monkeypatch.setenv(variable, value)
+    monkeypatch.setattr(s3, "client", s3.client.__wrapped__)
+    monkeypatch.setattr("botocore.endpoint.time.sleep", lambda _: None)
+    for action in (open_store(bucket).list, lambda: locations.stamp(f"{bucket}/v.mp4")):
+        with pytest.raises(ReelcheckError, match=cause) as refusal:
+            action()
+        assert "very-secret" not in str(refusal.value)

@@ -8,6 +8,7 @@ agree on every row. So `0..3` over four options is an index from 0, but a column
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from reelcheck.datasets.types import LETTERS
 from reelcheck.spec import AnswerFormat
@@ -15,6 +16,7 @@ from reelcheck.spec import AnswerFormat
 _LETTER = re.compile(r"\(?([A-Za-z])[.):]?")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])[.):]\s+(.+)", re.DOTALL)
 _INDEX = re.compile(r"(\d{1,3})([.,]0+)?", re.ASCII)
+_NUMBER = re.compile(r"-?\d+(\.\d+|,\d{1,2})?", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +31,13 @@ def _as_letter(gold: Gold) -> int | None:
     return _in_range(LETTERS.index(match[1].upper()), gold) if match else None
 
 
+def _as_number(text: str) -> Decimal | str:
+    """pandas and spreadsheets write the answer 4 as 4.0, and 1.50 as 1.5."""
+    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text
+
+
 def _as_text(gold: Gold) -> int | None:
-    for fold in (str, str.casefold):
+    for fold in (str, str.casefold, _as_number):
         matches = [i for i, option in enumerate(gold.options) if fold(option) == fold(gold.value)]
         if matches:
             return matches[0] if len(matches) == 1 else None
@@ -78,8 +85,11 @@ def read_answers(
             options = f"A to {LETTERS[len(gold.options) - 1]}"
             report(gold.place, f"answer {gold.value!r} is not {_READINGS[best][1]} ({options})")
     for rival, indices in read.items():
-        if None not in indices and indices != read[best]:
-            gold = next(g for g, a, b in zip(column, read[best], indices, strict=True) if a != b)
+        # One typing error among numeric texts must not turn the whole column into indices.
+        excused = len(column) // 2 if rival == "text" and best.startswith("index") else 0
+        pairs = zip(column, read[best], indices, strict=True)
+        gold = next((g for g, a, b in pairs if b is not None and a != b), None)
+        if gold and indices.count(None) <= excused:
             report(
                 gold.place,
                 f"answer {gold.value!r} could be {_READINGS[best][1]} or {_READINGS[rival][1]}; "

@@ -1,12 +1,11 @@
 """The `table` format: one row for each question."""
 
-import ast
-import json
 import re
 from collections.abc import Container
 from typing import Any
 
 from reelcheck.datasets.answers import Gold, read_answers
+from reelcheck.datasets.option_lists import as_list
 from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import LETTERS, Question, QuestionSet
 from reelcheck.errors import InputError
@@ -100,26 +99,12 @@ def _read_options(row: Row) -> tuple[str, ...]:
     elif "a" in filled:
         raise RowError("has both an options list and columns A, B, ...; keep one")
     else:
-        options = [as_text(item, "each option") for item in _as_list(listed)]
+        options = [as_text(item, "each option") for item in as_list(listed)]
     if not 2 <= len(options) <= len(LETTERS):
         raise RowError(f"has {len(options)} options; a question needs 2 to {len(LETTERS)}")
     if None in options:
         raise RowError(f"option {LETTERS[options.index(None)]} is empty")
     return _without_own_letters([option for option in options if option])
-
-
-def _as_list(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        try:
-            value = json.loads(value, parse_float=str)
-        except (ValueError, RecursionError):
-            try:
-                value = ast.literal_eval(value)  # pandas writes a list as Python prints it
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                value = None
-    if not isinstance(value, list | tuple):
-        raise RowError('options must be a list, such as ["cat", "dog"]')
-    return list(value)
 
 
 def _without_own_letters(options: list[str]) -> tuple[str, ...]:

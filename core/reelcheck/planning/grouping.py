@@ -76,6 +76,17 @@ def straddling_warnings(questions: Sequence[PlannedQuestion]) -> list[str]:
     ]
 
 
+def imbalance_warnings(questions: Sequence[PlannedQuestion], settings: TargetCheck) -> list[str]:
+    sides = {q.group_id: q.split for q in questions if q.split != "unlabelled"}
+    pilot = list(sides.values()).count("pilot")
+    if abs(pilot - settings.pilot_fraction * len(sides)) <= max(1, len(sides) / 10):
+        return []
+    return [
+        f"The pilot has {pilot} of {len(sides)} labelled videos, since each keeps the side that "
+        "it had in earlier runs of this name. Another targetCheck.salt splits them anew."
+    ]
+
+
 def _groups(questions: Sequence[Question], checksums: Mapping[str, str]) -> list[str]:
     """The given group, else one that all files with the same bytes share."""
     shared: dict[str, tuple[bool, str]] = {}

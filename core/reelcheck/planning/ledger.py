@@ -73,7 +73,8 @@ class Ledger:
         self._clips: dict[Clip, list[PlannedQuestion]] = defaultdict(list)
         for question in prepared.questions:
             self._clips[question.clip].append(question)
-        self._adopt(self._stored_objects(), _sealed_picks(prepared, namespace), "reused")
+        self._known = set(self._stored_objects())
+        self._adopt(sorted(self._known), _sealed_picks(prepared, namespace), "reused")
 
     @property
     def calls(self) -> dict[str, Calls]:
@@ -86,7 +87,12 @@ class Ledger:
     def units(self) -> list[Unit]:
         """What is left: model by model, so that each is loaded once, and largest clip first."""
         units, claimed = [], set(self._objects)
-        clips = sorted(self._clips.items(), key=lambda item: -len(item[1]))
+        # Each name has its own order, so that two runs on one dataset seldom meet on a clip.
+        name = self._prepared.plan.name
+        clips = sorted(
+            self._clips.items(),
+            key=lambda item: (-len(item[1]), digests.of_values(name, item[0].key)),
+        )
         for model in self._prepared.plan.models:
             weights = self._prepared.weights[model.name]
             for clip, questions in clips:
@@ -115,9 +121,17 @@ class Ledger:
 
     def remainder(self, unit: Unit) -> Unit | None:
         """What is left of a unit whose worker died, perhaps just after storing it."""
-        keys = self._records.at(unit.folder).list()
-        self._adopt([f"{unit.folder}/{key}" for key in keys], {}, "made", unit)
+        return self._less(unit, records.objects_in(self._records, unit.folder), "made")
+
+    def unshared(self, unit: Unit, objects: Iterable[str]) -> Unit | None:
+        """What is left of a unit, given what other Evaluations have stored since the start."""
+        return self._less(unit, objects, "reused")
+
+    def _less(self, unit: Unit, objects: Iterable[str], outcome: str) -> Unit | None:
+        self._adopt([name for name in objects if name not in self._known], {}, outcome, unit)
         calls = [call for call in unit.calls if call.key not in self._objects]
+        if len(calls) == len(unit.calls):
+            return unit
         return replace(unit, calls=calls) if calls else None
 
     def entries(self) -> list[Entry]:

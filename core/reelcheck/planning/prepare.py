@@ -42,6 +42,7 @@ class Prepared:
     videos: dict[str, FileVersion]  # by their name in the table
     weights: dict[str, list[FileVersion]]  # by model name; empty for a Hub model
     warnings: list[str]
+    split_given: bool
 
 
 def prepare(
@@ -78,15 +79,23 @@ def prepare(
         panel=spec.panel,
         target_check=spec.target_check,
         models=[
-            _pin(model, checkpoints[model.name].commit, weights[model.name], on_gpu)
+            _pin(
+                model,
+                checkpoints[model.name].commit,
+                weights[model.name],
+                _precision(model, unfinished, on_gpu),
+            )
             for model in spec.panel.models
         ],
         development=development,
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
     )
     warnings = [*table.warnings, *grouping.straddling_warnings(questions)]
+    split_given = any(q.side for q in table.questions if q.question_id in table.answers)
+    if not split_given:
+        warnings += grouping.imbalance_warnings(questions, spec.target_check)
     versions = {video: files[location] for video, location in videos.items()}
-    return Prepared(plan, questions, objects, versions, weights, warnings)
+    return Prepared(plan, questions, objects, versions, weights, warnings, split_given)
 
 
 def commit(prepared: Prepared, history: History) -> Run:
@@ -95,7 +104,8 @@ def commit(prepared: Prepared, history: History) -> Run:
     for key, content in [*prepared.objects.items(), (layout.PLAN, prepared.plan.to_bytes())]:
         if run.store.get(key) != content:
             run.store.put(key, content)
-    grouping.remember_sides(history, prepared.plan.target_check, prepared.questions)
+    if not prepared.split_given:
+        grouping.remember_sides(history, prepared.plan.target_check, prepared.questions)
     history.set_newest(run)
     return run
 
@@ -174,13 +184,20 @@ def _pin_development(
     return development
 
 
+def _precision(model: PanelModel, unfinished: Plan | None, on_gpu: bool) -> Precision:
+    if model.precision != "auto":
+        return model.precision
+    # A run that resumes before the GPU nodes are back must not compute everything again.
+    if unfinished and model in unfinished.panel.models:
+        return unfinished.models[unfinished.panel.models.index(model)].precision
+    return "bfloat16" if on_gpu else "float32"
+
+
 def _pin(
-    model: PanelModel, commit: str | None, files: Sequence[FileVersion], on_gpu: bool
+    model: PanelModel, commit: str | None, files: Sequence[FileVersion], precision: Precision
 ) -> PinnedModel:
     contents = {Path(file.location).name: file.checksum for file in files}
     revision = commit or FOLDER_REVISION + digests.of_values(contents)
-    default: Precision = "bfloat16" if on_gpu else "float32"
-    precision = default if model.precision == "auto" else model.precision
     settings = (precision, model.frame_size, model.route, model.trust_remote_code)
     return PinnedModel(
         name=model.name,

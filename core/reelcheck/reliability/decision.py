@@ -35,6 +35,7 @@ class DevelopmentUse(Shape):
     name: str
     rows: int
     dropped_rows: int
+    namesake_rows: int  # dropped rows that share only a group's name with the target
     """Rows left out because they share a video with the target."""
 
 

@@ -62,7 +62,8 @@ def development_rows(runs: Sequence[LabelledRun], target: Responses) -> Developm
         leaking = _shared_groups(responses.subjects, target.subjects)
         labelled = np.array([s.question_id in run.labels for s in responses.subjects])
         leaks = np.array([s.group_id in leaking for s in responses.subjects])
-        kept = dropped = 0
+        by_name = leaks & _namesakes(responses.subjects, target.subjects)
+        kept = dropped = namesakes = 0
         for model in range(len(target.models)):
             usable = labelled & responses.present[:, model, 0]
             rows = np.flatnonzero(usable & ~leaks)
@@ -70,7 +71,10 @@ def development_rows(runs: Sequence[LabelledRun], target: Responses) -> Developm
             correct.append(responses.correct(model, rows, run.labels))
             kept += len(rows)
             dropped += int((usable & leaks).sum())
-        uses.append(DevelopmentUse(name=run.name, rows=kept, dropped_rows=dropped))
+            namesakes += int((usable & by_name).sum())
+        uses.append(
+            DevelopmentUse(name=run.name, rows=kept, dropped_rows=dropped, namesake_rows=namesakes)
+        )
     if not runs:
         return DevelopmentRows([], np.empty((0, 0)), np.empty(0, dtype=bool))
     return DevelopmentRows(uses, np.concatenate(features), np.concatenate(correct))
@@ -80,3 +84,10 @@ def _shared_groups(subjects: Sequence[Subject], target: Sequence[Subject]) -> se
     groups = {subject.group_id for subject in target}
     checksums = {subject.media_checksum for subject in target} - {None}
     return {s.group_id for s in subjects if s.group_id in groups or s.media_checksum in checksums}
+
+
+def _namesakes(subjects: Sequence[Subject], target: Sequence[Subject]) -> Bools:
+    """Those whose group has none of the target's files, whatever it is called."""
+    checksums = {subject.media_checksum for subject in target} - {None}
+    copied = {s.group_id for s in subjects if s.media_checksum in checksums}
+    return np.array([s.group_id not in copied for s in subjects])

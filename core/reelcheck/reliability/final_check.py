@@ -65,6 +65,12 @@ def fragility_warnings(reliability: Reliability) -> list[str]:
                 f"The choice of {model.selected} for {name} is a close call: only "
                 f"{model.agreeing_folds} of {model.other_folds} other assignments of folds agree."
             )
+    warnings += [
+        f"{use.namesake_rows} rows of development run {use.name} were dropped because their "
+        "videos have the names of videos here. If they are other footage, give them a group_id."
+        for use in reliability.development
+        if use.namesake_rows
+    ]
     if reliability.interval and reliability.test_videos < STEADY_VIDEOS:
         warnings.append(
             f"The test half has only {reliability.test_videos} videos, so its figures are rough."
@@ -139,6 +145,9 @@ def _verdict(
 ) -> str:
     learned = [name for name, model in models.items() if model.selected != "original"]
     kept = [name for name in models if name not in learned]
+    silent = [name for name, model in models.items() if not model.questions]
+    if 0 < len(silent) < len(models):
+        return f"Not evaluated: {', '.join(silent)} answered no test question."
     if passed is None:
         return "Not evaluated: there are no labelled test questions, so no score was checked."
     if passed:

@@ -185,7 +185,7 @@ def _choose(
         unavailable["development-hgb"] = (
             "The development answers are all right, or all wrong."
             if development.correct.size
-            else "Every development row shares a video with this dataset."
+            else "Every development row shares a video, or its name, with this dataset."
         )
 
     def with_folds(shuffle_seed: int | None) -> tuple[dict[Candidate, CandidateResult], Floats]:

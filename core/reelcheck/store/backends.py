@@ -147,6 +147,5 @@ class S3Store:
 def _explained(action: str, store: Store, key: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, *s3.ERRORS) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise StoreError(f"cannot {action} {store.uri}/{key}: {cause}") from error
+    except (OSError, ValueError, *s3.ERRORS) as error:
+        raise StoreError(f"cannot {action} {store.uri}/{key}: {s3.cause_of(error)}") from error

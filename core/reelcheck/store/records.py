@@ -64,6 +64,10 @@ def folder_of(model_key: str, clip_key: str) -> str:
     return f"{digests.short(model_key)}/{digests.short(clip_key)}"
 
 
+def objects_in(store: Store, folder: str) -> list[str]:
+    return [f"{folder}/{key}" for key in store.at(folder).list()]
+
+
 def write_batch(store: Store, folder: str, records: Sequence[Record]) -> str:
     """Store the records as one object, and return its key."""
     content = parquet.to_bytes(pa.Table.from_pylist([vars(item) for item in records], _SCHEMA))
