@@ -4,19 +4,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from reelcheck.models.types import Precision, Route
 from reelcheck.schema import Setting
+from reelcheck.spec_models import MAX_FRAMES, Location, PanelModel
 from reelcheck.video.types import Sampling, Spacing
 
 GROUP = "reelcheck.dev"
 VERSION = "v1alpha1"
-MAX_FRAMES = 1024
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _NAME = rf"{_LABEL}(\.{_LABEL})*"
 RUN_REFERENCE = rf"^{_NAME}(@[0-9a-f]{{16}})?$"
 
-Location = Annotated[str, Field(min_length=1, max_length=2048)]
 RunReference = Annotated[str, Field(pattern=RUN_REFERENCE, max_length=270)]
 AnswerFormat = Literal["auto", "letter", "text", "index0", "index1"]
 
@@ -35,23 +33,6 @@ class Dataset(Setting):
     """The folder or S3 prefix that video names are relative to. By default, the questions'."""
     answer_format: AnswerFormat = "auto"
     """How gold answers are written. `auto` refuses a column that can be read in two ways."""
-
-
-class PanelModel(Setting):
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=63)
-    """The model's name in results. Development runs are matched by it."""
-    model: Location
-    """A Hugging Face Hub id, or a folder."""
-    revision: str = Field(default="main", min_length=1, max_length=255)
-    """The Hub branch, tag or commit. The plan pins it to a commit."""
-    frame_size: int | None = Field(default=None, ge=16, le=4096)
-    """The frame edge in pixels. By default, the model's own."""
-    precision: Literal["auto", Precision] = "auto"
-    """`auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone."""
-    route: Route = "shared-prefix"
-    """`plain` runs one whole forward pass for each question."""
-    trust_remote_code: bool = False
-    """Whether to run the Python code that the checkpoint ships."""
 
 
 class Views(Setting):

@@ -9,7 +9,7 @@ from huggingface_hub.errors import EntryNotFoundError
 
 from reelcheck.errors import InputError
 from reelcheck.models.families import supported_model_types
-from reelcheck.spec import PanelModel
+from reelcheck.spec_models import PanelModel
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 # All else that can change an answer. A trainer's optimiser state and logs cannot.

@@ -8,7 +8,7 @@ from pydantic import Field
 from reelcheck import s3
 from reelcheck.errors import InputError
 from reelcheck.schema import Shape
-from reelcheck.spec import PanelModel
+from reelcheck.spec_models import PanelModel
 
 
 class Permissions(Shape):

@@ -26,7 +26,8 @@ from reelcheck.planning.plan import (
 )
 from reelcheck.reliability.development import LabelledRun, require_usable
 from reelcheck.reliability.sealing import open_labelled_run
-from reelcheck.spec import Dataset, Evaluation, EvaluationSpec, PanelModel
+from reelcheck.spec import Dataset, Evaluation, EvaluationSpec
+from reelcheck.spec_models import PanelModel
 from reelcheck.store import layout
 from reelcheck.store.layout import History, Namespace, Run
 from reelcheck.video.types import DECODER_VERSION

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ class Sampling:
 
     spacing: Spacing
     frames: int
+    phase: Fraction = Fraction(1, 2)  # how far into its segment each `centred` frame lies
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ def frame_positions(sampling: Sampling, segment_length: int) -> tuple[int, ...]:
     if count < 1 or segment_length < 1:
         raise ValueError(f"cannot take {count} frames from a segment of {segment_length}")
     if sampling.spacing == "centred":
-        return tuple((2 * i + 1) * segment_length // (2 * count) for i in range(count))
+        return tuple((i + sampling.phase) * segment_length // count for i in range(count))
     if count == 1:
         return (segment_length // 2,)
     even = tuple(round(i * (segment_length - 1) / (count - 1)) for i in range(count))

@@ -1,0 +1,1 @@
+"""Models behind an API: one attempt at one call, with no retries and no limits."""

@@ -1,0 +1,105 @@
+"""What is asked of a provider, and what it answers. Importing this imports no vendor's SDK."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol, runtime_checkable
+
+from pydantic import JsonValue
+
+from reelcheck.schema import Shape
+
+Ending = Literal["complete", "truncated", "refused"]
+Fault = Literal[
+    "transient",  # 5xx, a timeout, a lost connection or a broken reply: try again
+    "throttled",  # 429: try again, with fewer calls at once
+    "media-gone",  # the upload has expired: make it again
+    "rejected",  # this request will never do, though others may
+    "quota",  # a daily quota, or the account's money: pause the run
+    "fatal",  # a wrong key, an unknown model: fail the run
+]
+
+
+@dataclass(frozen=True)
+class Frames:
+    """JPEG images of one size, in order."""
+
+    jpegs: tuple[bytes, ...]
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A clip that the vendor holds."""
+
+    name: str
+    uri: str
+    mime_type: str
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    media: Frames | Upload
+    cache_media: bool = False  # another call with the same media may follow soon
+    first_token_only: bool = False  # one token and its log-probabilities, for the panel
+
+
+class Usage(Shape):
+    """Tokens, in parts that do not overlap, but that `output` includes `thinking`."""
+
+    input: int = 0
+    cached_input: int = 0
+    cache_write: int = 0
+    output: int = 0
+    thinking: int | None = None
+
+
+class Reply(Shape):
+    text: str
+    """All that the model wrote, without its thinking."""
+    ending: Ending
+    model_version: str | None
+    """The model that really answered, as the server names it."""
+    usage: Usage | None
+    """None when the server gave no count of the input."""
+    first_token: list[tuple[str, float]] | None = None
+    """The likeliest first tokens with their log-probabilities, where they were asked for."""
+    raw: JsonValue
+    """The server's whole answer: its body, or the events of its stream."""
+
+
+class CallError(Exception):
+    """An attempt that gave no reply. The message has the vendor's reason, and never a key."""
+
+    def __init__(
+        self, fault: Fault, message: str, may_be_billed: bool, retry_after: float | None = None
+    ) -> None:
+        super().__init__(fault, message, may_be_billed, retry_after)
+        self.fault = fault
+        self.message = message
+        self.may_be_billed = may_be_billed
+        self.retry_after = retry_after
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Provider(Protocol):
+    """Safe to use from many threads. Every method raises only `CallError`."""
+
+    def check(self) -> None:
+        """Ask, free of charge, whether the key works and the model exists."""
+
+    def ask(self, request: Request) -> Reply:
+        """Send exactly one request, and end within the model's `timeoutSeconds`."""
+
+
+@runtime_checkable
+class VideoProvider(Provider, Protocol):
+    """A provider that takes a clip as a file."""
+
+    def upload(self, path: Path, mime_type: str, identity: str) -> Upload:
+        """Upload, unless the clip with this hex digest is there, and wait until it is usable."""
+
+    def delete(self, upload: Upload) -> None: ...

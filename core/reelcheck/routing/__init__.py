@@ -1,0 +1,1 @@
+"""Sampling a primary model, and asking a resolver where the samples differ."""
