@@ -1,7 +1,11 @@
-"""Tiny videos for tests. Every frame carries its own number as a bar code."""
+"""Tiny videos for tests. Every frame carries its own number as a bar code.
+
+Their sound, if any, is a tone whose pitch gives the number of the second.
+"""
 
 import colorsys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
@@ -17,6 +21,19 @@ FAST_OPTIONS = {
     "libvpx": {"deadline": "realtime"},
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8"},
 }
+TONE_STEP_HERTZ = 200
+TONES = 16
+
+
+@dataclass(frozen=True)
+class Sound:
+    """A track that plays from `start` to `end` on the file's clock."""
+
+    end: float
+    start: float = 0
+    rate: int = 16_000
+    layout: str = "mono"
+    codec: str = "aac"
 
 
 def draw_frame(number: int, seed: int = 0, size: tuple[int, int] = (64, 48)) -> np.ndarray:
@@ -41,6 +58,28 @@ def read_number(image: np.ndarray) -> int:
     return sum(int(row[int((bit + 0.5) * width / BITS)] > 127) << bit for bit in range(BITS))
 
 
+def read_tone(samples: np.ndarray, rate: int) -> int | None:
+    """The second (modulo `TONES`) that a stretch of a `Sound` is from, or None for silence."""
+    if np.abs(samples).max() < 0.02:
+        return None
+    hertz = np.abs(np.fft.rfft(samples, rate)).argmax()
+    return round(hertz / TONE_STEP_HERTZ) - 2
+
+
+def _encode_tones(stream: av.AudioStream, sound: Sound) -> list[av.Packet]:
+    stamps = np.arange(round(sound.start * sound.rate), round(sound.end * sound.rate))
+    hertz = (stamps // sound.rate % TONES + 2) * TONE_STEP_HERTZ
+    wave = (16_000 * np.sin(2 * np.pi * hertz * stamps / sound.rate)).astype(np.int16)
+    packets = []
+    for first in range(0, len(stamps), 1024):
+        block = wave[first : first + 1024].repeat(stream.channels)
+        frame = av.AudioFrame.from_ndarray(block[None], "s16", sound.layout)
+        frame.rate, frame.time_base = sound.rate, Fraction(1, sound.rate)
+        frame.pts = int(stamps[first])
+        packets += stream.encode(frame)
+    return packets + stream.encode()
+
+
 def write_clip(
     path: Path,
     frames: int = 12,
@@ -56,6 +95,7 @@ def write_clip(
     rotation: int = 0,
     mirrored: bool = False,
     pixel_aspect: Fraction | None = None,
+    sound: Sound | None = None,
 ) -> Path:
     """Write a clip in the format that its suffix names; the same arguments give the same bytes.
 
@@ -79,13 +119,19 @@ def write_clip(
             stream.set_display_rotation(rotation, hflip=mirrored)
         if pixel_aspect:
             stream.codec_context.sample_aspect_ratio = pixel_aspect
+        tones = []
+        if sound:
+            track = container.add_stream(sound.codec, sound.rate, layout=sound.layout)
+            tones = _encode_tones(track, sound)
         for number, stamp in enumerate(stamps):
+            while tones and tones[0].pts * tones[0].time_base < stamp * clock:
+                container.mux(tones.pop(0))
             image = draw_frame(number, seed, size)
             image = np.rot90(np.fliplr(image) if mirrored else image, -rotation // 90)
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image))
             frame.pts, frame.time_base = stamp, clock
             container.mux(stream.encode(frame.reformat(format=stream.pix_fmt, threads=1)))
-        container.mux(stream.encode())
+        container.mux(stream.encode() + tones)
     return path
 
 

@@ -35,6 +35,11 @@ def steady(frames, fps=10):
     return [number / fps for number in range(frames)]
 
 
+def packet_spans(path, kind="video"):
+    with av.open(path) as container:
+        return [(packet.pos, packet.size) for packet in container.demux(**{kind: 0}) if packet.size]
+
+
 def remux(source, target, edit):
     """Copy a clip without decoding it. `edit` turns the list of its packets into the new one."""
     with av.open(source) as reader, av.open(target, "w") as writer:

@@ -9,6 +9,7 @@ from reelcheck.errors import VideoError
 from reelcheck.video.decode import decode_clip
 from reelcheck.video.types import Sampling, Window
 from tests.clips import write_clip
+from tests.video.checks import packet_spans
 
 EVERY_FRAME = {"all": Sampling("even", 60)}
 CONTAINERS = [
@@ -29,11 +30,6 @@ def assert_refused(path, cause, window=None):
         decode_clip(path, window or Window(), EVERY_FRAME)
     assert path.name not in str(refusal.value)
     assert str(path.parent) not in str(refusal.value)
-
-
-def packet_spans(path):
-    with av.open(path) as container:
-        return [(packet.pos, packet.size) for packet in container.demux(video=0) if packet.size]
 
 
 def test_a_missing_file_and_a_folder(tmp_path):

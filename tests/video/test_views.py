@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from fractions import Fraction
 
 import pytest
 from hypothesis import given, settings
@@ -22,6 +23,24 @@ def test_positions_are_the_published_ones():
 @pytest.mark.parametrize("spacing", ["even", "centred", "reversed"])
 def test_a_single_frame_is_the_middle_one(spacing):
     assert frame_positions(Sampling(spacing, 1), 9) == (4,)
+
+
+@pytest.mark.parametrize(
+    ("phase", "positions"),
+    [
+        (Fraction(0), (0, 25, 50, 75)),
+        (Fraction(1, 5), (5, 30, 55, 80)),
+        (Fraction(1, 2), (12, 37, 62, 87)),
+        (Fraction(99, 100), (24, 49, 74, 99)),
+    ],
+)
+def test_the_phase_moves_centred_frames_within_their_segments(phase, positions):
+    moved = frame_positions(Sampling("centred", 4, phase), 100)
+    assert moved == positions
+    assert {type(position) for position in moved} == {int}
+    for spacing in ("even", "reversed"):
+        unmoved = frame_positions(Sampling(spacing, 4), 100)
+        assert frame_positions(Sampling(spacing, 4, phase), 100) == unmoved
 
 
 def test_halves_round_to_even():

@@ -1,49 +1,84 @@
-"""The decoding process: answers one request on the socket that is its standard input."""
+"""The decoding process: answers one request after another on the socket that is its input."""
 
 import ctypes
+import gc
 import os
 import pickle
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import replace
+from queue import Empty, SimpleQueue
+from typing import IO, Any
 
 from reelcheck.errors import VideoError
+from reelcheck.video.cut import cut_clip, measure_clip
 from reelcheck.video.decode import decode_clip
+from reelcheck.video.types import DecodedClip
 
 _CHANNEL = 0
 _PR_SET_PDEATHSIG = 1
+_MAX_IDLE_SECONDS = 60
+_JOBS: dict[str, Callable[..., object]] = {
+    "decode": decode_clip,
+    "cut": cut_clip,
+    "measure": measure_clip,
+}
+
+_Request = tuple[str, tuple[Any, ...]]
 
 
 def main() -> None:
-    path, window, views = pickle.load(sys.stdin.buffer)
-    _die_with_parent()
-    with open(_CHANNEL, "wb", closefd=False) as replies:
-        try:
-            clip = decode_clip(path, window, views)
-        except VideoError as error:
-            pickle.dump(error, replies)
-            return
-        images, clip = dict(clip.images), replace(clip, images={})
-        pickle.dump(clip, replies)
-        # Each image is freed once sent, so the two processes hold one copy between them.
-        for index in sorted(images):
-            pickle.dump(images.pop(index), replies, protocol=5)
-
-
-def _die_with_parent() -> None:
     # The kernel's signal arrives even if a hung decoder holds the interpreter's lock.
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    # The watcher covers other systems, and a parent that died before the line above.
-    threading.Thread(target=_exit_when_channel_closes, daemon=True).start()
+    requests: SimpleQueue[_Request] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    gc.freeze()  # so that collecting after each clip passes over the imported modules
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+    with open(_CHANNEL, "wb", closefd=False) as replies:
+        while True:
+            try:
+                request = requests.get(timeout=_MAX_IDLE_SECONDS)
+            except Empty:
+                return
+            _send(None, replies)  # from here on, a crash is this request's doing
+            _answer(request, replies)
+            gc.collect()
+            if trim is not None:
+                trim(0)  # glibc would keep the freed frames' memory
 
 
-def _exit_when_channel_closes() -> None:
+def _listen(requests: SimpleQueue[_Request]) -> None:
+    """Also ends the process with its parent on other systems, or if the parent died early."""
     try:
-        os.read(_CHANNEL, 1)
+        with open(_CHANNEL, "rb", closefd=False) as channel:
+            while True:
+                requests.put(pickle.load(channel))
     finally:
         os._exit(1)
+
+
+def _answer(request: _Request, replies: IO[bytes]) -> None:
+    job, arguments = request
+    try:
+        result = _JOBS[job](*arguments)
+    except VideoError as error:
+        result = error
+    if not isinstance(result, DecodedClip):
+        _send(result, replies)
+        return
+    images, result = dict(result.images), replace(result, images={})
+    _send(result, replies)
+    # Each image is freed once sent, so the two processes hold one copy between them.
+    for index in sorted(images):
+        _send(images.pop(index), replies)
+
+
+def _send(message: object, replies: IO[bytes]) -> None:
+    pickle.dump(message, replies, protocol=5)
+    replies.flush()
 
 
 if __name__ == "__main__":

@@ -4,9 +4,10 @@ To reach a keyframe it passes over packets without decoding them. That costs no 
 did, and cannot miss as a container's own seek does in MPEG-TS or with a bad index.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from av.video.frame import VideoFrame
@@ -17,6 +18,8 @@ from reelcheck.video.source import Source, open_source
 from reelcheck.video.timeline import Keyframes, Timeline
 
 Image = NDArray[np.uint8]
+Frames = Iterator[tuple[int, VideoFrame]]
+Result = TypeVar("Result")
 
 
 class _UnexpectedFrameError(Exception):
@@ -26,21 +29,28 @@ class _UnexpectedFrameError(Exception):
 def fetch_frames(
     path: Path, timeline: Timeline, wanted: Collection[int], convert: Callable[[VideoFrame], Image]
 ) -> dict[int, Image]:
+    return read_frames(
+        path, timeline, sorted(wanted), lambda frames: {i: convert(frame) for i, frame in frames}
+    )
+
+
+def read_frames(
+    path: Path, timeline: Timeline, wanted: Sequence[int], consume: Callable[[Frames], Result]
+) -> Result:
+    """Stream the frames with these rising indices to `consume`, which may have to start again."""
     if timeline.keyframes is not None:
         try:
             with open_source(path) as source:
                 reader = _SkippingReader(source, timeline.stamps, timeline.keyframes)
-                return {index: convert(reader.read(index)) for index in sorted(wanted)}
+                return consume((index, reader.read(index)) for index in wanted)
         except (_UnexpectedFrameError, VideoError):
             pass  # a false keyframe looks like damage; real damage shows again below
     with open_source(path) as source:
-        return {index: convert(frame) for index, frame in _in_order(source, timeline, wanted)}
+        return consume(_in_order(source, timeline, wanted))
 
 
-def _in_order(
-    source: Source, timeline: Timeline, wanted: Collection[int]
-) -> Iterator[tuple[int, VideoFrame]]:
-    last_wanted, count = max(wanted), 0
+def _in_order(source: Source, timeline: Timeline, wanted: Sequence[int]) -> Frames:
+    last_wanted, count = wanted[-1], 0
     for count, frame in enumerate(source.frames(), start=1):
         if count - 1 in wanted:
             yield count - 1, frame

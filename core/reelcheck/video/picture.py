@@ -1,13 +1,18 @@
-"""Turns decoded frames into upright RGB images of one size, with square pixels."""
+"""Turns decoded frames into upright images of one size, with square pixels."""
 
 import struct
 from fractions import Fraction
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from av.sidedata.sidedata import Type
 from av.video.frame import VideoFrame
-from av.video.reformatter import VideoReformatter
+from av.video.plane import VideoPlane
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
+
+from reelcheck.video.source import open_source
 
 # Models take far smaller frames, and the four views of 8K footage would otherwise fill 5 GB.
 MAX_IMAGE_SIDE = 1920
@@ -28,10 +33,54 @@ class Converter:
         across, down = (c, b) if self._swaps_axes else (a, d)
         self._flipped_axes = tuple(axis for axis, sign in enumerate((down, across)) if sign < 0)
         self._reformatter = VideoReformatter()
+        # FFmpeg reads an untagged frame as BT.601, so that is what an encoded copy is tagged with.
+        is_kept = first.colorspace in (Colorspace.ITU709, Colorspace.BT2020)
+        self.colorspace = Colorspace(first.colorspace) if is_kept else Colorspace.ITU601
+        self.color_primaries, self.color_trc = first.color_primaries, first.color_trc
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height of an upright image."""
+        return (self._height, self._width) if self._swaps_axes else (self._width, self._height)
+
+    @property
+    def even_size(self) -> tuple[int, int]:
+        width, height = self.size
+        return _even(width), _even(height)
 
     def __call__(self, frame: VideoFrame) -> NDArray[np.uint8]:
         rgb = self._reformatter.reformat(frame, self._width, self._height, "rgb24", threads=1)
-        image = rgb.to_ndarray()
-        if self._swaps_axes:
-            image = image.swapaxes(0, 1)
-        return np.array(np.flip(image, self._flipped_axes), dtype=np.uint8, order="C")
+        return np.array(self._upright(rgb.to_ndarray()), dtype=np.uint8, order="C")
+
+    def to_yuv(self, frame: VideoFrame) -> VideoFrame:
+        """A 4:2:0 frame of `even_size` for an encoder, with none of the decoded frame's tags."""
+        stored = self._reformatter.reformat(
+            frame,
+            _even(self._width),
+            _even(self._height),
+            "yuv420p",
+            dst_colorspace=self.colorspace,
+            dst_color_range=ColorRange.MPEG,
+            threads=1,
+        )
+        upright = VideoFrame(*self.even_size, "yuv420p")
+        for source, target in zip(stored.planes, upright.planes, strict=True):
+            _pixels(target)[:] = self._upright(_pixels(source))
+        return upright
+
+    def _upright(self, image: NDArray[Any]) -> NDArray[Any]:
+        return np.flip(image.swapaxes(0, 1) if self._swaps_axes else image, self._flipped_axes)
+
+
+def converter_for(path: Path) -> Converter:
+    with open_source(path) as source:
+        return Converter(next(source.frames()), source.stream.sample_aspect_ratio)
+
+
+def _even(length: int) -> int:
+    return length + length % 2
+
+
+def _pixels(plane: VideoPlane) -> NDArray[np.uint8]:
+    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
+    return rows[:, : plane.width]

@@ -1,89 +1,115 @@
-"""Runs the decoder in a process of its own, since native code that hangs can only be killed.
+"""Reads videos in other processes, since native code that hangs can only be killed.
 
-The child is a fresh interpreter: forking a threaded worker is unsafe, and `multiprocessing` would
-import the worker's `__main__` again. Success is judged by the reply, because exit codes are lost
-in a parent that ignores SIGCHLD, as Ray's workers may.
+Success is judged by the reply, because exit codes are lost in a parent that ignores SIGCHLD, as
+Ray's workers may.
 """
 
-import os
 import pickle
 import signal
-import socket
-import subprocess
-import sys
-import tempfile
 import threading
-from collections.abc import Mapping
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from reelcheck.errors import VideoError
-from reelcheck.video.types import DecodedClip, Sampling, Window
+from reelcheck.video.children import Child, keep_child, take_child
+from reelcheck.video.types import Cut, DecodedClip, Extent, Sampling, Window
 
 
 def decode_with_deadline(
     path: Path, window: Window, views: Mapping[str, Sampling], deadline_seconds: float
 ) -> DecodedClip:
     """`decode_clip`, with a hang or a crash turned into a `VideoError`."""
-    ours, theirs = socket.socketpair()
-    with ours, tempfile.TemporaryFile() as output:
-        with theirs:
-            child = _start_child(theirs, output)
-        overdue = threading.Event()
+    return cast(DecodedClip, _ask("decode", path, (window, dict(views)), deadline_seconds))
 
-        def expire() -> None:
-            overdue.set()
-            child.kill()
 
-        timer = threading.Timer(min(deadline_seconds, threading.TIMEOUT_MAX), expire)
+def cut_with_deadline(path: Path, window: Window, folder: Path, deadline_seconds: float) -> Cut:
+    """A file that holds the window with its sound: `path` itself, or a new file in `folder`.
+
+    The caller deletes a new file. A failure is a `VideoError` and leaves no file behind.
+    """
+    target = folder.absolute() / f"{uuid.uuid4().hex}.mp4"
+    try:
+        cut = cast(Cut, _ask("cut", path, (window, target), deadline_seconds))
+    except BaseException:
+        with suppress(OSError):
+            target.unlink()
+        raise
+    return replace(cut, path=folder / target.name if cut.path == target else path)
+
+
+def measure_with_deadline(path: Path, window: Window, deadline_seconds: float) -> Extent:
+    """The window's length as it would be cut, and its frames' size as they would be decoded."""
+    return cast(Extent, _ask("measure", path, (window,), deadline_seconds))
+
+
+def _ask(job: str, path: Path, arguments: tuple[object, ...], deadline_seconds: float) -> object:
+    path = path.absolute()  # a child stays in the folder it was started in
+    request = pickle.dumps((job, (path, *arguments)))
+    deadline = time.monotonic() + deadline_seconds
+    while True:
+        child, overdue, is_accepted, is_reusable = take_child(), threading.Event(), False, False
         try:
-            timer.start()
-            ours.settimeout(None)  # whatever default another library has set
-            ours.sendall(pickle.dumps((path, window, dict(views))))
-            with ours.makefile("rb") as replies:
-                return _receive_clip(replies)
+            with _killed_at(deadline, child, overdue), child.channel.makefile("rb") as replies:
+                child.channel.sendall(request)
+                pickle.load(replies)
+                is_accepted = True
+                reply = _receive(replies)
+            is_reusable = not overdue.is_set()
         except (EOFError, ConnectionError, pickle.UnpicklingError):
-            child.wait()
             if overdue.is_set():
                 raise VideoError(
                     f"decoding was killed at its deadline of {deadline_seconds:g} s"
                 ) from None
-            raise VideoError(_describe_crash(child.returncode, output, path)) from None
+            if child.has_answered and not is_accepted:
+                continue  # it ended while idle
+            raise VideoError(_describe_crash(child, path)) from None
         finally:
-            timer.cancel()
-            child.kill()
-            child.wait()
+            if is_reusable:
+                keep_child(child)
+            else:
+                child.stop()
+        if isinstance(reply, VideoError):
+            raise reply
+        return reply
 
 
-def _start_child(channel: socket.socket, output: IO[bytes]) -> "subprocess.Popen[bytes]":
-    channel.settimeout(None)
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(sys.path),  # Ray adds a job's code to the path at run time
-        "OPENBLAS_NUM_THREADS": "1",  # or importing numpy starts a thread for every core
-    }
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "reelcheck.video.child"],
-        stdin=channel.fileno(),
-        stdout=output,
-        stderr=output,
-        env=environment,
-    )
+@contextmanager
+def _killed_at(deadline: float, child: Child, overdue: threading.Event) -> Iterator[None]:
+    def expire() -> None:
+        overdue.set()
+        child.process.kill()
+
+    timer = threading.Timer(min(deadline - time.monotonic(), threading.TIMEOUT_MAX), expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    except (EOFError, ConnectionError, pickle.UnpicklingError):
+        child.process.wait()  # for its exit code and last words, but not past the deadline
+        raise
+    finally:
+        timer.cancel()
+        timer.join()  # or it might kill the child during another request
 
 
-def _receive_clip(replies: IO[bytes]) -> DecodedClip:
-    reply: DecodedClip | VideoError = pickle.load(replies)
-    if isinstance(reply, VideoError):
-        raise reply
+def _receive(replies: IO[bytes]) -> object:
+    reply = pickle.load(replies)
+    if not isinstance(reply, DecodedClip):
+        return reply
     indices = sorted({index for view in reply.views.values() for index in view.indices})
     return replace(reply, images={index: pickle.load(replies) for index in indices})
 
 
-def _describe_crash(exit_code: int, output: IO[bytes], path: Path) -> str:
-    if exit_code < 0:
-        return f"the decoder crashed: {signal.strsignal(-exit_code)}"
-    output.seek(0)
-    lines = output.read().decode(errors="replace").strip().splitlines()
+def _describe_crash(child: Child, path: Path) -> str:
+    if child.process.returncode < 0:
+        return f"the decoder crashed: {signal.strsignal(-child.process.returncode)}"
+    child.output.seek(0)
+    lines = child.output.read().decode(errors="replace").strip().splitlines()
     if not lines:
         return "the decoder crashed"
     return f"the decoder crashed: {lines[-1].replace(str(path), 'the video')}"

@@ -38,6 +38,14 @@ class Keyframes:
 
 
 @dataclass(frozen=True)
+class Clock:
+    """From `start` seconds into the video, the file's own clock is ahead by `zero` seconds."""
+
+    start: float
+    zero: float
+
+
+@dataclass(frozen=True)
 class Timeline:
     """When each frame is shown, in ticks of `tick` seconds on the file's own clock."""
 
@@ -45,6 +53,7 @@ class Timeline:
     end_stamp: int
     tick: Fraction
     keyframes: Keyframes | None  # None when the frames had to be counted by decoding them
+    clocks: tuple[Clock, ...]  # more than one where recordings were joined
 
     def seconds(self, index: int) -> float:
         """A frame's time from the first frame. One past the last frame is the video's length."""
@@ -117,7 +126,9 @@ def _scan_packets(source: Source) -> _Scan:
         return _Scan(None, clock_restarts)
     keyframes = Keyframes(np.frombuffer(key_numbers, np.int64), np.frombuffer(key_stamps, np.int64))
     end_stamp = last_shown + _duration_or_usual(last_duration, source.stream)
-    return _Scan(Timeline(stamps, end_stamp, _tick(source.stream), keyframes), clock_restarts)
+    tick = _tick(source.stream)
+    clocks = _find_clocks(stamps[:1], stamps[:1], tick)
+    return _Scan(Timeline(stamps, end_stamp, tick, keyframes, clocks), clock_restarts)
 
 
 def _needs_decoding(packet: "Packet[VideoStream]", codec: str, *, is_first: bool) -> bool:
@@ -146,13 +157,27 @@ def _count_by_decoding(source: Source, clock_restarts: bool) -> Timeline:
         durations.append(_duration_or_usual(frame.duration, source.stream))
     if not decoded:
         raise VideoError("the file holds no frame that can be decoded")
-    stamps = np.frombuffer(decoded, np.int64)
+    stamps = stored = np.frombuffer(decoded, np.int64)
     if clock_restarts or stamps.min() in (_NO_STAMP, stamps.max()):
         stamps = _bridge_gaps(stamps, np.frombuffer(durations, np.int64))
     else:
         # A decoder returns frames in showing order even where a muxer stamped them in stored order.
         stamps.sort()
-    return Timeline(stamps, int(stamps[-1]) + durations[-1], _tick(source.stream), None)
+    tick = _tick(source.stream)
+    clocks = _find_clocks(stored, stamps, tick)
+    end_stamp = int(stamps[-1]) + durations[-1]
+    return Timeline(stamps, end_stamp, tick, None, clocks if clock_restarts else clocks[:1])
+
+
+def _find_clocks(
+    stored: NDArray[np.int64], stamps: NDArray[np.int64], tick: Fraction
+) -> tuple[Clock, ...]:
+    """Relate the stamps in the file, which its sound shares, to the rising ones made from them."""
+    known = np.flatnonzero(stored != _NO_STAMP)
+    firsts = [*known[:1], *known[1:][np.diff(stored[known]) < 0]]
+    pairs = ((int(stamps[first] - stamps[0]), int(stored[first])) for first in firsts)
+    clocks = tuple(Clock(float(at * tick), float((stamp - at) * tick)) for at, stamp in pairs)
+    return clocks or (Clock(0.0, 0.0),)
 
 
 def _bridge_gaps(stamps: NDArray[np.int64], durations: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -47,3 +48,21 @@ class DecodedClip:
     views: Mapping[str, ViewFrames]
     start: float  # when the clip's first frame is shown, in the video's time
     duration: float
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A file that holds a window of a video, with its sound, and nothing else of it."""
+
+    path: Path
+    mime_type: str
+    seconds: float  # the longer of picture and sound
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How long a window's `Cut` would be, and how large its decoded frames."""
+
+    seconds: float
+    width: int
+    height: int

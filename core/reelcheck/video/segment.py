@@ -1,0 +1,34 @@
+"""Finds the frames of a video that a window holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reelcheck.errors import VideoError
+from reelcheck.video.source import check_whole
+from reelcheck.video.timeline import Timeline, read_timeline
+from reelcheck.video.types import Window
+
+
+@dataclass(frozen=True)
+class Segment:
+    timeline: Timeline
+    frames: range
+    start: float  # when the first frame is shown
+    end: float  # when the last frame or the window ends, whichever is sooner
+
+
+def find_segment(path: Path, window: Window) -> Segment:
+    """The frames with `window.start <= time < window.end`, in a file whose structure is whole."""
+    check_whole(path)
+    timeline = read_timeline(path)
+    frames = timeline.frames_in(window)
+    if not frames:
+        until = "the end" if window.end is None else f"{window.end:g} s"
+        length = timeline.seconds(len(timeline.stamps))
+        raise VideoError(
+            f"no frame lies between {window.start:g} s and {until}; the video is {length:g} s long"
+        )
+    end = timeline.seconds(frames.stop)
+    if window.end is not None:
+        end = min(end, window.end)
+    return Segment(timeline, frames, timeline.seconds(frames.start), end)
