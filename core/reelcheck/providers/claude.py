@@ -1,0 +1,121 @@
+"""Claude, through the anthropic SDK."""
+
+import re
+from base64 import b64encode
+from functools import partial
+from typing import Any
+
+import anthropic
+from anthropic.types import ImageBlockParam, TextBlockParam
+
+from reelcheck.providers.failures import Failure
+from reelcheck.providers.line import BrokenReplyError, Line
+from reelcheck.providers.lookup import check_by_lookup
+from reelcheck.providers.types import Ending, Fault, Frames, Reply, Request, Usage
+from reelcheck.spec_models import RoutedModel
+
+_ENDINGS: dict[str, Ending] = {
+    "end_turn": "complete",
+    "stop_sequence": "complete",
+    "refusal": "refused",
+}
+_OUT_OF_MONEY = re.compile(r"spend[ _]limit|usage limits|credit balance", re.IGNORECASE)
+
+
+class Claude:
+    def __init__(self, model: RoutedModel) -> None:
+        self._model = model
+        self._line = Line(model, _fault_of)
+        client = anthropic.Anthropic(
+            api_key=self._line.key.value,
+            base_url=model.endpoint,
+            http_client=self._line.client,
+            max_retries=0,
+            timeout=model.timeout_seconds,
+        )
+        # The SDK imports these on first use, which should not count against a call's time.
+        self._messages, self._models = client.messages, client.models
+
+    def check(self) -> None:
+        get_model = partial(self._models.retrieve, self._model.model)
+        check_by_lookup(self._line, get_model, self._models.list)
+
+    def ask(self, request: Request) -> Reply:
+        if not isinstance(request.media, Frames):
+            raise self._line.error("fatal", "Claude takes frames, not a video")
+        content = _content(request, request.media)
+        effort = self._model.sent_effort
+
+        def send() -> None:
+            self._messages.create(
+                model=self._model.model,
+                max_tokens=self._model.output_cap,
+                thinking=anthropic.omit if effort == "none" else {"type": "adaptive"},
+                output_config=anthropic.omit if effort == "none" else {"effort": effort},
+                messages=[{"role": "user", "content": content}],
+                stream=True,
+            ).close()
+
+        reply = self._line.generate(send, _read_reply, streamed=True)
+        if isinstance(reply, Failure):
+            raise self._line.error_for(reply)
+        return reply
+
+
+def _content(request: Request, frames: Frames) -> list[ImageBlockParam | TextBlockParam]:
+    images = [
+        ImageBlockParam(
+            type="image",
+            source={"type": "base64", "media_type": "image/jpeg", "data": b64encode(jpeg).decode()},
+        )
+        for jpeg in frames.jpegs
+    ]
+    if request.cache_media and images:
+        images[-1]["cache_control"] = {"type": "ephemeral"}
+    return [*images, TextBlockParam(type="text", text=request.text)]
+
+
+def _read_reply(events: list[Any]) -> Reply:
+    texts, counts, version, stop_reason = [], {}, None, None
+    for event in events:
+        match event:
+            case {"type": "error"}:
+                raise BrokenReplyError(f"an error in mid-stream: {event.get('error')}")
+            case {"type": "message_start", "message": message}:
+                version = message.get("model")
+                counts = dict(message.get("usage") or {})
+            case {"type": "content_block_start", "content_block": {"type": "text", "text": text}}:
+                texts.append(text)
+            case {"type": "content_block_delta", "delta": {"type": "text_delta", "text": text}}:
+                texts.append(text)
+            case {"type": "message_delta", "delta": delta}:
+                stop_reason = delta.get("stop_reason") or stop_reason
+                totals = event.get("usage") or {}
+                counts |= {name: count for name, count in totals.items() if count is not None}
+    if not stop_reason:
+        raise BrokenReplyError("the stream ended without a stop reason")
+    return Reply(
+        text="".join(texts),
+        ending=_ENDINGS.get(stop_reason, "truncated"),
+        model_version=version,
+        usage=_usage(counts),
+        raw=events,
+    )
+
+
+def _usage(counts: dict[str, Any]) -> Usage | None:
+    if counts.get("input_tokens") is None:
+        return None
+    return Usage(
+        input=counts["input_tokens"],
+        cached_input=counts.get("cache_read_input_tokens") or 0,
+        cache_write=counts.get("cache_creation_input_tokens") or 0,
+        output=counts.get("output_tokens") or 0,
+        thinking=(counts.get("output_tokens_details") or {}).get("thinking_tokens"),
+    )
+
+
+def _fault_of(failure: Failure) -> Fault:
+    if failure.status in (400, 403, 429) and _OUT_OF_MONEY.search(str(failure.error)):
+        return "quota"
+    return failure.usual_fault

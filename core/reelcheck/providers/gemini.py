@@ -1,0 +1,133 @@
+"""Gemini, through the google-genai SDK."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from google import genai
+from google.genai import types
+
+from reelcheck.providers.failures import Failure
+from reelcheck.providers.gemini_faults import fault_of, with_details
+from reelcheck.providers.gemini_files import GeminiFiles
+from reelcheck.providers.line import BrokenReplyError, Line
+from reelcheck.providers.lookup import check_by_lookup
+from reelcheck.providers.types import Ending, Frames, Reply, Request, Upload, Usage
+from reelcheck.spec_models import RoutedModel
+
+_SHORTEST_SERVER_TIMEOUT = 10  # The SDK passes its timeout on, and the server wants no less.
+
+
+class Gemini:
+    def __init__(self, model: RoutedModel) -> None:
+        self._model = model
+        self._line = Line(model, fault_of)
+        self._client = genai.Client(
+            vertexai=False,
+            api_key=self._line.key.value,
+            http_options=types.HttpOptions(
+                api_version="v1beta",
+                base_url=model.endpoint,
+                httpx_client=self._line.client,
+                timeout=math.ceil(max(model.timeout_seconds, _SHORTEST_SERVER_TIMEOUT) * 1000),
+            ),
+        )
+        self._models = self._client.models
+        self._files = GeminiFiles(self._line, self._client.files)
+        self._config = _config(model)
+
+    def check(self) -> None:
+        get_model = partial(self._models.get, model=self._model.model)
+        check_by_lookup(self._line, get_model, self._models.list)
+
+    def ask(self, request: Request) -> Reply:
+        def send() -> None:
+            parts = [*_media_parts(request.media), types.Part(text=request.text)]
+            content = types.Content(role="user", parts=parts)
+            # Read to the end: only the SDK knows the errors that come between the events.
+            list(
+                self._models.generate_content_stream(
+                    model=self._model.model, contents=content, config=self._config
+                )
+            )
+
+        reply = self._line.generate(send, _read_reply, streamed=True)
+        if isinstance(reply, Failure):
+            raise self._line.error_for(with_details(reply))
+        return reply
+
+    def upload(self, path: Path, mime_type: str, identity: str) -> Upload:
+        return self._files.upload(path, mime_type, identity)
+
+    def delete(self, upload: Upload) -> None:
+        self._files.delete(upload.name)
+
+
+def _config(model: RoutedModel) -> types.GenerateContentConfig:
+    thinking = None
+    if model.sent_effort != "none":
+        level = types.ThinkingLevel(model.sent_effort.upper())
+        thinking = types.ThinkingConfig(thinking_level=level)
+    return types.GenerateContentConfig(
+        temperature=model.sent_temperature,
+        max_output_tokens=model.output_cap,
+        thinking_config=thinking,
+        automatic_continuation=False,
+        automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+    )
+
+
+def _media_parts(media: Frames | Upload) -> list[types.Part]:
+    if isinstance(media, Upload):
+        return [types.Part.from_uri(file_uri=media.uri, mime_type=media.mime_type)]
+    return [types.Part.from_bytes(data=jpeg, mime_type="image/jpeg") for jpeg in media.jpegs]
+
+
+def _read_reply(events: list[Any]) -> Reply:
+    texts: list[str] = []
+    counts: dict[str, Any] = {}
+    version, finish_reason, blocked = None, None, False
+    for event in events:
+        if event.get("error"):
+            raise BrokenReplyError(f"an error in mid-stream: {event['error']}")
+        version = event.get("modelVersion") or version
+        counts |= event.get("usageMetadata") or {}
+        blocked |= bool((event.get("promptFeedback") or {}).get("blockReason"))
+        for candidate in event.get("candidates") or []:
+            finish_reason = candidate.get("finishReason") or finish_reason
+            parts = (candidate.get("content") or {}).get("parts") or []
+            texts += (part.get("text") or "" for part in parts if not part.get("thought"))
+    return Reply(
+        text="".join(texts),
+        ending="refused" if blocked else _ending(finish_reason),
+        model_version=version,
+        usage=_usage(counts),
+        raw=events,
+    )
+
+
+def _ending(finish_reason: str | None) -> Ending:
+    match finish_reason:
+        case None | "FINISH_REASON_UNSPECIFIED":
+            raise BrokenReplyError("the stream ended without a finish reason")
+        case "MALFORMED_RESPONSE" | "MALFORMED_FUNCTION_CALL":
+            raise BrokenReplyError(f"the stream ended with {finish_reason}")
+        case "STOP":
+            return "complete"
+        case "MAX_TOKENS" | "CONTINUATION":
+            return "truncated"
+    return "refused"  # The many other reasons each name a filter.
+
+
+def _usage(counts: dict[str, Any]) -> Usage | None:
+    if (prompt := counts.get("promptTokenCount")) is None:
+        return None
+    cached = counts.get("cachedContentTokenCount") or 0
+    thinking = counts.get("thoughtsTokenCount")
+    return Usage(
+        input=max(prompt - cached, 0),
+        cached_input=cached,
+        output=(counts.get("candidatesTokenCount") or 0) + (thinking or 0),
+        thinking=thinking,
+    )

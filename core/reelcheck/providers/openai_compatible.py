@@ -1,0 +1,151 @@
+"""Any server that speaks OpenAI's chat completions, through the openai SDK."""
+
+import re
+from base64 import b64encode
+from functools import partial
+from typing import Any
+
+import openai
+
+from reelcheck.providers.failures import Failure
+from reelcheck.providers.line import BrokenReplyError, Line
+from reelcheck.providers.lookup import check_by_list
+from reelcheck.providers.types import Ending, Fault, Frames, Reply, Request, Usage
+from reelcheck.spec_models import ModelSource, RoutedModel
+
+_TOP_LOGPROBS = 20  # The most that OpenAI allows, and vLLM by default.
+_OUT_OF_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|spend_limit|per.day", re.I)
+# A server without a reasoning parser leaves the thinking in the text. Where the chat template
+# opens the tag, only its end is there.
+_THINKING = re.compile(r"\A(?:.*?</think>\s*|\s*<think>.*)", re.DOTALL)
+
+
+class OpenAICompatible:
+    def __init__(self, model: ModelSource) -> None:
+        self._model = model
+        self._line = Line(model, _fault_of)
+        client = openai.OpenAI(
+            api_key=self._line.key.value,
+            base_url=model.endpoint,
+            http_client=self._line.client,
+            max_retries=0,
+            timeout=model.timeout_seconds,
+        )
+        self._complete = client.chat.completions.with_raw_response.create
+        self._list_models = client.models.with_raw_response.list
+
+    def check(self) -> None:
+        check_by_list(self._line, self._list_models)
+
+    def ask(self, request: Request) -> Reply:
+        if not isinstance(request.media, Frames):
+            raise self._line.error("fatal", "an OpenAI-compatible server takes frames, not a video")
+        send = partial(
+            self._complete,
+            model=self._model.model,
+            messages=_messages(request.text, request.media),
+            **self._settings(request),
+        )
+        read = _read_first_token if request.first_token_only else _read_reply
+        reply = self._line.generate(send, read, streamed=False)
+        if isinstance(reply, Failure):
+            raise self._line.error_for(reply)
+        if request.first_token_only and reply.first_token is None and reply.ending != "refused":
+            problem = "the server returns no log-probabilities, which a panel member needs"
+            raise self._line.error("fatal", problem, may_be_billed=True)
+        return reply
+
+    def _settings(self, request: Request) -> dict[str, Any]:
+        model = self._model
+        settings: dict[str, Any]
+        if request.first_token_only or not isinstance(model, RoutedModel):
+            # No structured-output mask: it would change the log-probabilities.
+            settings = {"max_completion_tokens": 1, "temperature": 0}
+            settings |= {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
+            if model.endpoint:  # OpenAI itself refuses fields that it does not know.
+                settings["extra_body"] = {"chat_template_kwargs": {"enable_thinking": False}}
+            return settings
+        settings = {"max_completion_tokens": model.output_cap}
+        if model.sent_temperature is not None:
+            settings["temperature"] = model.sent_temperature
+        if model.sent_effort != "none":
+            settings["reasoning_effort"] = model.sent_effort
+        return settings
+
+
+def _messages(text: str, frames: Frames) -> list[Any]:
+    urls = (f"data:image/jpeg;base64,{b64encode(jpeg).decode()}" for jpeg in frames.jpegs)
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    return [{"role": "user", "content": [*images, {"type": "text", "text": text}]}]
+
+
+def _read_reply(body: Any) -> Reply:
+    if body.get("error") or not body.get("choices"):
+        raise BrokenReplyError(f"the reply holds no answer: {body.get('error') or body}")
+    choice = body["choices"][0]
+    message = choice["message"]
+    content = message.get("content") or message.get("refusal") or ""
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part["type"] == "text")
+    return Reply(
+        text=_THINKING.sub("", content),
+        ending="refused" if message.get("refusal") else _ending(choice.get("finish_reason")),
+        model_version=body.get("model"),
+        usage=_usage(body.get("usage") or {}),
+        raw=body,
+    )
+
+
+def _read_first_token(body: Any) -> Reply:
+    reply = _read_reply(body)
+    tokens = (body["choices"][0].get("logprobs") or {}).get("content")
+    likeliest = None
+    if tokens and tokens[0].get("top_logprobs"):
+        likeliest = [
+            (str(entry["token"]), float(entry["logprob"]))
+            for entry in tokens[0]["top_logprobs"]
+            if entry["logprob"] is not None  # Minus infinity, which JSON cannot hold.
+        ]
+    elif tokens == [] and not reply.text:  # The model's first token ended its turn.
+        likeliest = []
+    # One token was all that was asked for, so stopping after it cuts nothing off.
+    ending = "refused" if reply.ending == "refused" else "complete"
+    return reply.model_copy(update={"first_token": likeliest, "ending": ending})
+
+
+def _ending(finish_reason: str | None) -> Ending:
+    match finish_reason:
+        case None | "" | "abort" | "error":
+            raise BrokenReplyError(f"the reply did not finish (finish reason: {finish_reason})")
+        case "length" | "model_length":
+            return "truncated"
+        case "content_filter":
+            return "refused"
+    return "complete"  # Servers have several names for it: stop, eos, eos_token.
+
+
+def _usage(counts: dict[str, Any]) -> Usage | None:
+    if (prompt := counts.get("prompt_tokens")) is None:
+        return None
+    details = counts.get("prompt_tokens_details") or {}
+    cached, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+    # Some servers count thinking in the total alone.
+    output = max(counts.get("completion_tokens") or 0, (counts.get("total_tokens") or 0) - prompt)
+    return Usage(
+        input=max(prompt - cached - written, 0),
+        cached_input=cached,
+        cache_write=written,
+        output=output,
+        thinking=(counts.get("completion_tokens_details") or {}).get("reasoning_tokens"),
+    )
+
+
+def _fault_of(failure: Failure) -> Fault:
+    fault, error = failure.usual_fault, f"{failure.reason} {failure.error}"
+    if fault == "throttled" and failure.reason.startswith("Request too large"):
+        return "rejected"  # It alone is over the limit of tokens a minute.
+    if failure.status in (400, 403, 429) and _OUT_OF_QUOTA.search(error):
+        return "quota"
+    if fault == "rejected" and re.search(r"model_not_found|invalid_api_key|logprobs", error):
+        return "fatal"
+    return fault

@@ -1,0 +1,123 @@
+"""The HTTP client that every SDK is given, and the deadline on an SDK's call.
+
+An SDK's timeout bounds one read, so a server that trickles bytes could hold a call for ever. Each
+call therefore runs on a thread of its own, which is abandoned at the deadline and ends at its next
+read. The client also keeps the response as it came, since the SDKs drop fields they do not know.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import partial
+
+import httpx2
+
+_CONNECT_SECONDS = 10
+_KEEP_ALIVE_SECONDS = 4  # vLLM hangs up after 5, and a call that crossed with that would be lost.
+_PROTOCOL_HEADERS = (
+    *("host", "connection", "accept", "accept-encoding", "content-type", "content-length"),
+    *("transfer-encoding", "user-agent", "anthropic-version", "x-server-timeout"),
+)
+
+
+@dataclass
+class Exchange:
+    """What became of one call to an SDK."""
+
+    deadline: float
+    sent: bool = False
+    """Whether a request may have left."""
+    response: httpx2.Response | None = None
+    """The answer to the last request. If `error` is set, its body may be missing."""
+    error: BaseException | None = None
+
+
+_current: ContextVar[Exchange] = ContextVar("exchange")
+
+
+def open_client(connections: int, only_credentials: Mapping[str, str] | None) -> httpx2.Client:
+    """With `only_credentials`, no header that an SDK found in the environment is sent."""
+    before: list[Callable[[httpx2.Request], None]] = [_start_request]
+    if only_credentials is not None:
+        before.append(partial(_drop_ambient_headers, only_credentials))
+    return httpx2.Client(
+        # No call waits for a connection: the caller limits how many run at once.
+        limits=httpx2.Limits(
+            max_connections=None,
+            max_keepalive_connections=connections,
+            keepalive_expiry=_KEEP_ALIVE_SECONDS,
+        ),
+        follow_redirects=False,  # A redirect would take the key to another host.
+        event_hooks={"request": before, "response": [_read_response]},
+    )
+
+
+def run_within(seconds: float, call_sdk: Callable[[], object]) -> Exchange:
+    exchange = Exchange(time.monotonic() + seconds)
+
+    def run() -> None:
+        _current.set(exchange)
+        try:
+            call_sdk()
+        except Exception as error:
+            exchange.error = _unwrapped(error)
+
+    thread = threading.Thread(target=run, name="provider-call", daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if thread.is_alive():
+        return replace(exchange, sent=True, error=httpx2.ReadTimeout("the deadline has passed"))
+    return exchange
+
+
+def _unwrapped(error: Exception) -> BaseException:
+    """Two of the SDKs wrap the HTTP client's error in one that only says "Connection error"."""
+    return error.__cause__ if isinstance(error.__cause__, httpx2.HTTPError) else error
+
+
+def _seconds_until(deadline: float) -> float:
+    if (seconds := deadline - time.monotonic()) <= 0:
+        raise httpx2.ReadTimeout("the deadline has passed")
+    return seconds
+
+
+def _start_request(request: httpx2.Request) -> None:
+    exchange = _current.get()
+    exchange.response = None
+    seconds = _seconds_until(exchange.deadline)
+    timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
+    request.extensions["timeout"] = timeout.as_dict()
+    exchange.sent = True
+
+
+def _drop_ambient_headers(credentials: Mapping[str, str], request: httpx2.Request) -> None:
+    for name in list(request.headers):
+        if name in credentials:
+            request.headers[name] = credentials[name]
+        elif name not in _PROTOCOL_HEADERS and not name.startswith("x-goog-upload-"):
+            del request.headers[name]
+
+
+def _read_response(response: httpx2.Response) -> None:
+    exchange = _current.get()
+    exchange.response = response
+    assert isinstance(response.stream, httpx2.SyncByteStream)
+    response.stream = _TimedBody(response.stream, exchange.deadline)
+    response.read()
+    response.raise_for_status()  # Left to itself, google-genai posts a refused chunk twice more.
+
+
+class _TimedBody(httpx2.SyncByteStream):
+    def __init__(self, body: httpx2.SyncByteStream, deadline: float) -> None:
+        self._body = body
+        self._deadline = deadline
+
+    def __iter__(self) -> Iterator[bytes]:
+        for chunk in self._body:
+            _seconds_until(self._deadline)
+            yield chunk
+
+    def close(self) -> None:
+        self._body.close()
