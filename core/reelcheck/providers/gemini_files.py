@@ -72,12 +72,13 @@ class GeminiFiles:
             return None if made.status == 409 else self._file(made)
         return self._file(made.get("file"))
 
-    def _file(self, found: object) -> File:
+    def _file(self, found: Any) -> File:
         if isinstance(found, Failure):
             raise self._line.error_for(with_details(found))
-        match found:
+        file: File = found
+        match file:
             case {"name": str(), "uri": str()} | {"name": str(), "state": "PROCESSING" | "FAILED"}:
-                return dict(found)
+                return file
         raise self._line.error("transient", f"the Files API described no file: {found}")
 
     def _when_processed(self, file: File) -> File:

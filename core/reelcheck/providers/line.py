@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import httpx2
+from pydantic import ValidationError
 
 from reelcheck.providers.failures import Failure
 from reelcheck.providers.keys import find_key
@@ -126,4 +127,6 @@ class Line:
 
 
 def _describe(error: BaseException | None) -> str:
+    if isinstance(error, ValidationError):  # Its text quotes inputs cut short, even in mid-key.
+        return "; ".join(f"{item['loc']}: {item['msg']}" for item in error.errors())
     return f"{type(error).__name__}: {error}"

@@ -60,7 +60,7 @@ class Vendors:
         self.environment = environment_for(self.port)
 
     def __enter__(self):
-        threading.Thread(target=self._listener.serve_forever, args=[0.02], daemon=True).start()
+        threading.Thread(target=self._listener.serve_forever, args=[0.005], daemon=True).start()
         return self
 
     def __exit__(self, *_):
