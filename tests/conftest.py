@@ -6,17 +6,22 @@ import hypothesis
 import pytest
 
 from tests.servers.processes import TOOLS, free_port
+from tests.servers.vendors.server import Vendors, environment_for
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=50
 )
 hypothesis.settings.load_profile("quick")
 
+ACCOUNTS = ("AWS_", "RAY_", "KUBERNETES_", "GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_")
+VENDORS_PORT = free_port()
+
 # Set before any client or server starts, so that no test can reach a developer's own accounts.
-for name in [name for name in os.environ if name.startswith(("AWS_", "RAY_", "KUBERNETES_"))]:
+for name in [name for name in os.environ if name.startswith(ACCOUNTS)]:
     del os.environ[name]
 os.environ.pop("REELCHECK_STORE", None)
 os.environ.update(
+    environment_for(VENDORS_PORT),
     AWS_ACCESS_KEY_ID="test-key-id",
     AWS_SECRET_ACCESS_KEY="test-secret-key",
     AWS_CONFIG_FILE=os.devnull,
@@ -29,6 +34,13 @@ os.environ.update(
 )
 
 pytest_plugins = ["tests.servers.control_plane", "tests.servers.minio", "tests.servers.ray_cluster"]
+
+
+@pytest.fixture
+def vendors():
+    """Always on one port, since Ray's nodes keep the variables that they started with."""
+    with Vendors(VENDORS_PORT) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

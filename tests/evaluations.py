@@ -1,19 +1,28 @@
 """Small Evaluations on disk, and a way to run them in the test's own process."""
 
+import asyncio
 import json
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from reelcheck.collect import score_unit
+from reelcheck.failures import require_few_failures
 from reelcheck.finish import finish_run
 from reelcheck.planning.ledger import Ledger
 from reelcheck.planning.prepare import commit, prepare
 from reelcheck.report.schema import Calls
+from reelcheck.routing.account import Account
+from reelcheck.routing.api_worker import ApiWorker
+from reelcheck.routing.budget import Budget
+from reelcheck.routing.flow import Flow
+from reelcheck.routing.hosts import ThreadHost
+from reelcheck.routing.local_worker import LocalWorker
 from reelcheck.spec_file import load_evaluation
 from reelcheck.store import layout, parquet, records
 from reelcheck.store.backends import open_store
 from reelcheck.store.manifest import seal_manifest
+from reelcheck.store.spend import Journal
 from reelcheck.video.decode import decode_clip
 from tests.clips import write_clip
 
@@ -38,6 +47,7 @@ class Project:
     spec: dict = field(default_factory=dict)
     name: str = "trial"
     store_uri: str | None = None
+    flow: Flow | None = None
 
     @classmethod
     def create(cls, folder, models, videos=2, questions=4, first_seed=0):
@@ -65,6 +75,8 @@ class Project:
         table = self.folder / "questions.json"
         table.write_text(json.dumps(self.rows))
         spec = {"dataset": {"questions": str(table)}, "panel": self.panel} | self.spec
+        if not self.panel["models"]:
+            del spec["panel"]
         return {
             "apiVersion": "reelcheck.dev/v1alpha1",
             "kind": "Evaluation",
@@ -109,15 +121,30 @@ class Project:
         """The driver's steps without Ray, whose workers take seconds to start."""
         prepared = self.prepare()
         run = commit(prepared, self.namespace.history(self.name))
+        account = self._collect_replies(prepared, run)
         ledger = Ledger(prepared, self.namespace)
         for unit in ledger.units():
             with unit.video.on_disk() as path:
                 clip = decode_clip(path, unit.clip.window, unit.needed_views)
             scored = score_unit(_scorer(unit.model), unit, clip, "cpu")
             ledger.stored(unit, records.write_batch(self.namespace.records, unit.folder, scored))
-        manifest = seal_manifest(run, ledger.entries())
-        calls = sum(ledger.calls.values(), Calls())
-        return finish_run(self.namespace, run, manifest, calls, prepared.warnings)
+        entries = ledger.entries() + account.entries()
+        require_few_failures(prepared.plan, prepared.questions, entries, "")
+        calls = sum((ledger.calls | account.calls).values(), Calls())
+        warnings, charged = prepared.warnings + self.flow.warnings, self.flow.spending.charged_usd
+        manifest = seal_manifest(run, entries)
+        return finish_run(self.namespace, run, manifest, calls, warnings, charged)
+
+    def _collect_replies(self, prepared, run):
+        history = self.namespace.history(self.name)
+        account = Account(prepared.plan, prepared.questions, history.replies)
+        budget = Budget(Journal(history.spend), account.paid, self.evaluation().spec.budget_usd)
+        common = (account.roles, history, run, 60)
+        api = ThreadHost(partial(ApiWorker, *common))
+        local = partial(LocalWorker, *common, weights=prepared.weights, threads=1, on_gpu=False)
+        self.flow = Flow(prepared, account, budget, [api], [ThreadHost(local)])
+        asyncio.run(self.flow.run(lambda: None))
+        return account
 
 
 @cache

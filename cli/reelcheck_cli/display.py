@@ -1,11 +1,9 @@
 """What the commands show in a terminal."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 from rich import box, progress
 from rich.console import Console
@@ -13,23 +11,20 @@ from rich.table import Column, Table
 
 from reelcheck.progress import Progress
 from reelcheck.report import formats
-from reelcheck.report.schema import Report
+from reelcheck.report.routing_schema import RoutingReport
+from reelcheck.report.schema import Reliability, Report
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
-
-if TYPE_CHECKING:
-    from reelcheck.planning.ledger import Ledger
-    from reelcheck.planning.prepare import Prepared
 
 _LOG_EVERY_SECONDS = 15
 
 
-def _console(stderr: bool = False) -> Console:
+def plain_console(stderr: bool = False) -> Console:
     """Without markup, so that brackets in a user's names stay text."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def _table(*headings: str, text_columns: int) -> Table:
+def plain_table(*headings: str, text_columns: int) -> Table:
     columns = [
         Column(heading, justify="left" if index < text_columns else "right", overflow="fold")
         for index, heading in enumerate(headings)
@@ -40,7 +35,7 @@ def _table(*headings: str, text_columns: int) -> Table:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[Progress], None]]:
     """A live bar in a terminal, and a line now and then in a log."""
-    console = _console(stderr=True)
+    console = plain_console(stderr=True)
     columns = (
         progress.SpinnerColumn(),
         progress.BarColumn(24),
@@ -54,7 +49,7 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
 
         def watch(state: Progress) -> None:
             nonlocal logged_phase, logged_at
-            if state.phase in ("Complete", "Failed"):
+            if state.phase in ("Complete", "Paused", "Failed"):
                 return
             line = _describe(state)
             bar.update(
@@ -74,14 +69,50 @@ def _describe(state: Progress) -> str:
     parts = [f"Scoring: {state.calls.done}/{state.total} calls"]
     if state.calls.failed:
         parts.append(f"{state.calls.failed} failed")
+    if state.spending:
+        ended = [item for counts in state.spending.attempts.values() for item in counts.items()]
+        if troubled := sum(count for outcome, count in ended if outcome != "replied"):
+            parts.append(f"{troubled} attempts lost")
+        parts.append(formats.dollars(state.spending.charged_usd))
     if state.seconds_left is not None:
         parts.append(f"{timedelta(seconds=round(state.seconds_left))} left")
     return ". ".join(filter(None, [", ".join(parts), state.message]))
 
 
 def show_report(report: Report, results: Store) -> None:
-    console, check = _console(), report.reliability
-    table = _table(
+    if report.reliability:
+        _show_reliability(report.reliability)
+    if report.routing:
+        _show_routing(report.routing)
+    for warning in report.warnings:
+        print(f"Warning: {warning}")
+    if report.run:
+        calls = report.calls
+        counts = f"{calls.made} calls made, {calls.reused} reused, {calls.failed} failed"
+        print(f"Run {report.run}: {counts}.")
+    print(f"Report: {results.uri}/{layout.REPORT_HTML}")
+
+
+def _show_routing(routing: RoutingReport) -> None:
+    if routing.accuracy:
+        table = plain_table(
+            "Answer", "AvgAcc", "MacroAvgAcc", "Over sample 1 [95%]", text_columns=1
+        )
+        for name, row in routing.accuracy.items():
+            table.add_row(
+                formats.variant(name) + (" (by the labels)" if name == "bestSample" else ""),
+                formats.exact_fraction(row.avg),
+                formats.exact_fraction(row.macro),
+                "" if name == "sample1" else formats.difference(row.over_sample1.avg),
+            )
+        plain_console().print(table)
+    print(routing.verdict)
+    stages = (f"{name} {formats.dollars(stage.cost_usd)}" for name, stage in routing.stages.items())
+    print(f"Cost: {formats.dollars(routing.cost_usd)} ({', '.join(stages)}).")
+
+
+def _show_reliability(check: Reliability) -> None:
+    table = plain_table(
         "Model",
         "Score",
         "Accuracy\nall",
@@ -101,38 +132,10 @@ def show_report(report: Report, results: Store) -> None:
             formats.decimal(model.aurc),
             formats.percent(model.gain),
         )
-    console.print(table)
+    plain_console().print(table)
     print(check.verdict)
     if any(model.selected != "original" for model in check.models.values()) and check.evaluated:
         interval = formats.interval(check.interval)
         print(f"Mean gain on the test half: {formats.percent(check.gain)} (95%: {interval}).")
     for name, model in check.models.items():
         print(f"  {name}: {model.reason}")
-    for warning in report.warnings:
-        print(f"Warning: {warning}")
-    if report.run:
-        calls = report.calls
-        counts = f"{calls.made} calls made, {calls.reused} reused, {calls.failed} failed"
-        print(f"Run {report.run}: {counts}.")
-    print(f"Report: {results.uri}/{layout.REPORT_HTML}")
-
-
-def show_plan(prepared: "Prepared", ledger: "Ledger") -> None:
-    plan, questions = prepared.plan, prepared.questions
-    splits = Counter(question.split for question in questions)
-    print(
-        f"Run {plan.name}@{plan.digest}: {len(questions)} questions "
-        f"({splits['pilot']} pilot, {splits['test']} test, {splits['unlabelled']} unlabelled) "
-        f"on {len(prepared.videos)} videos."
-    )
-    to_make: Counter[str] = Counter()
-    for unit in ledger.units():
-        to_make[unit.model.name] += len(unit.calls)
-    table = _table("Model", "Pinned to", "Precision", "Calls", "Stored", "To make", text_columns=3)
-    for model in plan.models:
-        counts = (ledger.calls_for_each_model, ledger.calls[model.name].reused, to_make[model.name])
-        table.add_row(model.name, model.revision[:19], model.precision, *map(str, counts))
-    _console().print(table)
-    for warning in prepared.warnings:
-        print(f"Warning: {warning}")
-    print(f"{to_make.total()} calls to make.")

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from reelcheck.errors import InputError, ReelcheckError, raise_problems
+from reelcheck.errors import InputError, PausedError, ReelcheckError, raise_problems
 
 app = typer.Typer(
     help="Evaluate video-language models, and check which of their answers can be trusted.",
@@ -58,23 +58,22 @@ def run(
 
 @app.command()
 def plan(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
-    """Validate an Evaluation and show what a run would compute. No model is loaded."""
-    from reelcheck.planning.ledger import Ledger
+    """Validate an Evaluation and show what a run would compute and cost. Nothing is spent."""
     from reelcheck.planning.prepare import prepare
     from reelcheck.spec_file import load_evaluation
     from reelcheck.store.backends import open_store
     from reelcheck.store.layout import Namespace
-    from reelcheck_cli import display
+    from reelcheck_cli.plan_display import show_plan
 
     evaluation = load_evaluation(spec)
     gpus = evaluation.spec.workers.gpus
-    if gpus is None:
+    if gpus is None and any(model.is_local for model in evaluation.spec.sources.values()):
         import torch
 
         gpus = torch.cuda.device_count()
     namespace = Namespace(open_store(store), evaluation.metadata.namespace)
-    prepared = prepare(evaluation, namespace, on_gpu=gpus > 0)
-    display.show_plan(prepared, Ledger(prepared, namespace))
+    prepared = prepare(evaluation, namespace, on_gpu=bool(gpus))
+    show_plan(evaluation.spec, prepared, namespace)
 
 
 @app.command()
@@ -142,7 +141,7 @@ def verify(
 
     folder = open_store(run)
     if any(folder.get(key) for key in (layout.SEAL, layout.DECISION, layout.REPORT_JSON)):
-        subject, report = f"{folder.uri}, from its responses", verify_folder(folder)
+        subject, report = f"{folder.uri}, from its tables", verify_folder(folder)
     elif "/" in run:
         raise InputError(f"{run} is not the output of `reelcheck run` or `reelcheck check`")
     else:
@@ -150,7 +149,7 @@ def verify(
         report = verify_run(runs, runs.find_run(run))
         subject = f"{report.run}, from its records"
     print(f"Verified {subject}: every checksum holds, and the verdict follows.")
-    print(report.reliability.verdict)
+    print(report.verdict)
 
 
 def main() -> None:
@@ -159,7 +158,9 @@ def main() -> None:
     try:
         app()
     except ReelcheckError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(
+            f"{'paused' if isinstance(error, PausedError) else 'error'}: {error}", file=sys.stderr
+        )
         sys.exit(error.exit_code)
     except ModuleNotFoundError as error:
         sys.exit(f"error: {error}; this command needs Reelcheck's `run` extra")

@@ -1,29 +1,58 @@
 """What a worker does with a unit: decode its clip, score its calls and store the records."""
 
+import gc
 import math
 import time
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
 
 from reelcheck import digests
 from reelcheck.errors import InputError, ModelError, VideoError
 from reelcheck.models.types import Scorer
+from reelcheck.planning.files import FileVersion
 from reelcheck.planning.ledger import Call, Unit
-from reelcheck.store.records import Record
+from reelcheck.planning.plan import PinnedModel
+from reelcheck.store.records import LOW_LETTER_MASS, Record
 from reelcheck.video.process import decode_with_deadline
 from reelcheck.video.types import DecodedClip
 
-# Below this share on the option letters, a model was not really choosing among them.
-LOW_LETTER_MASS = 0.5
+
+@contextmanager
+def video_on_disk(video: FileVersion) -> Iterator[Path]:
+    """A video that has gone or changed since the plan fails only its own questions."""
+    try:
+        with video.on_disk() as path:
+            yield path
+    except InputError as error:
+        raise VideoError(str(error)) from error
 
 
 def decode_unit(unit: Unit, deadline_seconds: float) -> DecodedClip:
-    try:
-        with unit.video.on_disk() as path:
-            return decode_with_deadline(path, unit.clip.window, unit.needed_views, deadline_seconds)
-    except InputError as error:
-        raise VideoError(str(error)) from error
+    with video_on_disk(unit.video) as path:
+        return decode_with_deadline(path, unit.clip.window, unit.needed_views, deadline_seconds)
+
+
+def load_pinned(
+    model: PinnedModel, weights: Sequence[FileVersion], threads: int, on_gpu: bool
+) -> tuple[Scorer, str]:
+    """The scorer, and the name of its device."""
+    # Imported here, so that the driver and the decoders start without torch.
+    import torch
+
+    from reelcheck.models.scorer import load_scorer
+
+    torch.set_num_threads(threads)
+    gc.collect()  # a model that was just dropped gives its memory back
+    torch.cuda.empty_cache()
+    device = "cuda" if on_gpu and torch.cuda.is_available() else "cpu"
+    scorer = load_scorer(model.scorer_config(), device)
+    for file in weights:
+        file.require_unchanged()
+    return scorer, torch.cuda.get_device_name() if device == "cuda" else device
 
 
 def score_unit(scorer: Scorer, unit: Unit, clip: DecodedClip, device: str) -> list[Record]:

@@ -1,112 +1,75 @@
-"""What a run collected, read back through its manifest and nothing else."""
+"""What a run collected from its panel, read back through its manifest and nothing else."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from reelcheck.errors import IntegrityError, ModelError, TooManyFailuresError
+from reelcheck.errors import IntegrityError, ModelError
 from reelcheck.planning.plan import Plan, PlannedQuestion
 from reelcheck.reliability.responses import Response, Responses
-from reelcheck.report.schema import Failure, ModelProvenance
+from reelcheck.report.schema import ModelProvenance
+from reelcheck.routing.served import served_scores
 from reelcheck.store.backends import Store
+from reelcheck.store.layout import Namespace
 from reelcheck.store.manifest import Entry
-from reelcheck.store.records import read_batches
+from reelcheck.store.records import LOW_LETTER_MASS, read_batches
+from reelcheck.store.replies import read_sealed_replies
 
-_COLUMNS = ("key", "probabilities", "letter_mass", "route", "device", "parser_status", "warnings")
-_LISTED_FAILURES = 20
+_COLUMNS = ("key", "probabilities", "letter_mass", "route", "device", "warnings")
 
 
 @dataclass(frozen=True)
 class Collected:
     responses: Responses
     panel: dict[str, ModelProvenance]
-    failures: list[Failure]
     warnings: list[str]
 
 
 @dataclass
 class _Seen:
-    """Of one model's records."""
+    """Of one model's records or replies."""
 
+    responses: list[Response] = field(default_factory=list)
     letter_masses: list[float] = field(default_factory=list)
+    revisions: set[str] = field(default_factory=set)
     routes: set[str] = field(default_factory=set)
     devices: set[str] = field(default_factory=set)
     warnings: set[str] = field(default_factory=set)
-    low_mass: int = 0
+    incomplete: int = 0
 
 
 def read_collected(
-    plan: Plan, questions: Sequence[PlannedQuestion], entries: Sequence[Entry], records: Store
+    plan: Plan, questions: Sequence[PlannedQuestion], entries: Sequence[Entry], namespace: Namespace
 ) -> Collected:
-    by_object = defaultdict(list)
-    for entry in entries:
-        if entry.object:
-            by_object[entry.object].append(entry)
-    responses = []
-    seen = {model.name: _Seen() for model in plan.models}
-    for name, rows in read_batches(records, by_object, _COLUMNS):
-        if isinstance(rows, IntegrityError):
-            raise rows
-        by_key = {row["key"]: row for row in rows}
-        for entry in by_object[name]:
-            if (row := by_key.get(entry.key)) is None:
-                raise IntegrityError(f"{records.uri}/{name} has no record {entry.key}")
-            responses.append(
-                Response(entry.question_id, entry.model, entry.view, row["probabilities"])
+    assert plan.panel
+    pinned = {model.name: model for model in plan.scored_models}
+    panel, responses, warnings = {}, [], []
+    for model in plan.panel.models:
+        own = _by_object(entry for entry in entries if entry.model == model.name)
+        if model.is_local:
+            seen = _read_records(namespace.records, own)
+            seen.revisions.add(pinned[model.name].revision)
+        else:
+            seen = _read_replies(namespace.history(plan.name).replies, own)
+        if not seen.responses:
+            raise ModelError(
+                f"model {model.name} never listed an option's letter as its first token"
             )
-            seen[entry.model].letter_masses.append(row["letter_mass"])
-            seen[entry.model].routes.add(row["route"])
-            seen[entry.model].devices.add(row["device"])
-            seen[entry.model].warnings.update(row["warnings"])
-            seen[entry.model].low_mass += row["parser_status"] != "ok"
-
-    panel = {
-        model.name: ModelProvenance(
-            model=model.source,
-            revision=model.revision,
-            precision=model.precision,
-            frame_size=model.frame_size,
-            routes=sorted(seen[model.name].routes),
-            devices=sorted(seen[model.name].devices),
-            median_letter_mass=median(seen[model.name].letter_masses),
+        panel[model.name] = ModelProvenance(
+            model=model.model,
+            revision=", ".join(sorted(seen.revisions)),
+            precision=pinned[model.name].precision if model.is_local else "unknown",
+            frame_size=model.frame_size if model.is_local else model.frame_side,
+            routes=sorted(seen.routes),
+            devices=sorted(seen.devices),
+            median_letter_mass=median(seen.letter_masses),
+            calls_with_absent_letters=seen.incomplete,
         )
-        for model in plan.models
-    }
-    failures = group_failures(questions, entries)
+        responses += seen.responses
+        warnings += _warnings(model.name, seen)
     subjects = (question.subject for question in questions)
-    return Collected(
-        Responses.gather(subjects, responses), panel, failures, _warnings(seen, failures)
-    )
-
-
-def group_failures(questions: Sequence[PlannedQuestion], entries: Sequence[Entry]) -> list[Failure]:
-    videos = {question.question_id: question.video for question in questions}
-    lost = defaultdict(list)
-    for entry in entries:
-        if entry.failure:
-            lost[videos[entry.question_id], entry.failure].append(entry.question_id)
-    return [
-        Failure(video=video, cause=cause, calls=len(ids), question_ids=sorted(set(ids)))
-        for (video, cause), ids in sorted(lost.items())
-    ]
-
-
-def require_few_failures(
-    plan: Plan, questions: Sequence[PlannedQuestion], entries: Sequence[Entry], listed_at: str
-) -> None:
-    limit = plan.panel.max_failed_fraction
-    for model in plan.models:
-        failed = [entry.failure is not None for entry in entries if entry.model == model.name]
-        if sum(failed) / len(failed) > limit:
-            failures = group_failures(questions, entries)
-            lines = [
-                f"{sum(failed)} of the {len(failed)} calls of {model.name} failed, more than "
-                f"panel.maxFailedFraction ({limit:g}), so there is no verdict. Finished records "
-                f"are kept, and every failure is in {listed_at}.",
-                *(f"{failure.video}: {failure.cause}" for failure in failures[:_LISTED_FAILURES]),
-            ]
-            raise TooManyFailuresError("\n  ".join(lines))
+    return Collected(Responses.gather(subjects, responses), panel, warnings)
 
 
 def require_letter_mass(model: str, median_mass: float, minimum: float) -> None:
@@ -118,18 +81,60 @@ def require_letter_mass(model: str, median_mass: float, minimum: float) -> None:
         )
 
 
-def _warnings(seen: dict[str, _Seen], failures: Sequence[Failure]) -> list[str]:
-    warnings = [f"{model}: {text}" for model in seen for text in sorted(seen[model].warnings)]
-    warnings += [
-        f"{model} put less than half of its probability on the option letters in "
-        f"{of.low_mass} of {len(of.letter_masses)} calls."
-        for model, of in seen.items()
-        if of.low_mass
-    ]
-    if failures:
-        lost = {question for failure in failures for question in failure.question_ids}
+def _by_object(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    by_object = defaultdict(list)
+    for entry in entries:
+        if entry.object:
+            by_object[entry.object].append(entry)
+    return by_object
+
+
+def _read_records(store: Store, entries: dict[str, list[Entry]]) -> _Seen:
+    seen = _Seen()
+    for name, rows in read_batches(store, entries, _COLUMNS):
+        if isinstance(rows, IntegrityError):
+            raise rows
+        by_key = {row["key"]: row for row in rows}
+        for entry in entries[name]:
+            if (row := by_key.get(entry.key)) is None:
+                raise IntegrityError(f"{store.uri}/{name} has no record {entry.key}")
+            seen.responses.append(_response(entry, row["probabilities"]))
+            seen.letter_masses.append(row["letter_mass"])
+            seen.routes.add(row["route"])
+            seen.devices.add(row["device"])
+            seen.warnings.update(row["warnings"])
+    return seen
+
+
+def _read_replies(store: Store, entries: dict[str, list[Entry]]) -> _Seen:
+    seen = _Seen(routes={"log-probabilities"}, devices={"server"})
+    for name, stored in read_sealed_replies(store, entries):
+        scores = served_scores(stored.reply.first_token or (), len(stored.options))
+        seen.revisions.add(stored.reply.model_version or "not given")
+        for entry in entries[name]:
+            if scores.probabilities:
+                seen.responses.append(_response(entry, scores.probabilities))
+            seen.letter_masses.append(scores.letter_mass)
+            seen.incomplete += scores.absent_letters > 0
+    return seen
+
+
+def _response(entry: Entry, probabilities: Sequence[float]) -> Response:
+    return Response(entry.question_id, entry.model, entry.view, probabilities)
+
+
+def _warnings(model: str, seen: _Seen) -> list[str]:
+    warnings = [f"{model}: {text}" for text in sorted(seen.warnings)]
+    calls = len(seen.letter_masses)
+    if low := sum(mass < LOW_LETTER_MASS for mass in seen.letter_masses):
         warnings.append(
-            f"Calls failed on {len(lost)} questions; an answer that is missing enters no figure. "
-            f"Running again retries them. {failures[0].video}: {failures[0].cause}"
+            f"{model} put less than half of its probability on the option letters in "
+            f"{low} of {calls} calls."
+        )
+    if seen.incomplete:
+        warnings.append(
+            f"In {seen.incomplete} of {calls} calls, an option's letter was absent from the top "
+            f"log-probabilities of {model}. Such an option has probability 0, and the rest are "
+            "scaled to sum to 1."
         )
     return warnings

@@ -49,6 +49,24 @@ class TooManyFailuresError(ReelcheckError):
     reason = "TooManyFailures"
 
 
+class ProviderUnavailableError(ReelcheckError):
+    """A provider has stopped answering, or refuses every request."""
+
+    reason = "ProviderUnavailable"
+
+
+class PausedError(ReelcheckError):
+    """The run cannot go on for now. Nothing is wrong, and nothing is lost."""
+
+
+class BudgetReachedError(PausedError):
+    reason = "BudgetReached"
+
+
+class QuotaReachedError(PausedError):
+    reason = "QuotaReached"
+
+
 def raise_problems(problems: Sequence[str]) -> None:
     """Raise one `InputError` that names all the problems, so that one edit can fix them."""
     if len(problems) == 1:

@@ -4,24 +4,79 @@ from collections.abc import Sequence
 
 from reelcheck.collected import read_collected, require_letter_mass
 from reelcheck.errors import IntegrityError
-from reelcheck.planning.plan import read_plan, read_questions
+from reelcheck.failures import failure_warnings, group_failures
+from reelcheck.planning.plan import Plan, PlannedQuestion, read_plan, read_questions
 from reelcheck.planning.prepare import open_development
 from reelcheck.reliability.sealing import LABEL_FILES, decide_and_seal
 from reelcheck.report.schema import Calls, Origin, Report
-from reelcheck.report.write import write_report
-from reelcheck.store import layout
+from reelcheck.report.write import write_report, write_routing_report
+from reelcheck.routing.results import read_routing
+from reelcheck.routing.routed import routed_table
+from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
-from reelcheck.store.manifest import read_manifest
+from reelcheck.store.manifest import Entry, read_manifest
 
 
 def finish_run(
-    namespace: Namespace, run: Run, manifest: str, calls: Calls, warnings: Sequence[str]
+    namespace: Namespace,
+    run: Run,
+    manifest: str,
+    calls: Calls,
+    warnings: Sequence[str],
+    charged_usd: float | None = None,
 ) -> Report:
     plan, results = read_plan(run), run.results(manifest)
-    entries = read_manifest(run, manifest)
-    collected = read_collected(plan, read_questions(run, plan), entries, namespace.records)
+    entries, questions = read_manifest(run, manifest), read_questions(run, plan)
+    failures = group_failures(questions, entries)
+    origin = Origin(
+        run=run.reference,
+        calls=calls,
+        charged_usd=charged_usd,
+        failures=failures,
+        warnings=[*warnings, *failure_warnings(failures)],
+    )
+    if plan.panel:
+        origin = _decide(namespace, run, plan, questions, entries, results, origin)
+    # Routing's figures open the test labels, so they come after the seal.
+    if plan.routing:
+        replies = namespace.history(run.name).replies
+        routing = read_routing(plan, questions, entries, replies, run.store)
+        results.put(layout.ROUTING, parquet.to_bytes(routed_table(routing.rows, routing.labels)))
+        origin = origin.extended(routing.warnings, routing=routing.report)
+    if not plan.panel:
+        report = write_routing_report(results, origin, [q.split for q in questions])
+    else:
+        try:
+            report = write_report(results, run.store, origin)
+        except IntegrityError as error:
+            seal = f"{results.uri}/{layout.SEAL}"
+            advice = f"To decide again from the stored records, delete {seal}"
+            raise IntegrityError(f"{error}. {advice}") from error
+    run.set_finished(manifest)
+    return report
+
+
+def copy_results(run: Run, manifest: str, destination: Store) -> None:
+    """Copy all that `verify` and `--development` need, so that the folder stands alone."""
+    results = run.results(manifest)
+    sources = dict.fromkeys((layout.PLAN, *LABEL_FILES), run.store)
+    for key, source in (sources | dict.fromkeys(results.list(), results)).items():
+        destination.put(key, read_sealed(source, key))
+
+
+def _decide(
+    namespace: Namespace,
+    run: Run,
+    plan: Plan,
+    questions: Sequence[PlannedQuestion],
+    entries: Sequence[Entry],
+    results: Store,
+    origin: Origin,
+) -> Origin:
+    assert plan.panel
+    collected = read_collected(plan, questions, entries, namespace)
     for name, model in collected.panel.items():
         require_letter_mass(name, model.median_letter_mass, plan.panel.min_letter_mass)
     if results.get(layout.SEAL) is None:
@@ -33,27 +88,5 @@ def finish_run(
             labels=run.store,
             label_checksums=plan.checksums,
         )
-    origin = Origin(
-        run=run.reference,
-        calls=calls,
-        views={view: sampling.frames for view, sampling in plan.panel.views.samplings().items()},
-        panel=collected.panel,
-        failures=collected.failures,
-        warnings=[*warnings, *collected.warnings],
-    )
-    try:
-        report = write_report(results, run.store, origin)
-    except IntegrityError as error:
-        raise IntegrityError(
-            f"{error}. To decide again from the stored records, delete {results.uri}/{layout.SEAL}"
-        ) from error
-    run.set_finished(manifest)
-    return report
-
-
-def copy_results(run: Run, manifest: str, destination: Store) -> None:
-    """Copy all that `verify` and `--development` need, so that the folder stands alone."""
-    results = run.results(manifest)
-    sources = dict.fromkeys((layout.PLAN, *LABEL_FILES), run.store)
-    for key, source in (sources | dict.fromkeys(results.list(), results)).items():
-        destination.put(key, read_sealed(source, key))
+    views = {view: sampling.frames for view, sampling in plan.panel.views.samplings().items()}
+    return origin.extended(collected.warnings, views=views, panel=collected.panel)

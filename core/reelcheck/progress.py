@@ -10,7 +10,7 @@ from reelcheck.schema import Document, Shape
 from reelcheck.store.documents import find_document
 from reelcheck.store.layout import History
 
-Phase = Literal["Waiting", "Planning", "Scoring", "Checking", "Complete", "Failed"]
+Phase = Literal["Waiting", "Planning", "Scoring", "Checking", "Complete", "Paused", "Failed"]
 
 
 class ModelSummary(Shape):
@@ -26,6 +26,26 @@ class ModelSummary(Shape):
     """The percent by which the selected score lowers the test AURC."""
 
 
+class RoutingSummary(Shape):
+    disagreements: int
+    """The questions that went to the resolver."""
+    sample1: float | None = None
+    """The share of labelled questions that the primary's first sample got right."""
+    routed: float | None = None
+    """The share that routing got right."""
+    cost_usd: float | None = Field(default=None, alias="costUSD")
+    """What the replies behind these figures cost."""
+
+
+class Spending(Shape):
+    charged_usd: float = Field(alias="chargedUSD")
+    """What counts against the budget, from all runs of this name."""
+    budget_usd: float | None = Field(default=None, alias="budgetUSD")
+    """The budget that the job keeps to."""
+    attempts: dict[str, dict[str, int]]
+    """This job's requests, by model name and by how they ended."""
+
+
 class Summary(Shape):
     verdict: str
     """The result in plain words."""
@@ -37,10 +57,20 @@ class Summary(Shape):
     """The 95% interval of that gain."""
     models: dict[str, ModelSummary]
     """The headline figures, by model name."""
+    routing: RoutingSummary | None = None
+    """Routing's headline figures."""
 
     @classmethod
     def of(cls, report: Report) -> "Summary":
-        return cls.model_validate(report.reliability.model_dump())
+        fields = report.reliability.model_dump() if report.reliability else {"models": {}}
+        if routing := report.routing:
+            accuracy = routing.accuracy or {}
+            fields["routing"] = RoutingSummary(
+                disagreements=routing.disagreements,
+                cost_usd=routing.cost_usd,
+                **{name: accuracy[name].avg for name in ("sample1", "routed") if accuracy},
+            )
+        return cls.model_validate(fields | {"verdict": report.verdict})
 
 
 class Progress(Document):
@@ -50,6 +80,7 @@ class Progress(Document):
     total: int = 0
     models: dict[str, Calls] = Field(default_factory=dict)
     seconds_left: float | None = None
+    spending: Spending | None = None
     reason: str | None = None
     message: str = ""
     report: str | None = None

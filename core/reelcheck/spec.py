@@ -5,11 +5,21 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from reelcheck.schema import Setting
-from reelcheck.spec_models import MAX_FRAMES, Location, PanelModel
+from reelcheck.spec_models import (
+    MAX_FRAMES,
+    Location,
+    ModelSource,
+    PanelModel,
+    Primary,
+    RoutedModel,
+)
 from reelcheck.video.types import Sampling, Spacing
 
 GROUP = "reelcheck.dev"
 VERSION = "v1alpha1"
+# Their names in progress, metrics and the manifest. No panel model's name has a slash.
+PRIMARY = "routing/primary"
+RESOLVER = "routing/resolver"
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _NAME = rf"{_LABEL}(\.{_LABEL})*"
@@ -57,7 +67,7 @@ class Views(Setting):
 
 class Panel(Setting):
     models: list[PanelModel] = Field(min_length=1, max_length=32)
-    """The open models. Each scores every question under every view."""
+    """The models. Each scores every question under every view."""
     views: Views = Views(base=16, shifted=8, dense=24, reversed=8)
     """Frames for each view. When this is given, only `base` and the views it lists are run."""
     max_failed_fraction: float = Field(default=0.05, ge=0, lt=1)
@@ -134,9 +144,25 @@ class TargetCheck(Setting):
         return self
 
 
+class Routing(Setting):
+    primary: Primary = Primary(provider="gemini", model="gemini-3.1-pro-preview")
+    """The model that answers every question several times. By default, Gemini 3.1 Pro."""
+    resolver: RoutedModel = RoutedModel(provider="anthropic", model="claude-opus-4-8")
+    """The model that is asked where those answers differ. By default, Claude Opus 4.8."""
+    budget_usd: float | None = Field(default=None, ge=0, alias="budgetUSD")
+    """The most that all runs of this name may spend on APIs. The run pauses there."""
+    max_failed_fraction: float = Field(default=0.05, ge=0, lt=1)
+    """When a larger share of a role's calls gets no reply, the run fails and gives no figures."""
+
+
+def named_models(panel: Panel | None, routing: Routing | None) -> dict[str, ModelSource]:
+    models: dict[str, ModelSource] = {model.name: model for model in panel.models} if panel else {}
+    return models | ({PRIMARY: routing.primary, RESOLVER: routing.resolver} if routing else {})
+
+
 class Workers(Setting):
     max: int | None = Field(default=None, ge=1, le=10_000)
-    """The most scorers at once. By default, as many as the cluster holds."""
+    """The most scorers, and API workers. By default, all that fit, and one for each node."""
     gpus: float | None = Field(default=None, ge=0, le=1)
     """GPUs for each scorer. By default 1 if the cluster has any, else 0."""
     cpus: int | None = Field(default=None, ge=1, le=1024)
@@ -148,12 +174,30 @@ class Workers(Setting):
 class EvaluationSpec(Setting):
     dataset: Dataset
     """The questions and their videos."""
-    panel: Panel
-    """The open models, and the frames that they see."""
+    panel: Panel | None = None
+    """The models of the target check, and their frames. Give this, `routing` or both."""
+    routing: Routing | None = None
+    """A primary model, and a resolver for the questions on which it disagrees with itself."""
     target_check: TargetCheck = TargetCheck()
     """How it is decided whether a learned score may replace each model's confidence."""
     workers: Workers = Workers()
     """How the work is spread over the Ray cluster."""
+
+    @property
+    def sources(self) -> dict[str, ModelSource]:
+        return named_models(self.panel, self.routing)
+
+    @property
+    def budget_usd(self) -> float | None:
+        return self.routing.budget_usd if self.routing else None
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if not self.sources:
+            raise ValueError("needs a panel, a routing or both")
+        if self.target_check.development and not self.panel:
+            raise ValueError("targetCheck.development needs a panel")
+        return self
 
 
 class Metadata(Setting):

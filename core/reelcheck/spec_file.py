@@ -12,6 +12,10 @@ from reelcheck.errors import InputError, raise_problems
 from reelcheck.spec import Evaluation
 
 MAX_SPEC_BYTES = 1 << 20
+_PATTERNS = {
+    "endpoint": "must be an http:// or https:// URL, with no password or query",
+    "apiKeyEnv": "must be the name of an environment variable, in capitals, and not the key itself",
+}
 
 
 def load_evaluation(path: Path) -> Evaluation:
@@ -41,7 +45,8 @@ def _describe(problem: Any) -> str:
         "missing": "this field is required",
         "model_type": "must be a mapping of fields",
         "string_type": "is empty" if problem["input"] is None else "must be text; put it in quotes",
-        "string_pattern_mismatch": (
+        "string_pattern_mismatch": _PATTERNS.get(field.rpartition(".")[2])
+        or (
             f"may hold only {'' if 'models' in problem['loc'] else 'lower-case '}ASCII letters, "
             "and digits, with - or . between them"
         ),
@@ -56,7 +61,12 @@ def _anchor(evaluation: Evaluation, folder: Path) -> Evaluation:
     for field in ("questions", "videos"):
         if dataset[field] is not None:
             dataset[field] = locations.resolve(dataset[field], str(folder))
-    for model in content["spec"]["panel"]["models"]:
+    panel, routing = content["spec"]["panel"], content["spec"]["routing"]
+    models = [
+        *(panel["models"] if panel else ()),
+        *((routing["primary"], routing["resolver"]) if routing else ()),
+    ]
+    for model in (model for model in models if model["provider"] == "local"):
         # `org/name` is a Hub id unless such a folder lies beside the file.
         if model["model"].startswith((".", "~")) or (folder / model["model"]).is_dir():
             model["model"] = locations.resolve(model["model"], str(folder))

@@ -73,7 +73,7 @@ class ModelSource(Setting):
 
     @model_validator(mode="after")
     def _fields_fit_the_provider(self) -> Self:
-        unused = _ONLY_API if self.is_local else _ONLY_LOCAL
+        unused: tuple[str, ...] = _ONLY_API if self.is_local else _ONLY_LOCAL
         if self.provider == "anthropic":
             unused += ("temperature",)
         fields = type(self).model_fields

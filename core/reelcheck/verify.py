@@ -3,15 +3,21 @@
 import math
 from typing import Any
 
+import pyarrow as pa
+
 from reelcheck.collected import read_collected
 from reelcheck.errors import IntegrityError
-from reelcheck.planning.plan import read_plan, read_questions
+from reelcheck.failures import group_failures
+from reelcheck.planning.plan import Plan, read_plan, read_questions
 from reelcheck.reliability.final_check import final_check
 from reelcheck.reliability.predictions import predict, predictions_table
 from reelcheck.reliability.sealing import LABEL_FILES, Unsealed, unseal
 from reelcheck.reliability.target_check import decide
 from reelcheck.report.schema import Report
 from reelcheck.report.write import count_questions
+from reelcheck.routing.figures import routing_figures
+from reelcheck.routing.results import both_labels, read_routing
+from reelcheck.routing.routed import routed_from_table, routed_table
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_document, read_sealed
@@ -29,32 +35,49 @@ def verify_run(namespace: Namespace, run: Run) -> Report:
     plan, results = read_plan(run), run.results(manifest)
     for key in LABEL_FILES:
         read_sealed(run.store, key, plan.checksums[key])
-    entries = read_manifest(run, manifest)
-    collected = read_collected(plan, read_questions(run, plan), entries, namespace.records)
-    unsealed = unseal(results, run.store)
-    if not collected.responses.to_table().equals(unsealed.responses.to_table()):
-        raise IntegrityError(f"{results.uri}/{layout.RESPONSES} differs from the run's records")
-    if unsealed.outcome.decision.settings != plan.target_check:
-        raise IntegrityError(f"{results.uri}/{layout.DECISION} has other settings than the plan")
-    report = _recompute(results, unsealed)
-    if (report.panel, report.failures) != (collected.panel, collected.failures):
-        raise IntegrityError(f"{results.uri}/{layout.REPORT_JSON} differs from the run's records")
+    entries, questions = read_manifest(run, manifest), read_questions(run, plan)
+    report = read_document(results, layout.REPORT_JSON, Report)
+    expected: dict[str, Any] = {"panel": {}, "routing": None}
+    if plan.panel:
+        collected = read_collected(plan, questions, entries, namespace)
+        unsealed = unseal(results, run.store)
+        if not collected.responses.to_table().equals(unsealed.responses.to_table()):
+            raise IntegrityError(f"{results.uri}/{layout.RESPONSES} differs from the run's records")
+        if unsealed.outcome.decision.settings != plan.target_check:
+            raise IntegrityError(
+                f"{results.uri}/{layout.DECISION} has other settings than the plan"
+            )
+        _check_reliability(results, unsealed, report)
+        expected["panel"] = {name: model.model_dump() for name, model in collected.panel.items()}
+    if plan.routing:
+        replies = namespace.history(run.name).replies
+        routing = read_routing(plan, questions, entries, replies, run.store)
+        _compare_table(results, layout.ROUTING, routed_table(routing.rows, routing.labels))
+        expected["routing"] = routing.report.model_dump()
+    expected["failures"] = [failure.model_dump() for failure in group_failures(questions, entries)]
+    _compare(results, layout.REPORT_JSON, report.model_dump(include=set(expected)), expected)
     return report
 
 
 def verify_folder(folder: Store) -> Report:
-    """The same for the output of `run` or `check`, starting from its responses."""
-    report = _recompute(folder, unseal(folder, folder))
+    """The same for the output of `run` or `check`, from its responses and its routed answers."""
+    report = read_document(folder, layout.REPORT_JSON, Report)
+    plan = None
     if report.run:
-        read_sealed(folder, layout.PLAN, report.run.partition("@")[2])
+        plan = read_document(folder, layout.PLAN, Plan, report.run.partition("@")[2])
+    if plan is None or plan.panel:
+        _check_reliability(folder, unseal(folder, folder), report)
+    if plan and plan.routing:
+        rows = routed_from_table(_read_table(folder, layout.ROUTING))
+        pilot, test = both_labels(plan, folder)
+        _compare_table(folder, layout.ROUTING, routed_table(rows, pilot | test))
+        figures = routing_figures(rows, pilot, test, plan.target_check)
+        stored = report.routing and report.routing.model_dump(include=set(dict(figures)))
+        _compare(folder, layout.REPORT_JSON, stored, figures.model_dump())
     return report
 
 
-def _recompute(results: Store, unsealed: Unsealed) -> Report:
-    def compare(key: str, stored: Any, recomputed: Any, tolerance: float) -> None:
-        if difference := _first_difference(stored, recomputed, tolerance, ""):
-            raise IntegrityError(f"{results.uri}/{key} does not follow from the data: {difference}")
-
+def _check_reliability(results: Store, unsealed: Unsealed, report: Report) -> None:
     sealed = unsealed.outcome
     settings = sealed.decision.settings
     fresh = decide(unsealed.responses, unsealed.pilot_labels, unsealed.development, settings)
@@ -62,24 +85,33 @@ def _recompute(results: Store, unsealed: Unsealed) -> Report:
         (layout.DECISION, sealed.decision, fresh.decision),
         (layout.FITTED_MODELS, sealed.fitted, fresh.fitted),
     ):
-        compare(key, stored.model_dump(), recomputed.model_dump(), _REFIT_TOLERANCE)
+        _compare(results, key, stored.model_dump(), recomputed.model_dump(), _REFIT_TOLERANCE)
     for model, scores in fresh.pilot_scores.items():
         stored_scores = sealed.pilot_scores[model].tolist()
-        compare(layout.PILOT_SCORES, stored_scores, scores.tolist(), _REFIT_TOLERANCE)
+        _compare(results, layout.PILOT_SCORES, stored_scores, scores.tolist(), _REFIT_TOLERANCE)
 
     panel = predict(unsealed)
-    table = parquet.from_bytes(read_sealed(results, layout.PREDICTIONS), layout.PREDICTIONS)
-    expected = predictions_table(panel).to_pydict()
-    compare(layout.PREDICTIONS, table.to_pydict(), expected, _ROUNDING_TOLERANCE)
-    report = read_document(results, layout.REPORT_JSON, Report)
+    _compare_table(results, layout.PREDICTIONS, predictions_table(panel))
     figures = {
-        "questions": count_questions(unsealed.responses).model_dump(),
+        "questions": count_questions(s.split for s in unsealed.responses.subjects).model_dump(),
         "reliability": final_check(panel, sealed.decision).model_dump(),
     }
-    compare(
-        layout.REPORT_JSON, report.model_dump(include=set(figures)), figures, _ROUNDING_TOLERANCE
-    )
-    return report
+    _compare(results, layout.REPORT_JSON, report.model_dump(include=set(figures)), figures)
+
+
+def _read_table(results: Store, key: str) -> pa.Table:
+    return parquet.from_bytes(read_sealed(results, key), f"{results.uri}/{key}")
+
+
+def _compare_table(results: Store, key: str, expected: pa.Table) -> None:
+    _compare(results, key, _read_table(results, key).to_pydict(), expected.to_pydict())
+
+
+def _compare(
+    results: Store, key: str, stored: Any, fresh: Any, tolerance: float = _ROUNDING_TOLERANCE
+) -> None:
+    if difference := _first_difference(stored, fresh, tolerance, ""):
+        raise IntegrityError(f"{results.uri}/{key} does not follow from the data: {difference}")
 
 
 def _first_difference(stored: Any, fresh: Any, tolerance: float, path: str) -> str | None:

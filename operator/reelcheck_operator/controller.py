@@ -54,7 +54,7 @@ class Controller:
             datetime.now(UTC).replace(microsecond=0), body["metadata"]["generation"]
         )
         status = reconcile.acknowledged(before, at)
-        if not status.finished:
+        if not reconcile.at_rest(status, at):
             try:
                 status = self._advance(owner, body, status, at)
             except InputError as error:
@@ -62,32 +62,35 @@ class Controller:
             except ReelcheckError as error:
                 status = reconcile.hindered(status, error, at)
         written = status == before or self._write(owner, body, status)
-        return "finished" if written and status.finished else "unfinished"
+        return "finished" if written and reconcile.at_rest(status, at) else "unfinished"
 
     def owners_of_live_jobs(self) -> list[Owner]:
         return self._launcher.owners_of_live_jobs(self._store.uri)
 
     def _advance(self, owner: Owner, body: Body, status: Status, at: reconcile.Moment) -> Status:
         history = Namespace(self._store, owner.namespace).history(owner.name)
+        job_id = status.job or owner.first_job
+        if reconcile.needs_resumption(status, at):
+            job_id, status = owner.job_after(job_id), reconcile.resumed(status, at)
         try:
-            job = self._launcher.find(owner)
+            job = self._launcher.find(job_id)
         except LauncherError:
             # The store can tell of an ending even when Ray has since gone away.
-            progress = read_progress(history, owner.job) if status.job else None
-            if progress is None or progress.phase not in ("Complete", "Failed"):
+            progress = read_progress(history, job_id) if status.job else None
+            if progress is None or progress.phase not in ("Complete", "Paused", "Failed"):
                 raise
-            return reconcile.followed(status, owner.job, None, progress, at)
-        progress = read_progress(history, owner.job)
+            return reconcile.followed(status, job_id, None, progress, at)
+        progress = read_progress(history, job_id)
         if reconcile.needs_submission(status, job, progress):
             order = JobOrder(
-                job=owner.job,
+                job=job_id,
                 evaluation=self._permitted(owner, body),
                 store=self._store.uri,
                 permissions=self._permissions,
             )
-            job = self._launcher.submit(owner, order)
-            progress = read_progress(history, owner.job)
-        return reconcile.followed(status, owner.job, job, progress, at)
+            job = self._launcher.submit(owner, order, at.generation)
+            progress = read_progress(history, job_id)
+        return reconcile.followed(status, job_id, job, progress, at)
 
     def _permitted(self, owner: Owner, body: Body) -> Evaluation:
         """Refuse what the spec alone shows. The job checks again, and checks the table's paths."""
@@ -97,7 +100,7 @@ class Controller:
         dataset = evaluation.spec.dataset
         for location in filter(None, (dataset.questions, dataset.videos)):
             self._permissions.require_location(location)
-        for model in evaluation.spec.panel.models:
+        for model in evaluation.spec.sources.values():
             self._permissions.require_model(model)
         return evaluation
 

@@ -10,7 +10,8 @@ from reelcheck.spec import GROUP, VERSION, EvaluationSpec
 from reelcheck_operator.status import Status
 
 PLURAL = "evaluations"
-_IMMUTABLE = ("dataset", "panel", "targetCheck")
+_RULES = "x-kubernetes-validations"
+_FIXED = "cannot be changed; delete the Evaluation and apply it again, which reuses stored records"
 _COLUMNS = (
     ("Phase", "string", ".status.phase"),
     ("Percent", "integer", ".status.progress.percent"),
@@ -23,11 +24,24 @@ Schema = dict[str, Any]
 
 def custom_resource_definition() -> Schema:
     spec = structural_schema(EvaluationSpec, defaults=True)
-    for field in _IMMUTABLE:
-        message = f"{field} cannot be changed; apply a new Evaluation, which reuses stored records"
-        spec["properties"][field]["x-kubernetes-validations"] = [
-            {"rule": "self == oldSelf", "message": message}
-        ]
+    routing = spec["properties"]["routing"]
+    for parent, mutable in ((spec, ("routing", "workers")), (routing, ("budgetUSD",))):
+        for field in parent["properties"].keys() - set(mutable):
+            parent["properties"][field][_RULES] = [_rule("self == oldSelf", f"{field} {_FIXED}")]
+    spec[_RULES] = [
+        _rule("has(self.panel) || has(self.routing)", "needs a panel, a routing or both"),
+        *(
+            _rule(f"has(self.{field}) == has(oldSelf.{field})", f"{field} {_FIXED}")
+            for field in ("panel", "routing")
+        ),
+    ]
+    routing[_RULES] = [
+        _rule(
+            "!has(self.budgetUSD) || has(oldSelf.budgetUSD) && self.budgetUSD >= oldSelf.budgetUSD",
+            "budgetUSD can only be raised, since a running job would not heed a lower one; "
+            "delete the Evaluation and apply it again",
+        )
+    ]
     spec["properties"]["panel"]["properties"]["models"] |= {
         "x-kubernetes-list-type": "map",
         "x-kubernetes-list-map-keys": ["name"],
@@ -62,6 +76,10 @@ def custom_resource_definition() -> Schema:
             "versions": [version],
         },
     }
+
+
+def _rule(expression: str, message: str) -> Schema:
+    return {"rule": expression, "message": message}
 
 
 def structural_schema(model: type[BaseModel], *, defaults: bool) -> Schema:

@@ -23,6 +23,7 @@ class LauncherError(ReelcheckError):
 class Job:
     state: JobState
     message: str = ""
+    generation: int | None = None
 
     @property
     def ended(self) -> bool:
@@ -36,9 +37,12 @@ class Owner:
     uid: str
 
     @property
-    def job(self) -> str:
+    def first_job(self) -> str:
         """Ray refuses a second job with one id, and a namesake Evaluation has another uid."""
         return f"reelcheck-{self.uid}"
+
+    def job_after(self, job: str) -> str:
+        return f"{self.first_job}-{int(job.removeprefix(self.first_job).lstrip('-') or 1) + 1}"
 
 
 class ExistingCluster:
@@ -46,45 +50,56 @@ class ExistingCluster:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._http = httpx.Client(base_url=address, headers=headers, timeout=_TIMEOUT_SECONDS)
 
-    def find(self, owner: Owner) -> Job | None:
+    def find(self, job: str) -> Job | None:
         with _explained():
-            response = self._http.get(f"/api/jobs/{owner.job}")
+            response = self._http.get(f"/api/jobs/{job}")
             if response.status_code == httpx.codes.NOT_FOUND:
                 return None
             details = response.raise_for_status().json()
-            return Job(details["status"], details.get("message") or "")
+            generation = int(details["metadata"]["generation"])
+            return Job(details["status"], details.get("message") or "", generation)
 
-    def submit(self, owner: Owner, order: JobOrder) -> Job:
+    def submit(self, owner: Owner, order: JobOrder, generation: int) -> Job:
         request = {
-            "submission_id": owner.job,
+            "submission_id": order.job,
             "entrypoint": order.entrypoint(),
-            "metadata": {"reelcheckStore": order.store, **vars(owner)},
+            "metadata": {
+                "reelcheckStore": order.store,
+                "generation": str(generation),
+                **vars(owner),
+            },
         }
         try:
             with _explained():
                 self._http.post("/api/jobs/", json=request).raise_for_status()
         except LauncherError:
             # A repeated id gives a bare 500, and a reply can be lost: ask what really happened.
-            if job := self.find(owner):
+            if job := self.find(order.job):
                 return job
             raise
-        return Job("PENDING")
+        return Job("PENDING", generation=generation)
 
     def owners_of_live_jobs(self, store: str) -> list[Owner]:
         """Only jobs that write to `store`: another operator may share the cluster."""
-        with _explained():
-            return [
-                Owner(metadata["namespace"], metadata["name"], metadata["uid"])
-                for job in self._http.get("/api/jobs/").raise_for_status().json()
-                if (metadata := job.get("metadata") or {}).get("reelcheckStore") == store
-                and not Job(job["status"]).ended
-            ]
+        return [
+            Owner(metadata["namespace"], metadata["name"], metadata["uid"])
+            for metadata in self._live_jobs().values()
+            if metadata.get("reelcheckStore") == store
+        ]
 
     def stop(self, owner: Owner) -> None:
+        for job, metadata in self._live_jobs().items():
+            if metadata.get("uid") == owner.uid:
+                with _explained():
+                    self._http.post(f"/api/jobs/{job}/stop").raise_for_status()
+
+    def _live_jobs(self) -> dict[str, dict[str, str]]:
         with _explained():
-            response = self._http.post(f"/api/jobs/{owner.job}/stop")
-            if response.status_code != httpx.codes.NOT_FOUND:
-                response.raise_for_status()
+            return {
+                job["submission_id"]: job["metadata"]
+                for job in self._http.get("/api/jobs/").raise_for_status().json()
+                if job.get("metadata") and not Job(job["status"]).ended
+            }
 
 
 @contextmanager

@@ -18,6 +18,11 @@ _GAUGES = {
     "accuracy_ratio": ("The share of right answers on the test half.", ["model"]),
     "aurc": ("The test AURC of the original or the selected score.", ["model", "score"]),
     "gain_percent": ("How much the selected score lowers the test AURC.", ["model"]),
+    "api_attempts": ("The present job's requests, by how they ended.", ["model", "outcome"]),
+    "charged_dollars": ("What counts against the budget.", []),
+    "budget_dollars": ("The budget that the job keeps to.", []),
+    "disagreements": ("The questions that went to the resolver.", []),
+    "routing_accuracy_ratio": ("The share of right answers, routed or not.", ["variant"]),
 }
 
 
@@ -49,6 +54,16 @@ def _samples(status: Status) -> Iterator[tuple[str, list[str], float | None]]:
         for model, calls in status.progress.models.items():
             for outcome, count in calls:
                 yield "calls", [model, outcome], count
+    if status.spending:
+        yield "charged_dollars", [], status.spending.charged_usd
+        yield "budget_dollars", [], status.spending.budget_usd
+        for model, attempts in status.spending.attempts.items():
+            for outcome, count in attempts.items():
+                yield "api_attempts", [model, outcome], count
+    if status.results and (routing := status.results.routing):
+        yield "disagreements", [], routing.disagreements
+        yield "routing_accuracy_ratio", ["sample1"], routing.sample1
+        yield "routing_accuracy_ratio", ["routed"], routing.routed
     if status.results:
         yield "target_check_passed", [], status.results.passed
         for model, result in status.results.models.items():

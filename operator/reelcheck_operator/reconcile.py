@@ -23,14 +23,34 @@ def needs_submission(status: Status, job: Job | None, progress: Progress | None)
     return not status.finished and status.job is None and job is None and progress is None
 
 
+def needs_resumption(status: Status, at: Moment) -> bool:
+    """Any edit since the paused job was submitted, such as a higher budget, starts another."""
+    return status.phase == "Paused" and at.generation > (status.job_generation or 0)
+
+
+def at_rest(status: Status, at: Moment) -> bool:
+    return status.finished or (status.phase == "Paused" and not needs_resumption(status, at))
+
+
+def resumed(status: Status, at: Moment) -> Status:
+    status = _condition(status, at, "Suspended", "False", "Resumed", "The spec has changed")
+    return _with(status, at, phase="Pending", job=None)
+
+
 def followed(
     status: Status, job_id: str, job: Job | None, progress: Progress | None, at: Moment
 ) -> Status:
     """`job` must have been read before `progress`, so that an ended job's last word is in it."""
-    status = _with(status, at, job=job_id)
+    generation = (job and job.generation) or status.job_generation or at.generation
+    status = _with(status, at, job=job_id, job_generation=generation)
     status = _condition(status, at, "Submitted", "True", "JobSubmitted", f"Ray job {job_id}")
     if progress:
         status = _with(status, at, run=progress.run, progress=_call_progress(progress))
+        status = _with(status, at, spending=progress.spending or status.spending)
+        if progress.phase == "Paused":
+            message = progress.message[:MAX_MESSAGE_CHARACTERS]
+            status = _condition(status, at, "Suspended", "True", progress.reason or "", message)
+            return _with(status, at, phase="Paused", message=message)
         if progress.phase == "Complete":
             return _completed(status, progress, at)
         if progress.phase == "Failed":

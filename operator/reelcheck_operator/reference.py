@@ -11,8 +11,8 @@ _HEADING = """\
 <!-- Generated from the spec model by `make generated`. -->
 
 An Evaluation has `apiVersion: reelcheck.dev/v1alpha1`, `kind: Evaluation`, a `metadata.name` and a
-`spec`. An unknown field is an error. In a cluster only `workers` can be edited, and a job that has
-been submitted keeps the values that it started with.
+`spec`. An unknown field is an error. In a cluster only `workers` can be edited and
+`routing.budgetUSD` raised, and a job that has been submitted keeps the values that it started with.
 """
 
 

@@ -5,18 +5,18 @@ from typing import Literal
 
 from pydantic import Field
 
-from reelcheck.progress import Summary
+from reelcheck.progress import Spending, Summary
 from reelcheck.report.schema import Calls
 from reelcheck.schema import Shape
 
-Phase = Literal["Pending", "Running", "Complete", "Failed"]
-ConditionType = Literal["Submitted", "Complete", "Failed", "TargetCheckPassed"]
+Phase = Literal["Pending", "Running", "Paused", "Complete", "Failed"]
+ConditionType = Literal["Submitted", "Suspended", "Complete", "Failed", "TargetCheckPassed"]
 Truth = Literal["True", "False", "Unknown"]
 
 
 class Condition(Shape):
     type: str
-    """Submitted, Complete, Failed or TargetCheckPassed."""
+    """Submitted, Suspended, Complete, Failed or TargetCheckPassed."""
     status: Truth
     """Whether it holds."""
     reason: str
@@ -31,7 +31,7 @@ class Condition(Shape):
 
 class CallProgress(Calls):
     total: int
-    """All the calls of the run: questions x models x views."""
+    """All the calls of the run: questions x models x views, samples, and resolutions so far."""
     percent: int
     """The share of them that is made, reused or failed."""
     seconds_left: int | None = None
@@ -42,7 +42,7 @@ class CallProgress(Calls):
 
 class Status(Shape):
     phase: Phase = "Pending"
-    """Pending, Running, Complete or Failed."""
+    """Pending, Running, Paused, Complete or Failed."""
     message: str | None = None
     """What the run is doing, or how it ended."""
     observed_generation: int | None = None
@@ -54,10 +54,14 @@ class Status(Shape):
     """Complete says that the run finished, and TargetCheckPassed what it found."""
     job: str | None = None
     """The submission id of the Ray job."""
+    job_generation: int | None = None
+    """The generation of the spec that the job was given."""
     run: str | None = None
     """The run in the store, as NAME@DIGEST."""
     progress: CallProgress | None = None
     """Calls so far."""
+    spending: Spending | None = None
+    """Money and requests, for a run that calls APIs."""
     results: Summary | None = None
     """The headline results."""
     report: str | None = None

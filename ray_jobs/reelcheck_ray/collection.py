@@ -11,7 +11,7 @@ from statistics import median
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import RayError
 
 from reelcheck.collected import require_letter_mass
 from reelcheck.errors import ReelcheckError, VideoError
@@ -20,6 +20,7 @@ from reelcheck.planning.plan import Clip
 from reelcheck.spec import Panel
 from reelcheck.store.layout import Namespace, Run
 from reelcheck_ray import workers
+from reelcheck_ray.results import last_line, result_of
 from reelcheck_ray.sizing import PoolShape
 
 MAX_TRIES = 3
@@ -34,16 +35,6 @@ Ref = ray.ObjectRef
 # Ray's type hints know neither several returns nor an actor's remote methods.
 _decode: Any = ray.remote(workers.decode)
 _ScoringWorker: Any = ray.remote(workers.ScoringWorker)
-
-
-def result_of(ref: "Ref[Any]") -> Any:
-    """Like `ray.get`, but our own errors come back as they were raised, with no traceback."""
-    try:
-        return ray.get(ref)
-    except RayTaskError as error:
-        if isinstance(error.cause, ReelcheckError):
-            raise error.cause from None
-        raise
 
 
 class Collection:
@@ -149,7 +140,7 @@ class Collection:
         try:
             decoded: workers.Decoded = result_of(ref)
         except RayError as error:  # Ray has already tried again
-            decoded = workers.Decoded(f"its decoding task was lost: {_last_line(error)}", [])
+            decoded = workers.Decoded(f"its decoding task was lost: {last_line(error)}", [])
         remainder = self._ledger.unshared(unit, decoded.objects)
         if remainder is unit and decoded.failure is None:
             self._ahead[unit] = frames
@@ -196,7 +187,7 @@ class Collection:
         self._losses_in_a_row += 1
         limit = _MAX_LOSSES_FOR_EACH_SCORER * (len(self._scorers) + 1)
         if hopeless and self._losses_in_a_row > limit:
-            raise ReelcheckError(f"scorers keep failing, most recently with: {_last_line(error)}")
+            raise ReelcheckError(f"scorers keep failing, most recently with: {last_line(error)}")
         self._start_scorer()
 
     def _retry(self, unit: Unit, error: RayError) -> None:
@@ -208,14 +199,8 @@ class Collection:
         elif self._tries[first_call] < MAX_TRIES:
             self._queue.appendleft(remainder)
         else:
-            self._fail(remainder, f"scoring it failed {MAX_TRIES} times: {_last_line(error)}")
+            self._fail(remainder, f"scoring it failed {MAX_TRIES} times: {last_line(error)}")
 
     def _fail(self, unit: Unit, cause: str) -> None:
         self._ledger.failed(unit, cause)
         self._unsettled -= 1
-
-
-def _last_line(error: RayError) -> str:
-    cause = error.cause if isinstance(error, RayTaskError) else error
-    lines = str(cause).strip().splitlines() or [""]
-    return f"{type(cause).__name__}: {lines[-1][:500]}"

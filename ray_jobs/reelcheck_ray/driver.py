@@ -1,32 +1,35 @@
 """The one pipeline: plan, collect, seal the manifest, and run the final task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import ray
 from ray.exceptions import RayError
 
-from reelcheck.collected import require_few_failures
-from reelcheck.errors import ReelcheckError, StoreError
+from reelcheck.errors import PausedError, ReelcheckError, StoreError
+from reelcheck.failures import require_few_failures
 from reelcheck.finish import finish_run
 from reelcheck.planning.ledger import Ledger
 from reelcheck.planning.permissions import Permissions
 from reelcheck.planning.prepare import Prepared, commit, prepare
-from reelcheck.progress import Progress, Summary
+from reelcheck.progress import Phase, Progress, Summary
 from reelcheck.report.schema import Report
-from reelcheck.spec import Evaluation
+from reelcheck.spec import Evaluation, EvaluationSpec
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.lease import Lease
-from reelcheck.store.manifest import entries_to_bytes, seal_manifest
-from reelcheck_ray.collection import Collection, result_of
-from reelcheck_ray.sizing import pool_shape, require_room
+from reelcheck.store.manifest import Entry, entries_to_bytes, seal_manifest
+from reelcheck_ray.collection import Collection
+from reelcheck_ray.replies import ReplyCollection
+from reelcheck_ray.results import result_of
+from reelcheck_ray.sizing import PoolShape, pool_shape, require_room
 from reelcheck_ray.tracker import Tracker
 
 # It reserves nothing, so that another run's scorers cannot keep it waiting.
-_finish_run = ray.remote(num_cpus=0)(finish_run)
+_finish_run: Any = ray.remote(num_cpus=0)(finish_run)
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def run_evaluation(
     embedded: bool = False,
 ) -> Finished:
     """Run or resume on the Ray cluster that this process has joined."""
-    if embedded:
+    if embedded and any(model.is_local for model in evaluation.spec.sources.values()):
         require_room(pool_shape(evaluation.spec.workers, _nodes()), _nodes())
     namespace = Namespace(store, evaluation.metadata.namespace)
     history = namespace.history(evaluation.metadata.name)
@@ -61,7 +64,11 @@ def run_evaluation(
         except Exception as error:
             reason = error.reason if isinstance(error, ReelcheckError) else "InternalError"
             with suppress(StoreError):
-                tracker.enter("Failed", str(error), reason=reason)
+                tracker.enter(
+                    "Paused" if isinstance(error, PausedError) else "Failed",
+                    str(error),
+                    reason=reason,
+                )
             raise
 
 
@@ -73,41 +80,54 @@ def _run(
     lease: Lease,
 ) -> Finished:
     tracker.enter("Planning", "Pinning models and checksumming videos")
-    spec = evaluation.spec
+    spec, history = evaluation.spec, namespace.history(evaluation.metadata.name)
     shape = pool_shape(spec.workers, _nodes())
     prepared = prepare(evaluation, namespace, on_gpu=shape.gpus > 0, permissions=permissions)
     lease.check()
-    run = commit(prepared, namespace.history(evaluation.metadata.name))
+    run = commit(prepared, history)
 
     ledger = Ledger(prepared, namespace)
-    total = ledger.calls_for_each_model * len(spec.panel.models)
-    tracker.enter("Scoring", run=run.reference, total=total, models=ledger.calls)
-    collection = Collection(
-        ledger,
-        namespace,
-        run,
-        shape,
-        decode_deadline_seconds=spec.workers.decode_deadline_seconds,
-        panel=spec.panel,
-    )
-    wanted = f"{shape.gpus:g} GPU" if shape.gpus else f"{shape.threads} CPUs"
+    replies = ReplyCollection(spec, prepared, history, run, shape, len(_nodes()))
+    account, flow = replies.account, replies.flow
+    calls_apis = not all(model.is_local for model in spec.sources.values())
 
-    def tick() -> None:
+    def tick(message: str) -> None:
         lease.check()
-        starved = collection.waiting_for_resources
-        tracker.count(ledger.calls, f"Waiting for a scorer with {wanted}" if starved else "")
+        tracker.count(ledger.calls | account.calls, message, **totals())
 
-    collection.run(tick)
+    def totals() -> dict[str, Any]:
+        scored = ledger.calls_for_each_model * len(prepared.plan.scored_models)
+        spending = flow.spending if calls_apis else None
+        return {"total": scored + account.planned.total(), "spending": spending}
 
-    tracker.enter("Checking", "Running the target check", models=ledger.calls)
-    manifest = _seal(prepared, run, ledger)
-    warnings = list(prepared.warnings)
-    if ledger.damaged:
-        warnings.append(f"Damaged record objects were passed over: {len(set(ledger.damaged))}.")
+    def enter(phase: Phase, message: str = "") -> None:
+        models = ledger.calls | account.calls
+        tracker.enter(phase, message, run=run.reference, models=models, **totals())
+
+    # APIs come first, so that a wrong key shows before hours of scoring, not after them.
+    paused = None
+    enter("Scoring")
+    try:
+        replies.run(lambda: tick(flow.message))
+    except PausedError as error:
+        paused = error
+    finally:
+        with suppress(StoreError):
+            enter("Scoring")
+    _score_panel(spec, ledger, namespace, run, shape, tick)
+    if paused:
+        raise paused
+
+    enter("Checking", "Working out the results")
+    manifest = _seal(prepared, run, ledger.entries() + account.entries())
+    warnings = prepared.warnings + flow.warnings
+    if damaged := {*ledger.damaged, *account.damaged}:
+        warnings.append(f"Damaged record objects were passed over: {len(damaged)}.")
     lease.check()
+    charged = flow.spending.charged_usd if calls_apis else None
     try:
         report = result_of(
-            _finish_run.remote(namespace, run, manifest, tracker.progress.calls, warnings)
+            _finish_run.remote(namespace, run, manifest, tracker.progress.calls, warnings, charged)
         )
     except RayError as error:
         raise ReelcheckError(f"the final task failed; the records are kept: {error}") from error
@@ -116,12 +136,30 @@ def _run(
     return Finished(run, manifest, report)
 
 
+def _score_panel(
+    spec: EvaluationSpec,
+    ledger: Ledger,
+    namespace: Namespace,
+    run: Run,
+    shape: PoolShape,
+    tick: Callable[[str], None],
+) -> None:
+    if spec.panel is None:
+        return
+    deadline = spec.workers.decode_deadline_seconds
+    collection = Collection(
+        ledger, namespace, run, shape, decode_deadline_seconds=deadline, panel=spec.panel
+    )
+    wanted = f"{shape.gpus:g} GPU" if shape.gpus else f"{shape.threads} CPUs"
+    starved = f"Waiting for a scorer with {wanted}"
+    collection.run(lambda: tick(starved if collection.waiting_for_resources else ""))
+
+
 def _nodes() -> list[dict[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-def _seal(prepared: Prepared, run: Run, ledger: Ledger) -> str:
-    entries = ledger.entries()
+def _seal(prepared: Prepared, run: Run, entries: Sequence[Entry]) -> str:
     run.store.put(layout.FAILURES, entries_to_bytes([entry for entry in entries if entry.failure]))
     listed_at = f"{run.store.uri}/{layout.FAILURES}"
     require_few_failures(prepared.plan, prepared.questions, entries, listed_at)

@@ -22,7 +22,7 @@ def main(argument: str) -> int:
     except ReelcheckError as error:
         print(f"error: {error}", file=sys.stderr)
         return error.exit_code
-    print(f"{finished.run.reference}: {finished.report.reliability.verdict}")
+    print(f"{finished.run.reference}: {finished.report.verdict}")
     return 0
 
 

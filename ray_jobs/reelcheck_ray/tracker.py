@@ -27,16 +27,17 @@ class Tracker:
         self.progress = Progress(phase="Planning", updated_at=datetime.now(UTC))
 
     def enter(self, phase: Phase, message: str = "", **fields: Any) -> None:
+        self._marks.clear()
         self._update(phase=phase, message=message, seconds_left=None, **fields)
         self._write()
 
-    def count(self, models: dict[str, Calls], message: str = "") -> None:
+    def count(self, models: dict[str, Calls], message: str = "", **fields: Any) -> None:
         calls = sum(models.values(), Calls())
         # The first mark waits for the first result, so that loading is not taken for the rate.
-        if calls.made > (self._marks[-1][1] if self._marks else 0):
+        if calls.made > (self._marks[-1][1] if self._marks else self.progress.calls.made):
             self._marks.append((time.monotonic(), calls.made))
-        left = self._seconds_for(self.progress.total - calls.done)
-        self._update(models=models, message=message, seconds_left=left)
+        left = self._seconds_for(fields.get("total", self.progress.total) - calls.done)
+        self._update(models=models, message=message, seconds_left=left, **fields)
         if time.monotonic() - self._written_at >= _WRITE_EVERY_SECONDS:
             with suppress(StoreError):  # workers say so if records cannot be stored either
                 self._write()

@@ -1,13 +1,12 @@
 """What runs on the cluster's nodes: decoding, scoring, and the final check."""
 
-import gc
 from dataclasses import dataclass
 
-from reelcheck.collect import decode_unit, score_unit
-from reelcheck.errors import ModelError, StoreError, VideoError
+from reelcheck.collect import decode_unit, load_pinned, score_unit
+from reelcheck.errors import ModelError, VideoError
 from reelcheck.models.types import Scorer
 from reelcheck.planning.ledger import Unit
-from reelcheck.store import layout, records
+from reelcheck.store import records
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.video.types import DecodedClip
 
@@ -35,14 +34,6 @@ def decode(
     return Decoded(failure, records.objects_in(namespace.records, unit.folder)), clip
 
 
-def require_shared_store(run: Run) -> None:
-    if run.store.get(layout.PLAN) is None:
-        raise StoreError(
-            f"a worker cannot see {run.store.uri}; with several nodes the store must be in S3 or "
-            "on a volume that they all share"
-        )
-
-
 class ScoringWorker:
     """Holds one model at a time, so that a whole panel fits on one GPU."""
 
@@ -55,7 +46,7 @@ class ScoringWorker:
         self._loaded: dict[str, Scorer] = {}
 
     def ready(self) -> None:
-        require_shared_store(self._run)
+        self._run.require_visible()
 
     def score(self, unit: Unit, clip: DecodedClip) -> Stored:
         try:
@@ -68,18 +59,7 @@ class ScoringWorker:
         return Stored(key, [record.letter_mass for record in scored])
 
     def _load(self, unit: Unit) -> None:
-        # Imported here, so that the driver and the decoders start without torch.
-        import torch
-
-        from reelcheck.models.scorer import load_scorer
-
-        torch.set_num_threads(self._threads)
         self._loaded.clear()
-        gc.collect()
-        torch.cuda.empty_cache()
-        device = "cuda" if self._on_gpu and torch.cuda.is_available() else "cpu"
-        self._device_name = torch.cuda.get_device_name() if device == "cuda" else device
-        scorer = load_scorer(unit.model.scorer_config(), device)
-        for file in unit.weights:
-            file.require_unchanged()
-        self._loaded[unit.model.key] = scorer
+        self._loaded[unit.model.key], self._device_name = load_pinned(
+            unit.model, unit.weights, self._threads, self._on_gpu
+        )

@@ -38,9 +38,12 @@ def test_the_schema_is_structural():
     assert not [word for word in ("$ref", "anyOf", '"const"', '"null"') if word in text]
 
 
-@pytest.mark.parametrize("panel", [{}, {"views": {"dense": 4}}])
-def test_the_api_server_fills_in_the_same_defaults_as_the_command(team, panel):
-    document = evaluation(panel=SPEC["panel"] | panel)
+@pytest.mark.parametrize(
+    ("panel", "routing"),
+    [({}, {}), ({"views": {"dense": 4}}, {"primary": {"provider": "local", "model": "org/m"}})],
+)
+def test_the_api_server_fills_in_the_same_defaults_as_the_command(team, panel, routing):
+    document = evaluation(panel=SPEC["panel"] | panel, routing=routing)
     team.apply(document)
     stored = team.get()["spec"]
     assert stored["targetCheck"]["pilotLogistic"]["c"] == 0.1
@@ -68,8 +71,20 @@ def test_only_the_workers_can_be_edited(team):
         {"dataset": {"questions": "s3://bucket/other.csv"}},
         {"panel": {"models": [MODEL | {"frameSize": 64}]}},
         {"targetCheck": {"seed": 1}},
+        {"routing": {}},
     ):
         assert "cannot be changed" in team.apply(evaluation(**changes), check=False).stderr
+
+
+def test_of_routing_only_the_budget_can_be_edited_and_only_upwards(team):
+    for routing in ({"budgetUSD": 1}, {"budgetUSD": 1.5}):
+        team.apply(evaluation(routing=routing))
+    other = {"provider": "gemini", "model": "another"}
+    for routing, cause in (
+        ({"budgetUSD": 1}, "can only be raised"),
+        ({"budgetUSD": 2, "primary": other}, "primary cannot be changed"),
+    ):
+        assert cause in team.apply(evaluation(routing=routing), check=False).stderr
 
 
 def test_the_example_is_accepted(team):

@@ -11,9 +11,11 @@ import pytest
 from reelcheck import locations
 from tests.commands import reelcheck
 from tests.evaluations import Project
+from tests.routing.scripts import assert_no_key, dispute_odd_things, in_turn
 from tests.servers.minio import upload
 from tests.servers.processes import eventually
 from tests.servers.ray_cluster import live_scorers
+from tests.servers.vendors import Answer, Trouble
 
 
 def jobs_of(team, ray_cluster):
@@ -196,3 +198,32 @@ def test_a_refused_token_is_explained_and_never_shown(team, operator, project):
     assert (
         "a-wrong-token" not in json.dumps(team.get()) + (team.folder / "operator.log").read_text()
     )
+
+
+def test_a_run_pauses_at_its_budget_and_goes_on_when_it_is_raised(
+    team, operator, project, ray_cluster, vendors
+):
+    project.panel["models"], project.spec["routing"] = [], {"budgetUSD": 0.9}
+    dear = in_turn({("gemini", 0): [Trouble.OVERLOADED]}, otherwise=None)
+    vendors.script = lambda call: (
+        dear(call) or Answer(dispute_odd_things(call), output_tokens=16000)
+    )
+    with operator():
+        team.apply(project.document())
+        assert team.wait_for("Suspended")["reason"] == "BudgetReached"
+        eventually(lambda: team.metrics()["phase", "Paused"])
+        assert team.metrics()["api_attempts", "routing/primary", "transient"] == 1
+        assert team.metrics()["charged_dollars",] == pytest.approx(vendors.bill)
+        assert 0 < vendors.bill <= team.metrics()["budget_dollars",] == 0.9
+
+    project.spec["routing"]["budgetUSD"] = 5
+    team.apply(project.document())
+    with operator():
+        team.wait_for("Complete")
+        assert team.wait_for("Suspended=False")["reason"] == "Resumed"
+        assert eventually(lambda: team.metrics().get(("disagreements",))) == 2
+        metrics, routing = team.metrics(), team.status()["results"]["routing"]
+    assert metrics["routing_accuracy_ratio", "routed"] == routing["routed"] == 0.25
+    assert routing["costUSD"] == pytest.approx(vendors.bill)
+    assert (len(vendors.calls), len(jobs_of(team, ray_cluster))) == (14 + 1, 2)
+    assert_no_key(vendors, json.dumps([team.get(), jobs_of(team, ray_cluster)]), team.folder)

@@ -60,3 +60,12 @@ def test_an_unchanged_run_gives_an_unchanged_status_even_after_an_outage():
     hindered = reconcile.hindered(status, LauncherError("down"), LATER)
     assert (hindered.phase, hindered.message) == ("Running", "Retrying: down")
     assert reconcile.followed(hindered, *observed, LATER) == status
+
+
+def test_a_paused_run_rests_unless_its_spec_has_changed_since_its_job_was_submitted():
+    edited = reconcile.Moment(LATER.now, generation=2)
+    ended = (Job("FAILED", generation=1), progress("Paused", reason="QuotaReached"))
+    status = reconcile.followed(Status(), "id", *ended, NOON)
+    assert (status.phase, reconcile.at_rest(status, LATER)) == ("Paused", True)
+    assert reconcile.needs_resumption(status, edited)
+    assert reconcile.needs_resumption(reconcile.followed(Status(), "id", *ended, edited), edited)

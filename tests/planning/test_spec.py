@@ -63,6 +63,16 @@ def test_listing_views_leaves_the_others_out(load):
         (SPEC.replace("mine", "no"), "the name no more than once"),
         (SPEC.replace("trial", "../up"), "metadata.name"),
         (SPEC + "---\n" + SPEC, "has 2 documents"),
+        (SPEC.partition("  panel")[0], "needs a panel, a routing or both"),
+        (SPEC + "  routing: {budgetUsd: 5}\n", "routing.budgetUsd: unknown field"),
+        (
+            SPEC + "  routing: {resolver: {provider: anthropic, model: m, temperature: 1}}\n",
+            "temperature does not apply to provider anthropic",
+        ),
+        (
+            SPEC + "  routing: {primary: {provider: openai, model: m, apiKeyEnv: sk-abc}}\n",
+            "apiKeyEnv: must be the name of an environment variable[^-]*$",
+        ),
         ("spec: [", "not valid YAML"),
         ("words", "must be a mapping"),
         pytest.param("#" * (2 << 20), "larger than the limit", id="huge"),
@@ -78,4 +88,4 @@ def test_every_example_is_valid():
     examples = sorted(Path(__file__).parents[2].glob("examples/**/*.yaml"))
     assert len(examples) >= 2
     for path in examples:
-        assert load_evaluation(path).spec.panel.models
+        assert load_evaluation(path).spec.sources

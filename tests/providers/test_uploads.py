@@ -31,8 +31,8 @@ def test_a_clip_is_uploaded_once_and_deleted(vendors, provider, clip):
     assert provider_for("gemini").upload(clip, "video/mp4", IDENTITY) == upload
     assert (upload.name, upload.mime_type) == (NAME, "video/mp4")
     assert (vendors.uploads, vendors.files[NAME].state) == ([clip.read_bytes()], "ACTIVE")
-    provider.delete(upload)
-    provider.delete(upload)
+    provider.delete(IDENTITY)
+    provider.delete(IDENTITY)
     assert vendors.files == {}
 
 

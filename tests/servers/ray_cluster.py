@@ -64,8 +64,10 @@ def ray_cluster():
 
 
 def live_scorers():
+    return live_actors("ScoringWorker")
+
+
+def live_actors(kind):
     from ray.util.state import list_actors
 
-    return list_actors(
-        filters=[("state", "=", "ALIVE"), ("class_name", "=", "ScoringWorker")], detail=True
-    )
+    return list_actors(filters=[("state", "=", "ALIVE"), ("class_name", "=", kind)], detail=True)

@@ -65,10 +65,10 @@ spec:
                 - questions
                 type: object
                 x-kubernetes-validations:
-                - message: dataset cannot be changed; apply a new Evaluation, which reuses stored records
+                - message: dataset cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                   rule: self == oldSelf
               panel:
-                description: The open models, and the frames that they see.
+                description: The models of the target check, and their frames. Give this, `routing` or both.
                 properties:
                   maxFailedFraction:
                     default: 0.05
@@ -84,16 +84,38 @@ spec:
                     minimum: 0
                     type: number
                   models:
-                    description: The open models. Each scores every question under every view.
+                    description: The models. Each scores every question under every view.
                     items:
                       properties:
+                        apiKeyEnv:
+                          description: "API: the environment variable that holds the key. By default, the vendor's usual one."
+                          maxLength: 128
+                          pattern: ^[A-Z_][A-Z0-9_]*$
+                          type: string
+                        endpoint:
+                          description: "API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."
+                          maxLength: 2048
+                          pattern: ^https?://[^\s@?#]+$
+                          type: string
                         frameSize:
-                          description: The frame edge in pixels. By default, the model's own.
+                          description: The frame edge in pixels. By default a local model's own, and at most 1024 for an API.
                           maximum: 4096
                           minimum: 16
                           type: integer
+                        maxAttempts:
+                          default: 6
+                          description: 'API: attempts at a call before it counts as failed. A 429 counts as a quarter of one.'
+                          maximum: 20
+                          minimum: 1
+                          type: integer
+                        maxConcurrency:
+                          default: 64
+                          description: 'API: the most calls to this provider at once. It is lowered while the provider says 429.'
+                          maximum: 1024
+                          minimum: 1
+                          type: integer
                         model:
-                          description: A Hugging Face Hub id, or a folder.
+                          description: The provider's id of the model. For a local one, a Hugging Face Hub id or a folder.
                           maxLength: 2048
                           minLength: 1
                           type: string
@@ -104,33 +126,71 @@ spec:
                           type: string
                         precision:
                           default: auto
-                          description: '`auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
+                          description: 'Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
                           enum:
                           - auto
                           - float32
                           - bfloat16
                           - mixed
                           type: string
+                        price:
+                          description: 'API: what tokens cost. By default the list price, if Reelcheck knows it.'
+                          properties:
+                            cachedInput:
+                              description: Dollars for a million tokens read from a cache. By default, as `input`.
+                              minimum: 0
+                              type: number
+                            input:
+                              description: Dollars for a million input tokens.
+                              minimum: 0
+                              type: number
+                            output:
+                              description: Dollars for a million output tokens, thinking included.
+                              minimum: 0
+                              type: number
+                          required:
+                          - input
+                          - output
+                          type: object
+                        provider:
+                          default: local
+                          description: '`openai` is an OpenAI-compatible server that returns log-probabilities.'
+                          enum:
+                          - local
+                          - openai
+                          type: string
+                        requestsPerMinute:
+                          description: 'API: the most calls to this provider in any minute, from all workers together.'
+                          maximum: 1000000
+                          minimum: 1
+                          type: integer
                         revision:
                           default: main
-                          description: The Hub branch, tag or commit. The plan pins it to a commit.
+                          description: 'Local: the Hub branch, tag or commit. The plan pins it to a commit.'
                           maxLength: 255
                           minLength: 1
                           type: string
                         route:
                           default: shared-prefix
-                          description: '`plain` runs one whole forward pass for each question.'
+                          description: 'Local: `plain` runs one whole forward pass for each question.'
                           enum:
                           - shared-prefix
                           - plain
                           type: string
+                        timeoutSeconds:
+                          default: 600
+                          description: 'API: the longest wait for one attempt, or for an upload to become usable.'
+                          exclusiveMinimum: true
+                          maximum: 7200
+                          minimum: 0
+                          type: number
                         trustRemoteCode:
                           default: false
-                          description: Whether to run the Python code that the checkpoint ships.
+                          description: 'Local: whether to run the Python code that the checkpoint ships.'
                           type: boolean
                       required:
-                      - name
                       - model
+                      - name
                       type: object
                     maxItems: 32
                     minItems: 1
@@ -175,8 +235,333 @@ spec:
                 - models
                 type: object
                 x-kubernetes-validations:
-                - message: panel cannot be changed; apply a new Evaluation, which reuses stored records
+                - message: panel cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                   rule: self == oldSelf
+              routing:
+                description: A primary model, and a resolver for the questions on which it disagrees with itself.
+                properties:
+                  budgetUSD:
+                    description: The most that all runs of this name may spend on APIs. The run pauses there.
+                    minimum: 0
+                    type: number
+                  maxFailedFraction:
+                    default: 0.05
+                    description: When a larger share of a role's calls gets no reply, the run fails and gives no figures.
+                    exclusiveMaximum: true
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                    x-kubernetes-validations:
+                    - message: maxFailedFraction cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                      rule: self == oldSelf
+                  primary:
+                    default:
+                      maxAttempts: 6
+                      maxConcurrency: 64
+                      model: gemini-3.1-pro-preview
+                      omitTemperature: false
+                      precision: auto
+                      provider: gemini
+                      revision: main
+                      route: shared-prefix
+                      samples: 3
+                      temperature: 0.0
+                      timeoutSeconds: 600.0
+                      trustRemoteCode: false
+                    description: The model that answers every question several times. By default, Gemini 3.1 Pro.
+                    properties:
+                      apiKeyEnv:
+                        description: "API: the environment variable that holds the key. By default, the vendor's usual one."
+                        maxLength: 128
+                        pattern: ^[A-Z_][A-Z0-9_]*$
+                        type: string
+                      effort:
+                        description: 'API: how hard to think. `none` asks for nothing. By default `high`, but `none` for openai.'
+                        enum:
+                        - none
+                        - low
+                        - medium
+                        - high
+                        type: string
+                      endpoint:
+                        description: "API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."
+                        maxLength: 2048
+                        pattern: ^https?://[^\s@?#]+$
+                        type: string
+                      frameSize:
+                        description: The frame edge in pixels. By default a local model's own, and at most 1024 for an API.
+                        maximum: 4096
+                        minimum: 16
+                        type: integer
+                      frames:
+                        description: Frames spread evenly over the clip. By default 24, but Gemini gets the video with sound.
+                        maximum: 1024
+                        minimum: 1
+                        type: integer
+                      maxAttempts:
+                        default: 6
+                        description: 'API: attempts at a call before it counts as failed. A 429 counts as a quarter of one.'
+                        maximum: 20
+                        minimum: 1
+                        type: integer
+                      maxConcurrency:
+                        default: 64
+                        description: 'API: the most calls to this provider at once. It is lowered while the provider says 429.'
+                        maximum: 1024
+                        minimum: 1
+                        type: integer
+                      maxOutputTokens:
+                        description: 'API: the cap on thinking and reply. By default 16384 (Gemini), 16000 (Claude) or 4096.'
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      model:
+                        description: The provider's id of the model. For a local one, a Hugging Face Hub id or a folder.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      omitTemperature:
+                        default: false
+                        description: 'API: leave the temperature to the server.'
+                        type: boolean
+                      perturb:
+                        description: Vary option order and frames. By default, for local models and openai at temperature 0.
+                        type: boolean
+                      precision:
+                        default: auto
+                        description: 'Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
+                        enum:
+                        - auto
+                        - float32
+                        - bfloat16
+                        - mixed
+                        type: string
+                      price:
+                        description: 'API: what tokens cost. By default the list price, if Reelcheck knows it.'
+                        properties:
+                          cachedInput:
+                            description: Dollars for a million tokens read from a cache. By default, as `input`.
+                            minimum: 0
+                            type: number
+                          input:
+                            description: Dollars for a million input tokens.
+                            minimum: 0
+                            type: number
+                          output:
+                            description: Dollars for a million output tokens, thinking included.
+                            minimum: 0
+                            type: number
+                        required:
+                        - input
+                        - output
+                        type: object
+                      provider:
+                        description: Who serves the model. `openai` is any OpenAI-compatible server; `local` is an open model.
+                        enum:
+                        - gemini
+                        - anthropic
+                        - openai
+                        - local
+                        type: string
+                      requestsPerMinute:
+                        description: 'API: the most calls to this provider in any minute, from all workers together.'
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      revision:
+                        default: main
+                        description: 'Local: the Hub branch, tag or commit. The plan pins it to a commit.'
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      route:
+                        default: shared-prefix
+                        description: 'Local: `plain` runs one whole forward pass for each question.'
+                        enum:
+                        - shared-prefix
+                        - plain
+                        type: string
+                      samples:
+                        default: 3
+                        description: Independent calls for each question.
+                        maximum: 16
+                        minimum: 2
+                        type: integer
+                      temperature:
+                        default: 0
+                        description: 'API: the sampling temperature. Claude takes none.'
+                        maximum: 2
+                        minimum: 0
+                        type: number
+                      timeoutSeconds:
+                        default: 600
+                        description: 'API: the longest wait for one attempt, or for an upload to become usable.'
+                        exclusiveMinimum: true
+                        maximum: 7200
+                        minimum: 0
+                        type: number
+                      trustRemoteCode:
+                        default: false
+                        description: 'Local: whether to run the Python code that the checkpoint ships.'
+                        type: boolean
+                    required:
+                    - provider
+                    - model
+                    type: object
+                    x-kubernetes-validations:
+                    - message: primary cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                      rule: self == oldSelf
+                  resolver:
+                    default:
+                      maxAttempts: 6
+                      maxConcurrency: 64
+                      model: claude-opus-4-8
+                      omitTemperature: false
+                      precision: auto
+                      provider: anthropic
+                      revision: main
+                      route: shared-prefix
+                      temperature: 0.0
+                      timeoutSeconds: 600.0
+                      trustRemoteCode: false
+                    description: The model that is asked where those answers differ. By default, Claude Opus 4.8.
+                    properties:
+                      apiKeyEnv:
+                        description: "API: the environment variable that holds the key. By default, the vendor's usual one."
+                        maxLength: 128
+                        pattern: ^[A-Z_][A-Z0-9_]*$
+                        type: string
+                      effort:
+                        description: 'API: how hard to think. `none` asks for nothing. By default `high`, but `none` for openai.'
+                        enum:
+                        - none
+                        - low
+                        - medium
+                        - high
+                        type: string
+                      endpoint:
+                        description: "API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."
+                        maxLength: 2048
+                        pattern: ^https?://[^\s@?#]+$
+                        type: string
+                      frameSize:
+                        description: The frame edge in pixels. By default a local model's own, and at most 1024 for an API.
+                        maximum: 4096
+                        minimum: 16
+                        type: integer
+                      frames:
+                        description: Frames spread evenly over the clip. By default 24, but Gemini gets the video with sound.
+                        maximum: 1024
+                        minimum: 1
+                        type: integer
+                      maxAttempts:
+                        default: 6
+                        description: 'API: attempts at a call before it counts as failed. A 429 counts as a quarter of one.'
+                        maximum: 20
+                        minimum: 1
+                        type: integer
+                      maxConcurrency:
+                        default: 64
+                        description: 'API: the most calls to this provider at once. It is lowered while the provider says 429.'
+                        maximum: 1024
+                        minimum: 1
+                        type: integer
+                      maxOutputTokens:
+                        description: 'API: the cap on thinking and reply. By default 16384 (Gemini), 16000 (Claude) or 4096.'
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      model:
+                        description: The provider's id of the model. For a local one, a Hugging Face Hub id or a folder.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      omitTemperature:
+                        default: false
+                        description: 'API: leave the temperature to the server.'
+                        type: boolean
+                      precision:
+                        default: auto
+                        description: 'Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
+                        enum:
+                        - auto
+                        - float32
+                        - bfloat16
+                        - mixed
+                        type: string
+                      price:
+                        description: 'API: what tokens cost. By default the list price, if Reelcheck knows it.'
+                        properties:
+                          cachedInput:
+                            description: Dollars for a million tokens read from a cache. By default, as `input`.
+                            minimum: 0
+                            type: number
+                          input:
+                            description: Dollars for a million input tokens.
+                            minimum: 0
+                            type: number
+                          output:
+                            description: Dollars for a million output tokens, thinking included.
+                            minimum: 0
+                            type: number
+                        required:
+                        - input
+                        - output
+                        type: object
+                      provider:
+                        description: Who serves the model. `openai` is any OpenAI-compatible server; `local` is an open model.
+                        enum:
+                        - gemini
+                        - anthropic
+                        - openai
+                        - local
+                        type: string
+                      requestsPerMinute:
+                        description: 'API: the most calls to this provider in any minute, from all workers together.'
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      revision:
+                        default: main
+                        description: 'Local: the Hub branch, tag or commit. The plan pins it to a commit.'
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      route:
+                        default: shared-prefix
+                        description: 'Local: `plain` runs one whole forward pass for each question.'
+                        enum:
+                        - shared-prefix
+                        - plain
+                        type: string
+                      temperature:
+                        default: 0
+                        description: 'API: the sampling temperature. Claude takes none.'
+                        maximum: 2
+                        minimum: 0
+                        type: number
+                      timeoutSeconds:
+                        default: 600
+                        description: 'API: the longest wait for one attempt, or for an upload to become usable.'
+                        exclusiveMinimum: true
+                        maximum: 7200
+                        minimum: 0
+                        type: number
+                      trustRemoteCode:
+                        default: false
+                        description: 'Local: whether to run the Python code that the checkpoint ships.'
+                        type: boolean
+                    required:
+                    - provider
+                    - model
+                    type: object
+                    x-kubernetes-validations:
+                    - message: resolver cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                      rule: self == oldSelf
+                type: object
+                x-kubernetes-validations:
+                - message: budgetUSD can only be raised, since a running job would not heed a lower one; delete the Evaluation and apply it again
+                  rule: '!has(self.budgetUSD) || has(oldSelf.budgetUSD) && self.budgetUSD >= oldSelf.budgetUSD'
               targetCheck:
                 default:
                   alpha: 0.05
@@ -349,7 +734,7 @@ spec:
                     type: integer
                 type: object
                 x-kubernetes-validations:
-                - message: targetCheck cannot be changed; apply a new Evaluation, which reuses stored records
+                - message: targetCheck cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                   rule: self == oldSelf
               workers:
                 default:
@@ -374,15 +759,21 @@ spec:
                     minimum: 0
                     type: number
                   max:
-                    description: The most scorers at once. By default, as many as the cluster holds.
+                    description: The most scorers, and API workers. By default, all that fit, and one for each node.
                     maximum: 10000
                     minimum: 1
                     type: integer
                 type: object
             required:
             - dataset
-            - panel
             type: object
+            x-kubernetes-validations:
+            - message: needs a panel, a routing or both
+              rule: has(self.panel) || has(self.routing)
+            - message: panel cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+              rule: has(self.panel) == has(oldSelf.panel)
+            - message: routing cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+              rule: has(self.routing) == has(oldSelf.routing)
           status:
             description: How it went.
             properties:
@@ -411,7 +802,7 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Submitted, Complete, Failed or TargetCheckPassed.
+                      description: Submitted, Suspended, Complete, Failed or TargetCheckPassed.
                       type: string
                   required:
                   - type
@@ -427,6 +818,9 @@ spec:
               job:
                 description: The submission id of the Ray job.
                 type: string
+              jobGeneration:
+                description: The generation of the spec that the job was given.
+                type: integer
               message:
                 description: What the run is doing, or how it ended.
                 type: string
@@ -434,10 +828,11 @@ spec:
                 description: The generation of the spec that the operator last saw.
                 type: integer
               phase:
-                description: Pending, Running, Complete or Failed.
+                description: Pending, Running, Paused, Complete or Failed.
                 enum:
                 - Pending
                 - Running
+                - Paused
                 - Complete
                 - Failed
                 type: string
@@ -452,7 +847,7 @@ spec:
                     type: integer
                   models:
                     additionalProperties:
-                      description: A call is one question, put to one model under one view.
+                      description: A call is one question, put to one model under one view or as one sample.
                       properties:
                         failed:
                           description: Calls with no result. The next attempt tries them again.
@@ -476,7 +871,7 @@ spec:
                     description: An estimate from the recent rate.
                     type: integer
                   total:
-                    description: 'All the calls of the run: questions x models x views.'
+                    description: 'All the calls of the run: questions x models x views, samples, and resolutions so far.'
                     type: integer
                 required:
                 - total
@@ -523,6 +918,24 @@ spec:
                   passed:
                     description: Whether the final check passed. Absent when there are no test labels.
                     type: boolean
+                  routing:
+                    description: Routing's headline figures.
+                    properties:
+                      costUSD:
+                        description: What the replies behind these figures cost.
+                        type: number
+                      disagreements:
+                        description: The questions that went to the resolver.
+                        type: integer
+                      routed:
+                        description: The share that routing got right.
+                        type: number
+                      sample1:
+                        description: The share of labelled questions that the primary's first sample got right.
+                        type: number
+                    required:
+                    - disagreements
+                    type: object
                   verdict:
                     description: The result in plain words.
                     type: string
@@ -533,6 +946,26 @@ spec:
               run:
                 description: The run in the store, as NAME@DIGEST.
                 type: string
+              spending:
+                description: Money and requests, for a run that calls APIs.
+                properties:
+                  attempts:
+                    additionalProperties:
+                      additionalProperties:
+                        type: integer
+                      type: object
+                    description: This job's requests, by model name and by how they ended.
+                    type: object
+                  budgetUSD:
+                    description: The budget that the job keeps to.
+                    type: number
+                  chargedUSD:
+                    description: What counts against the budget, from all runs of this name.
+                    type: number
+                required:
+                - chargedUSD
+                - attempts
+                type: object
             type: object
         required:
         - spec

@@ -88,8 +88,9 @@ def read_answers(
         # One typing error among numeric texts must not turn the whole column into indices.
         excused = len(column) // 2 if rival == "text" and best.startswith("index") else 0
         pairs = zip(column, read[best], indices, strict=True)
-        gold = next((g for g, a, b in pairs if b is not None and a != b), None)
-        if gold and indices.count(None) <= excused:
+        differing = [g for g, a, b in pairs if b is not None and a != b]
+        if differing and indices.count(None) <= excused:
+            gold = differing[0]
             report(
                 gold.place,
                 f"answer {gold.value!r} could be {_READINGS[best][1]} or {_READINGS[rival][1]}; "

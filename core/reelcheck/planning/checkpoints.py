@@ -1,4 +1,4 @@
-"""Finding out exactly which weights a panel model's name stands for, without loading them."""
+"""Finding out exactly which weights a local model's name stands for, without loading them."""
 
 import json
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from huggingface_hub.errors import EntryNotFoundError
 
 from reelcheck.errors import InputError
 from reelcheck.models.families import supported_model_types
-from reelcheck.spec_models import PanelModel
+from reelcheck.spec_models import ModelSource
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 # All else that can change an answer. A trainer's optimiser state and logs cannot.
@@ -25,7 +25,7 @@ class Checkpoint:
     files: tuple[str, ...] = ()
 
 
-def find_checkpoint(model: PanelModel, commit: str | None = None) -> Checkpoint:
+def find_checkpoint(model: ModelSource, commit: str | None = None) -> Checkpoint:
     """`commit` is what an unfinished run had already resolved this model's revision to."""
     if "://" in model.model:
         raise InputError(f"{model.model} is neither a Hub id nor a folder")
@@ -45,7 +45,7 @@ def find_checkpoint(model: PanelModel, commit: str | None = None) -> Checkpoint:
     return Checkpoint(commit=config.parent.name)  # the cache keeps each commit in its own folder
 
 
-def _in_folder(folder: Path, model: PanelModel) -> Checkpoint:
+def _in_folder(folder: Path, model: ModelSource) -> Checkpoint:
     if model.revision != "main":
         raise InputError(f"{folder} is a folder, which has no revision {model.revision}")
     if not (folder / "config.json").is_file():
@@ -58,7 +58,7 @@ def _in_folder(folder: Path, model: PanelModel) -> Checkpoint:
     return Checkpoint(files=tuple(str(p) for p in [*weights, *settings] if p.name not in _IGNORED))
 
 
-def _require_supported(config: Path, model: PanelModel) -> None:
+def _require_supported(config: Path, model: ModelSource) -> None:
     try:
         model_type = str(json.loads(config.read_bytes())["model_type"])
     except (OSError, ValueError, KeyError, TypeError) as error:

@@ -1,4 +1,4 @@
-"""The account of a run's calls: which are stored, which are still to make, and which failed."""
+"""The account of the calls to a panel's local models: stored, still to make, or failed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -60,15 +60,18 @@ class Ledger:
     def __init__(self, prepared: Prepared, namespace: Namespace) -> None:
         self._prepared = prepared
         self._records = namespace.records
-        self._views = prepared.plan.panel.views.samplings()
+        panel = prepared.plan.panel
+        self._views = panel.views.samplings() if panel else {}
         self._objects: dict[str, str] = {}
         self._failures: dict[str, str] = {}
-        self._tally: dict[str, Counter[str]] = {m.name: Counter() for m in prepared.plan.models}
+        self._tally: dict[str, Counter[str]] = {
+            m.name: Counter() for m in prepared.plan.scored_models
+        }
         self.damaged: list[str] = []
 
         # Two questions, views or models can share a key, which is then computed once.
         self._askers: dict[str, list[str]] = defaultdict(list)
-        for model, _, call in self._calls(prepared.plan.models, prepared.questions):
+        for model, _, call in self._calls(prepared.plan.scored_models, prepared.questions):
             self._askers[call.key].append(model.name)
         self._clips: dict[Clip, list[PlannedQuestion]] = defaultdict(list)
         for question in prepared.questions:
@@ -93,7 +96,7 @@ class Ledger:
             self._clips.items(),
             key=lambda item: (-len(item[1]), digests.of_values(name, item[0].key)),
         )
-        for model in self._prepared.plan.models:
+        for model in self._prepared.plan.scored_models:
             weights = self._prepared.weights[model.name]
             for clip, questions in clips:
                 video = self._prepared.videos[questions[0].video]
@@ -145,7 +148,7 @@ class Ledger:
                 failure=None if call.key in self._objects else self._failures[call.key],
             )
             for model, question, call in self._calls(
-                self._prepared.plan.models, self._prepared.questions
+                self._prepared.plan.scored_models, self._prepared.questions
             )
         ]
 
@@ -160,7 +163,7 @@ class Ledger:
 
     def _stored_objects(self) -> Iterator[str]:
         clips = {digests.short(clip.key) for clip in self._clips}
-        for model in {digests.short(model.key) for model in self._prepared.plan.models}:
+        for model in {digests.short(model.key) for model in self._prepared.plan.scored_models}:
             for key in self._records.at(model).list():
                 if key.partition("/")[0] in clips:
                     yield f"{model}/{key}"

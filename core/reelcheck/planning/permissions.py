@@ -8,7 +8,10 @@ from pydantic import Field
 from reelcheck import s3
 from reelcheck.errors import InputError
 from reelcheck.schema import Shape
-from reelcheck.spec_models import PanelModel
+from reelcheck.spec_models import ModelSource
+
+# Any other variable on a node, such as the store's key, could be sent to a spec's own endpoint.
+KEY_PREFIX = "REELCHECK_KEY_"
 
 
 class Permissions(Shape):
@@ -30,8 +33,10 @@ class Permissions(Shape):
             allowed = "".join(f", or under {folder}" for folder in self.folders)
             raise InputError(f"{location}: in a cluster, files must be in S3{allowed}")
 
-    def require_model(self, model: PanelModel) -> None:
-        in_folder = Path(model.model).is_absolute()
+    def require_model(self, model: ModelSource) -> None:
+        if model.api_key_env and not model.api_key_env.startswith(KEY_PREFIX):
+            raise InputError(f"in a cluster, apiKeyEnv must start with {KEY_PREFIX}")
+        in_folder = model.is_local and Path(model.model).is_absolute()
         if in_folder:
             self.require_location(model.model)
         if model.trust_remote_code and not self.remote_code:

@@ -8,9 +8,11 @@ import pyarrow as pa
 from reelcheck import digests
 from reelcheck.datasets.types import Split
 from reelcheck.models.types import Precision, Prompt, Route, ScorerConfig
+from reelcheck.providers.pricing import Tariff
 from reelcheck.reliability.responses import Subject
 from reelcheck.schema import Document, Shape
-from reelcheck.spec import Dataset, Panel, TargetCheck
+from reelcheck.spec import PRIMARY, RESOLVER, Dataset, Panel, Routing, TargetCheck, named_models
+from reelcheck.spec_models import ModelSource
 from reelcheck.store import layout, parquet
 from reelcheck.store.documents import read_document, read_sealed
 from reelcheck.video.types import Window
@@ -54,12 +56,30 @@ class Plan(Document):
     namespace: str
     name: str
     dataset: Dataset
-    panel: Panel
+    panel: Panel | None
+    routing: Routing | None
+    """Without its budget, which may change during a run."""
     target_check: TargetCheck
     models: list[PinnedModel]
+    """The local models, of the panel and of routing."""
+    tariffs: dict[str, Tariff | None]
     development: list[PinnedRun]
     checksums: dict[str, str]
     """Of the questions and the two label files, taken before any model loads."""
+
+    @property
+    def sources(self) -> dict[str, ModelSource]:
+        return named_models(self.panel, self.routing)
+
+    @property
+    def scored_models(self) -> list[PinnedModel]:
+        return [model for model in self.models if model.name not in (PRIMARY, RESOLVER)]
+
+    def failure_limit(self, model: str) -> tuple[str, float]:
+        """The field that bounds the share of this model's calls that may fail, and its value."""
+        part = self.routing if model in (PRIMARY, RESOLVER) else self.panel
+        assert part
+        return f"{type(part).__name__.lower()}.maxFailedFraction", part.max_failed_fraction
 
     @property
     def digest(self) -> str:

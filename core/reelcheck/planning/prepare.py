@@ -24,10 +24,11 @@ from reelcheck.planning.plan import (
     questions_to_bytes,
     read_plan,
 )
+from reelcheck.providers.pricing import Tariff, tariff_of
 from reelcheck.reliability.development import LabelledRun, require_usable
 from reelcheck.reliability.sealing import open_labelled_run
-from reelcheck.spec import Dataset, Evaluation, EvaluationSpec
-from reelcheck.spec_models import PanelModel
+from reelcheck.spec import Dataset, Evaluation, EvaluationSpec, named_models
+from reelcheck.spec_models import ModelSource
 from reelcheck.store import layout
 from reelcheck.store.layout import History, Namespace, Run
 from reelcheck.video.types import DECODER_VERSION
@@ -60,6 +61,7 @@ def prepare(
     table, videos, stamps = _survey_dataset(spec.dataset, permissions, problems)
     checkpoints = _find_checkpoints(spec, unfinished, permissions, problems)
     development = _pin_development(spec, namespace, unfinished, problems)
+    tariffs = _find_tariffs(spec, problems)
     raise_problems(problems)
 
     for checkpoint in checkpoints.values():
@@ -78,15 +80,19 @@ def prepare(
         name=history.name,
         dataset=spec.dataset,
         panel=spec.panel,
+        routing=spec.routing and spec.routing.model_copy(update={"budget_usd": None}),
+        tariffs=tariffs,
         target_check=spec.target_check,
         models=[
             _pin(
+                name,
                 model,
-                checkpoints[model.name].commit,
-                weights[model.name],
-                _precision(model, unfinished, on_gpu),
+                checkpoints[name].commit,
+                weights[name],
+                _precision(name, model, unfinished, on_gpu),
             )
-            for model in spec.panel.models
+            for name, model in spec.sources.items()
+            if model.is_local
         ],
         development=development,
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
@@ -113,6 +119,8 @@ def commit(prepared: Prepared, history: History) -> Run:
 
 def open_development(namespace: Namespace, pinned: PinnedRun) -> LabelledRun:
     run = namespace.find_run(pinned.reference)
+    if read_plan(run).panel is None:
+        raise InputError(f"development run {run.reference} has no panel")
     return open_labelled_run(run.reference, run.results(pinned.manifest), run.store)
 
 
@@ -150,17 +158,31 @@ def _find_checkpoints(
     permissions: Permissions | None,
     problems: list[str],
 ) -> dict[str, Checkpoint]:
-    earlier = zip(unfinished.panel.models, unfinished.models, strict=True) if unfinished else ()
-    commits = {(asked.model, asked.revision): pinned.revision for asked, pinned in earlier}
+    commits = {}
+    if unfinished:
+        asked = unfinished.sources
+        commits = {(m.source, asked[m.name].revision): m.revision for m in unfinished.models}
     checkpoints = {}
-    for model in spec.panel.models:
-        with _noting(problems, f"model {model.name}"):
+    for name, model in spec.sources.items():
+        with _noting(problems, f"model {name}"):
             if permissions:
                 permissions.require_model(model)
-            checkpoints[model.name] = find_checkpoint(
-                model, commits.get((model.model, model.revision))
-            )
+            if model.is_local:
+                commit = commits.get((model.model, model.revision))
+                checkpoints[name] = find_checkpoint(model, commit)
     return checkpoints
+
+
+def _find_tariffs(spec: EvaluationSpec, problems: list[str]) -> dict[str, Tariff | None]:
+    tariffs = {name: tariff_of(model) for name, model in spec.sources.items()}
+    if spec.budget_usd is not None:
+        problems += [
+            f"model {name}: the price of {spec.sources[name].model} is not known, so "
+            "routing.budgetUSD cannot be kept; give it a price, such as {input: 2, output: 12}"
+            for name, tariff in tariffs.items()
+            if tariff is None
+        ]
+    return tariffs
 
 
 def _pin_development(
@@ -179,29 +201,33 @@ def _pin_development(
                 )
             if pins[reference] in development:
                 raise InputError(f"run {pins[reference].reference} is named twice")
-            models = [model.name for model in spec.panel.models]
+            models = list(named_models(spec.panel, None))
             require_usable(open_development(namespace, pins[reference]), models)
             development.append(pins[reference])
     return development
 
 
-def _precision(model: PanelModel, unfinished: Plan | None, on_gpu: bool) -> Precision:
+def _precision(name: str, model: ModelSource, unfinished: Plan | None, on_gpu: bool) -> Precision:
     if model.precision != "auto":
         return model.precision
     # A run that resumes before the GPU nodes are back must not compute everything again.
-    if unfinished and model in unfinished.panel.models:
-        return unfinished.models[unfinished.panel.models.index(model)].precision
+    if unfinished and unfinished.sources.get(name) == model:
+        return next(pinned.precision for pinned in unfinished.models if pinned.name == name)
     return "bfloat16" if on_gpu else "float32"
 
 
 def _pin(
-    model: PanelModel, commit: str | None, files: Sequence[FileVersion], precision: Precision
+    name: str,
+    model: ModelSource,
+    commit: str | None,
+    files: Sequence[FileVersion],
+    precision: Precision,
 ) -> PinnedModel:
     contents = {Path(file.location).name: file.checksum for file in files}
     revision = commit or FOLDER_REVISION + digests.of_values(contents)
     settings = (precision, model.frame_size, model.route, model.trust_remote_code)
     return PinnedModel(
-        name=model.name,
+        name=name,
         source=model.model,
         revision=revision,
         precision=precision,

@@ -60,8 +60,8 @@ class Gemini:
     def upload(self, path: Path, mime_type: str, identity: str) -> Upload:
         return self._files.upload(path, mime_type, identity)
 
-    def delete(self, upload: Upload) -> None:
-        self._files.delete(upload.name)
+    def delete(self, identity: str) -> None:
+        self._files.delete(identity)
 
 
 def _config(model: RoutedModel) -> types.GenerateContentConfig:

@@ -25,10 +25,11 @@ class GeminiFiles:
     def __init__(self, line: Line, files: Files) -> None:
         self._line = line
         self._files = files
+        self._renamed: dict[str, str] = {}
         self._short_call_seconds = min(_SHORT_CALL_SECONDS, line.model.timeout_seconds)
 
     def upload(self, path: Path, mime_type: str, identity: str) -> Upload:
-        name = f"files/{identity[:_LONGEST_ID].lower()}"
+        name = self._name(identity)
         file = (
             self._get(name)
             or self._create(path, mime_type, name)
@@ -38,21 +39,28 @@ class GeminiFiles:
         )
         if file is None:
             raise self._line.error("transient", "the Files API takes no name for the upload")
+        if file["name"] != name:
+            self._renamed[identity] = file["name"]
         file = self._when_processed(file)
         if file.get("state") == "ACTIVE":
             return Upload(file["name"], file["uri"], file.get("mimeType") or mime_type)
         with suppress(CallError):  # The cause matters more, and the file expires by itself.
-            self.delete(file["name"])
+            self.delete(identity)
         if file.get("state") == "FAILED":
             problem = f"processing the upload FAILED: {file.get('error') or 'no reason given'}"
         else:
             problem = f"the upload is still PROCESSING after {self._line.model.timeout_seconds:g} s"
         raise self._line.error("rejected", problem)
 
-    def delete(self, name: str) -> None:
+    def delete(self, identity: str) -> None:
+        name = self._name(identity)
         found = self._line.fetch(partial(self._files.delete, name=name), self._short_call_seconds)
         if isinstance(found, Failure) and not _is_absent(found):
             raise self._line.error_for(with_details(found))
+        self._renamed.pop(identity, None)
+
+    def _name(self, identity: str) -> str:
+        return self._renamed.get(identity, f"files/{identity[:_LONGEST_ID].lower()}")
 
     def _get(self, name: str) -> File | None:
         found = self._line.fetch(partial(self._files.get, name=name), self._short_call_seconds)

@@ -102,4 +102,5 @@ class VideoProvider(Provider, Protocol):
     def upload(self, path: Path, mime_type: str, identity: str) -> Upload:
         """Upload, unless the clip with this hex digest is there, and wait until it is usable."""
 
-    def delete(self, upload: Upload) -> None: ...
+    def delete(self, identity: str) -> None:
+        """Delete that clip if it is there, whichever process uploaded it."""

@@ -82,12 +82,12 @@ def resampled_aurcs(rankings: Sequence[Ranking], videos: int, resamples: int, se
     block = max(1, _BLOCK_CELLS // max(videos, *(ranking.size for ranking in rankings)))
     blocks = [
         [ranking.aurc(counts) for ranking in rankings]
-        for counts in _video_counts(videos, resamples, seed, block)
+        for counts in video_counts(videos, resamples, seed, block)
     ]
     return np.concatenate(blocks, axis=1)
 
 
-def _video_counts(videos: int, resamples: int, seed: int, block: int) -> Iterator[Ints]:
+def video_counts(videos: int, resamples: int, seed: int, block: int) -> Iterator[Ints]:
     random = np.random.default_rng(seed)
     for start in range(0, resamples, block):
         rows = min(block, resamples - start)

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
+from inspect import getmembers, isfunction
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -19,11 +20,10 @@ def render_html(report: Report, panel: Sequence[Predictions]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for style in (formats.fraction, formats.decimal, formats.percent, formats.interval):
-        environment.filters[style.__name__] = style
+    environment.filters.update(getmembers(formats, isfunction))
     curves = {}
     for test in (predictions.of_split("test") for predictions in panel):
-        if len(test):
+        if len(test) and report.reliability:
             selected = report.reliability.models[test.model].selected
             curves[test.model] = b64encode(risk_coverage_svg(test, selected)).decode()
     return environment.get_template("report.html").render(report=report, curves=curves)

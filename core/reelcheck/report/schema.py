@@ -1,13 +1,17 @@
 """`report.json`. Accuracies, risks and AURC are fractions; gains are percent."""
 
+from collections.abc import Sequence
+from typing import Any, Self
+
 from pydantic import Field
 
 from reelcheck.reliability.decision import DevelopmentUse, ModelDecision
+from reelcheck.report.routing_schema import RoutingReport
 from reelcheck.schema import Document, Shape
 
 
 class Calls(Shape):
-    """A call is one question, put to one model under one view."""
+    """A call is one question, put to one model under one view or as one sample."""
 
     made: int = 0
     """Calls that this attempt computed."""
@@ -99,20 +103,30 @@ class ModelProvenance(Shape):
     routes: list[str]
     devices: list[str]
     median_letter_mass: float
+    calls_with_absent_letters: int
 
 
 class Origin(Shape):
-    """Where the responses came from."""
+    """All of a report that is not the target check."""
 
     run: str | None = None
     calls: Calls = Calls()
+    charged_usd: float | None = Field(default=None, alias="chargedUSD")
     views: dict[str, int] = Field(default_factory=dict)
     panel: dict[str, ModelProvenance] = Field(default_factory=dict)
     failures: list[Failure] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
+    routing: RoutingReport | None = None
+
+    def extended(self, warnings: Sequence[str], **fields: Any) -> Self:
+        return self.model_copy(update=fields | {"warnings": [*self.warnings, *warnings]})
 
 
 class Report(Origin, Document):
     reelcheck_version: str
     questions: QuestionCounts
-    reliability: Reliability
+    reliability: Reliability | None
+
+    @property
+    def verdict(self) -> str:
+        return " ".join(part.verdict for part in (self.reliability, self.routing) if part)

@@ -1,14 +1,16 @@
 """Opening a sealed decision, running the final check and writing the results."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 
+from reelcheck.datasets.types import Split
 from reelcheck.reliability.final_check import final_check, fragility_warnings
-from reelcheck.reliability.predictions import predict, predictions_table
+from reelcheck.reliability.predictions import Predictions, predict, predictions_table
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.sealing import unseal
 from reelcheck.report.html import render_html
-from reelcheck.report.schema import Origin, QuestionCounts, Report
+from reelcheck.report.schema import Origin, QuestionCounts, Reliability, Report
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
 
@@ -17,24 +19,40 @@ def write_report(results: Store, labels: Store, origin: Origin) -> Report:
     unsealed = unseal(results, labels)
     panel = predict(unsealed)
     reliability = final_check(panel, unsealed.outcome.decision)
-    warnings = [*origin.warnings, *_gaps(unsealed.responses), *fragility_warnings(reliability)]
+    origin = origin.extended([*_gaps(unsealed.responses), *fragility_warnings(reliability)])
+    results.put(layout.PREDICTIONS, parquet.to_bytes(predictions_table(panel)))
+    splits = [subject.split for subject in unsealed.responses.subjects]
+    return _write(results, origin, splits, reliability, panel)
+
+
+def write_routing_report(results: Store, origin: Origin, splits: Iterable[Split]) -> Report:
+    """For a run with no panel."""
+    return _write(results, origin, splits, None, [])
+
+
+def count_questions(splits: Iterable[Split]) -> QuestionCounts:
+    counts = Counter(splits)
+    return QuestionCounts(
+        pilot=counts["pilot"], test=counts["test"], unlabelled=counts["unlabelled"]
+    )
+
+
+def _write(
+    results: Store,
+    origin: Origin,
+    splits: Iterable[Split],
+    reliability: Reliability | None,
+    panel: Sequence[Predictions],
+) -> Report:
     report = Report(
-        **(dict(origin) | {"warnings": warnings}),
+        **dict(origin),
         reelcheck_version=version("reelcheck"),
-        questions=count_questions(unsealed.responses),
+        questions=count_questions(splits),
         reliability=reliability,
     )
-    results.put(layout.PREDICTIONS, parquet.to_bytes(predictions_table(panel)))
     results.put(layout.REPORT_HTML, render_html(report, panel).encode())
     results.put(layout.REPORT_JSON, report.to_bytes())
     return report
-
-
-def count_questions(responses: Responses) -> QuestionCounts:
-    splits = Counter(subject.split for subject in responses.subjects)
-    return QuestionCounts(
-        pilot=splits["pilot"], test=splits["test"], unlabelled=splits["unlabelled"]
-    )
 
 
 def _gaps(responses: Responses) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from reelcheck.errors import InputError
+from reelcheck.errors import InputError, StoreError
 from reelcheck.schema import Document
 from reelcheck.spec import RUN_REFERENCE
 from reelcheck.store.backends import Store
@@ -23,6 +23,7 @@ FITTED_MODELS = "fitted-models.json"
 PILOT_SCORES = "pilot-scores.parquet"
 SEAL = "seal.json"
 PREDICTIONS = "predictions.parquet"
+ROUTING = "routing.parquet"
 REPORT_JSON = "report.json"
 REPORT_HTML = "report.html"
 
@@ -80,6 +81,14 @@ class History:
     def sides(self) -> Store:
         return self.store.at("sides")
 
+    @property
+    def replies(self) -> Store:
+        return self.store.at("replies")
+
+    @property
+    def spend(self) -> Store:
+        return self.store.at("spend")
+
     def run(self, digest: str) -> "Run":
         return Run(self.store.at(digest), self.name, digest)
 
@@ -105,6 +114,13 @@ class Run:
 
     def results(self, manifest_digest: str) -> Store:
         return self.store.at(f"results/{manifest_digest}")
+
+    def require_visible(self) -> None:
+        if self.store.get(PLAN) is None:
+            raise StoreError(
+                f"a worker cannot see {self.store.uri}; with several nodes the store must be in "
+                "S3 or on a volume that they all share"
+            )
 
     def finished_manifest(self) -> str | None:
         """The digest of the manifest behind the newest report, if there is one."""

@@ -1,8 +1,6 @@
 """Records: immutable Parquet objects, each named by its own checksum."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePosixPath
@@ -10,11 +8,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from reelcheck import digests, s3
+from reelcheck import digests
 from reelcheck.errors import IntegrityError
 from reelcheck.store import parquet
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_sealed
+from reelcheck.store.reading import read_ahead
+
+# Below this share on the option letters, a model was not really choosing among them.
+LOW_LETTER_MASS = 0.5
 
 
 @dataclass(frozen=True)
@@ -79,19 +81,8 @@ def write_batch(store: Store, folder: str, records: Sequence[Record]) -> str:
 def read_batches(
     store: Store, keys: Iterable[str], columns: Sequence[str]
 ) -> Iterator[tuple[str, list[dict[str, Any]] | IntegrityError]]:
-    """Each object's rows, or what is wrong with it. Only a few are held in memory at once."""
+    def read(key: str) -> list[dict[str, Any]]:
+        content = read_sealed(store, key, PurePosixPath(key).stem)
+        return list(parquet.from_bytes(content, f"{store.uri}/{key}", columns).to_pylist())
 
-    def read(key: str) -> tuple[str, list[dict[str, Any]] | IntegrityError]:
-        try:
-            content = read_sealed(store, key, PurePosixPath(key).stem)
-            return key, parquet.from_bytes(content, f"{store.uri}/{key}", columns).to_pylist()
-        except IntegrityError as error:
-            return key, error
-
-    with ThreadPoolExecutor(s3.PARALLEL_REQUESTS) as pool:
-        ahead: deque[Future[tuple[str, list[dict[str, Any]] | IntegrityError]]] = deque()
-        for key in keys:
-            ahead.append(pool.submit(read, key))
-            if len(ahead) > 2 * s3.PARALLEL_REQUESTS:
-                yield ahead.popleft().result()
-        yield from (future.result() for future in ahead)
+    return read_ahead(keys, read)

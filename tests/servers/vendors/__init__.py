@@ -1,16 +1,6 @@
 """A loopback stand-in for the servers of Gemini, Claude and an OpenAI-compatible host."""
 
-import pytest
-
 from tests.servers.vendors.script import Answer, Call, Trouble, Verbatim
 from tests.servers.vendors.server import Vendors, environment_for
 
-__all__ = ["Answer", "Call", "Trouble", "Vendors", "Verbatim", "environment_for", "vendors"]
-
-
-@pytest.fixture
-def vendors(monkeypatch):
-    with Vendors() as running:
-        for name, value in running.environment.items():
-            monkeypatch.setenv(name, value)
-        yield running
+__all__ = ["Answer", "Call", "Trouble", "Vendors", "Verbatim", "environment_for"]

@@ -1,0 +1,87 @@
+"""The `routing` part of report.json. Accuracies are fractions; differences are in points."""
+
+from pydantic import Field
+
+from reelcheck.providers.types import Usage
+from reelcheck.schema import Shape
+
+
+class Difference(Shape):
+    points: float
+    interval: tuple[float, float] | None
+
+
+class Differences(Shape):
+    avg: Difference
+    macro: Difference
+
+
+class Accuracy(Shape):
+    right: int
+    avg: float
+    macro: float
+    over_sample1: Differences
+    """This variant less sample 1."""
+    routed_lead: Differences
+    """Routing less this variant."""
+
+
+class CategoryResult(Shape):
+    questions: int
+    disagreements: int
+    sample1: float
+    routed: float
+    change: Difference
+
+
+class Detectors(Shape):
+    """How well disagreement, and the primary's thinking, find the hard questions."""
+
+    sample1_inside: float | None
+    sample1_outside: float | None
+    routed_inside: float | None
+    thinking_inside: float | None
+    thinking_outside: float | None
+    thinking_ratio: float | None
+    thinking_overlap: float | None
+
+
+class Router(Shape):
+    """The categories are the pilot's choice, and every figure is of the test half."""
+
+    categories: list[str]
+    questions: int
+    resolver_calls: int
+    resolver_calls_routed: int
+    accuracy: dict[str, Accuracy]
+
+
+class RoutingFigures(Shape):
+    """All that follows from routing.parquet and the labels."""
+
+    verdict: str
+    questions: int
+    labelled_questions: int
+    labelled_videos: int
+    disagreements: int
+    best_sample: str | None
+    accuracy: dict[str, Accuracy] | None
+    categories: dict[str, CategoryResult]
+    detectors: Detectors
+    router: Router | None
+    outcomes: dict[str, dict[str, int]]
+
+
+class Stage(Shape):
+    provider: str
+    model: str
+    model_versions: dict[str, int]
+    replies: int
+    usage: Usage
+    cost_usd: float | None = Field(alias="costUSD")
+
+
+class RoutingReport(RoutingFigures):
+    perturbed: bool
+    stages: dict[str, Stage]
+    cost_usd: float | None = Field(alias="costUSD")

@@ -1,0 +1,154 @@
+"""The account of the calls whose results are replies: which are stored, and which failed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from reelcheck.errors import IntegrityError
+from reelcheck.planning.plan import Plan, PlannedQuestion
+from reelcheck.report.schema import Calls
+from reelcheck.routing.answers import Answer, disagree, read_answer
+from reelcheck.routing.calls import Call, roles_of
+from reelcheck.spec import PRIMARY, RESOLVER
+from reelcheck.store import replies
+from reelcheck.store.backends import Store
+from reelcheck.store.manifest import Entry
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What the driver keeps of a stored reply."""
+
+    object: str
+    answer: Answer
+    reservation: str | None
+    cost_usd: float | None
+    created_at: datetime
+
+    @classmethod
+    def of(cls, name: str, stored: replies.StoredReply) -> "Receipt":
+        answer = read_answer(stored.reply, stored.options)
+        return cls(name, answer, stored.reservation, stored.cost_usd, stored.created_at)
+
+
+class Account:
+    def __init__(self, plan: Plan, questions: list[PlannedQuestion], store: Store) -> None:
+        self.roles = roles_of(plan)
+        self.receipts: dict[str, Receipt] = {}
+        self.stored_at_first: set[str] = set()
+        self.failures: dict[str, str] = {}
+        self.damaged: list[str] = []
+        # What each stored reply of this name cost, whether or not this plan still needs it.
+        self.paid: dict[str, float] = {}
+        self.output_tokens: dict[str, list[int]] = defaultdict(list)
+        self._questions = questions
+        self._store = store
+        self._tally: dict[str, Counter[str]] = {role: Counter() for role in self.roles}
+        self.planned: Counter[str] = Counter()
+        self.unfinished: list[PlannedQuestion] = []
+        self._disputed_at_first: set[str] = set()
+        if not self.roles:
+            return
+
+        self._adopt(store.list())
+        self.stored_at_first.update(self.receipts)
+        for question in questions:
+            calls = self.due(question)
+            self.planned.update(call.role for call in calls)
+            if calls[-1].role == RESOLVER:
+                self._disputed_at_first.add(question.question_id)
+            for call in calls:
+                self._tally[call.role]["reused"] += call.key in self.receipts
+            if any(call.key not in self.receipts for call in calls):
+                self.unfinished.append(question)
+
+    @property
+    def calls(self) -> dict[str, Calls]:
+        return {role: Calls(**tally) for role, tally in self._tally.items()}
+
+    def due(self, question: PlannedQuestion) -> list[Call]:
+        """The question's calls, as far as its replies so far tell."""
+        calls = [
+            call
+            for role in self.roles.values()
+            if role.name != RESOLVER
+            for call in role.calls(question)
+        ]
+        return calls + self.roles[RESOLVER].calls(question) if self.disputed(calls) else calls
+
+    def disputed(self, calls: Iterable[Call]) -> bool:
+        return disagree(
+            self.receipts[call.key].answer.letter(call.order)
+            for call in calls
+            if call.role == PRIMARY and call.key in self.receipts
+        )
+
+    def missing(self) -> Iterator[Call]:
+        seen = set(self.receipts)
+        for question in self.unfinished:
+            for call in self.due(question):
+                if call.key not in seen:
+                    seen.add(call.key)
+                    yield call
+
+    def expect(self, resolution: Call) -> bool:
+        """Count a resolution that has become due. False if it was counted as stored already."""
+        if resolution.question_id not in self._disputed_at_first:
+            self.planned[RESOLVER] += 1
+            return True
+        return resolution.key not in self.stored_at_first
+
+    def made(self, call: Call, receipt: Receipt) -> None:
+        self.receipts[call.key] = receipt
+        self._tally[call.role]["made"] += 1
+
+    def failed(self, call: Call, cause: str) -> None:
+        self.failures[call.key] = cause
+        self._tally[call.role]["failed"] += 1
+
+    def shared(self, call: Call) -> None:
+        """For a call that another with the same key has settled."""
+        self._tally[call.role]["reused" if call.key in self.receipts else "failed"] += 1
+
+    def recover(self, call: Call) -> Receipt | None:
+        """What a worker may have stored just before it died."""
+        names = [f"{call.key}/{name}" for name in self._store.at(call.key).list()]
+        found = replies.read_replies(self._store, names)
+        sound = [Receipt.of(n, reply) for n, reply in found if not isinstance(reply, Exception)]
+        return min(sound, key=_age, default=None)
+
+    def entries(self) -> list[Entry]:
+        return [
+            Entry(
+                question_id=question.question_id,
+                model=call.role,
+                view=call.slot,
+                key=call.key,
+                object=self.receipts[call.key].object if call.key in self.receipts else None,
+                failure=None if call.key in self.receipts else self.failures[call.key],
+            )
+            for question in self._questions
+            for call in self.due(question)
+        ]
+
+    def _adopt(self, names: Iterable[str]) -> None:
+        for name, stored in replies.read_replies(self._store, names):
+            if isinstance(stored, IntegrityError):
+                self.damaged.append(name)
+                continue
+            receipt = Receipt.of(name, stored)
+            self.receipts[stored.key] = min(
+                receipt, self.receipts.get(stored.key, receipt), key=_age
+            )
+            if stored.reply.usage:
+                self.output_tokens[stored.role].append(stored.reply.usage.output)
+            cost, role = stored.cost_usd, self.roles.get(stored.role)
+            if cost is None and role and role.tariff and stored.reply.usage:
+                cost = role.tariff.cost(stored.reply.usage)  # it had no price at the time
+            if stored.reservation and cost is not None:
+                self.paid[stored.reservation] = cost
+
+
+def _age(receipt: Receipt) -> tuple[datetime, str]:
+    return receipt.created_at, receipt.object

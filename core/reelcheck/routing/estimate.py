@@ -1,0 +1,107 @@
+"""What the calls that are not stored yet are likely to cost, and could cost. No API is called."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import fmean
+
+from reelcheck.collect import video_on_disk
+from reelcheck.errors import VideoError
+from reelcheck.planning.plan import Clip
+from reelcheck.planning.prepare import Prepared
+from reelcheck.providers import pricing
+from reelcheck.providers.frames import fitted_size
+from reelcheck.providers.types import Usage
+from reelcheck.routing.account import Account
+from reelcheck.routing.calls import Call, Role
+from reelcheck.spec import PRIMARY, RESOLVER
+from reelcheck.video.process import measure_with_deadline
+from reelcheck.video.types import Extent
+
+MEASURED_CLIPS = 32
+# Until a run has its own figures: the share published for ImplicitQA, and a plain assumption.
+DISPUTED_SHARE = 0.207
+OUTPUT_SHARE_OF_CAP = 0.25
+_QUESTIONS_FOR_OWN_SHARE = 30
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Dollars are None where the price is unknown, or no clip could be read."""
+
+    stored: int
+    likely_calls: int
+    most_calls: int
+    likely_usd: float | None
+    most_usd: float | None
+
+
+def estimate(prepared: Prepared, account: Account, deadline_seconds: float) -> dict[str, Estimate]:
+    certain: dict[str, list[Call]] = defaultdict(list)
+    for call in account.missing():
+        certain[call.role].append(call)
+    possible: dict[str, list[Call]] = defaultdict(list)
+    share = DISPUTED_SHARE
+    if RESOLVER in account.roles:
+        for question in account.unfinished:
+            calls = account.due(question)
+            if calls[-1].role != RESOLVER and any(
+                call.role == PRIMARY and call.key not in account.receipts for call in calls
+            ):
+                possible[RESOLVER] += account.roles[RESOLVER].calls(question)
+        decided = len(prepared.questions) - len(possible[RESOLVER])
+        if decided >= _QUESTIONS_FOR_OWN_SHARE:
+            share = account.planned[RESOLVER] / decided
+
+    priced = any(role.tariff and not role.pinned for role in account.roles.values())
+    extents = _measure(prepared, account, deadline_seconds) if priced else {}
+    estimates = {}
+    for name, role in account.roles.items():
+        sure, maybe = (
+            _dollars(role, calls[name], extents, account) for calls in (certain, possible)
+        )
+        estimates[name] = Estimate(
+            stored=account.calls[name].reused,
+            likely_calls=len(certain[name]) + round(share * len(possible[name])),
+            most_calls=len(certain[name]) + len(possible[name]),
+            likely_usd=sure[0] + share * maybe[0] if sure and maybe else None,
+            most_usd=sure[1] + maybe[1] if sure and maybe else None,
+        )
+    return estimates
+
+
+def _measure(prepared: Prepared, account: Account, deadline_seconds: float) -> dict[Clip, Extent]:
+    videos = {question.clip: prepared.videos[question.video] for question in account.unfinished}
+    extents = {}
+    for clip in sorted(videos, key=lambda clip: clip.key)[:MEASURED_CLIPS]:
+        with suppress(VideoError), video_on_disk(videos[clip]) as path:
+            extents[clip] = measure_with_deadline(path, clip.window, deadline_seconds)
+    return extents
+
+
+def _dollars(
+    role: Role, calls: Sequence[Call], extents: dict[Clip, Extent], account: Account
+) -> tuple[float, float] | None:
+    """The likely and the highest cost. A clip that was not measured is taken as the mean one."""
+    if role.pinned or not calls:
+        return 0.0, 0.0
+    if role.tariff is None or not extents:
+        return None
+    model, measured = role.model, extents.values()
+    mean = Extent(
+        fmean(extent.seconds for extent in measured),
+        round(fmean(extent.width for extent in measured)),
+        round(fmean(extent.height for extent in measured)),
+    )
+    cap = pricing.most_output_tokens(model)
+    written = account.output_tokens[role.name]
+    output = round(fmean(written) if written else cap * OUTPUT_SHARE_OF_CAP)
+    likely = most = 0.0
+    for call in calls:
+        whole = extents.get(call.clip, mean)
+        extent = Extent(whole.seconds, *fitted_size(whole.width, whole.height, model.frame_side))
+        request = (model, call.text, call.frames, extent)
+        likely += role.tariff.cost(Usage(input=pricing.usual_input_tokens(*request), output=output))
+        most += role.tariff.worst_case(pricing.most_input_tokens(*request), cap)
+    return likely, most

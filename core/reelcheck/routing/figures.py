@@ -1,0 +1,193 @@
+"""What routing achieved. A question with no answer counts as wrong."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import get_args
+
+from reelcheck.report import formats
+from reelcheck.report.routing_schema import (
+    Accuracy,
+    CategoryResult,
+    Detectors,
+    Router,
+    RoutingFigures,
+)
+from reelcheck.routing.answers import Outcome, first_letter
+from reelcheck.routing.comparison import Comparison, category_of
+from reelcheck.routing.routed import Routed
+from reelcheck.spec import TargetCheck
+
+Labels = Mapping[str, str]
+
+_OUTCOMES = ("right", "wrong", "unlabelled", *(o for o in get_args(Outcome) if o != "answered"))
+
+
+def routing_figures(
+    rows: Sequence[Routed], pilot_labels: Labels, test_labels: Labels, settings: TargetCheck
+) -> RoutingFigures:
+    labels = {**pilot_labels, **test_labels}
+    labelled = [row for row in rows if row.question_id in labels]
+    accuracy, best, categories, videos = None, None, {}, 0
+    if labelled:
+        right = _hits(labelled, [row.variants() for row in labelled], labels)
+        samples = [variant for variant in right if variant.startswith("sample")]
+        best = max(samples, key=lambda variant: sum(right[variant]))
+        comparison = Comparison(labelled, right, settings.final_check.resamples, settings.seed)
+        accuracy = {variant: comparison.accuracy(variant) for variant in right}
+        accuracy["bestSample"] = accuracy[best]
+        categories, videos = _by_category(labelled, labels, comparison), comparison.videos
+    disagreements = sum(row.disagree for row in rows)
+    return RoutingFigures(
+        verdict=_verdict(len(rows), disagreements, accuracy),
+        questions=len(rows),
+        labelled_questions=len(labelled),
+        labelled_videos=videos,
+        disagreements=disagreements,
+        best_sample=best,
+        accuracy=accuracy,
+        categories=categories,
+        detectors=_detectors(rows, labels),
+        router=_router(labelled, pilot_labels, test_labels, settings),
+        outcomes=_outcomes(rows, labels),
+    )
+
+
+def choose_categories(rows: Sequence[Routed], pilot_labels: Labels) -> list[str]:
+    """Those in which asking the resolver got more of the pilot right than not asking it."""
+    lead: Counter[str] = Counter()
+    for row in rows:
+        if gold := pilot_labels.get(row.question_id):
+            lead[category_of(row)] += (row.answer == gold) - (first_letter(row.samples) == gold)
+    return sorted(category for category, count in lead.items() if count > 0)
+
+
+def _router(
+    rows: Sequence[Routed], pilot_labels: Labels, test_labels: Labels, settings: TargetCheck
+) -> Router | None:
+    if not (pilot_labels and test_labels and len({row.category for row in rows}) > 1):
+        return None
+    chosen = set(choose_categories(rows, pilot_labels))
+    test = [row for row in rows if row.question_id in test_labels]
+    answers = [
+        {
+            "sample1": row.samples[0],
+            "routed": row.answer,
+            "categoryAware": row.answer
+            if category_of(row) in chosen
+            else first_letter(row.samples),
+        }
+        for row in test
+    ]
+    right = _hits(test, answers, test_labels)
+    comparison = Comparison(test, right, settings.final_check.resamples, settings.seed)
+    return Router(
+        categories=sorted(chosen),
+        questions=len(test),
+        resolver_calls=sum(row.disagree and category_of(row) in chosen for row in test),
+        resolver_calls_routed=sum(row.disagree for row in test),
+        accuracy={variant: comparison.accuracy(variant) for variant in right},
+    )
+
+
+def _hits(
+    rows: Sequence[Routed], answers: Sequence[Mapping[str, str | None]], labels: Labels
+) -> dict[str, list[bool]]:
+    golds = [labels[row.question_id] for row in rows]
+    return {
+        variant: [given[variant] == gold for given, gold in zip(answers, golds, strict=True)]
+        for variant in answers[0]
+    }
+
+
+def _by_category(
+    rows: Sequence[Routed], labels: Labels, comparison: Comparison
+) -> dict[str, CategoryResult]:
+    members = defaultdict(list)
+    for row in rows:
+        members[category_of(row)].append(row)
+    return {
+        name: CategoryResult(
+            questions=len(members[name]),
+            disagreements=sum(row.disagree for row in members[name]),
+            sample1=fmean(row.samples[0] == labels[row.question_id] for row in members[name]),
+            routed=fmean(row.answer == labels[row.question_id] for row in members[name]),
+            change=change,
+        )
+        for name, change in comparison.category_changes().items()
+    }
+
+
+def _detectors(rows: Sequence[Routed], labels: Labels) -> Detectors:
+    def accuracy(disagree: bool, routed: bool = False) -> float | None:
+        return _mean(
+            (row.answer if routed else row.samples[0]) == labels[row.question_id]
+            for row in rows
+            if row.disagree == disagree and row.question_id in labels
+        )
+
+    thought = [(r.thinking_tokens, r.disagree) for r in rows if r.thinking_tokens is not None]
+    inside = _mean(tokens for tokens, disputed in thought if disputed)
+    outside = _mean(tokens for tokens, disputed in thought if not disputed)
+    return Detectors(
+        sample1_inside=accuracy(True),
+        sample1_outside=accuracy(False),
+        routed_inside=accuracy(True, routed=True),
+        thinking_inside=inside,
+        thinking_outside=outside,
+        thinking_ratio=inside / outside if inside is not None and outside else None,
+        thinking_overlap=_overlap(thought),
+    )
+
+
+def _overlap(thought: Sequence[tuple[float, bool]]) -> float | None:
+    """How many of D are among the top |D| by thinking. Ties count as the mean over their orders."""
+    size = sum(disputed for _, disputed in thought)
+    if not size or not any(tokens for tokens, _ in thought):
+        return None
+    cut = sorted((tokens for tokens, _ in thought), reverse=True)[size - 1]
+    above = [disputed for tokens, disputed in thought if tokens > cut]
+    tied = fmean(disputed for tokens, disputed in thought if tokens == cut)
+    return sum(above) + (size - len(above)) * tied
+
+
+def _outcomes(rows: Sequence[Routed], labels: Labels) -> dict[str, dict[str, int]]:
+    counts = {stage: dict.fromkeys(_OUTCOMES, 0) for stage in ("primary", "resolver")}
+
+    def count(stage: str, letter: str | None, outcome: str, gold: str | None) -> None:
+        if letter:
+            outcome = "unlabelled" if gold is None else "right" if letter == gold else "wrong"
+        counts[stage][outcome] += 1
+
+    for row in rows:
+        gold = labels.get(row.question_id)
+        for letter, outcome in zip(row.samples, row.sample_outcomes, strict=True):
+            count("primary", letter, outcome, gold)
+        if row.resolver_outcome:
+            count("resolver", row.resolver, row.resolver_outcome, gold)
+    return counts
+
+
+def _verdict(questions: int, disagreements: int, accuracy: Mapping[str, Accuracy] | None) -> str:
+    sent = f"{disagreements} of {questions} questions went to the resolver."
+    if accuracy is None:
+        return f"{sent} There are no labels, so accuracy was not evaluated."
+    before, after = (formats.exact_fraction(accuracy[name].avg) for name in ("sample1", "routed"))
+    change = accuracy["routed"].over_sample1.avg
+    if before == after:
+        return f"{sent} Accuracy stayed at {after}."
+    if change.interval is None:
+        reading = "One video cannot tell that from noise"
+    elif change.interval[0] > 0 or change.interval[1] < 0:
+        reading = f"That is a clear {'gain' if change.points > 0 else 'loss'}"
+    else:
+        reading = "That may be noise"
+    return (
+        f"{sent} Accuracy went from {before} for sample 1 to {after} routed. "
+        f"{reading}: {formats.difference(change)} points."
+    )
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return fmean(listed) if listed else None

@@ -1,0 +1,64 @@
+"""Seeing an open model's calls through, a clip at a time, so that they share its frames."""
+
+import asyncio
+from collections.abc import Sequence
+
+from reelcheck.errors import VideoError
+from reelcheck.planning.files import FileVersion
+from reelcheck.planning.ledger import MAX_QUESTIONS_IN_A_UNIT
+from reelcheck.planning.plan import Clip
+from reelcheck.routing.account import Account
+from reelcheck.routing.calls import Call
+from reelcheck.routing.hosts import Host, WorkerLostError
+from reelcheck.routing.local_worker import LocalWorker
+from reelcheck.routing.retries import GaveUpError, with_retries
+
+_CLIPS_FOR_EACH_HOST = 2
+
+
+class LocalCalls:
+    def __init__(self, account: Account, hosts: Sequence[Host[LocalWorker]]) -> None:
+        self._account = account
+        self._free: asyncio.Queue[Host[LocalWorker]] = asyncio.Queue()
+        for host in [*hosts] * _CLIPS_FOR_EACH_HOST:
+            self._free.put_nowait(host)
+        self.width = self._free.qsize() * MAX_QUESTIONS_IN_A_UNIT
+        self._gathering: dict[tuple[str, Clip], tuple[list[Call], asyncio.Task[None]]] = {}
+
+    async def make(self, call: Call, video: FileVersion) -> None:
+        """Put the call's receipt in the account, or raise `GaveUpError` or `VideoError`."""
+        if (call.role, call.clip) not in self._gathering:
+            calls: list[Call] = []
+            task = asyncio.create_task(self._make_batch(calls, video))
+            self._gathering[call.role, call.clip] = calls, task
+        calls, task = self._gathering[call.role, call.clip]
+        calls.append(call)
+        try:
+            await task
+        except (GaveUpError, VideoError):
+            if call.key not in self._account.receipts:
+                raise
+
+    async def _make_batch(self, calls: list[Call], video: FileVersion) -> None:
+        """Calls may join until a worker is free."""
+        host = await self._free.get()
+        await asyncio.sleep(0.05)  # the clip's other questions are a few turns of the loop behind
+        del self._gathering[calls[0].role, calls[0].clip]
+
+        async def attempt() -> None:
+            if not (left := [call for call in calls if call.key not in self._account.receipts]):
+                return
+            try:
+                receipts = await host.run(LocalWorker.answer, left, video)
+            except WorkerLostError:
+                for call in left:
+                    if receipt := await asyncio.to_thread(self._account.recover, call):
+                        self._account.made(call, receipt)
+                raise
+            for call in left:
+                self._account.made(call, receipts[call.key])
+
+        try:
+            await with_retries(self._account.roles[calls[0].role], attempt)
+        finally:
+            self._free.put_nowait(host)

@@ -1,0 +1,39 @@
+"""What the primary and the resolver are asked, and how a sample is perturbed."""
+
+import re
+from collections.abc import Sequence
+
+from reelcheck.datasets.types import LETTERS
+from reelcheck.models.types import Prompt
+
+# "None of the above" and "Both A and C" mean something else in another place.
+_REFERS_TO_OTHERS = re.compile(
+    r"(?i:\b(?:all|none|both|neither|any|either) of (?:the )?(?:above|previous|following|below)\b)"
+    r"|\b[A-Z]\)?(?:,| and| or| nor| &) \(?[A-Z]\b|(?i:\boptions?) \(?[A-Z]\b"
+)
+_INSTRUCTIONS = """\
+Reply briefly, in this order:
+1. Evidence: what the video shows that bears on the question.
+2. Options: your judgement of each option.
+3. Implicit cues: anything that is implied, or that happens off screen.
+End with a line of its own in the form "Answer: X", where X is the letter of the one best option."""
+
+
+def reasoning_text(prompt: Prompt, frames: int | None) -> str:
+    shown = (
+        "this video"
+        if frames is None
+        else f"the video of which these are {frames} frames, in order"
+    )
+    choices = "\n".join(map("{}. {}".format, LETTERS, prompt.options))
+    return (
+        f"Answer a question about {shown}.\n\n"
+        f"Question: {prompt.question}\nOptions:\n{choices}\n\n{_INSTRUCTIONS}"
+    )
+
+
+def option_order(options: Sequence[str], turn: int) -> tuple[int, ...]:
+    """For each place that a model sees, the original place of the option in it."""
+    if turn and any(map(_REFERS_TO_OTHERS.search, options)):
+        turn = 0
+    return tuple((place + turn) % len(options) for place in range(len(options)))

@@ -1,0 +1,31 @@
+"""Reading many objects at once."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from reelcheck import s3
+from reelcheck.errors import IntegrityError
+
+T = TypeVar("T")
+
+
+def read_ahead(
+    keys: Iterable[str], read: Callable[[str], T]
+) -> Iterator[tuple[str, T | IntegrityError]]:
+    """Each object in order, or what is wrong with it. Only a few are held in memory at once."""
+
+    def attempt(key: str) -> tuple[str, T | IntegrityError]:
+        try:
+            return key, read(key)
+        except IntegrityError as error:
+            return key, error
+
+    with ThreadPoolExecutor(s3.PARALLEL_REQUESTS) as pool:
+        ahead: deque[Future[tuple[str, T | IntegrityError]]] = deque()
+        for key in keys:
+            ahead.append(pool.submit(attempt, key))
+            if len(ahead) > 2 * s3.PARALLEL_REQUESTS:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)

@@ -1,0 +1,65 @@
+"""The journal of what an Evaluation's name has been charged.
+
+Each page gives amounts by reservation, and a later page overrides an earlier one. So a call is
+first written at its worst case and then at its cost, and one that never ended stays charged.
+Pages are numbered and taken by conditional puts: a driver that has been replaced, however long it
+slept, finds its next page taken and cannot reserve another cent.
+"""
+
+import uuid
+from collections.abc import Mapping
+
+from pydantic import Field
+
+from reelcheck.errors import IntegrityError
+from reelcheck.schema import Document
+from reelcheck.store.backends import Store
+from reelcheck.store.documents import read_document
+from reelcheck.store.lease import LeaseLostError
+from reelcheck.store.reading import read_ahead
+
+
+class _Page(Document):
+    writer: str
+    usd: dict[str, float] = Field(default_factory=dict)
+
+
+class Journal:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._writer = uuid.uuid4().hex
+        self._pages = 0
+        self.charges: dict[str, float] = {}
+        self._catch_up()
+
+    def take_over(self) -> None:
+        while not self._try_append({}):
+            self._catch_up()
+
+    def append(self, usd: Mapping[str, float]) -> None:
+        if not self._try_append(usd):
+            raise LeaseLostError("another driver has taken over this run; its replies are kept")
+
+    def _try_append(self, usd: Mapping[str, float]) -> bool:
+        key, content = _key(self._pages), _Page(writer=self._writer, usd=dict(usd)).to_bytes()
+        # A put that won, lost its reply and was retried reports a loss.
+        written = self._store.create(key, content) or self._store.get(key) == content
+        self._pages += written
+        return written
+
+    def _catch_up(self) -> None:
+        names = self._store.list()
+        last = max((int(name[:-5]) for name in names if name[:-5].isdecimal()), default=-1)
+        unread = map(_key, range(self._pages, last + 1))
+        for _, page in read_ahead(unread, lambda key: read_document(self._store, key, _Page)):
+            if isinstance(page, IntegrityError):
+                raise IntegrityError(
+                    f"{page}, so what has been spent is unknown. To count again from the stored "
+                    f"replies, delete {self._store.uri}"
+                )
+            self.charges |= page.usd
+            self._pages += 1
+
+
+def _key(page: int) -> str:
+    return f"{page:010d}.json"

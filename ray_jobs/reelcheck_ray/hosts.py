@@ -1,0 +1,54 @@
+"""Ray actors as hosts for routing's workers."""
+
+from collections.abc import Callable
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from reelcheck.errors import ReelcheckError
+from reelcheck.providers.types import CallError
+from reelcheck.routing.hosts import MAX_THREADS, ThreadHost, WorkerLostError
+from reelcheck_ray.results import last_line
+
+W = TypeVar("W")
+T = TypeVar("T")
+P = ParamSpec("P")
+
+
+class RoutingWorker(ThreadHost[Any]):
+    """Under the name that Ray's dashboard shows."""
+
+
+# Ray restarts a dead actor, but never repeats a task: only the driver may spend money.
+_RoutingWorker: Any = ray.remote(max_restarts=-1, max_task_retries=0)(RoutingWorker)
+
+
+class ActorHost(Generic[W]):
+    """The actor starts when it is first needed."""
+
+    def __init__(self, create: Callable[[], W], cpus: int = 0, gpus: float = 0) -> None:
+        self._create = create
+        self._resources = {"num_cpus": cpus, "num_gpus": gpus}
+        self._actor: Any = None
+
+    async def run(
+        self, method: Callable[Concatenate[W, P], T], *arguments: P.args, **named: P.kwargs
+    ) -> T:
+        if self._actor is None:
+            self._actor = _RoutingWorker.options(
+                **self._resources, max_concurrency=MAX_THREADS, scheduling_strategy="SPREAD"
+            ).remote(self._create)
+        try:
+            result: T = await self._actor.run.remote(method, *arguments, **named)
+        except RayError as error:
+            if isinstance(error, RayTaskError) and isinstance(
+                error.cause, ReelcheckError | CallError
+            ):
+                raise error.cause from None
+            raise WorkerLostError(last_line(error)) from None
+        return result
+
+    def stop(self) -> None:
+        if self._actor is not None:
+            ray.kill(self._actor)

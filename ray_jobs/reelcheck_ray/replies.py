@@ -1,0 +1,55 @@
+"""Routing, and a panel's served members, on actors spread over the cluster."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from reelcheck.planning.prepare import Prepared
+from reelcheck.routing.account import Account
+from reelcheck.routing.api_worker import ApiWorker
+from reelcheck.routing.budget import Budget
+from reelcheck.routing.flow import Flow
+from reelcheck.routing.local_worker import LocalWorker
+from reelcheck.spec import EvaluationSpec
+from reelcheck.store.layout import History, Run
+from reelcheck.store.spend import Journal
+from reelcheck_ray.hosts import ActorHost
+from reelcheck_ray.sizing import PoolShape
+
+
+class ReplyCollection:
+    def __init__(
+        self,
+        spec: EvaluationSpec,
+        prepared: Prepared,
+        history: History,
+        run: Run,
+        shape: PoolShape,
+        nodes: int,
+    ) -> None:
+        journal = Journal(history.spend)
+        self.account = Account(prepared.plan, prepared.questions, history.replies)
+        if self.account.unfinished:
+            journal.take_over()
+        roles = self.account.roles
+        common = (roles, history, run, spec.workers.decode_deadline_seconds)
+        on_gpu = shape.gpus > 0
+        local = partial(
+            LocalWorker, *common, weights=prepared.weights, threads=shape.threads, on_gpu=on_gpu
+        )
+        scorers = shape.scorers if any(role.pinned for role in roles.values()) else 0
+        # API workers mostly wait, so they reserve nothing.
+        api_hosts = [
+            ActorHost(partial(ApiWorker, *common)) for _ in range(spec.workers.max or nodes)
+        ]
+        local_hosts = [ActorHost(local, shape.scorer_cpus, shape.gpus) for _ in range(scorers)]
+        self._stops = [host.stop for host in api_hosts] + [host.stop for host in local_hosts]
+        budget = Budget(journal, self.account.paid, spec.budget_usd)
+        self.flow = Flow(prepared, self.account, budget, api_hosts, local_hosts)
+
+    def run(self, on_tick: Callable[[], None]) -> None:
+        try:
+            asyncio.run(self.flow.run(on_tick))
+        finally:
+            for stop in self._stops:
+                stop()
