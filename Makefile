@@ -3,7 +3,7 @@ BIN := .venv/bin
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 SERVERS := etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 minio-server=2025.01.20
 
-.PHONY: install demo test lint servers generated
+.PHONY: install clips demo demo-routing try-keys test lint servers generated
 
 install: .venv/installed
 
@@ -13,9 +13,17 @@ install: .venv/installed
 	$(BIN)/pip install --constraint constraints.txt --editable '.[run,operator,dev]'
 	touch $@
 
-demo: install
+clips: install
 	$(BIN)/python examples/demo/draw_clips.py examples/demo/data
+
+demo: clips
 	$(BIN)/reelcheck run examples/demo/evaluation.yaml --output results/demo
+
+demo-routing: clips
+	$(BIN)/reelcheck run examples/demo/routing.yaml --output results/demo-routing
+
+try-keys: clips
+	$(BIN)/reelcheck try examples/demo/vendors.yaml
 
 test: install servers
 	$(BIN)/pytest $(ARGS)

@@ -1,9 +1,11 @@
 """What the commands show in a terminal."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from textwrap import indent
 
 from rich import box, progress
 from rich.console import Console
@@ -13,8 +15,10 @@ from reelcheck.progress import Progress
 from reelcheck.report import formats
 from reelcheck.report.routing_schema import RoutingReport
 from reelcheck.report.schema import Reliability, Report
+from reelcheck.routing.answers import read_answer
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
+from reelcheck.store.replies import StoredReply
 
 _LOG_EVERY_SECONDS = 15
 
@@ -91,6 +95,15 @@ def show_report(report: Report, results: Store) -> None:
         counts = f"{calls.made} calls made, {calls.reused} reused, {calls.failed} failed"
         print(f"Run {report.run}: {counts}.")
     print(f"Report: {results.uri}/{layout.REPORT_HTML}")
+
+
+def show_reply(stored: StoredReply) -> None:
+    answer = read_answer(stored.reply, stored.options)
+    reading = answer.letter(range(len(stored.options))) or f"no letter ({answer.outcome})"
+    print(f"{stored.role}, answered by {answer.model_version}, on question {stored.question_id}:")
+    print(indent(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", stored.reply.text), "  "))
+    cost = formats.dollars(stored.cost_usd)
+    print(f"Read as {reading}. It took {stored.latency_seconds:.1f} s; cost: {cost}.\n")
 
 
 def _show_routing(routing: RoutingReport) -> None:

@@ -4,11 +4,16 @@ import io
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from reelcheck.errors import InputError, PausedError, ReelcheckError, raise_problems
+
+if TYPE_CHECKING:
+    from reelcheck.planning.prepare import Prepared
+    from reelcheck.spec import EvaluationSpec
+    from reelcheck.store.layout import Namespace
 
 app = typer.Typer(
     help="Evaluate video-language models, and check which of their answers can be trusted.",
@@ -59,11 +64,27 @@ def run(
 @app.command()
 def plan(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
     """Validate an Evaluation and show what a run would compute and cost. Nothing is spent."""
+    from reelcheck_cli.plan_display import show_plan
+
+    show_plan(*_prepare_here(spec, store))
+
+
+@app.command("try")
+def try_keys(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
+    """Put the first question once to each API model, and print the replies. This costs money."""
+    from reelcheck.routing.trial import try_first_question
+    from reelcheck_cli import display
+
+    settings, prepared, namespace = _prepare_here(spec, store)
+    for stored in try_first_question(settings, prepared, namespace.history(prepared.plan.name)):
+        display.show_reply(stored)
+
+
+def _prepare_here(spec: Path, store: str) -> tuple["EvaluationSpec", "Prepared", "Namespace"]:
     from reelcheck.planning.prepare import prepare
     from reelcheck.spec_file import load_evaluation
     from reelcheck.store.backends import open_store
     from reelcheck.store.layout import Namespace
-    from reelcheck_cli.plan_display import show_plan
 
     evaluation = load_evaluation(spec)
     gpus = evaluation.spec.workers.gpus
@@ -72,8 +93,7 @@ def plan(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
 
         gpus = torch.cuda.device_count()
     namespace = Namespace(open_store(store), evaluation.metadata.namespace)
-    prepared = prepare(evaluation, namespace, on_gpu=bool(gpus))
-    show_plan(evaluation.spec, prepared, namespace)
+    return evaluation.spec, prepare(evaluation, namespace, on_gpu=bool(gpus)), namespace
 
 
 @app.command()

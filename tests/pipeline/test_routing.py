@@ -155,7 +155,7 @@ def test_kills_and_a_second_driver_repeat_only_calls_in_flight_and_keep_the_cap(
 ):
     primary = GEMINI | {"maxConcurrency": 4, "maxOutputTokens": 4000}
     resolver = CLAUDE | {"maxConcurrency": 2, "maxOutputTokens": 2000, "frames": 2}
-    project = routing_project(tmp_path, 8, 16, primary=primary, resolver=resolver, budgetUSD=2)
+    project = routing_project(tmp_path, 16, 16, primary=primary, resolver=resolver, budgetUSD=2)
     project.spec["workers"] = {"max": 8}
     open_gate, held = threading.Event(), []
 

@@ -154,3 +154,14 @@ def test_in_a_cluster_a_spec_cannot_send_any_variable_to_its_own_endpoint(projec
         project.prepare(permissions=rights)
     own["apiKeyEnv"] = "REELCHECK_KEY_VLLM"
     assert project.prepare(permissions=rights).plan.routing.primary.api_key_env == own["apiKeyEnv"]
+
+
+def test_trying_the_keys_asks_each_model_once_and_the_run_reuses_it(project, vendors):
+    vendors.script = lambda _: "It purrs.\x1b[2J\nAnswer: A"
+    for _ in range(2):
+        outcome = reelcheck("try", project.write(), "--store", project.store.uri)
+        assert outcome.out.count("It purrs. [2J\n  Answer: A\nRead as A.") == 2
+        assert [call.vendor for call in vendors.calls] == ["gemini", "anthropic"]
+    assert vendors.files == {}
+    report = project.run_here()
+    assert (report.calls.reused, report.charged_usd) == (1, pytest.approx(vendors.bill))
