@@ -8,7 +8,7 @@ spec:
     questions: data/questions.csv
   panel:
     models:
-      - {name: smol-500m, model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frameSize: 192}
-      - {name: smol-256m, model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct, frameSize: 192}
+      - {name: smol-500m, model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frameSize: 256}
+      - {name: smol-256m, model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct, frameSize: 384}
     # Few frames, to suit a laptop. Leave this line out for the four full views.
     views: {base: 2, reversed: 2}

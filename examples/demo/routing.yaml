@@ -7,5 +7,5 @@ spec:
   dataset:
     questions: data/questions.csv
   routing:
-    primary: {provider: local, model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct, frameSize: 256, frames: 2}
+    primary: {provider: local, model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct, frameSize: 384, frames: 2}
     resolver: {provider: local, model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frameSize: 256, frames: 4}
