@@ -236,7 +236,11 @@ texts = (
 )
 
 
-@given(texts, st.lists(texts, min_size=2, max_size=26), st.sampled_from(",;\t|"))
+# In a list, these are refused as the trace of a lone backslash.
+option_texts = texts.filter(lambda text: not set(text) & set("\t\f\b"))
+
+
+@given(texts, st.lists(option_texts, min_size=2, max_size=26), st.sampled_from(",;\t|"))
 def test_any_text_survives_a_csv_and_what_is_printed_reads_back(
     tmp_path_factory, text, options, separator
 ):

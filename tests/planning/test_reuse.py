@@ -121,7 +121,7 @@ def test_a_damaged_object_is_superseded_and_never_rewritten(project):
 
 def test_what_a_worker_stored_just_before_dying_is_not_repeated(project):
     ledger = Ledger(project.prepare(), project.namespace)
-    stored, lost = ledger.units()
+    stored, lost = sorted(ledger.units(), key=lambda unit: unit.video.location)
     project.rows = [row for row in project.rows if row["video"] == "v0.mp4"]
     project.run_here()
     assert ledger.remainder(stored) is None

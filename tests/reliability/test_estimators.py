@@ -49,7 +49,10 @@ def test_stored_trees_score_as_scikit_learn_does():
 
 
 def test_development_runs_weigh_equally_with_a_mean_weight_of_one():
-    uses = [DevelopmentUse(name=str(rows), rows=rows, dropped_rows=0) for rows in (1, 0, 3)]
+    uses = [
+        DevelopmentUse(name=str(rows), rows=rows, dropped_rows=0, namesake_rows=0)
+        for rows in (1, 0, 3)
+    ]
     rows = DevelopmentRows(uses, np.zeros((4, 1)), np.zeros(4, dtype=bool))
     assert rows.weights == pytest.approx([2, 2 / 3, 2 / 3, 2 / 3])
 

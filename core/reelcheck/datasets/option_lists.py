@@ -7,7 +7,7 @@ from typing import Any
 
 from reelcheck.tables import RowError
 
-_ESCAPE = r"""\\(?:[\\'"n]|x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5})"""
+_ESCAPE = r"""\\(?:[\\'"n]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})"""
 _ITEM = rf"""'(?:[^'\\\n]|{_ESCAPE})*+'|"(?:[^"\\\n]|{_ESCAPE})*+"|-?(?:0|[1-9]\d*+)(?:\.\d++)?"""
 # Python would join `'a' 'b'` into one option, so commas must part all the items or none.
 _PRINTED = re.compile(

@@ -1,7 +1,8 @@
 """Reading anyone's saved probabilities."""
 
-import math
 from dataclasses import dataclass
+
+import numpy as np
 
 from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import LETTERS, Side
@@ -73,7 +74,7 @@ def _probabilities(row: Row) -> tuple[float, ...]:
     if len(given) < 2 or tuple(given) != _COLUMNS[: len(given)]:
         raise RowError("needs a probability for each option, from p_A on and with no gap")
     values = tuple(given.values())
-    total = math.fsum(values)
+    total = float(np.sum(values))
     if min(values) < 0 or max(values) > 1 or abs(total - 1) > _SUM_TOLERANCE:
         raise RowError(f"probabilities must lie in 0 to 1 and sum to 1; these sum to {total:g}")
     return values if abs(total - 1) < _FLOAT_ERROR else tuple(p / total for p in values)
