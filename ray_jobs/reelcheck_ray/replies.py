@@ -38,9 +38,10 @@ class ReplyCollection:
             LocalWorker, *common, weights=prepared.weights, threads=shape.threads, on_gpu=on_gpu
         )
         scorers = shape.scorers if any(role.pinned for role in roles.values()) else 0
-        # API workers mostly wait, so they reserve nothing.
+        # API workers mostly wait, so they reserve no CPU.
         api_hosts = [
-            ActorHost(partial(ApiWorker, *common)) for _ in range(spec.workers.max or nodes)
+            ActorHost(partial(ApiWorker, *common), resources=shape.api_resources)
+            for _ in range(shape.api_workers or nodes)
         ]
         local_hosts = [ActorHost(local, shape.scorer_cpus, shape.gpus) for _ in range(scorers)]
         self._stops = [host.stop for host in api_hosts] + [host.stop for host in local_hosts]

@@ -52,6 +52,8 @@ def test_a_call_that_never_succeeds_is_given_up_and_tried_by_the_next_run(
     report = project.run_here()
     assert dict(report.calls) == {"made": 9, "reused": 0, "failed": 3}
     assert attempts(project) == {"replied": 9, "transient": 6}
+    assert project.flow.spending.retries == {"routing/primary": 3, "routing/resolver": 0}
+    assert dict(project.flow.disagreement) == {"answered": 4, "disputed": 0}
     assert calls_by_vendor(vendors) == {"gemini": 15}
     assert "gave up after 2 attempts" in report.failures[0].cause
     assert (report.routing.labelled_questions, report.routing.outcomes["primary"]["failed"]) == (
@@ -85,6 +87,7 @@ def test_a_broken_reply_is_asked_for_again_and_never_scored(project, vendors, tr
     (row,) = project.result_rows(layout.ROUTING)
     assert (sorted(filter(None, row["samples"])), row["resolver"]) == (["C", "C"], "C")
     assert attempts(project, "resolver") == {"transient": 1, "replied": 1}
+    assert project.flow.spending.retries == {"routing/primary": 1, "routing/resolver": 1}
     assert report.routing.cost_usd < vendors.bill < report.charged_usd
 
 

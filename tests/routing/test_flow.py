@@ -99,6 +99,30 @@ def test_running_again_needs_no_key_and_pays_only_for_what_is_new(project, vendo
     assert project.run_here().calls.made == 4 + 4 == len(vendors.calls) - 14
 
 
+def test_monitoring_counts_this_jobs_tokens_and_every_jobs_disagreements(project, vendors):
+    vendors.script = dispute_odd_things
+    stages = project.run_here().routing.stages
+    for stage, role in (("primary", "routing/primary"), ("resolver", "routing/resolver")):
+        usage = stages[stage].usage
+        assert project.flow.spending.tokens[role] == {
+            "input": usage.input + usage.cache_write,
+            "cached": usage.cached_input,
+            "output": usage.output,
+        }
+        assert project.flow.latencies.summary()[role].median > 0
+    assert dict(project.flow.disagreement) == {"answered": 4, "disputed": 2}
+
+    project.rows.append(question(6, 0))
+    project.run_here()
+    assert project.flow.spending.tokens["routing/resolver"] == {
+        "input": 0,
+        "cached": 0,
+        "output": 0,
+    }
+    assert project.flow.latencies.summary().keys() == {"routing/primary"}
+    assert dict(project.flow.disagreement) == {"answered": 5, "disputed": 2}
+
+
 @pytest.mark.parametrize("change", [{"temperature": 1}, {"effort": "low"}, {"frames": 2}, "name"])
 def test_another_request_or_name_asks_again(tmp_path, vendors, change):
     project = routing_project(tmp_path, videos=1, questions=1)
@@ -251,6 +275,7 @@ def test_a_served_model_joins_the_panel_and_absent_letters_are_flagged(
     assert base.keys() == {"q00", "q01", "q02"}
     assert base["q00"] == pytest.approx([0.5, 0.375, 0.125])
     assert base["q02"] == pytest.approx([0.25, 0.75, 0])
+    assert project.flow.disagreement is None
     assert report.panel["served"].calls_with_absent_letters == 4
     assert any("In 4 of 8 calls, an option's letter was absent" in w for w in report.warnings)
     assert {tuple(frame_numbers(call)) for call in vendors.calls} == {(0, 11), (11, 0)}

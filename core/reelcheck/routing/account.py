@@ -1,12 +1,14 @@
 """The account of the calls whose results are replies: which are stored, and which failed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from reelcheck.errors import IntegrityError
+from reelcheck.latency import Latencies
 from reelcheck.planning.plan import Plan, PlannedQuestion
+from reelcheck.progress import Disagreement
 from reelcheck.report.schema import Calls
 from reelcheck.routing.answers import Answer, disagree, read_answer
 from reelcheck.routing.calls import Call, roles_of
@@ -24,12 +26,20 @@ class Receipt:
     answer: Answer
     reservation: str | None
     cost_usd: float | None
+    latency_seconds: float
     created_at: datetime
 
     @classmethod
     def of(cls, name: str, stored: replies.StoredReply) -> "Receipt":
         answer = read_answer(stored.reply, stored.options)
-        return cls(name, answer, stored.reservation, stored.cost_usd, stored.created_at)
+        return cls(
+            name,
+            answer,
+            stored.reservation,
+            stored.cost_usd,
+            stored.latency_seconds,
+            stored.created_at,
+        )
 
 
 class Account:
@@ -48,6 +58,9 @@ class Account:
         self.planned: Counter[str] = Counter()
         self.unfinished: list[PlannedQuestion] = []
         self._disputed_at_first: set[str] = set()
+        self._sampled: set[str] = set()
+        self.disagreement = Disagreement(answered=0, disputed=0) if PRIMARY in self.roles else None
+        self.latencies = Latencies()
         if not self.roles:
             return
 
@@ -56,6 +69,7 @@ class Account:
         for question in questions:
             calls = self.due(question)
             self.planned.update(call.role for call in calls)
+            self.note_samples(calls)
             if calls[-1].role == RESOLVER:
                 self._disputed_at_first.add(question.question_id)
             for call in calls:
@@ -84,6 +98,20 @@ class Account:
             if call.role == PRIMARY and call.key in self.receipts
         )
 
+    def note_samples(self, calls: Sequence[Call]) -> None:
+        """Count the question of these calls in `disagreement`, once all its samples are settled."""
+        so_far, question_id = self.disagreement, calls[0].question_id
+        if so_far is None or question_id in self._sampled:
+            return
+        if all(self.is_settled(call) for call in calls if call.role == PRIMARY):
+            self._sampled.add(question_id)
+            self.disagreement = Disagreement(
+                answered=so_far.answered + 1, disputed=so_far.disputed + self.disputed(calls)
+            )
+
+    def is_settled(self, call: Call) -> bool:
+        return call.key in self.receipts or call.key in self.failures
+
     def missing(self) -> Iterator[Call]:
         seen = set(self.receipts)
         for question in self.unfinished:
@@ -102,6 +130,7 @@ class Account:
     def made(self, call: Call, receipt: Receipt) -> None:
         self.receipts[call.key] = receipt
         self._tally[call.role]["made"] += 1
+        self.latencies.add(call.role, receipt.latency_seconds)
 
     def failed(self, call: Call, cause: str) -> None:
         self.failures[call.key] = cause

@@ -1,7 +1,7 @@
 """Seeing API calls through: media, a turn, a reservation, the request, and retries."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,6 +18,7 @@ from reelcheck.routing.calls import Call, Role
 from reelcheck.routing.hosts import Host, WorkerLostError
 from reelcheck.routing.limits import Lane
 from reelcheck.routing.retries import with_retries
+from reelcheck.routing.traffic import Traffic
 from reelcheck.video.types import Extent, Sampling
 
 
@@ -51,7 +52,7 @@ class ApiCalls:
         self._closing: set[asyncio.Task[None]] = set()
         self._overrun: dict[str, float] = defaultdict(lambda: 1.0)
         self.in_flight: set[asyncio.Task[None]] = set()
-        self.attempts: dict[str, Counter[str]] = {name: Counter() for name in self._roles}
+        self.traffic = {name: Traffic() for name in self._roles}
         self.undeleted = 0
 
     @property
@@ -116,7 +117,7 @@ class ApiCalls:
                 await asyncio.shield(request)
             except (CallError, WorkerLostError) as error:
                 fault = error.fault if isinstance(error, CallError) else "worker-lost"
-                self.attempts[role.name][fault] += 1
+                self.traffic[role.name].attempts[fault] += 1
                 if fault == "throttled":
                     lane.narrow()
                 if fault in ("media-gone", "worker-lost") and clip.prepared.get(source) is prepared:
@@ -131,6 +132,7 @@ class ApiCalls:
         try:
             await self._budget.write()
             cost = None
+            self.traffic[call.role].sent(call.key)
             receipt = await self._ask(call, clip, reservation, cache)
             if receipt.reservation == reservation:
                 cost = receipt.cost_usd
@@ -141,7 +143,7 @@ class ApiCalls:
             self._budget.settle(reservation, cost)
         if cost and cost > worst_case * self._overrun[call.role]:
             self._overrun[call.role] = 2 * cost / worst_case
-        self.attempts[call.role]["replied"] += 1
+        self.traffic[call.role].replied(call.key, receipt.answer.usage)
         self._account.made(call, receipt)
 
     async def _ask(self, call: Call, clip: _OpenClip, reservation: str, cache: bool) -> Receipt:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from reelcheck.errors import PausedError, ProviderUnavailableError, ReelcheckError, VideoError
 from reelcheck.planning.plan import Clip, PlannedQuestion
 from reelcheck.planning.prepare import Prepared
-from reelcheck.progress import Spending
+from reelcheck.progress import Disagreement, Spending
 from reelcheck.routing.account import Account
 from reelcheck.routing.api_calls import ApiCalls
 from reelcheck.routing.api_worker import ApiWorker
@@ -43,13 +43,26 @@ class Flow:
         self._making: dict[str, asyncio.Event] = {}
         self._failures_in_a_row: Counter[str] = Counter()
         self._ending = False
+        self.latencies = account.latencies
 
     @property
     def spending(self) -> Spending:
-        attempts = {role: dict(counts) for role, counts in self._api.attempts.items()}
+        traffic = self._api.traffic
         return Spending(
-            charged_usd=self._budget.charged, budget_usd=self._budget.cap, attempts=attempts
+            charged_usd=self._budget.charged,
+            budget_usd=self._budget.cap,
+            attempts={role: dict(counts.attempts) for role, counts in traffic.items()},
+            retries={role: counts.retries for role, counts in traffic.items()},
+            tokens={role: dict(counts.tokens) for role, counts in traffic.items()},
         )
+
+    @property
+    def disagreement(self) -> Disagreement | None:
+        return self._account.disagreement
+
+    @property
+    def waiting_for_scorer(self) -> bool:
+        return self._local.waiting_for_scorer
 
     @property
     def message(self) -> str:
@@ -132,6 +145,7 @@ class Flow:
                 await self._obtain(call, question)
             if call.role == PRIMARY:
                 first_sample_back.set()
+                account.note_samples(calls)
             await resolve_if_disputed()
 
         async with asyncio.TaskGroup() as tasks:
@@ -152,7 +166,7 @@ class Flow:
         account = self._account
         if call.key in self._making:
             await self._making[call.key].wait()
-        if call.key in account.receipts or call.key in account.failures:
+        if account.is_settled(call):
             account.shared(call)
             return
         self._making[call.key] = asyncio.Event()

@@ -20,6 +20,9 @@ class WorkerLostError(Exception):
 
 
 class Host(Protocol[W_co]):
+    async def ready(self) -> None:
+        """Start the worker and wait until it runs. `WorkerLostError` means that it never will."""
+
     async def run(
         self, method: Callable[Concatenate[W_co, P], T], *arguments: P.args, **named: P.kwargs
     ) -> T: ...
@@ -29,6 +32,9 @@ class ThreadHost(Generic[W]):
     def __init__(self, create: Callable[[], W]) -> None:
         self._worker = create()
         self._threads = ThreadPoolExecutor(MAX_THREADS)
+
+    async def ready(self) -> None:
+        pass
 
     async def run(
         self, method: Callable[Concatenate[W, P], T], *arguments: P.args, **named: P.kwargs

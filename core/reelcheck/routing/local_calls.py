@@ -9,6 +9,7 @@ from reelcheck.planning.ledger import MAX_QUESTIONS_IN_A_UNIT
 from reelcheck.planning.plan import Clip
 from reelcheck.routing.account import Account
 from reelcheck.routing.calls import Call
+from reelcheck.routing.host_pool import HostPool
 from reelcheck.routing.hosts import Host, WorkerLostError
 from reelcheck.routing.local_worker import LocalWorker
 from reelcheck.routing.retries import GaveUpError, with_retries
@@ -19,11 +20,13 @@ _CLIPS_FOR_EACH_HOST = 2
 class LocalCalls:
     def __init__(self, account: Account, hosts: Sequence[Host[LocalWorker]]) -> None:
         self._account = account
-        self._free: asyncio.Queue[Host[LocalWorker]] = asyncio.Queue()
-        for host in [*hosts] * _CLIPS_FOR_EACH_HOST:
-            self._free.put_nowait(host)
-        self.width = self._free.qsize() * MAX_QUESTIONS_IN_A_UNIT
+        self._pool = HostPool(hosts, _CLIPS_FOR_EACH_HOST)
+        self.width = len(hosts) * _CLIPS_FOR_EACH_HOST * MAX_QUESTIONS_IN_A_UNIT
         self._gathering: dict[tuple[str, Clip], tuple[list[Call], asyncio.Task[None]]] = {}
+
+    @property
+    def waiting_for_scorer(self) -> bool:
+        return self._pool.starved
 
     async def make(self, call: Call, video: FileVersion) -> None:
         """Put the call's receipt in the account, or raise `GaveUpError` or `VideoError`."""
@@ -40,25 +43,29 @@ class LocalCalls:
                 raise
 
     async def _make_batch(self, calls: list[Call], video: FileVersion) -> None:
-        """Calls may join until a worker is free."""
-        host = await self._free.get()
-        await asyncio.sleep(0.05)  # the clip's other questions are a few turns of the loop behind
-        del self._gathering[calls[0].role, calls[0].clip]
+        """Calls may join until a worker is free. Each attempt takes whichever is."""
+        gathering = True
 
         async def attempt() -> None:
-            if not (left := [call for call in calls if call.key not in self._account.receipts]):
+            nonlocal gathering
+            if not self._unanswered(calls):
                 return
             try:
-                receipts = await host.run(LocalWorker.answer, left, video)
+                async with self._pool.turn() as host:
+                    if gathering:
+                        await asyncio.sleep(0.05)  # the clip's other questions are close behind
+                        del self._gathering[calls[0].role, calls[0].clip]
+                        gathering = False
+                    receipts = await host.run(LocalWorker.answer, self._unanswered(calls), video)
             except WorkerLostError:
-                for call in left:
+                for call in self._unanswered(calls):
                     if receipt := await asyncio.to_thread(self._account.recover, call):
                         self._account.made(call, receipt)
                 raise
-            for call in left:
+            for call in self._unanswered(calls):
                 self._account.made(call, receipts[call.key])
 
-        try:
-            await with_retries(self._account.roles[calls[0].role], attempt)
-        finally:
-            self._free.put_nowait(host)
+        await with_retries(self._account.roles[calls[0].role], attempt)
+
+    def _unanswered(self, calls: Sequence[Call]) -> list[Call]:
+        return [call for call in calls if call.key not in self._account.receipts]
