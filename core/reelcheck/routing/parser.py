@@ -67,7 +67,10 @@ def parse_answer(reply: str, options: Sequence[str]) -> str | None:
     """The letter of the one option that `reply` commits to, counting from A, or None."""
     text = _plain(reply)
     texts = dict(zip(ascii_uppercase, (_key(_plain(option)) for option in options), strict=False))
-    letter = _final_letter(text) or _stated_letter(text, texts)
+    letter = _final_letter(text)
+    if letter and _is_contradicted(letter, text, texts):
+        return None
+    letter = letter or _stated_letter(text, texts)
     return letter if letter in texts else None
 
 
@@ -100,8 +103,15 @@ def _final_letter(text: str) -> str | None:
     return None if is_next_item or follows_rival or is_denied else letter
 
 
-def _stated_letter(text: str, texts: dict[str, str]) -> str | None:
-    """The letter on which the last label and the statements after it agree."""
+def _is_contradicted(final: str, text: str, texts: dict[str, str]) -> bool:
+    """Whether the lines above a lone last letter have chosen another."""
+    earlier = text.rpartition("\n")[0]
+    named = _letters_at(text, _statements(text)) | {_stated_letter(earlier, texts)}
+    return bool((named & texts.keys()) - {final})
+
+
+def _statements(text: str) -> list[int]:
+    """Where the choice starts, in the last label and in each statement after it."""
     starts: list[int] = []
     for statement in _STATEMENT.finditer(text):
         lead = _SENTENCE_END.split(text[max(0, statement.start() - _WINDOW) : statement.end()])[-1]
@@ -111,12 +121,20 @@ def _stated_letter(text: str, texts: dict[str, str]) -> str | None:
         if statement["label"] is not None and starts and statement.start() - starts[-1] > 7:
             starts.clear()
         starts.append(statement.end())
-    if not starts:
+    return starts
+
+
+def _letters_at(text: str, starts: Sequence[int]) -> set[str]:
+    matches = (_LETTER.match(text[at : at + _WINDOW].lstrip(f" \n{_BOX}")) for at in starts)
+    return {_letter(match) for match in matches if match}
+
+
+def _stated_letter(text: str, texts: dict[str, str]) -> str | None:
+    """The letter on which the last label and the statements after it agree."""
+    if not (starts := _statements(text)):
         return _unannounced_letter(text, texts)
     letter = _read(text[starts[-1] :], texts)
-    earlier = (_LETTER.match(text[at : at + _WINDOW].lstrip(f" \n{_BOX}")) for at in starts[:-1])
-    named = {_letter(match) for match in earlier if match}
-    return letter if named & texts.keys() <= {letter} else None
+    return letter if _letters_at(text, starts[:-1]) & texts.keys() <= {letter} else None
 
 
 def _unannounced_letter(text: str, texts: dict[str, str]) -> str | None:
