@@ -43,6 +43,12 @@ class IntegrityError(ReelcheckError):
     reason = "StoredDataChanged"
 
 
+class NewerFormatError(ReelcheckError):
+    """A stored object is sound, but too new to read. Unlike damage, it must not be made again."""
+
+    reason = "NewerFormat"
+
+
 class TooManyFailuresError(ReelcheckError):
     """So many calls failed that a verdict on the rest would mislead."""
 
@@ -65,6 +71,10 @@ class BudgetReachedError(PausedError):
 
 class QuotaReachedError(PausedError):
     reason = "QuotaReached"
+
+
+class StopRequestedError(PausedError):
+    reason = "StopRequested"
 
 
 def raise_problems(problems: Sequence[str]) -> None:

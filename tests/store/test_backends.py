@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from reelcheck import locations, s3
-from reelcheck.errors import IntegrityError, ReelcheckError, StoreError
+from reelcheck.errors import IntegrityError, NewerFormatError, ReelcheckError, StoreError
 from reelcheck.store import parquet
 from reelcheck.store.backends import open_store
 from reelcheck.store.documents import find_document
@@ -49,17 +49,22 @@ def test_a_folder_that_cannot_be_written_says_so(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b'{"formatVersion": 2}', "newer Reelcheck"), (b'{"form', "damaged")]
+    ("content", "error", "cause"),
+    [
+        (b'{"formatVersion": 2}', NewerFormatError, "newer Reelcheck"),
+        (b'{"formatVersion": "x"}', IntegrityError, "damaged"),
+        (b'{"form', IntegrityError, "damaged"),
+    ],
 )
-def test_a_document_of_a_later_format_is_told_from_a_damaged_one(tmp_path, content, cause):
+def test_a_document_of_a_later_format_is_told_from_a_damaged_one(tmp_path, content, error, cause):
     (tmp_path / "newest.json").write_bytes(content)
-    with pytest.raises(IntegrityError, match=cause):
+    with pytest.raises(error, match=cause):
         find_document(open_store(str(tmp_path)), "newest.json", Pointer)
 
 
 def test_a_table_of_another_format_is_refused(tmp_path):
     pq.write_table(pa.table({"a": [1]}, metadata={"reelcheck.formatVersion": "2"}), tmp_path / "t")
-    with pytest.raises(IntegrityError, match="not in a format"):
+    with pytest.raises(NewerFormatError, match="newer Reelcheck"):
         parquet.from_bytes((tmp_path / "t").read_bytes(), "t")
 
 

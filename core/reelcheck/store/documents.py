@@ -5,7 +5,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from reelcheck import digests
-from reelcheck.errors import IntegrityError
+from reelcheck.errors import IntegrityError, NewerFormatError
 from reelcheck.schema import Document
 from reelcheck.store.backends import Store
 
@@ -35,6 +35,7 @@ def _parse(content: bytes, kind: type[D], uri: str) -> D:
     try:
         return kind.model_validate_json(content)
     except ValidationError as error:
-        if any(problem["loc"] == ("formatVersion",) for problem in error.errors()):
-            raise IntegrityError(f"{uri} was written by a newer Reelcheck; upgrade") from error
+        found = [item["input"] for item in error.errors() if item["loc"] == ("formatVersion",)]
+        if found and isinstance(found[0], int) and found[0] > Document().format_version:
+            raise NewerFormatError(f"{uri} was written by a newer Reelcheck; upgrade") from error
         raise IntegrityError(f"{uri} is damaged: {error.errors()[0]['msg']}") from error

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from reelcheck.errors import IntegrityError
+from reelcheck.errors import IntegrityError, NewerFormatError
 
 _VERSION_KEY = b"reelcheck.formatVersion"
 _VERSION = b"1"
@@ -22,7 +22,10 @@ def to_bytes(table: pa.Table) -> bytes:
 def from_bytes(content: bytes, uri: str, columns: Sequence[str] | None = None) -> pa.Table:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
-        if (file.schema_arrow.metadata or {}).get(_VERSION_KEY) != _VERSION:
+        version = (file.schema_arrow.metadata or {}).get(_VERSION_KEY, b"")
+        if version.isdigit() and int(version) > int(_VERSION):
+            raise NewerFormatError(f"{uri} was written by a newer Reelcheck; upgrade")
+        if version != _VERSION:
             raise IntegrityError(f"{uri} is not in a format that this Reelcheck knows")
         return file.read(columns=columns, use_threads=False)
     except (pa.ArrowException, OSError) as error:
