@@ -14,7 +14,7 @@ def test_a_known_model_takes_one_free_request(vendors, vendor):
     ("vendor", "reason"),
     [("gemini", "not found"), ("anthropic", "not found"), ("openai", "served-model")],
 )
-def test_an_unknown_model_is_fatal(vendor, reason):
+def test_an_unknown_model_is_fatal(vendors, vendor, reason):
     error = error_of(provider_for(vendor, model="misspelt").check)
     assert (error.fault, error.may_be_billed) == ("fatal", False)
     assert "misspelt" in error.message

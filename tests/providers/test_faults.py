@@ -130,3 +130,12 @@ def test_a_gateways_long_error_page_is_cut_short(vendors, vendor):
     assert error.fault == "transient"
     assert "HTTP 502: Bad gateway Bad" in error.message
     assert len(error.message) <= 1000
+
+
+@every_vendor
+@pytest.mark.parametrize(
+    ("status", "billed"), [(499, True), (504, True), (524, True), (502, False)]
+)
+def test_a_call_that_a_gateway_stopped_waiting_for_may_be_billed(vendors, vendor, status, billed):
+    error = error_of(reply_to, vendors, vendor, Verbatim(status, "No answer"))
+    assert (error.fault, error.may_be_billed) == ("transient", billed)

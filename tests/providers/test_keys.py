@@ -82,7 +82,7 @@ def test_a_redirect_is_not_followed(vendors, vendor):
 
 @every_vendor
 @pytest.mark.parametrize("key", ["wrong/key+0123456789", "hunter2"])
-def test_a_wrong_key_that_the_server_echoes_is_hidden(vendor, key, monkeypatch):
+def test_a_wrong_key_that_the_server_echoes_is_hidden(vendors, vendor, key, monkeypatch):
     monkeypatch.setenv(KEY_VARIABLES[vendor], key)
     provider = provider_for(vendor)
     for error in (error_of(provider.check), error_of(provider.ask, REQUEST)):

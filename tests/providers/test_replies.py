@@ -49,12 +49,57 @@ def test_geminis_thoughts_and_unknown_fields_stay_in_the_raw_reply_alone(vendors
     parts = [{"text": "Surely A", "thought": True}, {"text": "B", "thoughtSignature": "c2ln"}]
     event = {
         "candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": 100, "cachedContentTokenCount": 60},
+        "usageMetadata": {
+            "promptTokenCount": 100,
+            "cachedContentTokenCount": 60,
+            "totalTokenCount": 130,
+        },
         "newField": 1,
     }
     reply = reply_to(vendors, "gemini", Verbatim.stream([event]))
     assert (reply.text, reply.raw) == ("B", [event])
-    assert reply.usage == Usage(input=40, cached_input=60)
+    assert reply.usage == Usage(input=40, cached_input=60, output=30)
+
+
+def gemini_event(part, finish_reason="STOP", **counts):
+    candidate = {"content": {"parts": [part]}, "finishReason": finish_reason}
+    return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 100, **counts}}
+
+
+def test_a_whole_reply_is_kept_although_geminis_sdk_rejects_it(vendors):
+    event = gemini_event({"text": "B", "thoughtSignature": "not base64!é"}, candidatesTokenCount=3)
+    reply = reply_to(vendors, "gemini", Verbatim.stream([event]))
+    assert (reply.text, reply.ending, reply.usage) == ("B", "complete", Usage(input=100, output=3))
+
+
+def test_a_reply_that_gemini_calls_malformed_is_kept_with_its_counts(vendors):
+    event = gemini_event({"text": "B"}, "MALFORMED_RESPONSE", thoughtsTokenCount=900)
+    reply = reply_to(vendors, "gemini", Verbatim.stream([event]))
+    assert (reply.ending, reply.usage.output) == ("malformed", 900)
+
+
+@pytest.mark.parametrize(
+    ("vendor", "response"),
+    [
+        ("gemini", Verbatim.stream([gemini_event({"text": ""}, "MAX_TOKENS")])),
+        ("gemini", Verbatim.stream([gemini_event({"text": "B"}, totalTokenCount=100)])),
+        ("openai", completion({"content": ""}, "length", usage={"prompt_tokens": 100})),
+        (
+            "anthropic",
+            Verbatim.stream(
+                [
+                    {
+                        "type": "message_start",
+                        "message": {"usage": {"input_tokens": 5, "output_tokens": 1}},
+                    },
+                    {"type": "message_delta", "delta": {"stop_reason": "end_turn"}},
+                ]
+            ),
+        ),
+    ],
+)
+def test_output_that_was_not_counted_is_not_taken_as_none(vendors, vendor, response):
+    assert reply_to(vendors, vendor, response).usage is None
 
 
 def test_gemini_is_not_asked_to_continue(vendors):

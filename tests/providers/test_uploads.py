@@ -105,6 +105,6 @@ def test_an_unreadable_clip_is_rejected(provider, tmp_path):
 
 
 def test_a_failed_deletion_is_reported(vendors, provider, clip):
-    upload = provider.upload(clip, "video/mp4", IDENTITY)
+    provider.upload(clip, "video/mp4", IDENTITY)
     answer_in_turn(vendors, "DELETE", gemini.refuse(Trouble.OVERLOADED))
-    assert error_of(provider.delete, upload).fault == "transient"
+    assert error_of(provider.delete, IDENTITY).fault == "transient"

@@ -1,5 +1,6 @@
 """What a run does when a provider misbehaves."""
 
+import asyncio
 import time
 
 import pytest
@@ -10,10 +11,15 @@ from reelcheck.errors import (
     QuotaReachedError,
     TooManyFailuresError,
 )
+from reelcheck.routing import api_calls
+from reelcheck.routing.api_worker import ApiWorker
+from reelcheck.routing.limits import Lane
+from reelcheck.spec_models import RoutedModel
 from reelcheck.store import layout
 from tests.routing.scripts import (
     CLAUDE,
     GEMINI,
+    SERVED,
     assert_no_key,
     calls_by_vendor,
     dispute_odd_things,
@@ -21,6 +27,7 @@ from tests.routing.scripts import (
     routing_project,
     thing,
 )
+from tests.servers.processes import eventually
 from tests.servers.vendors import Trouble
 
 
@@ -154,3 +161,49 @@ def test_concurrency_falls_to_what_the_provider_allows(tmp_path, vendors):
     vendors.script = lambda call: time.sleep(0.1) or dispute_odd_things(call)
     assert dict(project.run_here().calls) == {"made": 105, "reused": 0, "failed": 0}
     assert 0 < attempts(project)["throttled"] < 105
+
+
+def test_one_429_with_one_call_in_flight_halves_the_limit():
+    async def admitted_after_a_429():
+        lane, admitted = Lane([RoutedModel(**CLAUDE)]), []
+        async with lane.turn():
+            lane.narrow()
+
+        async def call():
+            async with lane.turn():
+                admitted.append(None)
+                await asyncio.Event().wait()
+
+        await asyncio.wait([asyncio.create_task(call()) for _ in range(64)], timeout=0.05)
+        return len(admitted)
+
+    assert asyncio.run(admitted_after_a_429()) == 32
+
+
+def test_the_resolvers_first_failures_do_not_stop_a_run_that_stays_within_its_limit(
+    tmp_path, vendors
+):
+    narrow = {"maxConcurrency": 1, "frames": 1}
+    primary, resolver = CLAUDE | narrow | {"samples": 2}, SERVED | narrow
+    project = routing_project(tmp_path, 1, 60, primary=primary, resolver=resolver)
+    project.spec["routing"]["maxFailedFraction"] = 0.25
+    failures = iter([Trouble.TOO_LARGE] * 12)
+    vendors.script = lambda call: next(failures, "A") if call.vendor == "openai" else "Hm."
+    assert dict(project.run_here().calls) == {"made": 168, "reused": 0, "failed": 12}
+
+
+def test_few_clips_are_prepared_at_once_and_none_after_the_end(tmp_path, vendors, monkeypatch):
+    project, prepare, started = routing_project(tmp_path, 4, 4), ApiWorker.prepare, []
+
+    def second_waits_for_the_end(worker, role, clip, video):
+        started.append(clip)
+        if len(started) > 1:
+            eventually(lambda: project.flow._api._ended)
+        return prepare(worker, role, clip, video)
+
+    monkeypatch.setattr(api_calls, "CLIPS_PREPARED_AT_ONCE", 1)
+    monkeypatch.setattr(ApiWorker, "prepare", second_waits_for_the_end)
+    vendors.script = lambda _: Trouble.DAILY_QUOTA
+    with pytest.raises(QuotaReachedError):
+        project.run_here()
+    assert (len(started), len(vendors.uploads), vendors.files) == (2, 2, {})

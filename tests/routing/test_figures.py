@@ -50,7 +50,9 @@ def simulate(seed=0, videos=30):
         ("ABB", "-", True, "BBBA"),
         ("-CB", "-", True, "CCCC"),
         ("---", "-", True, "----"),
-        ("!BB", None, False, "BBBB"),
+        ("!BB", None, False, "----"),
+        ("!BC", "C", True, "----"),
+        ("B!B", None, False, "BBBB"),
         ("ABBCD", "B", True, "BABB"),
     ],
 )
@@ -83,6 +85,19 @@ def test_intervals_equal_a_slow_paired_resampling_of_whole_videos():
     assert routing_figures(rows[::-1], pilot, test, SETTINGS) == figures
 
 
+def test_no_variant_gains_from_a_first_sample_that_failed():
+    kinds = [("AAA", None), ("!AA", None), ("!AB", "A"), ("BBB", None)]
+    rows = [
+        row(*kinds[n % 4], key=str(n), video=str(n // 2), category=f"c{n % 3}") for n in range(40)
+    ]
+    pilot, test = (dict.fromkeys(map(str, range(at, at + 20)), "A") for at in (0, 20))
+    figures = routing_figures(rows, pilot, test, SETTINGS)
+    assert {accuracy.right for accuracy in figures.accuracy.values()} == {10}
+    assert {accuracy.right for accuracy in figures.router.accuracy.values()} == {5}
+    assert figures.router.categories == []
+    assert "Accuracy stayed at 25.00%" in figures.verdict
+
+
 def test_one_video_gives_no_interval():
     rows = [row("BAA", "A", key=key) for key in "xyz"]
     figures = routing_figures(rows, {}, dict.fromkeys("xyz", "A"), SETTINGS)
@@ -113,6 +128,15 @@ def test_the_thinking_detector_counts_ties_as_their_mean():
     assert (found.thinking_ratio, found.thinking_overlap) == (3, 1.5)
 
 
+def test_each_detector_says_how_many_questions_it_covers():
+    thought = [("AB", 900), ("--", None), ("AB", 500), ("AA", 700), ("AA", 100)]
+    rows = [row(samples, key=str(n), thinking=t) for n, (samples, t) in enumerate(thought)]
+    found = routing_figures(rows, {}, {"0": "A", "3": "A", "4": "B"}, SETTINGS).detectors
+    assert (found.labelled_inside, found.labelled_outside) == (1, 2)
+    assert (found.thinking_questions, found.thinking_disagreements) == (4, 2)
+    assert found.thinking_overlap == 1
+
+
 def test_real_repeated_answers_agree_as_their_source_says(shared_data):
     samples = defaultdict(str)
     path = shared_data / "replies" / "implicitqa-test-repeats" / "responses.csv.gz"
@@ -131,6 +155,17 @@ def test_a_rotation_keeps_every_option_once(count, turn):
     assert order[0] == turn % count
 
 
-@pytest.mark.parametrize("option", ["All of the above", "Both A and B", "same as option (B)"])
+@pytest.mark.parametrize(
+    "option",
+    [
+        *("All of the above", "All the above", "None above", "All of the options above"),
+        *("Both A and B", "Both (a) and (b)", "both a and b", "Same as A", "same as option (B)"),
+    ],
+)
 def test_options_that_refer_to_others_keep_their_places(option):
     assert option_order(["x", "y", option], 1) == (0, 1, 2)
+
+
+@pytest.mark.parametrize("option", ["Above the door", "The same as a dog", "The person(s) below"])
+def test_options_that_only_look_like_those_are_rotated(option):
+    assert option_order(["x", "y", option], 1) == (1, 2, 0)

@@ -28,7 +28,7 @@ from tests.routing.scripts import (
     routing_project,
     thing,
 )
-from tests.servers.vendors import Answer
+from tests.servers.vendors import Answer, Verbatim
 
 
 def frame_numbers(call):
@@ -158,24 +158,29 @@ def test_the_resolver_is_asked_as_soon_as_two_samples_differ(tmp_path, vendors):
 
 
 def test_replies_with_no_letter_are_counted_apart_and_never_guessed(tmp_path, vendors):
-    project = routing_project(tmp_path, videos=1, questions=5)
+    project = routing_project(tmp_path, videos=1, questions=6)
+    garbled = {"content": {"parts": [{"text": "Answer: C"}]}, "finishReason": "MALFORMED_RESPONSE"}
+    malformed = Verbatim.stream([{"candidates": [garbled]}])
     replies = [
         Answer(""),
         Answer("Either A or B, Based on the cat."),
         Answer("I cannot help.", ending="refused"),
         Answer("Answer: A", ending="truncated", thinking_tokens=16000),
         Answer("Answer: C"),
+        Answer("Answer: A"),
     ]
-    vendors.script = lambda call: replies[thing(call)]
+    vendors.script = lambda call: (
+        malformed if (call.vendor, thing(call)) == ("gemini", 5) else replies[thing(call)]
+    )
     report = project.run_here()
     kinds = ("empty", "unparseable", "refused", "truncated")
     none = {"right": 0, "unlabelled": 0, "failed": 0}
     assert report.routing.outcomes == {
-        "primary": none | dict.fromkeys((*kinds, "wrong"), 3),
-        "resolver": none | dict.fromkeys(kinds, 1) | {"wrong": 0},
+        "primary": none | dict.fromkeys((*kinds, "wrong", "malformed"), 3),
+        "resolver": none | dict.fromkeys(kinds, 1) | {"wrong": 1, "malformed": 0},
     }
-    assert [row["answer"] for row in routed(project).values()] == [None] * 4 + ["C"]
-    assert (report.routing.labelled_questions, report.routing.accuracy["routed"].avg) == (5, 0)
+    assert [row["answer"] for row in routed(project).values()] == [None] * 4 + ["C", "A"]
+    assert (report.routing.labelled_questions, report.routing.accuracy["routed"].avg) == (6, 0)
     assert report.routing.cost_usd == pytest.approx(vendors.bill)
     assert report.routing.stages["primary"].usage.output > 3 * 16000
 
@@ -232,6 +237,28 @@ def test_claude_caches_frames_only_where_questions_share_a_clip(project, vendors
     marks = {thing(call): call.cache_marked for call in vendors.calls if call.images}
     assert marks == {1: 24, 3: 24, 5: 24, 7: 0}
     assert usage.cached_input == 2 * usage.cache_write > 0
+
+
+def test_claude_caches_for_one_other_question_only_if_that_is_disputed(project, vendors):
+    write_clip(project.folder / "v0.mp4", size=(320, 240))
+    project.rows, resolving = [question(1, 0), question(2, 0)], threading.Event()
+
+    def script(call):
+        if call.vendor == "anthropic":
+            resolving.set()
+        elif thing(call) == 2:
+            resolving.wait(60)
+        return dispute_odd_things(call)
+
+    vendors.script = script
+    project.run_here()
+    assert [call.cache_marked for call in vendors.calls if call.images] == [0]
+
+    project.rows.append(question(3, 0))
+    project.run_here()
+    project.spec["routing"]["resolver"] = CLAUDE | {"effort": "low"}
+    project.run_here()
+    assert [call.cache_marked for call in vendors.calls if call.images] == [0, 0, 24, 24]
 
 
 def test_open_models_route_beside_a_panel_and_answer_as_they_do_in_it(tmp_path, tiny_models):

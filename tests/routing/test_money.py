@@ -62,6 +62,28 @@ def test_a_reply_with_no_token_count_stays_charged_and_is_pointed_out(project, v
     assert any("omits 12 replies" in warning for warning in report.warnings)
 
 
+def test_a_reply_dearer_than_its_worst_case_is_remembered_after_a_pause(project, vendors):
+    project.rows, project.spec["routing"]["budgetUSD"] = project.rows[:1], 1
+    event = {
+        "candidates": [{"content": {"parts": [{"text": "Answer: A"}]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 190_000, "candidatesTokenCount": 16_000},
+    }
+    vendors.script = lambda _: Verbatim.stream([event])
+    for _ in range(2):
+        with pytest.raises(BudgetReachedError, match=r"\$0\.57 of .* could cost \$1\.14"):
+            project.run_here()
+        assert len(vendors.calls) == 1
+    project.spec["routing"]["budgetUSD"], vendors.script = 10, lambda _: "Answer: A"
+    assert any("more than its reckoned worst case" in w for w in project.run_here().warnings)
+
+
+def test_nothing_is_uploaded_when_no_call_could_be_paid_for(project, vendors):
+    project.spec["routing"]["budgetUSD"] = 0
+    with pytest.raises(BudgetReachedError):
+        project.run_here()
+    assert vendors.uploads == []
+
+
 def test_a_budget_needs_a_price_for_every_model(project, vendors):
     unpriced = {"provider": "openai", "model": "served-model"}
     project.spec["routing"] = {"primary": unpriced, "budgetUSD": 5}

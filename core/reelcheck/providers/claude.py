@@ -84,6 +84,7 @@ def _read_reply(events: list[Any]) -> Reply:
             case {"type": "message_start", "message": message}:
                 version = message.get("model")
                 counts = dict(message.get("usage") or {})
+                counts.pop("output_tokens", None)  # nothing has been written yet
             case {"type": "content_block_start", "content_block": {"type": "text", "text": text}}:
                 texts.append(text)
             case {"type": "content_block_delta", "delta": {"type": "text_delta", "text": text}}:
@@ -104,13 +105,13 @@ def _read_reply(events: list[Any]) -> Reply:
 
 
 def _usage(counts: dict[str, Any]) -> Usage | None:
-    if counts.get("input_tokens") is None:
+    if counts.get("input_tokens") is None or "output_tokens" not in counts:
         return None
     return Usage(
         input=counts["input_tokens"],
         cached_input=counts.get("cache_read_input_tokens") or 0,
         cache_write=counts.get("cache_creation_input_tokens") or 0,
-        output=counts.get("output_tokens") or 0,
+        output=counts["output_tokens"],
         thinking=(counts.get("output_tokens_details") or {}).get("thinking_tokens"),
     )
 

@@ -31,6 +31,11 @@ class Failure:
         return cls(response.status_code, reason, fields, wait)
 
     @property
+    def may_be_billed(self) -> bool:
+        """Something on the way stopped waiting, while the model may have gone on."""
+        return self.status in (499, 504, 524)
+
+    @property
     def usual_fault(self) -> Fault:
         if self.status == 429:
             return "throttled"

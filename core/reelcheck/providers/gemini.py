@@ -102,7 +102,7 @@ def _read_reply(events: list[Any]) -> Reply:
         text="".join(texts),
         ending="refused" if blocked else _ending(finish_reason),
         model_version=version,
-        usage=_usage(counts),
+        usage=_usage(counts, blocked),
         raw=events,
     )
 
@@ -112,7 +112,7 @@ def _ending(finish_reason: str | None) -> Ending:
         case None | "FINISH_REASON_UNSPECIFIED":
             raise BrokenReplyError("the stream ended without a finish reason")
         case "MALFORMED_RESPONSE" | "MALFORMED_FUNCTION_CALL":
-            raise BrokenReplyError(f"the stream ended with {finish_reason}")
+            return "malformed"
         case "STOP":
             return "complete"
         case "MAX_TOKENS" | "CONTINUATION":
@@ -120,14 +120,15 @@ def _ending(finish_reason: str | None) -> Ending:
     return "refused"  # The many other reasons each name a filter.
 
 
-def _usage(counts: dict[str, Any]) -> Usage | None:
-    if (prompt := counts.get("promptTokenCount")) is None:
+def _usage(counts: dict[str, Any], blocked: bool) -> Usage | None:
+    prompt, thinking = counts.get("promptTokenCount"), counts.get("thoughtsTokenCount")
+    written, total = counts.get("candidatesTokenCount"), counts.get("totalTokenCount")
+    if prompt is None or ((written, thinking, total) == (None, None, None) and not blocked):
         return None
     cached = counts.get("cachedContentTokenCount") or 0
-    thinking = counts.get("thoughtsTokenCount")
     return Usage(
         input=max(prompt - cached, 0),
         cached_input=cached,
-        output=(counts.get("candidatesTokenCount") or 0) + (thinking or 0),
+        output=max((written or 0) + (thinking or 0), (total or 0) - prompt),
         thinking=thinking,
     )

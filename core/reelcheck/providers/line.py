@@ -50,6 +50,8 @@ class Line:
             return response
         try:
             reply = read(self._events(response) if streamed else self._json(response.content))
+            if reply.text and reply.usage and not reply.usage.output:  # not a real count
+                reply = reply.model_copy(update={"usage": None})
             # The key may have come in pieces, which are joined only now.
             return reply.model_copy(update={"text": self.key.hide_in_reply(reply.text)})
         except BrokenReplyError as error:
@@ -82,14 +84,17 @@ class Line:
 
     def error_for(self, failure: Failure) -> CallError:
         problem = f"HTTP {failure.status}: {failure.reason}"
-        return self.error(self.fault_of(failure), problem, retry_after=failure.retry_after)
+        return self.error(
+            self.fault_of(failure), problem, failure.may_be_billed, failure.retry_after
+        )
 
     def _send(self, call: SdkCall, seconds: float, billable: bool) -> httpx2.Response | Failure:
         exchange = run_within(seconds, call)
         response, error = exchange.response, exchange.error
         if response is not None and not response.is_success:
             return Failure.of(response, self._json_or_text(response))
-        if response is not None and error is None:
+        # A body that an SDK cannot make sense of is paid for all the same, so we read it too.
+        if response is not None and (error is None or (billable and isinstance(error, _MALFORMED))):
             return response
         if isinstance(error, _NEVER_ARRIVED):
             raise self.error("transient", f"cannot connect ({_describe(error)})")

@@ -125,12 +125,14 @@ def _ending(finish_reason: str | None) -> Ending:
 
 
 def _usage(counts: dict[str, Any]) -> Usage | None:
-    if (prompt := counts.get("prompt_tokens")) is None:
+    prompt, total = counts.get("prompt_tokens"), counts.get("total_tokens")
+    completion = counts.get("completion_tokens")
+    if prompt is None or (completion is None and total is None):
         return None
     details = counts.get("prompt_tokens_details") or {}
     cached, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
     # Some servers count thinking in the total alone.
-    output = max(counts.get("completion_tokens") or 0, (counts.get("total_tokens") or 0) - prompt)
+    output = max(completion or 0, (total or 0) - prompt)
     return Usage(
         input=max(prompt - cached - written, 0),
         cached_input=cached,

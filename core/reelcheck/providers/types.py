@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from reelcheck.schema import Shape
 
-Ending = Literal["complete", "truncated", "refused"]
+Ending = Literal["complete", "truncated", "refused", "malformed"]
 Fault = Literal[
     "transient",  # 5xx, a timeout, a lost connection or a broken reply: try again
     "throttled",  # 429: try again, with fewer calls at once
@@ -62,7 +62,7 @@ class Reply(Shape):
     model_version: str | None
     """The model that really answered, as the server names it."""
     usage: Usage | None
-    """None when the server gave no count of the input."""
+    """None when the server gave no count of the input, or none of the output."""
     first_token: list[tuple[str, float]] | None = None
     """The likeliest first tokens with their log-probabilities, where they were asked for."""
     raw: JsonValue

@@ -37,9 +37,14 @@ class CategoryResult(Shape):
 class Detectors(Shape):
     """How well disagreement, and the primary's thinking, find the hard questions."""
 
+    labelled_inside: int
+    labelled_outside: int
     sample1_inside: float | None
     sample1_outside: float | None
     routed_inside: float | None
+    thinking_questions: int
+    """Those with a count of thinking tokens. The thinking figures cover no others."""
+    thinking_disagreements: int
     thinking_inside: float | None
     thinking_outside: float | None
     thinking_ratio: float | None
@@ -76,6 +81,7 @@ class Stage(Shape):
     provider: str
     model: str
     model_versions: dict[str, int]
+    servers: dict[str, int]
     replies: int
     usage: Usage
     cost_usd: float | None = Field(alias="costUSD")

@@ -12,6 +12,7 @@ from reelcheck.progress import Disagreement
 from reelcheck.report.schema import Calls
 from reelcheck.routing.answers import Answer, disagree, read_answer
 from reelcheck.routing.calls import Call, roles_of
+from reelcheck.routing.origins import Origin
 from reelcheck.spec import PRIMARY, RESOLVER
 from reelcheck.store import replies
 from reelcheck.store.backends import Store
@@ -24,21 +25,28 @@ class Receipt:
 
     object: str
     answer: Answer
+    server: str | None
     reservation: str | None
     cost_usd: float | None
+    worst_case_usd: float | None
     latency_seconds: float
     created_at: datetime
 
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.answer.model_version, self.server)
+
     @classmethod
     def of(cls, name: str, stored: replies.StoredReply) -> "Receipt":
-        answer = read_answer(stored.reply, stored.options)
         return cls(
-            name,
-            answer,
-            stored.reservation,
-            stored.cost_usd,
-            stored.latency_seconds,
-            stored.created_at,
+            object=name,
+            answer=read_answer(stored.reply, stored.options),
+            server=stored.server,
+            reservation=stored.reservation,
+            cost_usd=stored.cost_usd,
+            worst_case_usd=stored.worst_case_usd,
+            latency_seconds=stored.latency_seconds,
+            created_at=stored.created_at,
         )
 
 
@@ -52,6 +60,10 @@ class Account:
         # What each stored reply of this name cost, whether or not this plan still needs it.
         self.paid: dict[str, float] = {}
         self.output_tokens: dict[str, list[int]] = defaultdict(list)
+        # For each role that has had one, the most times its worst case that a reply cost.
+        self.overruns: dict[str, float] = {}
+        self.origins_reused: dict[str, set[Origin]] = {role: set() for role in self.roles}
+        self.origins_made: dict[str, set[Origin]] = {role: set() for role in self.roles}
         self._questions = questions
         self._store = store
         self._tally: dict[str, Counter[str]] = {role: Counter() for role in self.roles}
@@ -73,7 +85,8 @@ class Account:
             if calls[-1].role == RESOLVER:
                 self._disputed_at_first.add(question.question_id)
             for call in calls:
-                self._tally[call.role]["reused"] += call.key in self.receipts
+                if call.key in self.receipts:
+                    self.shared(call)
             if any(call.key not in self.receipts for call in calls):
                 self.unfinished.append(question)
 
@@ -120,6 +133,11 @@ class Account:
                     seen.add(call.key)
                     yield call
 
+    def most_calls(self, role: str) -> int:
+        """Any question that still lacks a sample may yet go to the resolver."""
+        undecided = len(self._questions) - len(self._sampled) if role == RESOLVER else 0
+        return self.planned[role] + undecided
+
     def expect(self, resolution: Call) -> bool:
         """Count a resolution that has become due. False if it was counted as stored already."""
         if resolution.question_id not in self._disputed_at_first:
@@ -131,6 +149,8 @@ class Account:
         self.receipts[call.key] = receipt
         self._tally[call.role]["made"] += 1
         self.latencies.add(call.role, receipt.latency_seconds)
+        self.origins_made[call.role].add(receipt.origin)
+        self._note_overrun(call.role, receipt)
 
     def failed(self, call: Call, cause: str) -> None:
         self.failures[call.key] = cause
@@ -139,6 +159,8 @@ class Account:
     def shared(self, call: Call) -> None:
         """For a call that another with the same key has settled."""
         self._tally[call.role]["reused" if call.key in self.receipts else "failed"] += 1
+        if call.key in self.stored_at_first:
+            self.origins_reused[call.role].add(self.receipts[call.key].origin)
 
     def recover(self, call: Call) -> Receipt | None:
         """What a worker may have stored just before it died."""
@@ -177,6 +199,13 @@ class Account:
                 cost = role.tariff.cost(stored.reply.usage)  # it had no price at the time
             if stored.reservation and cost is not None:
                 self.paid[stored.reservation] = cost
+            if role and role.model.model == stored.model:
+                self._note_overrun(stored.role, receipt)
+
+    def _note_overrun(self, role: str, receipt: Receipt) -> None:
+        cost, worst_case = receipt.cost_usd, receipt.worst_case_usd
+        if cost and worst_case and cost > worst_case:
+            self.overruns[role] = max(cost / worst_case, self.overruns.get(role, 1))
 
 
 def _age(receipt: Receipt) -> tuple[datetime, str]:

@@ -9,7 +9,7 @@ from reelcheck.datasets.types import LETTERS
 from reelcheck.providers.types import Reply, Usage
 from reelcheck.routing.parser import parse_answer
 
-Outcome = Literal["answered", "refused", "truncated", "empty", "unparseable", "failed"]
+Outcome = Literal["answered", "refused", "truncated", "malformed", "empty", "unparseable", "failed"]
 
 
 @dataclass(frozen=True, slots=True)

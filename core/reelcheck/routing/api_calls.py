@@ -10,16 +10,21 @@ from reelcheck.errors import VideoError
 from reelcheck.planning.files import FileVersion
 from reelcheck.planning.plan import Clip
 from reelcheck.providers.pricing import most_input_tokens, most_output_tokens
+from reelcheck.providers.servers import named_server
 from reelcheck.providers.types import CallError
 from reelcheck.routing.account import Account, Receipt
 from reelcheck.routing.api_worker import ApiWorker
-from reelcheck.routing.budget import Budget
+from reelcheck.routing.budget import Budget, Reservation
 from reelcheck.routing.calls import Call, Role
 from reelcheck.routing.hosts import Host, WorkerLostError
 from reelcheck.routing.limits import Lane
 from reelcheck.routing.retries import with_retries
 from reelcheck.routing.traffic import Traffic
 from reelcheck.video.types import Extent, Sampling
+
+# Each holds a downloaded video and a cut of it. Most of an upload's time is the vendor's.
+CLIPS_PREPARED_AT_ONCE = 16
+_OVERRUN_MARGIN = 2
 
 
 @dataclass
@@ -50,7 +55,8 @@ class ApiCalls:
         self._clips: dict[Clip, _OpenClip] = {}
         self._load = [0] * len(hosts)
         self._closing: set[asyncio.Task[None]] = set()
-        self._overrun: dict[str, float] = defaultdict(lambda: 1.0)
+        self._preparing = [asyncio.Semaphore(CLIPS_PREPARED_AT_ONCE) for _ in hosts]
+        self._ended = False
         self.in_flight: set[asyncio.Task[None]] = set()
         self.traffic = {name: Traffic() for name in self._roles}
         self.undeleted = 0
@@ -58,10 +64,6 @@ class ApiCalls:
     @property
     def width(self) -> int:
         return sum(lane.width for lane in set(self._lanes.values()))
-
-    @property
-    def overrun_roles(self) -> list[str]:
-        return [role for role, factor in self._overrun.items() if factor > 1]
 
     async def check(self, role: Role) -> None:
         await with_retries(role, partial(self._hosts[0].run, ApiWorker.check, role.name))
@@ -94,6 +96,7 @@ class ApiCalls:
 
     async def finish(self) -> None:
         """However the run ends, what is paid for is awaited, and no upload is left behind."""
+        self._ended = True
         await asyncio.gather(*self.in_flight, return_exceptions=True)
         for clip in list(self._clips):
             self.close(clip)
@@ -103,14 +106,18 @@ class ApiCalls:
     async def _attempt(self, role: Role, call: Call, clip: _OpenClip, *, cache: bool) -> None:
         source = self._sources[role.name]
         if source not in clip.prepared:
+            # Nothing is uploaded for a call that would not fit even with no media.
+            self._budget.pause_if_spent(self._worst_case(role, call, Extent(0, 0, 0)))
             clip.prepared[source] = asyncio.create_task(self._prepare(source, call.clip, clip))
         prepared = clip.prepared[source]
         extent = await asyncio.shield(prepared)
         lane = self._lanes[role.name]
         async with lane.turn():
             worst_case = self._worst_case(role, call, extent)
-            reservation = await self._budget.reserve(worst_case * self._overrun[role.name])
-            request = asyncio.create_task(self._send(call, clip, reservation, worst_case, cache))
+            overrun = self._account.overruns.get(role.name)
+            held = worst_case * overrun * _OVERRUN_MARGIN if overrun else worst_case
+            reservation = Reservation(await self._budget.reserve(held), worst_case)
+            request = asyncio.create_task(self._send(call, clip, reservation, cache))
             self.in_flight.add(request)
             request.add_done_callback(self._landed)
             try:
@@ -126,7 +133,7 @@ class ApiCalls:
             lane.widen()
 
     async def _send(
-        self, call: Call, clip: _OpenClip, reservation: str, worst_case: float, cache: bool
+        self, call: Call, clip: _OpenClip, reservation: Reservation, cache: bool
     ) -> None:
         cost: float | None = 0.0
         try:
@@ -134,19 +141,19 @@ class ApiCalls:
             cost = None
             self.traffic[call.role].sent(call.key)
             receipt = await self._ask(call, clip, reservation, cache)
-            if receipt.reservation == reservation:
+            if receipt.reservation == reservation.id:
                 cost = receipt.cost_usd
         except CallError as error:
             cost = None if error.may_be_billed else 0.0
             raise
         finally:
-            self._budget.settle(reservation, cost)
-        if cost and cost > worst_case * self._overrun[call.role]:
-            self._overrun[call.role] = 2 * cost / worst_case
+            self._budget.settle(reservation.id, cost)
         self.traffic[call.role].replied(call.key, receipt.answer.usage)
         self._account.made(call, receipt)
 
-    async def _ask(self, call: Call, clip: _OpenClip, reservation: str, cache: bool) -> Receipt:
+    async def _ask(
+        self, call: Call, clip: _OpenClip, reservation: Reservation, cache: bool
+    ) -> Receipt:
         asked = asyncio.create_task(
             self._hosts[clip.host].run(
                 ApiWorker.ask, call, self._sources[call.role], reservation, cache
@@ -167,13 +174,14 @@ class ApiCalls:
 
     async def _prepare(self, source: str, clip: Clip, opened: _OpenClip) -> Extent:
         role, host = self._roles[source], self._hosts[opened.host]
-        if role.uploads:
-            opened.uploaders.add(source)
 
         async def attempt() -> Extent:
-            if self._clips.get(clip) is not opened:
-                raise VideoError("the run has ended")
-            return await host.run(ApiWorker.prepare, source, clip, opened.video)
+            async with self._preparing[opened.host]:
+                if self._ended:
+                    raise VideoError("the run has ended")
+                if role.uploads:
+                    opened.uploaders.add(source)
+                return await host.run(ApiWorker.prepare, source, clip, opened.video)
 
         return await with_retries(role, attempt)
 
@@ -194,7 +202,7 @@ class ApiCalls:
 def _lanes(roles: Mapping[str, Role]) -> dict[str, Lane]:
     servers = defaultdict(list)
     for role in roles.values():
-        servers[role.model.provider, role.model.endpoint].append(role)
+        servers[role.model.provider, named_server(role.model)].append(role)
     lanes: dict[str, Lane] = {}
     for sharing in servers.values():
         lane = Lane([role.model for role in sharing])
@@ -208,6 +216,10 @@ def _media_sources(roles: Mapping[str, Role]) -> dict[str, str]:
     sources = {}
     for name, role in roles.items():
         model, samplings = role.model, frozenset(slot.sampling for slot in role.slots.values())
-        needs = (model.endpoint, model.api_key_env) if role.uploads else model.frame_side
+        needs = (
+            (named_server(model), bool(model.endpoint), model.api_key_env)
+            if role.uploads
+            else model.frame_side
+        )
         sources[name] = first.setdefault((samplings, needs), name)
     return sources

@@ -11,21 +11,20 @@ from pathlib import Path
 
 from reelcheck import digests
 from reelcheck.collect import video_on_disk
-from reelcheck.errors import StoreError
 from reelcheck.planning.files import FileVersion
 from reelcheck.planning.plan import Clip
 from reelcheck.providers.connect import connect
 from reelcheck.providers.frames import fitted_size, to_jpeg
 from reelcheck.providers.types import CallError, Frames, Provider, Request, Upload, VideoProvider
 from reelcheck.routing.account import Receipt
+from reelcheck.routing.budget import Reservation
 from reelcheck.routing.calls import Call, Role
 from reelcheck.store import layout
-from reelcheck.store.replies import StoredReply, write_reply
+from reelcheck.store.replies import write_reply
 from reelcheck.video.process import cut_with_deadline, decode_with_deadline
 from reelcheck.video.types import Extent, Sampling, ViewFrames
 
 _NO_FRAMES = ViewFrames((), ())
-_STORE_WAITS_SECONDS = (1, 4, 15)
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class ApiWorker:
             self._media[clip][role, views[name]] = _Media(frames, picked)
         return Extent(decoded.duration, *size)
 
-    def ask(self, call: Call, source: str, reservation: str, cache_media: bool) -> Receipt:
+    def ask(self, call: Call, source: str, reservation: Reservation, cache_media: bool) -> Receipt:
         """`source` is the role that prepared the media."""
         role, provider = self._roles[call.role], self._provider(call.role)
         media = self._media[call.clip].get((source, call.sampling))
@@ -78,7 +77,7 @@ class ApiWorker:
         started = time.perf_counter()
         reply = provider.ask(Request(call.text, media.content, cache_media, not role.is_routed))
         stored = role.record(call, reply, media.picked, time.perf_counter() - started, reservation)
-        return Receipt.of(self._keep(stored), stored)
+        return Receipt.of(write_reply(self._replies, stored), stored)
 
     def release(self, clip: Clip, uploaders: list[str]) -> None:
         """Uploads are found by name, as they may be those of a worker that has died."""
@@ -102,15 +101,6 @@ class ApiWorker:
     def _identity(self, clip: Clip) -> str:
         """A resumed run finds its upload again, and no Evaluation deletes another's."""
         return digests.of_values(self._replies.uri, clip.key)
-
-    def _keep(self, stored: StoredReply) -> str:
-        """This reply is paid for, so it is worth outwaiting a store's trouble."""
-        for seconds in _STORE_WAITS_SECONDS:
-            try:
-                return write_reply(self._replies, stored)
-            except StoreError:
-                time.sleep(seconds)
-        return write_reply(self._replies, stored)
 
     def _provider(self, role: str) -> Provider:
         with self._connecting:

@@ -4,9 +4,15 @@ import asyncio
 import math
 import uuid
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from reelcheck.errors import BudgetReachedError
 from reelcheck.store.spend import Journal
+
+
+class Reservation(NamedTuple):
+    id: str
+    worst_case_usd: float  # as reckoned, before any allowance for earlier overruns
 
 
 class Budget:
@@ -22,18 +28,22 @@ class Budget:
 
     async def reserve(self, usd: float) -> str:
         """Wait for room. The call may be sent only after a `write` that starts later."""
-        while self.cap is not None and usd and self._committed() + usd > self.cap:
-            if not self._held:
-                raise BudgetReachedError(
-                    f"${self.charged:.2f} of routing.budgetUSD (${self.cap:g}) is spent, and the "
-                    f"next call could cost ${usd:.2f}. Nothing is lost: raise the budget to go on."
-                )
+        while not self._fits(usd):
+            self.pause_if_spent(usd)
             self._settled.clear()
             await self._settled.wait()
         reservation = uuid.uuid4().hex
         if usd:
             self._held[reservation] = self._unwritten[reservation] = usd
         return reservation
+
+    def pause_if_spent(self, usd: float) -> None:
+        """Raise if a call of this worst case does not fit, and none in flight could make room."""
+        if not self._held and not self._fits(usd):
+            raise BudgetReachedError(
+                f"${self.charged:.2f} of routing.budgetUSD (${self.cap:g}) is spent, and the "
+                f"next call could cost ${usd:.2f}. Nothing is lost: raise the budget to go on."
+            )
 
     def settle(self, reservation: str, usd: float | None) -> None:
         """None leaves the worst case charged, for a call whose cost nobody knows."""
@@ -54,5 +64,6 @@ class Budget:
                 self._unwritten = page | self._unwritten  # or the others would take it as written
                 raise
 
-    def _committed(self) -> float:
-        return self.charged + sum(self._held.values())
+    def _fits(self, usd: float) -> bool:
+        committed = self.charged + sum(self._held.values())
+        return self.cap is None or not usd or committed + usd <= self.cap

@@ -9,7 +9,9 @@ from reelcheck import digests
 from reelcheck.models.types import Prompt
 from reelcheck.planning.plan import Clip, PinnedModel, Plan, PlannedQuestion
 from reelcheck.providers.pricing import Tariff
+from reelcheck.providers.servers import named_server, server_here
 from reelcheck.providers.types import Reply
+from reelcheck.routing.budget import Reservation
 from reelcheck.routing.prompts import option_order, reasoning_text
 from reelcheck.spec import PRIMARY, RESOLVER
 from reelcheck.spec_models import ModelSource, RoutedModel
@@ -71,7 +73,7 @@ class Role:
         reply: Reply,
         picked: ViewFrames,
         latency_seconds: float,
-        reservation: str | None = None,
+        reservation: Reservation | None = None,
     ) -> StoredReply:
         return StoredReply(
             key=call.key,
@@ -80,12 +82,14 @@ class Role:
             question_id=call.question_id,
             provider=self.model.provider,
             model=self.model.model,
+            server=None if self.pinned else server_here(self.model),
             prompt=call.text,
             options=call.prompt.options,
             media_checksum=call.clip.media_checksum,
             frame_indices=picked.indices,
             timestamps=picked.timestamps,
-            reservation=reservation,
+            reservation=reservation.id if reservation else None,
+            worst_case_usd=reservation.worst_case_usd if reservation else None,
             cost_usd=self.tariff.cost(reply.usage) if self.tariff and reply.usage else None,
             latency_seconds=latency_seconds,
             created_at=datetime.now(UTC),
@@ -115,7 +119,7 @@ class Role:
         if self.pinned:
             return self.pinned.key
         model = self.model
-        sent: list[object] = [model.provider, model.model, model.endpoint]
+        sent: list[object] = [model.provider, model.model, model.endpoint and named_server(model)]
         if not self.uploads:
             sent += [model.frame_side, DECODER_VERSION]
         if isinstance(model, RoutedModel):

@@ -13,7 +13,7 @@ from reelcheck.report.routing_schema import (
     Router,
     RoutingFigures,
 )
-from reelcheck.routing.answers import Outcome, first_letter
+from reelcheck.routing.answers import Outcome
 from reelcheck.routing.comparison import Comparison, category_of
 from reelcheck.routing.routed import Routed
 from reelcheck.spec import TargetCheck
@@ -58,7 +58,7 @@ def choose_categories(rows: Sequence[Routed], pilot_labels: Labels) -> list[str]
     lead: Counter[str] = Counter()
     for row in rows:
         if gold := pilot_labels.get(row.question_id):
-            lead[category_of(row)] += (row.answer == gold) - (first_letter(row.samples) == gold)
+            lead[category_of(row)] += (row.answer == gold) - (row.answer_without_resolver == gold)
     return sorted(category for category, count in lead.items() if count > 0)
 
 
@@ -75,7 +75,7 @@ def _router(
             "routed": row.answer,
             "categoryAware": row.answer
             if category_of(row) in chosen
-            else first_letter(row.samples),
+            else row.answer_without_resolver,
         }
         for row in test
     ]
@@ -129,10 +129,15 @@ def _detectors(rows: Sequence[Routed], labels: Labels) -> Detectors:
     thought = [(r.thinking_tokens, r.disagree) for r in rows if r.thinking_tokens is not None]
     inside = _mean(tokens for tokens, disputed in thought if disputed)
     outside = _mean(tokens for tokens, disputed in thought if not disputed)
+    labelled = Counter(row.disagree for row in rows if row.question_id in labels)
     return Detectors(
+        labelled_inside=labelled[True],
+        labelled_outside=labelled[False],
         sample1_inside=accuracy(True),
         sample1_outside=accuracy(False),
         routed_inside=accuracy(True, routed=True),
+        thinking_questions=len(thought),
+        thinking_disagreements=sum(disputed for _, disputed in thought),
         thinking_inside=inside,
         thinking_outside=outside,
         thinking_ratio=inside / outside if inside is not None and outside else None,

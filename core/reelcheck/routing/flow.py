@@ -17,12 +17,16 @@ from reelcheck.routing.calls import Call
 from reelcheck.routing.hosts import Host
 from reelcheck.routing.local_calls import LocalCalls
 from reelcheck.routing.local_worker import LocalWorker
+from reelcheck.routing.origins import origin_warnings, redirection_warnings
 from reelcheck.routing.retries import GaveUpError
 from reelcheck.spec import PRIMARY, RESOLVER
 
 _TICK_SECONDS = 0.5
 # So many calls given up with no reply between them is an outage, or a setting that is refused.
 _MAX_FAILURES_IN_A_ROW = 10
+# Writing Claude's cache adds 25% and reading it saves 90%. With one question in five disputed,
+# that pays from two undecided questions on.
+_UNDECIDED_WORTH_A_CACHE = 2
 
 
 class Flow:
@@ -40,6 +44,10 @@ class Flow:
         self._api = ApiCalls(account, budget, api_hosts)
         self._local = LocalCalls(account, local_hosts)
         self._open_questions = Counter(question.clip for question in account.unfinished)
+        # The open questions that have not gone to the resolver.
+        self._unresolved: dict[Clip, dict[str, PlannedQuestion]] = defaultdict(dict)
+        for question in account.unfinished:
+            self._unresolved[question.clip][question.question_id] = question
         self._making: dict[str, asyncio.Event] = {}
         self._failures_in_a_row: Counter[str] = Counter()
         self._ending = False
@@ -75,8 +83,13 @@ class Flow:
         warnings = [
             f"A reply of {role} cost more than its reckoned worst case, so the budget may have "
             "been passed. Later calls reserved more."
-            for role in self._api.overrun_roles
+            for role in sorted(self._account.overruns)
         ]
+        for name, role in self._account.roles.items():
+            reused = self._account.origins_reused[name]
+            warnings += redirection_warnings(role, reused)
+            if not role.is_routed:  # routing's own come with its results
+                warnings += origin_warnings(role, reused | self._account.origins_made[name])
         if count := self._api.undeleted:
             warnings.append(f"Uploads that could not be deleted, and expire in 48 hours: {count}.")
         return warnings
@@ -132,6 +145,7 @@ class Flow:
             nonlocal resolving
             if not resolving and account.disputed(calls):
                 resolving = True
+                del self._unresolved[question.clip][question.question_id]
                 (call,) = account.roles[RESOLVER].calls(question)
                 if account.expect(call):
                     await self._obtain(call, question)
@@ -151,6 +165,7 @@ class Flow:
         async with asyncio.TaskGroup() as tasks:
             for call in calls:
                 tasks.create_task(ask(call))
+        self._unresolved[question.clip].pop(question.question_id, None)
         self._open_questions[question.clip] -= 1
         if not self._open_questions[question.clip]:
             self._api.close(question.clip)
@@ -186,13 +201,23 @@ class Flow:
         if role.pinned:
             await self._local.make(call, video)
             return
-        alike = sum(slot.sampling == call.sampling for slot in role.slots.values())
-        more = alike > 1 or self._open_questions[call.clip] > 1
-        await self._api.make(call, video, others_may_follow=more)
+        await self._api.make(call, video, others_may_follow=self._others_may_follow(call))
+
+    def _others_may_follow(self, call: Call) -> bool:
+        """Whether more calls on these frames are likely enough to pay for caching them."""
+        account = self._account
+        if call.role == RESOLVER:
+            others = self._unresolved[call.clip].values()
+            return len(others) >= _UNDECIDED_WORTH_A_CACHE or any(
+                account.disputed(account.due(other)) for other in others
+            )
+        slots = account.roles[call.role].slots.values()
+        alike = sum(slot.sampling == call.sampling for slot in slots)
+        return alike > 1 or self._open_questions[call.clip] > 1
 
     def _count_failure(self, role: str, error: GaveUpError) -> None:
         self._failures_in_a_row[role] += 1
-        share = self._account.calls[role].failed / self._account.planned[role]
+        share = self._account.calls[role].failed / self._account.most_calls(role)
         hopeless = share > self._prepared.plan.failure_limit(role)[1]
         if hopeless and self._failures_in_a_row[role] >= _MAX_FAILURES_IN_A_ROW:
             raise ProviderUnavailableError(f"calls keep failing; stored replies are kept. {error}")

@@ -54,8 +54,11 @@ class Lane:
         request.add_done_callback(on_answer)
 
     def narrow(self) -> None:
-        """One fewer for each 429, which leaves just as many as the provider accepted."""
-        self._limit = max(1.0, min(self._limit, self._busy) - 1)
+        """One fewer for each 429, which leaves just as many as the provider accepted.
+
+        With few in flight, their number is hardly the cause, so one 429 takes half at most.
+        """
+        self._limit = max(1.0, self._limit / 2, min(self._limit, self._busy) - 1)
 
     def widen(self) -> None:
         self._limit = min(self.width, self._limit + max(1 / self._limit, _GROWTH_FOR_EACH_REPLY))

@@ -8,8 +8,16 @@ from reelcheck.models.types import Prompt
 
 # "None of the above" and "Both A and C" mean something else in another place.
 _REFERS_TO_OTHERS = re.compile(
-    r"(?i:\b(?:all|none|both|neither|any|either) of (?:the )?(?:above|previous|following|below)\b)"
-    r"|\b[A-Z]\)?(?:,| and| or| nor| &) \(?[A-Z]\b|(?i:\boptions?) \(?[A-Z]\b"
+    r"""(?i: \b(?:all|none|both|neither|any|either|each|same|(?:option|choice|answer)s?)
+             (?:\ (?:of|as|the|these|those|two|three|four|listed|given|mentioned|statements))*
+             \ (?:above|below|previous|preceding|following)\b
+           | \babove\ (?:option|choice|answer)
+           | (?<!\w)\([a-z]\)
+           | (?:^|\b(?:both|either|neither|only)\ ) [a-z]\ (?:and|or|nor|&)\ [a-z]\b
+           | \bsame\ as\ [a-z]\W*$ )
+    | \b[A-Z]\)? (?:,|\ and|\ or|\ nor|\ &) \ \(?[A-Z]\b
+    | (?i:\b(?:(?:option|choice|answer)s?|same\ as|only|except)) \ \(?[A-Z]\b""",
+    re.VERBOSE,
 )
 _INSTRUCTIONS = """\
 Reply briefly, in this order:

@@ -12,9 +12,11 @@ from reelcheck.planning.plan import Plan, PlannedQuestion
 from reelcheck.providers.types import Usage
 from reelcheck.reliability.final_check import STEADY_VIDEOS
 from reelcheck.report.routing_schema import RoutingFigures, RoutingReport, Stage
-from reelcheck.routing.answers import FAILED, Answer, read_answer
+from reelcheck.routing.account import Receipt
+from reelcheck.routing.answers import FAILED, Answer
 from reelcheck.routing.calls import RESOLUTION, Role, roles_of
 from reelcheck.routing.figures import routing_figures
+from reelcheck.routing.origins import origin_warnings
 from reelcheck.routing.routed import Routed
 from reelcheck.spec import PRIMARY, RESOLVER
 from reelcheck.store import layout
@@ -44,10 +46,11 @@ def read_routing(
     roles = roles_of(plan)
     entries = [entry for entry in entries if entry.model in _STAGES.values()]
     stored = read_sealed_replies(replies, sorted({e.object for e in entries if e.object}))
-    read = {name: read_answer(reply.reply, reply.options) for name, reply in stored}
+    read = {name: Receipt.of(name, reply) for name, reply in stored}
     answers: dict[str, dict[str, Answer]] = defaultdict(dict)
     for entry in entries:
-        answers[entry.question_id][entry.view] = read[entry.object] if entry.object else FAILED
+        answer = read[entry.object].answer if entry.object else FAILED
+        answers[entry.question_id][entry.view] = answer
     rows = [
         _routed(question, roles[PRIMARY], answers[question.question_id]) for question in questions
     ]
@@ -104,31 +107,32 @@ def _routed(question: PlannedQuestion, primary: Role, answers: Mapping[str, Answ
     return row
 
 
-def _stage(role: Role, answers: Sequence[Answer]) -> Stage:
-    usages = [answer.usage for answer in answers if answer.usage]
+def _stage(role: Role, receipts: Sequence[Receipt]) -> Stage:
+    usages = [receipt.answer.usage for receipt in receipts if receipt.answer.usage]
     totals = {
         part: sum(getattr(usage, part) or 0 for usage in usages) for part in Usage.model_fields
     }
-    versions = Counter(answer.model_version or "not given" for answer in answers)
+    versions = Counter(receipt.answer.model_version or "not given" for receipt in receipts)
+    servers = Counter(receipt.server for receipt in receipts if receipt.server)
     return Stage(
         provider=role.model.provider,
         model=role.model.model,
         model_versions=dict(sorted(versions.items())),
-        replies=len(answers),
+        servers=dict(sorted(servers.items())),
+        replies=len(receipts),
         usage=Usage(**totals),
         cost_usd=math.fsum(map(role.tariff.cost, usages)) if role.tariff else None,
     )
 
 
-def _stage_warnings(role: Role, stage: Stage, answers: Sequence[Answer]) -> list[str]:
-    warnings = []
-    versions = [version for version in stage.model_versions if version != "not given"]
-    if len(versions) > 1 or any(stage.model not in version for version in versions):
-        warnings.append(f"{role.name} asked for {stage.model}, and got {', '.join(versions)}.")
+def _stage_warnings(role: Role, stage: Stage, receipts: Sequence[Receipt]) -> list[str]:
+    warnings = origin_warnings(role, {receipt.origin for receipt in receipts})
     if role.tariff is None:
         warnings.append(f"The price of {stage.model} is not known, so no cost is given.")
-    elif unmetered := sum(answer.usage is None for answer in answers):
-        warnings.append(f"{role.name}: the cost omits {unmetered} replies that counted no tokens.")
+    elif unmetered := sum(receipt.answer.usage is None for receipt in receipts):
+        warnings.append(
+            f"{role.name}: the cost omits {unmetered} replies with no full token count."
+        )
     return warnings
 
 

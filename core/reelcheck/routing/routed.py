@@ -28,11 +28,20 @@ class Routed:
 
     @property
     def answer(self) -> str | None:
-        return first_letter([self.resolver, *self.samples])
+        return None if self._void else first_letter([self.resolver, *self.samples])
+
+    @property
+    def answer_without_resolver(self) -> str | None:
+        return None if self._void else first_letter(self.samples)
+
+    @property
+    def _void(self) -> bool:
+        """Sample 1 is the baseline. Had only it lost the question, an outage would be a gain."""
+        return self.sample_outcomes[0] == "failed"
 
     def variants(self) -> dict[str, str | None]:
         agreed = majority(self.samples)
-        return {
+        answers = {
             **{f"sample{number}": letter for number, letter in enumerate(self.samples, start=1)},
             "majority": vote(self.samples),
             # A resolver that is taken only when it agrees with the majority says the same as it.
@@ -40,6 +49,7 @@ class Routed:
             "pooled": vote([*self.samples, self.resolver]),
             "routed": self.answer,
         }
+        return dict.fromkeys(answers) if self._void else answers
 
 
 _TYPES = {

@@ -1,17 +1,20 @@
 """Replies: one immutable JSON object each, named by its call's key and its own checksum."""
 
+import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from pydantic import Field
 
 from reelcheck import digests
-from reelcheck.errors import IntegrityError
+from reelcheck.errors import IntegrityError, StoreError
 from reelcheck.providers.types import Reply
 from reelcheck.schema import Document
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_document
 from reelcheck.store.reading import read_ahead
+
+_WAITS_SECONDS = (1, 2, 4, 8, 15, *[30] * 19)  # ten minutes
 
 
 class StoredReply(Document):
@@ -23,6 +26,8 @@ class StoredReply(Document):
     question_id: str
     provider: str
     model: str
+    server: str | None = None
+    """The base URL that answered. None for an open model."""
     prompt: str
     options: tuple[str, ...]
     """In the order that the model saw."""
@@ -31,14 +36,23 @@ class StoredReply(Document):
     timestamps: tuple[float, ...] = ()
     reservation: str | None = None
     cost_usd: float | None = Field(default=None, alias="costUSD")
+    worst_case_usd: float | None = Field(default=None, alias="worstCaseUSD")
     latency_seconds: float
     created_at: datetime
     reply: Reply
 
 
 def write_reply(store: Store, stored: StoredReply) -> str:
+    """A reply is paid for, so it is worth outwaiting a store's trouble."""
     content = stored.to_bytes()
     name = f"{stored.key}/{digests.short(digests.of_bytes(content))}.json"
+    for seconds in _WAITS_SECONDS:
+        try:
+            store.create(name, content)
+        except StoreError:
+            time.sleep(seconds)
+        else:
+            return name
     store.create(name, content)
     return name
 
