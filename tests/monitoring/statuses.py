@@ -1,0 +1,93 @@
+"""Handmade statuses that between them fill every metric."""
+
+from datetime import UTC, datetime, timedelta
+
+from reelcheck.summary import Summary
+from reelcheck_operator.conditions import Moment
+from reelcheck_operator.kube import Owner
+from reelcheck_operator.metrics import Metrics
+from reelcheck_operator.schedule_spec import ScheduleStatus
+from reelcheck_operator.status import Status
+
+NAMESPACE = "research"
+HOSTILE_TASK = 'a"} 1\nup{job="x\\ <b>{{ $labels }}</b> ${namespace} 計数'
+PRIMARY = "routing/primary"
+
+
+def owner(name, namespace=NAMESPACE, uid="1"):
+    return Owner(namespace, name, uid)
+
+
+def results(accuracy=0.75, *, routing=True):
+    figures = {"accuracy": accuracy, "aurc_original": 0.2, "aurc": 0.1, "gain": 50}
+    shares = {"questions": 10, "sample1": 0.5, "routed": 0.6}
+    tasks = ("counting", HOSTILE_TASK)
+    routed = {"disagreements": 4, "cost_usd": 2, "tasks": dict.fromkeys(tasks, shares)}
+    return Summary(
+        verdict="Passed.",
+        passed=True,
+        gain=50,
+        models={"a": figures | {"selected": "original", "tasks": dict.fromkeys(tasks, figures)}},
+        routing=shares | routed if routing else None,
+    )
+
+
+def running(idle=timedelta(0)):
+    calls = {"made": 30, "reused": 9, "failed": 1}
+    return Status(
+        phase="Running",
+        attempts=1,
+        last_progress_time=datetime.now(UTC) - idle,
+        progress={
+            "total": 100,
+            "percent": 80,
+            "calls_per_second": 2,
+            "seconds_left": 10,
+            "models": {"a": calls, PRIMARY: calls},
+            "latency": {"a": {"median": 0.5, "p95": 0.9}},
+            "disagreement": {"answered": 10, "disputed": 4},
+        },
+        spending={
+            "charged_usd": 2,
+            "budget_usd": 10,
+            "attempts": {PRIMARY: {"replied": 30, "throttled": 2}},
+            "retries": {PRIMARY: 2},
+            "tokens": {PRIMARY: {"input": 900, "output": 100}},
+        },
+    )
+
+
+def complete():
+    """It keeps its rate, as no real one does, so that one scrape shows everything."""
+    status = running().but(phase="Complete", completion_time=datetime.now(UTC), results=results())
+    return _unchanged(status)
+
+
+def scheduled(summary):
+    now = datetime.now(UTC)
+    run = {"evaluation": "nightly-1", "created": now}
+    status = ScheduleStatus(
+        last_schedule_time=now,
+        next_schedule_time=now + timedelta(days=1),
+        last_successful_time=now,
+        last_run=run | {"phase": "Complete"},
+        last_success=run | {"results": summary},
+    )
+    return _unchanged(status)
+
+
+def _unchanged(status):
+    at = Moment(datetime.now(UTC), 1)
+    return status.noting(at, "CheckpointChanged", "False", "CheckpointUnchanged", "")
+
+
+def fleet():
+    metrics = Metrics()
+    metrics.show_evaluation(owner("qwen2.5"), complete())
+    # What a query for research/qwen2.5 would take in if it were careless.
+    for other in (owner("qwen2x5"), owner("qwen2.5", "product")):
+        metrics.show_evaluation(other, complete().but(results=results(0.99)))
+    metrics.show_evaluation(owner("stuck"), running(idle=timedelta(hours=1)))
+    metrics.show_schedule(owner("nightly"), scheduled(results(routing=False)), False)
+    metrics.show_schedule(owner("routed"), scheduled(results()), False)
+    return metrics
