@@ -1,5 +1,6 @@
 """Routing by the real driver on a real Ray cluster, against the vendors' stand-in."""
 
+import asyncio
 import io
 import json
 import os
@@ -13,9 +14,12 @@ import av
 import pytest
 
 from reelcheck.routing import limits
+from reelcheck.routing.host_pool import HostPool
+from reelcheck.routing.hosts import WorkerLostError
 from reelcheck.store import layout
 from reelcheck.verify import verify_run
 from reelcheck_ray.driver import run_evaluation
+from reelcheck_ray.hosts import ActorHost
 from tests.clips import write_clip
 from tests.routing.scripts import (
     CLAUDE,
@@ -226,3 +230,24 @@ def test_a_killed_worker_comes_back_and_open_models_resolve_for_an_api(
     )
     verify_run(project.namespace, project.namespace.find_run("trial"))
     eventually(lambda: not live_actors("RoutingWorker"))
+
+
+def test_work_avoids_an_actor_with_no_machine_and_returns_to_one_that_restarted():
+    hosts = [ActorHost(dict, resources={"a-machine-that-never-comes": 1}), ActorHost(dict)]
+    pool = HostPool(hosts, 1)
+
+    async def run_on_any(method):
+        async with asyncio.timeout(120), pool.turn() as host:
+            return await host.run(method)
+
+    async def scenario():
+        first = await run_on_any(lambda _: os.getpid())
+        with pytest.raises(WorkerLostError):
+            await run_on_any(lambda _: os._exit(1))
+        assert await run_on_any(lambda _: os.getpid()) != first
+
+    try:
+        asyncio.run(scenario())
+    finally:
+        for host in hosts:
+            host.stop()
