@@ -2,15 +2,17 @@
 
 import gc
 import math
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from reelcheck import digests
+from reelcheck import digests, s3
 from reelcheck.errors import InputError, ModelError, VideoError
 from reelcheck.models.types import Scorer
 from reelcheck.planning.files import FileVersion
@@ -49,10 +51,23 @@ def load_pinned(
     gc.collect()  # a model that was just dropped gives its memory back
     torch.cuda.empty_cache()
     device = "cuda" if on_gpu and torch.cuda.is_available() else "cpu"
-    scorer = load_scorer(model.scorer_config(), device)
-    for file in weights:
-        file.require_unchanged()
+    with _weights_on_disk(model.source, weights) as source:
+        scorer = load_scorer(replace(model.scorer_config(), source=source), device)
     return scorer, torch.cuda.get_device_name() if device == "cuda" else device
+
+
+@contextmanager
+def _weights_on_disk(source: str, weights: Sequence[FileVersion]) -> Iterator[str]:
+    """Where to load exactly the weights that the plan pinned."""
+    if s3.is_s3(source):
+        with tempfile.TemporaryDirectory(prefix="reelcheck-") as folder:
+            for file in weights:
+                file.download(Path(folder, Path(file.location).name))
+            yield folder
+    else:
+        yield source
+        for file in weights:
+            file.require_unchanged()
 
 
 def score_unit(scorer: Scorer, unit: Unit, clip: DecodedClip, device: str) -> list[Record]:

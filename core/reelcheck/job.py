@@ -6,6 +6,9 @@ from reelcheck.planning.permissions import Permissions
 from reelcheck.schema import Document
 from reelcheck.spec import Evaluation
 
+# A Ray resource. Where nodes offer it, decoding and API calls run only there, a unit for each core.
+HELPER_RESOURCE = "reelcheck-helper"
+
 
 class JobOrder(Document):
     job: str

@@ -28,6 +28,20 @@ def parent(location: str) -> str:
     return posixpath.dirname(location)
 
 
+def names_in(folder: str) -> list[str]:
+    """What lies directly in a folder or under an S3 prefix. Nothing, if there is no such place."""
+    with _explained(folder):
+        if not s3.is_s3(folder):
+            return [path.name for path in Path(folder).glob("*")]
+        bucket, prefix = s3.bucket_and_key(f"{folder}/")
+        pages = s3.client().get_paginator("list_objects_v2")
+        return [
+            item["Key"].removeprefix(prefix)
+            for page in pages.paginate(Bucket=bucket, Prefix=prefix, Delimiter="/")
+            for item in page.get("Contents", [])
+        ]
+
+
 def stamp(location: str) -> str:
     """A cheap mark that changes whenever the file's bytes do."""
     with _explained(location):

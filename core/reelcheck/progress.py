@@ -1,40 +1,18 @@
-"""The one small object through which anyone follows a run."""
+"""The one small object through which anyone follows a job, and the way to ask a job to stop."""
 
 from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
 
-from reelcheck.report.schema import Calls, Report
+from reelcheck.latency import Latency
+from reelcheck.report.schema import Calls
 from reelcheck.schema import Document, Shape
 from reelcheck.store.documents import find_document
 from reelcheck.store.layout import History
+from reelcheck.summary import Summary
 
 Phase = Literal["Waiting", "Planning", "Scoring", "Checking", "Complete", "Paused", "Failed"]
-
-
-class ModelSummary(Shape):
-    selected: str
-    """The score that the pilot chose: `original`, `pilot-logistic` or `development-hgb`."""
-    accuracy: float | None = None
-    """The share of right answers on the test half."""
-    aurc_original: float | None = None
-    """The test AURC of the model's own confidence."""
-    aurc: float | None = None
-    """The test AURC of the selected score."""
-    gain: float | None = None
-    """The percent by which the selected score lowers the test AURC."""
-
-
-class RoutingSummary(Shape):
-    disagreements: int
-    """The questions that went to the resolver."""
-    sample1: float | None = None
-    """The share of labelled questions that the primary's first sample got right."""
-    routed: float | None = None
-    """The share that routing got right."""
-    cost_usd: float | None = Field(default=None, alias="costUSD")
-    """What the replies behind these figures cost."""
 
 
 class Spending(Shape):
@@ -44,43 +22,41 @@ class Spending(Shape):
     """The budget that the job keeps to."""
     attempts: dict[str, dict[str, int]]
     """This job's requests, by model name and by how they ended."""
+    retries: dict[str, int] = Field(default_factory=dict)
+    """Those of them that repeated an earlier request, by model name."""
+    tokens: dict[str, dict[str, int]] = Field(default_factory=dict)
+    """The `input`, `cached` and `output` tokens of this job's replies, by model name."""
 
 
-class Summary(Shape):
-    verdict: str
-    """The result in plain words."""
-    passed: bool | None = None
-    """Whether the final check passed. Absent when there are no test labels."""
-    gain: float | None = None
-    """The test gain in percent, averaged over the models."""
-    interval: list[float] | None = None
-    """The 95% interval of that gain."""
-    models: dict[str, ModelSummary]
-    """The headline figures, by model name."""
-    routing: RoutingSummary | None = None
-    """Routing's headline figures."""
+class Disagreement(Shape):
+    answered: int
+    """The questions whose samples are all in."""
+    disputed: int
+    """Those of them whose samples disagree."""
 
-    @classmethod
-    def of(cls, report: Report) -> "Summary":
-        fields = report.reliability.model_dump() if report.reliability else {"models": {}}
-        if routing := report.routing:
-            accuracy = routing.accuracy or {}
-            fields["routing"] = RoutingSummary(
-                disagreements=routing.disagreements,
-                cost_usd=routing.cost_usd,
-                **{name: accuracy[name].avg for name in ("sample1", "routed") if accuracy},
-            )
-        return cls.model_validate(fields | {"verdict": report.verdict})
+
+class UsedCheckpoint(Shape):
+    path: str
+    """The Hub id, folder or S3 prefix that is loaded."""
+    digest: str
+    """The Hub commit, or `sha256:` and the digest of the files."""
+    pointer: str | None = None
+    """The pointer file that named it."""
 
 
 class Progress(Document):
     phase: Phase
     updated_at: datetime
     run: str | None = None
+    checkpoints: dict[str, UsedCheckpoint] = Field(default_factory=dict)
     total: int = 0
     models: dict[str, Calls] = Field(default_factory=dict)
+    waiting_for_scorer: bool = False
+    calls_per_second: float | None = None
     seconds_left: float | None = None
+    latency: dict[str, Latency] = Field(default_factory=dict)
     spending: Spending | None = None
+    disagreement: Disagreement | None = None
     reason: str | None = None
     message: str = ""
     report: str | None = None
@@ -90,6 +66,10 @@ class Progress(Document):
     def calls(self) -> Calls:
         return sum(self.models.values(), Calls())
 
+    @property
+    def ended(self) -> bool:
+        return self.phase in ("Complete", "Paused", "Failed")
+
 
 def write_progress(history: History, job: str, progress: Progress) -> None:
     history.progress.put(f"{job}.json", progress.to_bytes())
@@ -98,3 +78,12 @@ def write_progress(history: History, job: str, progress: Progress) -> None:
 def read_progress(history: History, job: str) -> Progress | None:
     """Each job has its own object, so that a namesake's is never taken for it."""
     return find_document(history.progress, f"{job}.json", Progress)
+
+
+def request_stop(history: History, job: str) -> None:
+    """Killing a job would throw away the calls that it has in flight, which are paid for."""
+    history.progress.put(f"{job}.stop", Document().to_bytes())
+
+
+def stop_requested(history: History, job: str) -> bool:
+    return history.progress.get(f"{job}.stop") is not None

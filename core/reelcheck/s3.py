@@ -1,5 +1,6 @@
 """One S3 client for each process, set up by the usual AWS variables and files."""
 
+import os
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,10 @@ def client() -> "S3Client":
         connect_timeout=10,
         max_pool_connections=2 * PARALLEL_REQUESTS,
         # Ten tries wait about a minute in all, which outlasts a server's restart.
-        retries={"mode": "standard", "total_max_attempts": 10},
+        retries={
+            "mode": "standard",
+            "total_max_attempts": int(os.environ.get("AWS_MAX_ATTEMPTS", 10)),
+        },
         signature_version="s3v4",
     )
     return boto3.session.Session().client("s3", config=config)

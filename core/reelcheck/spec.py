@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from reelcheck.schema import Setting
+from reelcheck.spec_cluster import LABEL, NAME, Cluster
 from reelcheck.spec_models import (
     MAX_FRAMES,
     Location,
@@ -21,9 +22,9 @@ VERSION = "v1alpha1"
 PRIMARY = "routing/primary"
 RESOLVER = "routing/resolver"
 
-_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_NAME = rf"{_LABEL}(\.{_LABEL})*"
-RUN_REFERENCE = rf"^{_NAME}(@[0-9a-f]{{16}})?$"
+RUN_REFERENCE = rf"^{NAME}(@[0-9a-f]{{16}})?$"
+
+_MAX_SECONDS = 2**31 - 1
 
 RunReference = Annotated[str, Field(pattern=RUN_REFERENCE, max_length=270)]
 AnswerFormat = Literal["auto", "letter", "text", "index0", "index1"]
@@ -162,9 +163,9 @@ def named_models(panel: Panel | None, routing: Routing | None) -> dict[str, Mode
 
 class Workers(Setting):
     max: int | None = Field(default=None, ge=1, le=10_000)
-    """The most scorers, and API workers. By default, all that fit, and one for each node."""
+    """The most scorers, and API workers. By default all that fit; 1 in a cluster of its own."""
     gpus: float | None = Field(default=None, ge=0, le=1)
-    """GPUs for each scorer. By default 1 if the cluster has any, else 0."""
+    """GPUs for each scorer. By default 1, but 0 on a laptop or existing cluster with none."""
     cpus: int | None = Field(default=None, ge=1, le=1024)
     """Threads for each scorer. By default its share of the smallest node, up to 8."""
     decode_deadline_seconds: float = Field(default=600, gt=0, le=86_400)
@@ -182,6 +183,20 @@ class EvaluationSpec(Setting):
     """How it is decided whether a learned score may replace each model's confidence."""
     workers: Workers = Workers()
     """How the work is spread over the Ray cluster."""
+    cluster: Cluster | None = None
+    """Operator: the pods, volumes and keys of this Evaluation's own Ray cluster."""
+    suspend: bool = False
+    """Operator: stop the job, or start none. Unset it to resume from the stored records."""
+    backoff_limit: int = Field(default=3, ge=0, le=100)
+    """Operator: how often a job that was lost, crashed or stalled is retried."""
+    start_deadline_seconds: int = Field(default=3600, ge=1, le=_MAX_SECONDS)
+    """Operator: the longest wait for a job to start or for a scorer. Time in a queue is free."""
+    progress_deadline_seconds: int = Field(default=7200, ge=1, le=_MAX_SECONDS)
+    """Operator: a started job that finishes no call for so long is ended, and retried."""
+    active_deadline_seconds: int | None = Field(default=None, ge=1, le=_MAX_SECONDS)
+    """Operator: the longest run, retries included. Suspending, pausing or queueing resets it."""
+    ttl_seconds_after_finished: int | None = Field(default=None, ge=0, le=_MAX_SECONDS)
+    """Operator: delete the Evaluation so long after it has finished. Its data is kept."""
 
     @property
     def sources(self) -> dict[str, ModelSource]:
@@ -201,8 +216,8 @@ class EvaluationSpec(Setting):
 
 
 class Metadata(Setting):
-    name: str = Field(pattern=f"^{_NAME}$", max_length=253)
-    namespace: str = Field(default="default", pattern=f"^{_LABEL}$", max_length=63)
+    name: str = Field(pattern=f"^{NAME}$", max_length=253)
+    namespace: str = Field(default="default", pattern=f"^{LABEL}$", max_length=63)
     labels: dict[str, str] = Field(default={})
     annotations: dict[str, str] = Field(default={})
 

@@ -15,6 +15,7 @@ MAX_SPEC_BYTES = 1 << 20
 _PATTERNS = {
     "endpoint": "must be an http:// or https:// URL, with no password or query",
     "apiKeyEnv": "must be the name of an environment variable, in capitals, and not the key itself",
+    "memory": "must be a size, such as 16Gi",
 }
 
 
@@ -46,6 +47,7 @@ def _describe(problem: Any) -> str:
         "model_type": "must be a mapping of fields",
         "string_type": "is empty" if problem["input"] is None else "must be text; put it in quotes",
         "string_pattern_mismatch": _PATTERNS.get(field.rpartition(".")[2])
+        or (problem["msg"] if "cluster" in problem["loc"] else None)
         or (
             f"may hold only {'' if 'models' in problem['loc'] else 'lower-case '}ASCII letters, "
             "and digits, with - or . between them"
@@ -68,6 +70,7 @@ def _anchor(evaluation: Evaluation, folder: Path) -> Evaluation:
     ]
     for model in (model for model in models if model["provider"] == "local"):
         # `org/name` is a Hub id unless such a folder lies beside the file.
-        if model["model"].startswith((".", "~")) or (folder / model["model"]).is_dir():
+        is_path = model["pointer"] or model["model"].startswith((".", "~"))
+        if is_path or (folder / model["model"]).is_dir():
             model["model"] = locations.resolve(model["model"], str(folder))
     return Evaluation.model_validate(content)

@@ -17,11 +17,17 @@ Effort = Literal["none", "low", "medium", "high"]
 _DEFAULT_FRAMES = 24
 _DEFAULT_FRAME_SIDE = 1024
 _DEFAULT_OUTPUT_TOKENS = {"gemini": 16_384, "anthropic": 16_000, "openai": 4096, "local": 1}
-_ONLY_LOCAL = ("revision", "precision", "route", "trust_remote_code")
+_ONLY_LOCAL = ("pointer", "revision", "precision", "route", "trust_remote_code")
 _ONLY_API = (
     *("endpoint", "api_key_env", "price", "requests_per_minute", "max_concurrency"),
     *("timeout_seconds", "max_attempts", "max_output_tokens", "effort", "temperature"),
 )
+
+
+def fields_unused_by(provider: str) -> tuple[str, ...]:
+    if provider == "local":
+        return _ONLY_API
+    return (*_ONLY_LOCAL, "temperature") if provider == "anthropic" else _ONLY_LOCAL
 
 
 class Price(Setting):
@@ -37,7 +43,9 @@ class ModelSource(Setting):
     provider: ProviderName
     """Who serves the model. `openai` is any OpenAI-compatible server; `local` is an open model."""
     model: Location
-    """The provider's id of the model. For a local one, a Hugging Face Hub id or a folder."""
+    """The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix."""
+    pointer: bool = False
+    """Local: `model` is a text file that names the checkpoint. Each run reads it once."""
     frame_size: int | None = Field(default=None, ge=16, le=4096)
     """The frame edge in pixels. By default a local model's own, and at most 1024 for an API."""
     revision: str = Field(default="main", min_length=1, max_length=255)
@@ -68,18 +76,21 @@ class ModelSource(Setting):
         return self.provider == "local"
 
     @property
+    def is_location(self) -> bool:
+        return self.is_local and (self.pointer or self.model.startswith(("/", "s3://")))
+
+    @property
     def frame_side(self) -> int:
         return self.frame_size or _DEFAULT_FRAME_SIDE
 
     @model_validator(mode="after")
     def _fields_fit_the_provider(self) -> Self:
-        unused: tuple[str, ...] = _ONLY_API if self.is_local else _ONLY_LOCAL
-        if self.provider == "anthropic":
-            unused += ("temperature",)
         fields = type(self).model_fields
-        for name in unused:
+        for name in fields_unused_by(self.provider):
             if name in fields and getattr(self, name) != fields[name].default:
                 raise ValueError(f"{to_camel(name)} does not apply to provider {self.provider}")
+        if self.pointer and self.revision != "main":
+            raise ValueError("revision does not apply to a pointer; put it in the pointer file")
         return self
 
 

@@ -6,6 +6,7 @@ run twice on speculation, and the store is consulted before a dead worker's unit
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from statistics import median
 from typing import Any
@@ -14,7 +15,8 @@ import ray
 from ray.exceptions import RayError
 
 from reelcheck.collected import require_letter_mass
-from reelcheck.errors import ReelcheckError, VideoError
+from reelcheck.errors import PausedError, ReelcheckError, VideoError
+from reelcheck.latency import Latencies
 from reelcheck.planning.ledger import Ledger, Unit
 from reelcheck.planning.plan import Clip
 from reelcheck.spec import Panel
@@ -63,6 +65,8 @@ class Collection:
         self._scorers: list[Any] = []
         self._starting = 0
         self._idle: list[Any] = []
+        self._scoring: set[Ref[Any]] = set()
+        self.latencies = Latencies()
 
         self._bad_clips: dict[Clip, str] = {}
         self._tries: Counter[str] = Counter()
@@ -81,12 +85,29 @@ class Collection:
                 self._decode_ahead()
                 self._feed_scorers()
                 if self._unsettled:
-                    for ref in ray.wait(list(self._handlers), timeout=_TICK_SECONDS)[0]:
-                        self._handlers.pop(ref)(ref)
+                    self._handle_next(list(self._handlers))
+                self._dismiss_spare_scorers()
                 on_tick()
+        except PausedError:
+            while self._scoring:
+                self._handle_next(list(self._scoring))
+                with suppress(PausedError):
+                    on_tick()
+            raise
         finally:
             for scorer in self._scorers:
                 ray.kill(scorer)
+
+    def _handle_next(self, refs: "list[Ref[Any]]") -> None:
+        for ref in ray.wait(refs, timeout=_TICK_SECONDS)[0]:
+            self._scoring.discard(ref)
+            self._handlers.pop(ref)(ref)
+
+    def _dismiss_spare_scorers(self) -> None:
+        """Their GPUs can then scale away while a straggler finishes."""
+        while len(self._idle) > len(self._queue) + len(self._ahead):
+            self._scorers.remove(scorer := self._idle.pop())
+            ray.kill(scorer)
 
     def _start_scorer(self) -> None:
         scorer = _ScoringWorker.options(
@@ -109,7 +130,10 @@ class Collection:
                 self._fail(unit, self._bad_clips[unit.clip])
                 continue
             decoded, frames = _decode.options(
-                num_cpus=self._shape.decoder_cpus, num_returns=2, scheduling_strategy="SPREAD"
+                num_cpus=self._shape.decoder_cpus,
+                resources=self._shape.decoder_resources,
+                num_returns=2,
+                scheduling_strategy="SPREAD",
             ).remote(unit, self._namespace, self._deadline)
             self._ahead[unit] = None
             self._handlers[decoded] = partial(self._on_decoded, unit, frames)
@@ -123,9 +147,8 @@ class Collection:
             if self._idle and frames is not None and unit.model.key == model:
                 scorer = self._idle.pop()
                 del self._ahead[unit]
-                self._handlers[scorer.score.remote(unit, frames)] = partial(
-                    self._on_scored, scorer, unit
-                )
+                self._scoring.add(scored := scorer.score.remote(unit, frames))
+                self._handlers[scored] = partial(self._on_scored, scorer, unit)
 
     def _on_started(self, scorer: Any, ref: "Ref[Any]") -> None:
         self._starting -= 1
@@ -173,6 +196,7 @@ class Collection:
         self._idle.append(scorer)
         self._losses_in_a_row = 0
         self._ledger.stored(unit, stored.object_key)
+        self.latencies.add(unit.model.name, stored.latency_seconds)
         self._unsettled -= 1
         masses = self._early_masses[unit.model.name]
         if len(masses) < _EARLY_MASS_CHECK_CALLS:

@@ -13,8 +13,9 @@ from reelcheck.failures import require_few_failures
 from reelcheck.finish import finish_run
 from reelcheck.planning.ledger import Ledger
 from reelcheck.planning.permissions import Permissions
+from reelcheck.planning.plan import Plan
 from reelcheck.planning.prepare import Prepared, commit, prepare
-from reelcheck.progress import Phase, Progress, Summary
+from reelcheck.progress import Phase, Progress, UsedCheckpoint
 from reelcheck.report.schema import Report
 from reelcheck.spec import Evaluation, EvaluationSpec
 from reelcheck.store import layout
@@ -22,6 +23,7 @@ from reelcheck.store.backends import Store
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.lease import Lease
 from reelcheck.store.manifest import Entry, entries_to_bytes, seal_manifest
+from reelcheck.summary import Summary
 from reelcheck_ray.collection import Collection
 from reelcheck_ray.replies import ReplyCollection
 from reelcheck_ray.results import result_of
@@ -91,30 +93,44 @@ def _run(
     account, flow = replies.account, replies.flow
     calls_apis = not all(model.is_local for model in spec.sources.values())
 
-    def tick(message: str) -> None:
+    collection = _panel_collection(spec, ledger, namespace, run, shape)
+    starved = f"Waiting for a scorer with {shape.description}"
+
+    def tick(waiting: bool, message: str = "") -> None:
         lease.check()
-        tracker.count(ledger.calls | account.calls, message, **totals())
+        models = ledger.calls | account.calls
+        tracker.count(
+            models, starved if waiting else message, waiting_for_scorer=waiting, **totals()
+        )
+        tracker.check()
 
     def totals() -> dict[str, Any]:
         scored = ledger.calls_for_each_model * len(prepared.plan.scored_models)
-        spending = flow.spending if calls_apis else None
-        return {"total": scored + account.planned.total(), "spending": spending}
+        return {
+            "total": scored + account.planned.total(),
+            "spending": flow.spending if calls_apis else None,
+            "disagreement": flow.disagreement,
+            "latency": flow.latencies.summary()
+            | (collection.latencies.summary() if collection else {}),
+        }
 
-    def enter(phase: Phase, message: str = "") -> None:
-        models = ledger.calls | account.calls
-        tracker.enter(phase, message, run=run.reference, models=models, **totals())
+    def enter(phase: Phase, message: str = "", **fields: Any) -> None:
+        tracker.enter(phase, message, models=ledger.calls | account.calls, **totals(), **fields)
 
     # APIs come first, so that a wrong key shows before hours of scoring, not after them.
     paused = None
-    enter("Scoring")
+    enter("Scoring", run=run.reference, checkpoints=_checkpoints(prepared.plan))
+    tracker.check()
     try:
-        replies.run(lambda: tick(flow.message))
+        replies.run(lambda: tick(flow.waiting_for_scorer, flow.message))
     except PausedError as error:
         paused = error
     finally:
         with suppress(StoreError):
             enter("Scoring")
-    _score_panel(spec, ledger, namespace, run, shape, tick)
+    if collection:
+        tracker.check()
+        collection.run(lambda: tick(collection.waiting_for_resources))
     if paused:
         raise paused
 
@@ -136,23 +152,23 @@ def _run(
     return Finished(run, manifest, report)
 
 
-def _score_panel(
-    spec: EvaluationSpec,
-    ledger: Ledger,
-    namespace: Namespace,
-    run: Run,
-    shape: PoolShape,
-    tick: Callable[[str], None],
-) -> None:
+def _panel_collection(
+    spec: EvaluationSpec, ledger: Ledger, namespace: Namespace, run: Run, shape: PoolShape
+) -> Collection | None:
     if spec.panel is None:
-        return
+        return None
     deadline = spec.workers.decode_deadline_seconds
-    collection = Collection(
+    return Collection(
         ledger, namespace, run, shape, decode_deadline_seconds=deadline, panel=spec.panel
     )
-    wanted = f"{shape.gpus:g} GPU" if shape.gpus else f"{shape.threads} CPUs"
-    starved = f"Waiting for a scorer with {wanted}"
-    collection.run(lambda: tick(starved if collection.waiting_for_resources else ""))
+
+
+def _checkpoints(plan: Plan) -> dict[str, UsedCheckpoint]:
+    pointers = {name: model.model for name, model in plan.sources.items() if model.pointer}
+    return {
+        m.name: UsedCheckpoint(path=m.source, digest=m.revision, pointer=pointers.get(m.name))
+        for m in plan.models
+    }
 
 
 def _nodes() -> list[dict[str, float]]:

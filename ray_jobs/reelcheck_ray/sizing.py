@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from reelcheck.errors import InputError
+from reelcheck.job import HELPER_RESOURCE
 from reelcheck.spec import Workers
 
 # Beyond this, another copy of a model scales better than more threads do.
@@ -16,6 +17,12 @@ class PoolShape:
     scorers: int
     gpus: float
     threads: int
+    api_workers: int | None = None
+    helper_nodes: bool = False
+
+    @property
+    def description(self) -> str:
+        return f"{self.gpus:g} GPU" if self.gpus else f"{self.threads} CPUs"
 
     @property
     def scorer_cpus(self) -> int:
@@ -25,7 +32,16 @@ class PoolShape:
     @property
     def decoder_cpus(self) -> int:
         """CPU scorers reserve every core. Their few decoders run beside them, unreserved."""
-        return 1 if self.gpus else 0
+        return 1 if self.gpus and not self.helper_nodes else 0
+
+    @property
+    def decoder_resources(self) -> dict[str, float]:
+        return {HELPER_RESOURCE: 1} if self.helper_nodes else {}
+
+    @property
+    def api_resources(self) -> dict[str, float]:
+        """Just enough to keep an API worker off a GPU node, which could then not scale away."""
+        return {HELPER_RESOURCE: 0.01} if self.helper_nodes else {}
 
 
 def pool_shape(workers: Workers, nodes: Sequence[Mapping[str, float]]) -> PoolShape:
@@ -44,7 +60,9 @@ def pool_shape(workers: Workers, nodes: Sequence[Mapping[str, float]]) -> PoolSh
         cores = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
         threads = workers.cpus or min(min(cores, default=1), _DEFAULT_MAX_THREADS)
         slots = [count // threads for count in cores]
-    return PoolShape(workers.max or max(1, sum(slots)), gpus, threads)
+    helpers = sum(HELPER_RESOURCE in node for node in nodes)
+    scorers = workers.max or max(1, sum(slots))
+    return PoolShape(scorers, gpus, threads, helpers or workers.max, helper_nodes=helpers > 0)
 
 
 def require_room(shape: PoolShape, nodes: Sequence[Mapping[str, float]]) -> None:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from reelcheck.errors import StoreError
-from reelcheck.progress import Phase, Progress, write_progress
+from reelcheck.errors import StopRequestedError, StoreError
+from reelcheck.progress import Phase, Progress, stop_requested, write_progress
 from reelcheck.report.schema import Calls
 from reelcheck.store.layout import History
 
@@ -23,12 +23,14 @@ class Tracker:
         self._job = job
         self._watcher = watcher
         self._written_at = 0.0
+        self._stopping = False
         self._marks: deque[tuple[float, int]] = deque(maxlen=_RATE_WINDOW)
         self.progress = Progress(phase="Planning", updated_at=datetime.now(UTC))
 
     def enter(self, phase: Phase, message: str = "", **fields: Any) -> None:
         self._marks.clear()
-        self._update(phase=phase, message=message, seconds_left=None, **fields)
+        idle = {"seconds_left": None, "calls_per_second": None, "waiting_for_scorer": False}
+        self._update(phase=phase, message=message, **idle, **fields)
         self._write()
 
     def count(self, models: dict[str, Calls], message: str = "", **fields: Any) -> None:
@@ -36,17 +38,25 @@ class Tracker:
         # The first mark waits for the first result, so that loading is not taken for the rate.
         if calls.made > (self._marks[-1][1] if self._marks else self.progress.calls.made):
             self._marks.append((time.monotonic(), calls.made))
-        left = self._seconds_for(fields.get("total", self.progress.total) - calls.done)
-        self._update(models=models, message=message, seconds_left=left, **fields)
+        rate = self._calls_per_second()
+        left = rate and (fields.get("total", self.progress.total) - calls.done) / rate
+        self._update(
+            models=models, message=message, calls_per_second=rate, seconds_left=left, **fields
+        )
         if time.monotonic() - self._written_at >= _WRITE_EVERY_SECONDS:
             with suppress(StoreError):  # workers say so if records cannot be stored either
                 self._write()
 
-    def _seconds_for(self, calls: int) -> float | None:
+    def check(self) -> None:
+        """Raise if a stop had been asked for when progress was last written."""
+        if self._stopping:
+            raise StopRequestedError("The job was asked to stop, and has stored what it began.")
+
+    def _calls_per_second(self) -> float | None:
         if len(self._marks) < 2:
             return None
         (first_time, first_made), (last_time, last_made) = self._marks[0], self._marks[-1]
-        return calls * (last_time - first_time) / (last_made - first_made)
+        return (last_made - first_made) / (last_time - first_time)
 
     def _update(self, **fields: Any) -> None:
         self.progress = self.progress.model_copy(update=fields | {"updated_at": datetime.now(UTC)})
@@ -55,3 +65,4 @@ class Tracker:
     def _write(self) -> None:
         self._written_at = time.monotonic()
         write_progress(self._history, self._job, self.progress)
+        self._stopping = self._stopping or stop_requested(self._history, self._job)

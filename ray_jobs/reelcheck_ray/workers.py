@@ -15,6 +15,7 @@ from reelcheck.video.types import DecodedClip
 class Stored:
     object_key: str
     letter_masses: list[float]
+    latency_seconds: float
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class ScoringWorker:
         except ModelError as error:
             raise ModelError(f"model {unit.model.name}: {error}") from error
         key = records.write_batch(self._records, unit.folder, scored)
-        return Stored(key, [record.letter_mass for record in scored])
+        return Stored(key, [record.letter_mass for record in scored], scored[0].latency_seconds)
 
     def _load(self, unit: Unit) -> None:
         self._loaded.clear()

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -13,8 +14,8 @@ import torch
 from ray.util.state import list_actors
 from safetensors.torch import load_file, save_file
 
-from reelcheck.errors import ModelError, TooManyFailuresError
-from reelcheck.progress import read_progress
+from reelcheck.errors import ModelError, StopRequestedError, TooManyFailuresError
+from reelcheck.progress import read_progress, request_stop
 from reelcheck.store import layout, parquet
 from reelcheck.verify import verify_run
 from reelcheck_ray.driver import run_evaluation
@@ -247,3 +248,19 @@ def test_a_model_that_ignores_the_letters_is_stopped_early(tmp_path, tiny_models
     with pytest.raises(ModelError, match="almost no probability on the option letters"):
         project.run_here()
     assert project.namespace.find_run("trial").finished_manifest() is None
+
+
+def test_a_job_that_is_asked_to_stop_stores_what_it_began(tmp_path, tiny_models):
+    project = Project.create(tmp_path, {"b": tiny_models["b"]}, videos=6, questions=6)
+    history = project.namespace.history("trial")
+
+    def ask():
+        request_stop(history, "command-line")
+        time.sleep(2)  # so that the driver is due to look
+
+    with pytest.raises(StopRequestedError):
+        run(project, once(lambda p: p.calls.made >= 2, ask))
+    progress = read_progress(history, "command-line")
+    assert (progress.phase, progress.latency["b"].median > 0) == ("Paused", True)
+    assert 2 < progress.calls.made < 12
+    assert_each_call_stored_once(project, progress.calls.made)

@@ -19,8 +19,8 @@ GPU_CLUSTER = [{}, {"CPU": 4}, {"CPU": 16, "GPU": 4}, {"CPU": 16, "GPU": 2}]
         ({}, GPU_CLUSTER, PoolShape(6, 1, 4)),
         ({"gpus": 0.5}, GPU_CLUSTER, PoolShape(12, 0.5, 2)),
         ({"gpus": 0}, GPU_CLUSTER, PoolShape(9, 0, 4)),
-        ({"max": 2, "cpus": 3}, GPU_CLUSTER, PoolShape(2, 1, 3)),
-        ({"gpus": 1, "max": 4}, [{}], PoolShape(4, 1, 1)),
+        ({"max": 2, "cpus": 3}, GPU_CLUSTER, PoolShape(2, 1, 3, api_workers=2)),
+        ({"gpus": 1, "max": 4}, [{}], PoolShape(4, 1, 1, api_workers=4)),
     ],
 )
 def test_the_pool_fills_the_cluster_unless_told_otherwise(workers, nodes, shape):

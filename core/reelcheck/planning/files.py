@@ -41,9 +41,12 @@ class FileVersion:
             return
         with tempfile.TemporaryDirectory(prefix="reelcheck-") as folder:
             path = Path(folder, "media" + PurePosixPath(self.location).suffix)
-            locations.download(self.location, path)
-            self._require_checksum(str(path))
+            self.download(path)
             yield path
+
+    def download(self, path: Path) -> None:
+        locations.download(self.location, path)
+        self._require_checksum(str(path))
 
     def _require_checksum(self, location: str) -> None:
         if locations.checksum(location) != self.checksum:

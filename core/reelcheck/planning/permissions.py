@@ -8,10 +8,8 @@ from pydantic import Field
 from reelcheck import s3
 from reelcheck.errors import InputError
 from reelcheck.schema import Shape
+from reelcheck.spec_cluster import KEY_PREFIX
 from reelcheck.spec_models import ModelSource
-
-# Any other variable on a node, such as the store's key, could be sent to a spec's own endpoint.
-KEY_PREFIX = "REELCHECK_KEY_"
 
 
 class Permissions(Shape):
@@ -36,12 +34,11 @@ class Permissions(Shape):
     def require_model(self, model: ModelSource) -> None:
         if model.api_key_env and not model.api_key_env.startswith(KEY_PREFIX):
             raise InputError(f"in a cluster, apiKeyEnv must start with {KEY_PREFIX}")
-        in_folder = model.is_local and Path(model.model).is_absolute()
-        if in_folder:
+        if model.is_location:
             self.require_location(model.model)
         if model.trust_remote_code and not self.remote_code:
             raise InputError("trustRemoteCode needs the consent of the operator's administrator")
         if model.trust_remote_code and not (
-            in_folder or re.fullmatch("[0-9a-f]{40}", model.revision)
+            model.is_location or re.fullmatch("[0-9a-f]{40}", model.revision)
         ):
             raise InputError("trustRemoteCode needs a full commit as the revision")

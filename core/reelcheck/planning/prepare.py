@@ -87,7 +87,7 @@ def prepare(
             _pin(
                 name,
                 model,
-                checkpoints[name].commit,
+                checkpoints[name],
                 weights[name],
                 _precision(name, model, unfinished, on_gpu),
             )
@@ -158,18 +158,20 @@ def _find_checkpoints(
     permissions: Permissions | None,
     problems: list[str],
 ) -> dict[str, Checkpoint]:
-    commits = {}
-    if unfinished:
-        asked = unfinished.sources
-        commits = {(m.source, asked[m.name].revision): m.revision for m in unfinished.models}
+    def wish(model: ModelSource) -> tuple[object, ...]:
+        return model.model, model.revision, model.pointer, model.trust_remote_code
+
+    pins = {wish(unfinished.sources[m.name]): m for m in unfinished.models} if unfinished else {}
+    found: dict[tuple[object, ...], Checkpoint] = {}
     checkpoints = {}
     for name, model in spec.sources.items():
         with _noting(problems, f"model {name}"):
             if permissions:
                 permissions.require_model(model)
             if model.is_local:
-                commit = commits.get((model.model, model.revision))
-                checkpoints[name] = find_checkpoint(model, commit)
+                if wish(model) not in found:
+                    found[wish(model)] = find_checkpoint(model, pins.get(wish(model)), permissions)
+                checkpoints[name] = found[wish(model)]
     return checkpoints
 
 
@@ -219,16 +221,16 @@ def _precision(name: str, model: ModelSource, unfinished: Plan | None, on_gpu: b
 def _pin(
     name: str,
     model: ModelSource,
-    commit: str | None,
+    checkpoint: Checkpoint,
     files: Sequence[FileVersion],
     precision: Precision,
 ) -> PinnedModel:
     contents = {Path(file.location).name: file.checksum for file in files}
-    revision = commit or FOLDER_REVISION + digests.of_values(contents)
+    revision = checkpoint.commit or FOLDER_REVISION + digests.of_values(contents)
     settings = (precision, model.frame_size, model.route, model.trust_remote_code)
     return PinnedModel(
         name=name,
-        source=model.model,
+        source=checkpoint.source,
         revision=revision,
         precision=precision,
         frame_size=model.frame_size,
