@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
-SERVERS := etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 minio-server=2025.01.20
+SERVERS := etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 \
+	kubernetes-helm=4.2.0 minio-server=2025.01.20
 
 .PHONY: install clips demo demo-routing try-keys test lint servers generated
 
@@ -36,7 +37,7 @@ lint: install
 
 ifeq ($(CONDA),)
 servers:
-	@echo "No micromamba, mamba or conda: tests that need etcd, kube-apiserver or MinIO will be skipped."
+	@echo "No micromamba, mamba or conda: tests that need Kubernetes, Helm, MinIO or Prometheus will be skipped."
 else
 servers: .tools/installed
 endif
@@ -44,8 +45,14 @@ endif
 .tools/installed: Makefile
 	rm -rf .tools
 	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge $(SERVERS)
+	tests/servers/get_prometheus.sh .tools/bin
 	touch $@
 
 generated: install
-	$(BIN)/python -m reelcheck_operator.crd > charts/reelcheck/crds/evaluations.yaml
+	for kind in evaluations scheduledevaluations; do \
+		$(BIN)/python -m reelcheck_operator.crd $$kind > charts/reelcheck/crds/$$kind.yaml || exit; \
+	done
 	$(BIN)/python -m reelcheck_operator.reference > docs/fields.md
+	$(BIN)/python charts/dashboard.py > charts/reelcheck/dashboards/reelcheck.json
+
+include images.mk

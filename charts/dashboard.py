@@ -130,10 +130,11 @@ def row(title):
 
 def task_tables(read):
     by_model = {
+        "Questions": (read("task_questions", "task", "model"), COUNT),
         "Accuracy": (read("task_accuracy_ratio", "task", "model"), SHARE),
         "Gain": (read("task_gain_percent", "task", "model"), PERCENT),
     }
-    routing = {
+    routing = {"Questions": (read("routing_task_questions", "task"), COUNT)} | {
         heading: (read("routing_task_accuracy_ratio", "task", variant=variant), SHARE)
         for heading, variant in (("First sample", "sample1"), ("Routed", "routed"))
     }

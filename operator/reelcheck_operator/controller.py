@@ -1,140 +1,152 @@
-"""One look at one Evaluation: observe Ray and the store, act, and write the status."""
+"""One look at one Evaluation: observe its job and the store, act, and write the status."""
 
-from collections.abc import Mapping
+import math
+from dataclasses import replace
 from datetime import UTC, datetime
-from http import HTTPStatus
-from typing import Any, Literal
-
-from kubernetes.client import ApiException, CustomObjectsApi
 
 from reelcheck.errors import InputError, ReelcheckError
 from reelcheck.job import JobOrder
 from reelcheck.planning.permissions import Permissions
-from reelcheck.progress import read_progress
-from reelcheck.spec import GROUP, VERSION, Evaluation
+from reelcheck.progress import read_progress, request_stop
+from reelcheck.spec import Evaluation
 from reelcheck.spec_file import parse_evaluation
 from reelcheck.store.backends import open_store
-from reelcheck.store.layout import Namespace
-from reelcheck_operator import reconcile
-from reelcheck_operator.crd import PLURAL
-from reelcheck_operator.launcher import ExistingCluster, LauncherError, Owner
+from reelcheck.store.layout import History, Namespace
+from reelcheck_operator import events, headline, reconcile
+from reelcheck_operator.conditions import Moment
+from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Body, Kube, Owner
+from reelcheck_operator.launcher import Launcher, LauncherError, job_name
+from reelcheck_operator.reconcile import Reconciler, Sighting
+from reelcheck_operator.report_copy import copy_report
+from reelcheck_operator.schedules import PREVIOUS_CHECKPOINTS
 from reelcheck_operator.status import Status
 
-Body = Mapping[str, Any]
-
-_API_TIMEOUT_SECONDS = 20
-
-
-def owner_of(body: Body) -> Owner:
-    metadata = body["metadata"]
-    return Owner(metadata["namespace"], metadata["name"], metadata["uid"])
-
-
-def status_of(body: Body) -> Status:
-    return Status.model_validate(body.get("status") or {})
+# So that a schedule has taken in a run's results before the run is deleted.
+_MIN_TTL_OF_A_SCHEDULED_RUN = 60
 
 
 class Controller:
     def __init__(
-        self, api: CustomObjectsApi, launcher: ExistingCluster, permissions: Permissions
+        self, kube: Kube, launcher: Launcher, permissions: Permissions, retry_seconds: float
     ) -> None:
-        self._api = api
+        self._kube = kube
         self._launcher = launcher
         self._permissions = permissions
+        self._retry_seconds = retry_seconds
         self._store = open_store(permissions.store)
 
-    def step(self, owner: Owner) -> Literal["unfinished", "finished", "gone"]:
-        """The object is read afresh, never from a cache."""
-        body = self._read(owner)
+    def step(self, owner: Owner) -> float:
+        """The seconds until another look is needed. The object is never read from a cache."""
+        body = self._kube.read(EVALUATIONS, owner)
         if body is None:
-            self._launcher.stop(owner)
-            return "gone"
-        before = status_of(body)
-        at = reconcile.Moment(
-            datetime.now(UTC).replace(microsecond=0), body["metadata"]["generation"]
-        )
-        status = reconcile.acknowledged(before, at)
-        if not reconcile.at_rest(status, at):
+            self._launcher.release(owner)
+            return math.inf
+        before = Status.model_validate(body.get("status") or {})
+        at = Moment(datetime.now(UTC).replace(microsecond=0), body["metadata"]["generation"])
+        history = Namespace(self._store, owner.namespace).history(owner.name)
+        status = before.acknowledging(at)
+        if not status.finished:
             try:
-                status = self._advance(owner, body, status, at)
+                status = self._advance(owner, _parse(owner, body), history, status, at)
             except InputError as error:
                 status = reconcile.failed(status, error.reason, str(error), at)
+            status = headline.compared(status, _previous_checkpoints(body), at)
+            status = status.but(headline=headline.headline(status))
+        if _owes_report(status):
+            try:
+                status = copy_report(self._kube, body, history, status, at)
             except ReelcheckError as error:
-                status = reconcile.hindered(status, error, at)
-        written = status == before or self._write(owner, body, status)
-        return "finished" if written and reconcile.at_rest(status, at) else "unfinished"
+                status = status.noting(at, "ReportCopied", "Unknown", error.reason, str(error))
+        if not events.record(self._kube, EVALUATIONS, body, before, status, at):
+            return 0
+        # Only after the status says so, or a crash here would look like a lost job.
+        if status.job is None:
+            self._launcher.release(owner, None if status.finished else status.attempts)
+        if status.phase in ("Pending", "Running") or _owes_report(status):
+            return 0
+        return self._expire(owner, body, status, at)
 
-    def owners_of_live_jobs(self) -> list[Owner]:
-        return self._launcher.owners_of_live_jobs(self._store.uri)
-
-    def _advance(self, owner: Owner, body: Body, status: Status, at: reconcile.Moment) -> Status:
-        history = Namespace(self._store, owner.namespace).history(owner.name)
-        job_id = status.job or owner.first_job
-        if reconcile.needs_resumption(status, at):
-            job_id, status = owner.job_after(job_id), reconcile.resumed(status, at)
+    def _advance(
+        self, owner: Owner, evaluation: Evaluation, history: History, status: Status, at: Moment
+    ) -> Status:
+        rules = Reconciler(evaluation.spec, at, self._retry_seconds)
         try:
-            job = self._launcher.find(job_id)
+            if status.job and rules.outdated(status) and status.stop_time is None:
+                request_stop(history, status.job)
+            seen = self._look(owner, history, status.job or job_name(owner, status.attempts + 1))
+            if not (status.job or seen.exists):
+                status = rules.within_deadlines(rules.between_jobs(status))
+                if not rules.wants_job(status):
+                    return status
+                seen = self._submit(owner, evaluation, seen.name, status, at)
+            elif not status.job:
+                # Submitted by an operator that died before saying so. The next look follows it.
+                return rules.adopted(status, seen)
+            status = rules.followed(status, seen)
+        except InputError:
+            raise
+        except ReelcheckError as error:
+            status = rules.hindered(status, error)
+        return rules.within_deadlines(status)
+
+    def _look(self, owner: Owner, history: History, name: str) -> Sighting:
+        try:
+            job = self._launcher.find(owner, name)
         except LauncherError:
             # The store can tell of an ending even when Ray has since gone away.
-            progress = read_progress(history, job_id) if status.job else None
-            if progress is None or progress.phase not in ("Complete", "Paused", "Failed"):
-                raise
-            return reconcile.followed(status, job_id, None, progress, at)
-        progress = read_progress(history, job_id)
-        if reconcile.needs_submission(status, job, progress):
-            order = JobOrder(
-                job=job_id,
-                evaluation=self._permitted(owner, body),
-                store=self._store.uri,
-                permissions=self._permissions,
-            )
-            job = self._launcher.submit(owner, order, at.generation)
-            progress = read_progress(history, job_id)
-        return reconcile.followed(status, job_id, job, progress, at)
+            if (progress := read_progress(history, name)) and progress.ended:
+                return Sighting(name, None, progress)
+            raise
+        seen = Sighting(name, job, read_progress(history, name))
+        return (
+            replace(seen, obstacle=self._launcher.obstacle(owner, name)) if seen.waiting else seen
+        )
 
-    def _permitted(self, owner: Owner, body: Body) -> Evaluation:
+    def _submit(
+        self, owner: Owner, evaluation: Evaluation, name: str, status: Status, at: Moment
+    ) -> Sighting:
         """Refuse what the spec alone shows. The job checks again, and checks the table's paths."""
-        content = {key: body[key] for key in ("apiVersion", "kind", "spec")}
-        content["metadata"] = {"name": owner.name, "namespace": owner.namespace}
-        evaluation = parse_evaluation(content, owner.name)
-        dataset = evaluation.spec.dataset
-        for location in filter(None, (dataset.questions, dataset.videos)):
-            self._permissions.require_location(location)
-        for model in evaluation.spec.sources.values():
-            self._permissions.require_model(model)
-        return evaluation
+        spec = evaluation.spec
+        permissions = self._launcher.admit(spec, self._permissions)
+        for location in filter(None, (spec.dataset.questions, spec.dataset.videos)):
+            permissions.require_location(location)
+        for model in spec.sources.values():
+            permissions.require_model(model)
+        if status.attempts:
+            self._launcher.release(owner, status.attempts)
+        order = JobOrder(
+            job=name, evaluation=evaluation, store=self._store.uri, permissions=permissions
+        )
+        return Sighting(name, self._launcher.submit(owner, order, at.generation), None)
 
-    def _read(self, owner: Owner) -> Body | None:
-        try:
-            body: Any = self._api.get_namespaced_custom_object(
-                GROUP,
-                VERSION,
-                owner.namespace,
-                PLURAL,
-                owner.name,
-                _request_timeout=_API_TIMEOUT_SECONDS,
-            )
-        except ApiException as error:
-            if error.status == HTTPStatus.NOT_FOUND:
-                return None
-            raise
-        return body if body["metadata"]["uid"] == owner.uid else None
+    def _expire(self, owner: Owner, body: Body, status: Status, at: Moment) -> float:
+        ttl: int | None = body["spec"].get("ttlSecondsAfterFinished")
+        if ttl is None or status.completion_time is None:
+            return math.inf
+        if Owner.above(body, SCHEDULES):
+            ttl = max(ttl, _MIN_TTL_OF_A_SCHEDULED_RUN)
+        if (left := ttl - (at.now - status.completion_time).total_seconds()) > 0:
+            return left
+        self._kube.delete(EVALUATIONS, owner)
+        return math.inf
 
-    def _write(self, owner: Owner, body: Body, status: Status) -> bool:
-        """False if the object changed meanwhile, as when two operators overlap in a restart."""
-        try:
-            self._api.replace_namespaced_custom_object_status(
-                GROUP,
-                VERSION,
-                owner.namespace,
-                PLURAL,
-                owner.name,
-                {**body, "status": status.model_dump(mode="json", exclude_none=True)},
-                field_validation="Strict",
-                _request_timeout=_API_TIMEOUT_SECONDS,
-            )
-        except ApiException as error:
-            if error.status in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
-                return False
-            raise
-        return True
+
+def needs_a_look(body: Body, status: Status) -> bool:
+    settled = status.finished and status.observed_generation == body["metadata"]["generation"]
+    return not settled or _owes_report(status) or "ttlSecondsAfterFinished" in body["spec"]
+
+
+def _owes_report(status: Status) -> bool:
+    copied = status.condition("ReportCopied")
+    return status.phase == "Complete" and (copied is None or copied.status == "Unknown")
+
+
+def _parse(owner: Owner, body: Body) -> Evaluation:
+    content = {key: body[key] for key in ("apiVersion", "kind", "spec")}
+    content["metadata"] = {"name": owner.name, "namespace": owner.namespace}
+    return parse_evaluation(content, owner.name)
+
+
+def _previous_checkpoints(body: Body) -> dict[str, str]:
+    pairs = body["metadata"].get("annotations", {}).get(PREVIOUS_CHECKPOINTS, "").split()
+    return {name: digest for name, _, digest in (pair.partition("=") for pair in pairs)}

@@ -1,58 +1,98 @@
-"""The CustomResourceDefinition, from the spec and status models. Run it to print the YAML."""
+"""The CustomResourceDefinitions, from the models. Run it with a plural to print that one's YAML."""
 
 import sys
-from typing import Any
+from collections.abc import Mapping
 
 from pydantic import BaseModel
 from ruamel.yaml import YAML
 
-from reelcheck.spec import GROUP, VERSION, EvaluationSpec
+from reelcheck.spec import GROUP, VERSION
+from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Resource
+from reelcheck_operator.schedule_spec import SCHEDULE_PATTERN, ScheduleSpec, ScheduleStatus
+from reelcheck_operator.spec_rules import evaluation_spec_schema, make_immutable, require
 from reelcheck_operator.status import Status
+from reelcheck_operator.structural import Schema, structural_schema
 
-PLURAL = "evaluations"
-_RULES = "x-kubernetes-validations"
-_FIXED = "cannot be changed; delete the Evaluation and apply it again, which reuses stored records"
-_COLUMNS = (
-    ("Phase", "string", ".status.phase"),
-    ("Percent", "integer", ".status.progress.percent"),
-    ("Passed", "string", '.status.conditions[?(@.type=="TargetCheckPassed")].status'),
-    ("Age", "date", ".metadata.creationTimestamp"),
-)
-
-Schema = dict[str, Any]
+_DATES = ("Last run", "Last success", "Age")
 
 
-def custom_resource_definition() -> Schema:
-    spec = structural_schema(EvaluationSpec, defaults=True)
-    routing = spec["properties"]["routing"]
-    for parent, mutable in ((spec, ("routing", "workers")), (routing, ("budgetUSD",))):
-        for field in parent["properties"].keys() - set(mutable):
-            parent["properties"][field][_RULES] = [_rule("self == oldSelf", f"{field} {_FIXED}")]
-    spec[_RULES] = [
-        _rule("has(self.panel) || has(self.routing)", "needs a panel, a routing or both"),
-        *(
-            _rule(f"has(self.{field}) == has(oldSelf.{field})", f"{field} {_FIXED}")
-            for field in ("panel", "routing")
-        ),
-    ]
-    routing[_RULES] = [
-        _rule(
-            "!has(self.budgetUSD) || has(oldSelf.budgetUSD) && self.budgetUSD >= oldSelf.budgetUSD",
-            "budgetUSD can only be raised, since a running job would not heed a lower one; "
-            "delete the Evaluation and apply it again",
-        )
-    ]
-    spec["properties"]["panel"]["properties"]["models"] |= {
-        "x-kubernetes-list-type": "map",
-        "x-kubernetes-list-map-keys": ["name"],
-    }
+def evaluation_definition() -> Schema:
+    spec = evaluation_spec_schema()
+    make_immutable(spec)
+    shown = ("Progress", "Accuracy", "Gain", "Verdict", "Cost")
+    return _definition(
+        EVALUATIONS,
+        "One evaluation of video-language models on one dataset.",
+        spec | {"description": "What to evaluate."},
+        Status,
+        longest_name=63,  # it becomes a label
+        columns={
+            "Phase": ".status.phase",
+            **{name: f".status.headline.{name.lower()}" for name in shown},
+        },
+        wide={"Message": ".status.message"},
+    )
+
+
+def schedule_definition() -> Schema:
+    spec = structural_schema(ScheduleSpec, defaults=True)
+    fields = spec["properties"]
+    template = fields["template"]["properties"]
+    template["spec"] = evaluation_spec_schema() | {"description": template["spec"]["description"]}
+    require(
+        fields["schedule"],
+        f"self.matches(r'{SCHEDULE_PATTERN}')",
+        "must be five fields in range (minute, hour, day, month, weekday), or such as @daily",
+    )
+    # An unknown zone makes the rule itself fail.
+    require(
+        fields["timeZone"],
+        "self != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0",
+        "must be a time zone, such as Europe/Berlin",
+    )
+    return _definition(
+        SCHEDULES,
+        "An Evaluation that is run again and again, as a CronJob runs a Job.",
+        spec | {"description": "When to evaluate, and what."},
+        ScheduleStatus,
+        longest_name=52,  # its runs' names add 11 characters
+        columns={
+            "Schedule": ".spec.schedule",
+            "State": '.status.conditions[?(@.type=="OnSchedule")].reason',
+            "Last run": ".status.lastRun.created",
+            "Phase": ".status.lastRun.phase",
+            "Last success": ".status.lastSuccessfulTime",
+            "Accuracy": ".status.lastSuccess.headline.accuracy",
+            "Verdict": ".status.lastSuccess.headline.verdict",
+        },
+        wide={"Time zone": ".spec.timeZone", "Next": ".status.nextScheduleTime"},
+    )
+
+
+DEFINITIONS = {EVALUATIONS.plural: evaluation_definition, SCHEDULES.plural: schedule_definition}
+
+
+def _definition(
+    resource: Resource,
+    description: str,
+    spec: Schema,
+    status: type[BaseModel],
+    *,
+    longest_name: int,
+    columns: Mapping[str, str],
+    wide: Mapping[str, str],
+) -> Schema:
     schema = {
         "type": "object",
-        "description": "One evaluation of video-language models on one dataset.",
+        "description": description,
         "required": ["spec"],
         "properties": {
-            "spec": spec | {"description": "What to evaluate."},
-            "status": structural_schema(Status, defaults=False) | {"description": "How it went."},
+            "metadata": {
+                "type": "object",
+                "properties": {"name": {"type": "string", "maxLength": longest_name}},
+            },
+            "spec": spec,
+            "status": structural_schema(status, defaults=False) | {"description": "How it went."},
         },
     }
     version = {
@@ -61,68 +101,29 @@ def custom_resource_definition() -> Schema:
         "storage": True,
         "subresources": {"status": {}},
         "additionalPrinterColumns": [
-            {"name": name, "type": kind, "jsonPath": path} for name, kind, path in _COLUMNS
+            {
+                "name": name,
+                "type": "date" if name in _DATES else "string",
+                "jsonPath": path,
+                "priority": int(name in wide),
+            }
+            for name, path in {**columns, "Age": ".metadata.creationTimestamp", **wide}.items()
         ],
         "schema": {"openAPIV3Schema": schema},
     }
+    names = {"kind": resource.kind, "plural": resource.plural, "singular": resource.kind.lower()}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{PLURAL}.{GROUP}"},
-        "spec": {
-            "group": GROUP,
-            "scope": "Namespaced",
-            "names": {"kind": "Evaluation", "plural": PLURAL, "singular": "evaluation"},
-            "versions": [version],
-        },
+        "metadata": {"name": f"{resource.plural}.{GROUP}"},
+        "spec": {"group": GROUP, "scope": "Namespaced", "names": names, "versions": [version]},
     }
-
-
-def _rule(expression: str, message: str) -> Schema:
-    return {"rule": expression, "message": message}
-
-
-def structural_schema(model: type[BaseModel], *, defaults: bool) -> Schema:
-    """Pydantic's JSON Schema in Kubernetes' dialect: no references, unions or constants."""
-    root = model.model_json_schema()
-    definitions = root.pop("$defs")
-
-    def convert(given: Schema) -> Schema:
-        node = dict(given)
-        if "anyOf" in node:
-            (only,) = (branch for branch in node.pop("anyOf") if branch != {"type": "null"})
-            node = only | node
-        if "$ref" in node:
-            node = definitions[node.pop("$ref").rpartition("/")[2]] | node
-        node.pop("title", None)
-        if (default := node.pop("default", None)) is not None and defaults:
-            node["default"] = _without_nulls(default)
-        if "const" in node:
-            node["enum"] = [node.pop("const")]
-        for bound in ("Minimum", "Maximum"):
-            if f"exclusive{bound}" in node:
-                node[bound.lower()], node[f"exclusive{bound}"] = node[f"exclusive{bound}"], True
-        if "properties" in node:
-            node.pop("additionalProperties", None)
-            node["properties"] = {name: convert(item) for name, item in node["properties"].items()}
-        for child in ("items", "additionalProperties"):
-            if child in node:
-                node[child] = convert(node[child])
-        return node
-
-    return convert(root)
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return value
 
 
 if __name__ == "__main__":
     print("# Generated from the spec model by `make generated`.")
     writer = YAML(typ="safe", pure=True)
     writer.default_flow_style = False
-    writer.width = 1000
+    writer.width = 2000
     writer.representer.ignore_aliases = lambda _value: True
-    writer.dump(custom_resource_definition(), sys.stdout)
+    writer.dump(DEFINITIONS[sys.argv[1]](), sys.stdout)

@@ -1,104 +1,144 @@
-"""kopf's part: watching Evaluations, and keeping one follower for each that needs one.
+"""kopf's part: watching both kinds, and waking the followers.
 
-Only an event handler is registered. kopf's timers, daemons and delete handlers would put a
+Only event handlers are registered. kopf's timers, daemons and delete handlers would put a
 finalizer on each object, and a namespace could then not be deleted once the operator is gone.
 """
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Collection
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import kopf
 
-from reelcheck.spec import GROUP, VERSION
-from reelcheck_operator.controller import Body, Controller, owner_of, status_of
-from reelcheck_operator.crd import PLURAL
-from reelcheck_operator.launcher import LauncherError, Owner
+from reelcheck_operator.controller import needs_a_look
+from reelcheck_operator.followers import Followers
+from reelcheck_operator.health import Health
+from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Body, Kube, Owner, Resource
+from reelcheck_operator.launcher import Launcher
+from reelcheck_operator.metrics import Metrics
+from reelcheck_operator.schedule_spec import ScheduleStatus
+from reelcheck_operator.schedules import RUN_NOW
 from reelcheck_operator.status import Status
 
 logger = logging.getLogger(__name__)
 
-_MAX_BACKOFF_SECONDS = 60
-_POLLS_BETWEEN_LOOKS_AT_FINISHED = 120
+_SYNCS_BETWEEN_SWEEPS = 10
 
 
-class Followers:
+@dataclass(frozen=True, slots=True)
+class _Seen:
+    version: str
+    wish: object  # what the object's author asked for
+    outcome: object  # what its schedule cares about
+    schedule: Owner | None
+
+
+class Handlers:
     def __init__(
-        self, controller: Controller, namespaces: Collection[str], poll_seconds: float
+        self,
+        kube: Kube,
+        launcher: Launcher,
+        followers: dict[Resource, Followers],
+        metrics: Metrics,
+        health: Health,
+        namespaces: Collection[str],
     ) -> None:
-        self._controller = controller
+        self._kube = kube
+        self._launcher = launcher
+        self._followers = followers
+        self._metrics = metrics
+        self._health = health
         self._namespaces = namespaces
-        self._sweeps: list[asyncio.Task[None]] = []
-        self._poll_seconds = poll_seconds
-        self._tasks: dict[Owner, asyncio.Task[None]] = {}
-        self._changed: set[Owner] = set()
-        self.statuses: dict[Owner, Status] = {}
+        self._seen: dict[Resource, dict[Owner, _Seen]] = {resource: {} for resource in followers}
+        self._syncing: asyncio.Task[None] | None = None
 
-    def register(self, registry: kopf.OperatorRegistry) -> None:
-        @kopf.on.event(GROUP, VERSION, PLURAL, registry=registry)
-        async def on_event(*, event: kopf.RawEvent, **_: Any) -> None:
-            self._on_event(event)
+    def register(self, registry: kopf.OperatorRegistry, sync_seconds: float) -> None:
+        async def on_event(*, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
+            body = cast(Body, event["object"])
+            if event["type"] == "DELETED":
+                self._forget(param, Owner.of(body))
+            else:
+                self._notice(param, body)
+
+        for resource in self._followers:
+            watch = kopf.on.event(
+                resource.api_version, resource.plural, param=resource, registry=registry
+            )
+            watch(on_event)
 
         @kopf.on.startup(registry=registry)
         async def on_startup(**_: Any) -> None:
-            self._sweeps += map(asyncio.create_task, (self._follow_live_jobs(), self._look_again()))
+            self._syncing = asyncio.create_task(self._keep_in_sync(sync_seconds))
 
         @kopf.on.cleanup(registry=registry)
         async def on_cleanup(**_: Any) -> None:
-            for task in [*self._sweeps, *self._tasks.values()]:
-                task.cancel()
+            if self._syncing:
+                self._syncing.cancel()
+            for followers in self._followers.values():
+                followers.close()
 
-    def _on_event(self, event: kopf.RawEvent) -> None:
-        body: Body = event["object"]
-        owner, status = owner_of(body), status_of(body)
-        if event["type"] == "DELETED":
-            self.statuses.pop(owner, None)
+    def _notice(self, resource: Resource, body: Body) -> None:
+        owner, metadata, outcome = Owner.of(body), body["metadata"], None
+        followers, before = self._followers[resource], self._seen[resource].get(owner)
+        wish = (metadata["generation"], metadata.get("annotations", {}).get(RUN_NOW))
+        schedule = Owner.above(body, SCHEDULES)
+        if resource is SCHEDULES:
+            schedule_status = ScheduleStatus.model_validate(body.get("status") or {})
+            self._metrics.show_schedule(owner, schedule_status, body["spec"].get("suspend", False))
+            wanted = True
         else:
-            self.statuses[owner] = status
-            if status.finished and status.observed_generation == body["metadata"]["generation"]:
-                return
-        self._wake(owner)
+            status = Status.model_validate(body.get("status") or {})
+            self._metrics.show_evaluation(owner, status)
+            wanted, outcome = needs_a_look(body, status), (status.phase, status.run)
+        self._seen[resource][owner] = _Seen(metadata["resourceVersion"], wish, outcome, schedule)
+        if wanted and (before is None or before.wish != wish):
+            # What was there before this operator started can wait its turn.
+            (followers.wake if before or "status" not in body else followers.follow)(owner)
+        if schedule and (before is None or before.outcome != outcome):
+            self._followers[SCHEDULES].wake(schedule)
 
-    async def _follow_live_jobs(self) -> None:
-        """So that the job of an Evaluation that was deleted while no operator ran is stopped."""
-        while True:
+    def _forget(self, resource: Resource, owner: Owner) -> None:
+        self._metrics.hide(owner)
+        self._followers[resource].wake(owner)
+        if (seen := self._seen[resource].pop(owner, None)) and seen.schedule:
+            self._followers[SCHEDULES].wake(seen.schedule)
+
+    async def _keep_in_sync(self, seconds: float) -> None:
+        """A watch can fall silent, and a deletion between two watches sends no event."""
+        for turn in itertools.count():
             try:
-                owners = await asyncio.to_thread(self._controller.owners_of_live_jobs)
-                break
-            except LauncherError as error:
-                logger.warning("cannot list Ray's jobs; will retry: %s", error)
-                await asyncio.sleep(_MAX_BACKOFF_SECONDS)
-        for owner in owners:
-            if not self._namespaces or owner.namespace in self._namespaces:
-                self._wake(owner)
-
-    async def _look_again(self) -> None:
-        """A deletion that falls between two watches sends no event, and its metrics would stay."""
-        while True:
-            await asyncio.sleep(_POLLS_BETWEEN_LOOKS_AT_FINISHED * self._poll_seconds)
-            for owner in self.statuses:
-                self._wake(owner)
-
-    def _wake(self, owner: Owner) -> None:
-        self._changed.add(owner)
-        if owner not in self._tasks:
-            self._tasks[owner] = asyncio.create_task(self._follow(owner))
-
-    async def _follow(self, owner: Owner) -> None:
-        delay = self._poll_seconds
-        while True:
-            self._changed.discard(owner)
-            try:
-                outcome = await asyncio.to_thread(self._controller.step, owner)
+                for resource in self._followers:
+                    await self._sync(resource)
+                self._health.synced()
+                if turn % _SYNCS_BETWEEN_SWEEPS == 0:
+                    await self._sweep()
             except Exception as error:
-                delay = min(2 * delay, _MAX_BACKOFF_SECONDS)
-                logger.warning("%s/%s: will retry: %s", owner.namespace, owner.name, error)
-            else:
-                if outcome == "gone":
-                    self.statuses.pop(owner, None)
-                if outcome != "unfinished" and owner not in self._changed:
-                    del self._tasks[owner]
-                    return
-                delay = self._poll_seconds
-            await asyncio.sleep(delay)
+                logger.warning("cannot list; will retry: %s", error)
+            await asyncio.sleep(seconds)
+
+    async def _sync(self, resource: Resource) -> None:
+        seen = self._seen[resource]
+        known = set(seen)
+        versions = await asyncio.to_thread(self._versions, resource)
+        for owner in known - versions.keys():
+            self._forget(resource, owner)
+        for owner, version in versions.items():
+            if (before := seen.get(owner)) is None or before.version != version:
+                body = await asyncio.to_thread(self._kube.read, resource, owner)
+                if body and seen.get(owner) is before:  # else the watch has been quicker
+                    self._notice(resource, body)
+
+    def _versions(self, resource: Resource) -> dict[Owner, str]:
+        return {
+            Owner.of(item): item["metadata"]["resourceVersion"]
+            for namespace in self._namespaces or [""]
+            for item in self._kube.list(resource, namespace, whole=False)
+        }
+
+    async def _sweep(self) -> None:
+        """Ends the jobs of Evaluations that finished, or were deleted, as an operator died."""
+        for owner in await asyncio.to_thread(self._launcher.owners_of_live_jobs, self._namespaces):
+            self._followers[EVALUATIONS].follow(owner)

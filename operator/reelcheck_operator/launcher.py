@@ -1,22 +1,30 @@
-"""Ray's Jobs API on an existing cluster."""
+"""What the operator needs of a place that runs Ray jobs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
-import httpx
-
+from reelcheck import digests
 from reelcheck.errors import ReelcheckError
 from reelcheck.job import JobOrder
+from reelcheck.planning.permissions import Permissions
+from reelcheck.spec import EvaluationSpec
+from reelcheck_operator.kube import Owner
 
-JobState = Literal["PENDING", "RUNNING", "STOPPED", "SUCCEEDED", "FAILED"]
+JobState = Literal["QUEUED", "PENDING", "RUNNING", "STOPPED", "SUCCEEDED", "FAILED", "INVALID"]
 
-_TIMEOUT_SECONDS = 20
+# KubeRay allows 47 characters, of which the digest and the attempt take up to 17.
+_STEM_CHARACTERS = 30
 
 
 class LauncherError(ReelcheckError):
     reason = "RayUnavailable"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    reason: str
+    message: str
 
 
 @dataclass(frozen=True)
@@ -27,88 +35,34 @@ class Job:
 
     @property
     def ended(self) -> bool:
-        return self.state not in ("PENDING", "RUNNING")
+        return self.state not in ("QUEUED", "PENDING", "RUNNING")
 
 
-@dataclass(frozen=True)
-class Owner:
-    namespace: str
-    name: str
-    uid: str
-
-    @property
-    def first_job(self) -> str:
-        """Ray refuses a second job with one id, and a namesake Evaluation has another uid."""
-        return f"reelcheck-{self.uid}"
-
-    def job_after(self, job: str) -> str:
-        return f"{self.first_job}-{int(job.removeprefix(self.first_job).lstrip('-') or 1) + 1}"
+def job_name(owner: Owner, attempt: int) -> str:
+    """The same for every operator, so that a second submission of one attempt is refused."""
+    stem = owner.name if owner.name[0].isalpha() else f"e{owner.name}"
+    stem = stem.replace(".", "-")[:_STEM_CHARACTERS]
+    return f"{stem}-{digests.of_values(owner.uid)[:10]}-{attempt}"
 
 
-class ExistingCluster:
-    def __init__(self, address: str, token: str | None) -> None:
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self._http = httpx.Client(base_url=address, headers=headers, timeout=_TIMEOUT_SECONDS)
+def attempt_of(job: str) -> int:
+    return int(job.rpartition("-")[2])
 
-    def find(self, job: str) -> Job | None:
-        with _explained():
-            response = self._http.get(f"/api/jobs/{job}")
-            if response.status_code == httpx.codes.NOT_FOUND:
-                return None
-            details = response.raise_for_status().json()
-            generation = int(details["metadata"]["generation"])
-            return Job(details["status"], details.get("message") or "", generation)
+
+class Launcher(Protocol):
+    def admit(self, spec: EvaluationSpec, granted: Permissions) -> Permissions:
+        """What the job may reach. Raises `InputError` for a spec that cannot run here."""
 
     def submit(self, owner: Owner, order: JobOrder, generation: int) -> Job:
-        request = {
-            "submission_id": order.job,
-            "entrypoint": order.entrypoint(),
-            "metadata": {
-                "reelcheckStore": order.store,
-                "generation": str(generation),
-                **vars(owner),
-            },
-        }
-        try:
-            with _explained():
-                self._http.post("/api/jobs/", json=request).raise_for_status()
-        except LauncherError:
-            # A repeated id gives a bare 500, and a reply can be lost: ask what really happened.
-            if job := self.find(order.job):
-                return job
-            raise
-        return Job("PENDING", generation=generation)
+        """The job that now has this name, whoever submitted it."""
 
-    def owners_of_live_jobs(self, store: str) -> list[Owner]:
-        """Only jobs that write to `store`: another operator may share the cluster."""
-        return [
-            Owner(metadata["namespace"], metadata["name"], metadata["uid"])
-            for metadata in self._live_jobs().values()
-            if metadata.get("reelcheckStore") == store
-        ]
+    def find(self, owner: Owner, job: str) -> Job | None: ...
 
-    def stop(self, owner: Owner) -> None:
-        for job, metadata in self._live_jobs().items():
-            if metadata.get("uid") == owner.uid:
-                with _explained():
-                    self._http.post(f"/api/jobs/{job}/stop").raise_for_status()
+    def obstacle(self, owner: Owner, job: str) -> Obstacle | None:
+        """What keeps the job, or its scorers, from starting."""
 
-    def _live_jobs(self) -> dict[str, dict[str, str]]:
-        with _explained():
-            return {
-                job["submission_id"]: job["metadata"]
-                for job in self._http.get("/api/jobs/").raise_for_status().json()
-                if job.get("metadata") and not Job(job["status"]).ended
-            }
+    def release(self, owner: Owner, up_to: int | None = None) -> None:
+        """End the owner's jobs up to that attempt, and free all that they hold."""
 
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except httpx.HTTPStatusError as error:
-        answer = f"{error.response.status_code} {error.response.reason_phrase}"
-        raise LauncherError(f"Ray's Jobs API answered {answer}") from error
-    except (httpx.HTTPError, ValueError, KeyError) as error:
-        # The type alone: the text of a header error would quote the token.
-        raise LauncherError(f"Ray's Jobs API cannot be used ({type(error).__name__})") from error
+    def owners_of_live_jobs(self, namespaces: Collection[str]) -> set[Owner]:
+        """No namespace means all."""

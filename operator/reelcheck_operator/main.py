@@ -1,5 +1,6 @@
 """The `reelcheck-operator` command."""
 
+import itertools
 import logging
 import os
 from typing import Annotated
@@ -7,72 +8,123 @@ from typing import Annotated
 import kopf
 import kubernetes
 import typer
-from prometheus_client import REGISTRY, start_http_server
+from prometheus_client import REGISTRY
+from pydantic import ValidationError
 
 from reelcheck.planning.permissions import Permissions
+from reelcheck.store.backends import open_store
 from reelcheck_operator.controller import Controller
-from reelcheck_operator.handlers import Followers
-from reelcheck_operator.launcher import ExistingCluster
-from reelcheck_operator.metrics import EvaluationMetrics
+from reelcheck_operator.existing_cluster import ExistingCluster
+from reelcheck_operator.followers import Followers
+from reelcheck_operator.handlers import Handlers
+from reelcheck_operator.health import Health
+from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Kube
+from reelcheck_operator.kuberay import KubeRay
+from reelcheck_operator.launcher import Launcher
+from reelcheck_operator.metrics import Metrics
+from reelcheck_operator.pod_settings import PodSettings
+from reelcheck_operator.schedule_controller import ScheduleController
+
+_POLLS_BEFORE_A_RETRY = 2
+_POLLS_BETWEEN_SYNCS = 6
+_SYNCS_BEFORE_UNHEALTHY = 6
 
 
 def serve(
     store: Annotated[
         str, typer.Option(envvar="REELCHECK_STORE", help="An s3:// URI that Ray's nodes can write.")
     ],
+    pods: Annotated[
+        str | None,
+        typer.Option(envvar="REELCHECK_PODS", help="For KubeRay: the JSON that the chart writes."),
+    ] = None,
     ray_address: Annotated[
-        str, typer.Option(envvar="REELCHECK_RAY_ADDRESS", help="The URL of Ray's Jobs API.")
-    ],
+        str | None,
+        typer.Option(
+            envvar="REELCHECK_RAY_ADDRESS",
+            help="Instead, the Jobs API of an existing cluster. Its token is RAY_AUTH_TOKEN.",
+        ),
+    ] = None,
     namespace: Annotated[
         list[str] | None, typer.Option("--namespace", "-n", help="Repeatable. By default, all.")
     ] = None,
     allow_folder: Annotated[
-        list[str] | None, typer.Option(help="A folder on Ray's nodes that specs may read.")
+        list[str] | None, typer.Option(help="A folder of the existing cluster that specs may read.")
     ] = None,
     allow_remote_code: Annotated[
         bool, typer.Option("--allow-remote-code", help="Let specs set trustRemoteCode.")
     ] = False,
-    metrics_host: Annotated[str, typer.Option(help="Where /metrics listens.")] = "0.0.0.0",
+    metrics_host: Annotated[
+        str, typer.Option(envvar="REELCHECK_METRICS_HOST", help="Where /metrics listens.")
+    ] = "0.0.0.0",
     metrics_port: Annotated[int, typer.Option(min=0, max=65535)] = 9090,
     poll_seconds: Annotated[float, typer.Option(min=0.1, help="How often runs are read.")] = 5,
 ) -> None:
-    """Submit each Evaluation to a Ray cluster and follow it. Ray's token is RAY_AUTH_TOKEN."""
+    """Run each Evaluation as a Ray job, and each ScheduledEvaluation on time."""
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("httpx").setLevel(logging.WARNING)
-    registry = kopf.OperatorRegistry()
-    try:
-        _log_in(registry)
-    except kubernetes.config.ConfigException as error:
-        raise SystemExit(f"error: cannot log in to Kubernetes: {error}") from error
-    controller = Controller(
-        kubernetes.client.CustomObjectsApi(),
-        ExistingCluster(ray_address, os.environ.get("RAY_AUTH_TOKEN", "").strip()),
-        Permissions(store=store, folders=allow_folder or [], remote_code=allow_remote_code),
+    for noisy in ("httpx", "kopf.objects"):
+        logging.getLogger(noisy).setLevel(logging.WARNING)
+    # Every look is repeated anyway, and one that waits out an outage holds up the others.
+    os.environ.setdefault("AWS_MAX_ATTEMPTS", "2")
+    registry, namespaces = kopf.OperatorRegistry(), namespace or []
+    kube = _log_in(registry)
+    launcher = _launcher(kube, open_store(store).uri, pods, ray_address)
+    permissions = Permissions(
+        store=store, folders=allow_folder or [], remote_code=allow_remote_code
     )
-    followers = Followers(controller, namespace or (), poll_seconds)
-    followers.register(registry)
-    REGISTRY.register(EvaluationMetrics(followers.statuses))
-    start_http_server(metrics_port, metrics_host)
+    steps = {
+        EVALUATIONS: Controller(
+            kube, launcher, permissions, _POLLS_BEFORE_A_RETRY * poll_seconds
+        ).step,
+        SCHEDULES: ScheduleController(kube).step,
+    }
+    followers = {kind: Followers(kind.kind, step, poll_seconds) for kind, step in steps.items()}
+    sync_seconds = _POLLS_BETWEEN_SYNCS * poll_seconds
+    metrics, health = Metrics(), Health(_SYNCS_BEFORE_UNHEALTHY * sync_seconds)
+    Handlers(kube, launcher, followers, metrics, health, namespaces).register(
+        registry, sync_seconds
+    )
+    REGISTRY.register(metrics)
+    health.serve(metrics_host, metrics_port)
 
     settings = kopf.OperatorSettings()
     settings.scanning.disabled = True  # it would need rights on namespaces and CRDs
     settings.posting.enabled = False
+    settings.watching.chunk_size = 50
+    # By default kopf gives a watch up, for good, after a minute of errors.
+    settings.networking.error_backoffs = itertools.repeat(poll_seconds)
     kopf.run(
         registry=registry,
         settings=settings,
         standalone=True,
-        clusterwide=not namespace,
-        namespaces=namespace or (),
+        clusterwide=not namespaces,
+        namespaces=namespaces,
     )
 
 
-def _log_in(registry: kopf.OperatorRegistry) -> None:
+def _launcher(kube: Kube, store: str, pods: str | None, ray_address: str | None) -> Launcher:
+    if ray_address:
+        return ExistingCluster(ray_address, os.environ.get("RAY_AUTH_TOKEN", "").strip(), store)
+    if not pods:
+        raise SystemExit("error: give --pods, as the Helm chart does, or --ray-address")
+    try:
+        return KubeRay(kube, PodSettings.model_validate_json(pods))
+    except ValidationError as error:
+        problems = (f"{problem['loc']}: {problem['msg']}" for problem in error.errors())
+        raise SystemExit(f"error: --pods: {'; '.join(problems)}") from None
+
+
+def _log_in(registry: kopf.OperatorRegistry) -> Kube:
     """kopf and our own client must reach the same cluster: the pod's own, else the kubeconfig's."""
-    if "KUBERNETES_SERVICE_HOST" in os.environ:
-        kubernetes.config.load_incluster_config()
-    else:
-        kubernetes.config.load_kube_config()
+    try:
+        if "KUBERNETES_SERVICE_HOST" in os.environ:
+            kubernetes.config.load_incluster_config()
+        else:
+            kubernetes.config.load_kube_config()
+    except kubernetes.config.ConfigException as error:
+        raise SystemExit(f"error: cannot log in to Kubernetes: {error}") from error
     kopf.on.login(registry=registry)(kopf.login_via_client)
+    return Kube(kubernetes.client.ApiClient())
 
 
 def main() -> None:

@@ -1,144 +1,283 @@
 """What an Evaluation's status should be, as pure functions of what was observed."""
 
+import math
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timedelta
 
 from reelcheck.errors import ReelcheckError
 from reelcheck.progress import Progress
-from reelcheck_operator.launcher import Job
-from reelcheck_operator.status import CallProgress, Condition, ConditionType, Status, Truth
+from reelcheck.spec import EvaluationSpec
+from reelcheck_operator.conditions import MAX_MESSAGE_CHARACTERS, Moment, Truth
+from reelcheck_operator.launcher import Job, Obstacle, attempt_of
+from reelcheck_operator.status import CallProgress, Status
 
-# Kubernetes' convention for a condition's message is 32 KiB; the job's log has the rest.
-MAX_MESSAGE_CHARACTERS = 8000
+# Another attempt would end the same way.
+_FINAL_REASONS = (
+    *("InvalidInput", "ModelUnusable", "TooManyFailures"),
+    *("StoredDataChanged", "NewerFormat"),
+)
+_MAX_RETRY_SECONDS = 360
+# As long as an API call may take by default.
+DRAIN = timedelta(minutes=10)
+# A driver that has said its last word gets this long to let go of its lease and exit.
+EXIT = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
-class Moment:
-    now: datetime
-    generation: int
-
-
-def needs_submission(status: Status, job: Job | None, progress: Progress | None) -> bool:
-    return not status.finished and status.job is None and job is None and progress is None
-
-
-def needs_resumption(status: Status, at: Moment) -> bool:
-    """Any edit since the paused job was submitted, such as a higher budget, starts another."""
-    return status.phase == "Paused" and at.generation > (status.job_generation or 0)
-
-
-def at_rest(status: Status, at: Moment) -> bool:
-    return status.finished or (status.phase == "Paused" and not needs_resumption(status, at))
-
-
-def resumed(status: Status, at: Moment) -> Status:
-    status = _condition(status, at, "Suspended", "False", "Resumed", "The spec has changed")
-    return _with(status, at, phase="Pending", job=None)
-
-
-def followed(
-    status: Status, job_id: str, job: Job | None, progress: Progress | None, at: Moment
-) -> Status:
+class Sighting:
     """`job` must have been read before `progress`, so that an ended job's last word is in it."""
-    generation = (job and job.generation) or status.job_generation or at.generation
-    status = _with(status, at, job=job_id, job_generation=generation)
-    status = _condition(status, at, "Submitted", "True", "JobSubmitted", f"Ray job {job_id}")
-    if progress:
-        status = _with(status, at, run=progress.run, progress=_call_progress(progress))
-        status = _with(status, at, spending=progress.spending or status.spending)
-        if progress.phase == "Paused":
-            message = progress.message[:MAX_MESSAGE_CHARACTERS]
-            status = _condition(status, at, "Suspended", "True", progress.reason or "", message)
-            return _with(status, at, phase="Paused", message=message)
-        if progress.phase == "Complete":
-            return _completed(status, progress, at)
-        if progress.phase == "Failed":
-            return failed(status, progress.reason or "RunFailed", progress.message, at)
-    kept = "Its records are kept: delete this Evaluation and apply it again to resume."
-    if job is None:
-        return failed(status, "JobLost", f"Ray no longer knows the job. {kept}", at)
-    if job.ended:
-        reason = "JobStopped" if job.state == "STOPPED" else "JobFailed"
-        return failed(
-            status, reason, f"The Ray job ended early. {kept} Ray said: {job.message}", at
+
+    name: str
+    job: Job | None
+    progress: Progress | None
+    obstacle: Obstacle | None = None
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.job or self.progress)
+
+    @property
+    def waiting(self) -> bool:
+        """A job that Kueue has let in again still shows the progress of its earlier cluster."""
+        if self.job is None or self.job.state not in ("PENDING", "RUNNING"):
+            return False
+        return self.job.state == "PENDING" or not self.progress or self.progress.waiting_for_scorer
+
+
+@dataclass(frozen=True)
+class Reconciler:
+    spec: EvaluationSpec
+    at: Moment
+    retry_seconds: float = 10
+
+    def outdated(self, status: Status) -> bool:
+        """Only `suspend`, the budget and the workers can be edited, and each needs a new job."""
+        return self.spec.suspend or self.at.generation > (status.job_generation or math.inf)
+
+    def between_jobs(self, status: Status) -> Status:
+        if self.spec.suspend:
+            return self._resting(status, "Suspended", "SuspendedBySpec", "spec.suspend is set")
+        if status.phase == "Suspended" or (status.phase == "Paused" and self.outdated(status)):
+            return self._resumed(status)
+        return status
+
+    def wants_job(self, status: Status) -> bool:
+        due = status.retry_time is None or status.retry_time <= self.at.now
+        return status.phase == "Pending" and status.job is None and due
+
+    def adopted(self, status: Status, seen: Sighting) -> Status:
+        if status.since("Suspended", "True"):
+            status = self._resumed(status)
+        status = status.without("Started")
+        return status.noting(self.at, "Submitted", "True", "JobSubmitted", seen.name).but(
+            job=seen.name,
+            attempts=attempt_of(seen.name),
+            job_generation=(seen.job and seen.job.generation) or self.at.generation,
+            retry_time=None,
         )
-    if progress is None:
-        return _with(status, at, phase="Pending", message="Waiting for the Ray job to start")
-    return _with(status, at, phase="Running", message=progress.message or progress.phase)
 
+    def followed(self, status: Status, seen: Sighting) -> Status:
+        job, progress = seen.job, seen.progress
+        if status.job != seen.name:
+            status = self.adopted(status, seen)
+        advanced = False
+        if progress:
+            before, status = status.progress, _counted(status, progress)
+            advanced = bool(progress.total) and progress.calls.done > (before.done if before else 0)
+        gone = job is None or job.ended
+        if progress and progress.ended:
+            if gone or self.at.now - progress.updated_at > EXIT:
+                return self._ended_by_driver(status, progress)
+            return status.but(last_progress_time=self.at.now)
+        if job is None or job.ended:
+            return self._ended_without_a_word(status, job)
+        if advanced:
+            status = self._running(status, "").but(last_progress_time=self.at.now)
+        if job.state == "QUEUED":
+            message = "Waiting for Kueue to admit the job"
+            status = self._waiting(status, "Unknown", "Queued", message).but(start_time=None)
+        elif progress is None or seen.waiting:
+            cause = Obstacle("Starting", "Waiting for the job to start")
+            if progress and progress.waiting_for_scorer:
+                cause = Obstacle("WaitingForScorer", progress.message)
+            cause = seen.obstacle or cause
+            status = self._waiting(status, "False", cause.reason, cause.message)
+        else:
+            status = self._running(status, progress.message or progress.phase)
+        if self.outdated(status):
+            return self._stopping(status, progress)
+        return self._unless_stalled(status)
 
-def hindered(status: Status, error: ReelcheckError, at: Moment) -> Status:
-    """Ray or the store is out of reach. That says nothing about the run, so it is not failed."""
-    if status.job is None:
-        status = _condition(status, at, "Submitted", "False", error.reason, str(error))
-    return _with(status, at, message=f"Retrying: {error}")
+    def hindered(self, status: Status, error: ReelcheckError) -> Status:
+        """Ray or the store is out of reach. That says nothing about the run itself."""
+        if status.job is None:
+            status = self.between_jobs(status)
+            if status.phase != "Pending":
+                return status
+            status = status.noting(self.at, "Submitted", "False", error.reason, str(error))
+            status = self._waiting(status, "False", error.reason, str(error))
+        elif self.spec.suspend:
+            return self.between_jobs(self._without_job(status))
+        return status.but(message=f"Retrying: {error}")
+
+    def within_deadlines(self, status: Status) -> Status:
+        if status.phase not in ("Pending", "Running"):
+            return status
+        limit = self.spec.active_deadline_seconds
+        if self._older(status.start_time, limit):
+            message = f"Not finished within activeDeadlineSeconds ({limit})."
+            return failed(status, "DeadlineExceeded", message, self.at)
+        limit, started = self.spec.start_deadline_seconds, status.condition("Started")
+        if started and self._older(status.since("Started", "False"), limit):
+            message = f"Not started within startDeadlineSeconds ({limit}). {started.message}"
+            return failed(status, "StartDeadlineExceeded", message, self.at)
+        return status
+
+    def _older(self, time: datetime | None, seconds: float | None) -> bool:
+        return bool(time and seconds and (self.at.now - time).total_seconds() >= seconds)
+
+    def _resumed(self, status: Status) -> Status:
+        status = status.noting(self.at, "Suspended", "False", "Resumed", "The spec has changed")
+        return status.but(phase="Pending")
+
+    def _waiting(self, status: Status, truth: Truth, reason: str, message: str) -> Status:
+        return status.noting(self.at, "Started", truth, reason, message).but(
+            phase="Pending",
+            message=message[:MAX_MESSAGE_CHARACTERS],
+            start_time=status.start_time or self.at.now,
+            last_progress_time=None,
+        )
+
+    def _running(self, status: Status, message: str) -> Status:
+        return status.noting(self.at, "Started", "True", "JobRunning", status.job or "").but(
+            phase="Running",
+            message=message,
+            start_time=status.start_time or self.at.now,
+            last_progress_time=status.last_progress_time or self.at.now,
+        )
+
+    def _stopping(self, status: Status, progress: Progress | None) -> Status:
+        """The controller has asked the driver to stop. What it has in flight is paid for."""
+        status = status.but(stop_time=status.stop_time or self.at.now)
+        working = (
+            progress and progress.phase in ("Scoring", "Checking") and status.phase == "Running"
+        )
+        if working and not self._older(status.stop_time, DRAIN.total_seconds()):
+            return status.but(message="Stopping once the work in flight is stored")
+        return self._replaced(status)
+
+    def _replaced(self, status: Status) -> Status:
+        return self.between_jobs(self._without_job(status).but(message="The spec has changed"))
+
+    def _unless_stalled(self, status: Status) -> Status:
+        limit = self.spec.progress_deadline_seconds
+        if not self._older(status.last_progress_time, limit):
+            return status
+        message = f"No call finished within progressDeadlineSeconds ({limit}): {status.message}"
+        return self._retried(status, "ProgressDeadlineExceeded", message)
+
+    def _ended_by_driver(self, status: Status, progress: Progress) -> Status:
+        reason = progress.reason or "RunFailed"
+        if progress.phase == "Complete":
+            return self._completed(self._running(status, ""), progress)
+        if progress.phase == "Failed":
+            if reason in _FINAL_REASONS:
+                return failed(status.without("Started"), reason, progress.message, self.at)
+            return self._retried(status, reason, progress.message)
+        if self.outdated(status):
+            return self._replaced(status)
+        return self._resting(self._without_job(status), "Paused", reason, progress.message)
+
+    def _ended_without_a_word(self, status: Status, job: Job | None) -> Status:
+        if job and job.state == "INVALID":
+            return failed(status, "JobInvalid", f"KubeRay refused the job: {job.message}", self.at)
+        if self.outdated(status):
+            return self._replaced(status)
+        if job is None:
+            return self._retried(status, "JobLost", f"The job {status.job} is gone.")
+        reason = "JobStopped" if job.state == "STOPPED" else "JobFailed"
+        return self._retried(status, reason, f"The job {status.job} ended early. {job.message}")
+
+    def _retried(self, status: Status, reason: str, message: str) -> Status:
+        status = self._without_job(status).but(failures=status.failures + 1)
+        limit = self.spec.backoff_limit
+        if status.failures > limit:
+            message = f"Gave up at backoffLimit ({limit}); the records are kept. {message}"
+            return failed(status, reason, message, self.at)
+        wait = min(self.retry_seconds * 2 ** (status.failures - 1), _MAX_RETRY_SECONDS)
+        message = f"Retry {status.failures} of {limit} follows in {wait:g} s. {message}"
+        return status.noting(self.at, "Submitted", "False", reason, message).but(
+            message=message[:MAX_MESSAGE_CHARACTERS],
+            retry_time=self.at.now + timedelta(seconds=wait),
+        )
+
+    def _without_job(self, status: Status) -> Status:
+        return _idle(status).without("Started").but(phase="Pending")
+
+    def _resting(self, status: Status, phase: str, reason: str, message: str) -> Status:
+        status = status.without("Started", "Submitted")
+        return status.noting(self.at, "Suspended", "True", reason, message).but(
+            phase=phase, message=message[:MAX_MESSAGE_CHARACTERS], start_time=None, retry_time=None
+        )
+
+    def _completed(self, status: Status, progress: Progress) -> Status:
+        results = progress.results
+        assert results is not None
+        outcomes: dict[bool | None, tuple[Truth, str]] = {
+            True: ("True", "Passed"),
+            False: ("False", "NotPassed"),
+            None: ("Unknown", "NotEvaluated"),
+        }
+        return (
+            _idle(status)
+            .noting(self.at, "Complete", "True", "ReportWritten", progress.report or "")
+            .noting(self.at, "TargetCheckPassed", *outcomes[results.passed], results.verdict)
+            .but(
+                phase="Complete",
+                message=results.verdict,
+                results=results,
+                report=progress.report,
+                completion_time=self.at.now,
+            )
+        )
 
 
 def failed(status: Status, reason: str, message: str, at: Moment) -> Status:
-    message = message[:MAX_MESSAGE_CHARACTERS]
-    status = _condition(status, at, "Failed", "True", reason, message)
-    progress = status.progress and status.progress.model_copy(update={"seconds_left": None})
-    return _with(status, at, phase="Failed", message=message, progress=progress)
-
-
-def acknowledged(status: Status, at: Moment) -> Status:
-    """`kubectl wait` ignores a condition that is older than the spec, as after editing workers."""
-    current = {"observed_generation": at.generation}
-    return _with(status, at, conditions=[c.model_copy(update=current) for c in status.conditions])
-
-
-def _completed(status: Status, progress: Progress, at: Moment) -> Status:
-    assert progress.results is not None
-    verdict = progress.results.verdict
-    outcomes: dict[bool | None, tuple[Truth, str]] = {
-        True: ("True", "Passed"),
-        False: ("False", "NotPassed"),
-        None: ("Unknown", "NotEvaluated"),
-    }
-    status = _condition(status, at, "Complete", "True", "ReportWritten", progress.report or "")
-    status = _condition(
-        status, at, "TargetCheckPassed", *outcomes[progress.results.passed], verdict
-    )
-    return _with(
-        status,
-        at,
-        phase="Complete",
-        message=verdict,
-        results=progress.results,
-        report=progress.report,
+    return (
+        _idle(status)
+        .noting(at, "Failed", "True", reason, message)
+        .but(
+            phase="Failed",
+            message=message[:MAX_MESSAGE_CHARACTERS],
+            completion_time=at.now,
+            retry_time=None,
+        )
     )
 
 
-def _call_progress(progress: Progress) -> CallProgress | None:
+def _idle(status: Status) -> Status:
+    no_rate = {"seconds_left": None, "calls_per_second": None}
+    progress = status.progress and status.progress.model_copy(update=no_rate)
+    return status.but(job=None, progress=progress, stop_time=None, last_progress_time=None)
+
+
+def _counted(status: Status, progress: Progress) -> Status:
+    """A new job keeps its predecessor's figures until it has planned its own."""
     if not progress.total:
-        return None
-    return CallProgress(
+        return status
+    calls = CallProgress(
         **dict(progress.calls),
         total=progress.total,
         percent=100 * progress.calls.done // progress.total,
+        calls_per_second=progress.calls_per_second,
         seconds_left=None if progress.seconds_left is None else round(progress.seconds_left),
         models=progress.models,
+        latency=progress.latency,
+        disagreement=progress.disagreement,
     )
-
-
-def _condition(
-    status: Status, at: Moment, kind: ConditionType, truth: Truth, reason: str, message: str
-) -> Status:
-    conditions = {condition.type: condition for condition in status.conditions}
-    before = conditions.get(kind)
-    conditions[kind] = Condition(
-        type=kind,
-        status=truth,
-        reason=reason,
-        message=message,
-        observed_generation=at.generation,
-        last_transition_time=before.last_transition_time
-        if before and before.status == truth
-        else at.now,
+    return status.but(
+        run=progress.run,
+        checkpoints=progress.checkpoints,
+        progress=calls,
+        spending=progress.spending,
     )
-    return _with(status, at, conditions=list(conditions.values()))
-
-
-def _with(status: Status, at: Moment, **fields: Any) -> Status:
-    return status.model_copy(update=fields | {"observed_generation": at.generation})

@@ -2,19 +2,36 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from reelcheck.progress import Progress, Summary
+from reelcheck.errors import StoreError
+from reelcheck.progress import Progress
 from reelcheck.report.schema import Calls
-from reelcheck_operator import reconcile
-from reelcheck_operator.launcher import Job, LauncherError
+from reelcheck.spec import EvaluationSpec
+from reelcheck.summary import Summary
+from reelcheck_operator.conditions import Moment
+from reelcheck_operator.launcher import Job
+from reelcheck_operator.reconcile import Reconciler, Sighting
 from reelcheck_operator.status import Status
 
-NOON = reconcile.Moment(datetime(2026, 1, 1, 12, tzinfo=UTC), generation=1)
-LATER = reconcile.Moment(NOON.now + timedelta(hours=1), generation=1)
+NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
+RUNNING = Job("RUNNING", generation=1)
 
 
-def progress(phase, **fields):
-    models = {"m": Calls(made=2, reused=1)}
-    return Progress(phase=phase, updated_at=NOON.now, total=8, models=models, **fields)
+def rules(seconds=0, generation=1, **spec):
+    spec |= {"dataset": {"questions": "s3://data/q.csv"}, "routing": {}}
+    at = Moment(NOON + timedelta(seconds=seconds), generation)
+    return Reconciler(EvaluationSpec.model_validate(spec), at)
+
+
+def look(status, job, stored, seconds=0, attempt=1, **settings):
+    reconciler = rules(seconds, **settings)
+    return reconciler.within_deadlines(
+        reconciler.followed(status, Sighting(f"job-{attempt}", job, stored))
+    )
+
+
+def progress(phase, made=2, **fields):
+    models = {"m": Calls(made=made, reused=1)}
+    return Progress(phase=phase, updated_at=NOON, total=8, models=models, **fields)
 
 
 def complete(passed):
@@ -24,48 +41,87 @@ def complete(passed):
 @pytest.mark.parametrize(
     ("job", "stored", "phase", "conditions"),
     [
-        (Job("PENDING"), None, "Pending", {}),
-        (Job("RUNNING"), progress("Scoring"), "Running", {}),
-        (Job("RUNNING"), complete(True), "Complete", {"TargetCheckPassed": ("True", "Passed")}),
+        (Job("PENDING"), None, "Pending", {"Started": ("False", "Starting")}),
+        (RUNNING, progress("Scoring"), "Running", {"Started": ("True", "JobRunning")}),
+        (RUNNING, complete(True), "Complete", {"TargetCheckPassed": ("True", "Passed")}),
         (None, complete(False), "Complete", {"TargetCheckPassed": ("False", "NotPassed")}),
         (None, complete(None), "Complete", {"TargetCheckPassed": ("Unknown", "NotEvaluated")}),
         (Job("FAILED"), progress("Failed", reason="Why"), "Failed", {"Failed": ("True", "Why")}),
         (Job("FAILED"), progress("Scoring"), "Failed", {"Failed": ("True", "JobFailed")}),
         (Job("SUCCEEDED"), None, "Failed", {"Failed": ("True", "JobFailed")}),
         (Job("STOPPED"), progress("Scoring"), "Failed", {"Failed": ("True", "JobStopped")}),
+        (Job("INVALID"), None, "Failed", {"Failed": ("True", "JobInvalid")}),
         (None, progress("Scoring"), "Failed", {"Failed": ("True", "JobLost")}),
     ],
 )
 def test_the_store_has_the_last_word_and_a_dead_job_is_never_running(
     job, stored, phase, conditions
 ):
-    status = reconcile.followed(Status(), "id", job, stored, NOON)
+    status = look(Status(), job, stored, seconds=60, backoffLimit=0)
     found = {item.type: (item.status, item.reason) for item in status.conditions}
     assert status.phase == phase
     assert conditions.items() <= found.items()
     assert ("Complete" in found, "Failed" in found) == (phase == "Complete", phase == "Failed")
+    assert (status.job is None) == status.finished
 
 
-def test_a_job_is_submitted_only_when_nothing_knows_of_one():
-    assert reconcile.needs_submission(Status(), None, None)
-    assert not reconcile.needs_submission(Status(), Job("PENDING"), None)
-    assert not reconcile.needs_submission(Status(), None, progress("Scoring"))
-    assert not reconcile.needs_submission(Status(job="id"), None, None)
+def test_retries_wait_longer_each_time_and_keep_the_deadlines_clock():
+    status, waits = look(Status(), RUNNING, None), []
+    for attempt in range(1, 9):
+        status = look(status, None, None, attempt=attempt, backoffLimit=9)
+        waits.append((status.retry_time - NOON).seconds)
+    assert waits == [10, 20, 40, 80, 160, 320, 360, 360]
+    assert (rules(359).wants_job(status), rules(360).wants_job(status)) == (False, True)
+    assert rules(99, activeDeadlineSeconds=99).within_deadlines(status).phase == "Failed"
 
 
-def test_an_unchanged_run_gives_an_unchanged_status_even_after_an_outage():
-    observed = ("id", Job("RUNNING"), progress("Scoring"))
-    status = reconcile.followed(Status(), *observed, NOON)
+def test_an_outage_changes_only_the_message_and_is_no_stall():
+    status = look(Status(), RUNNING, progress("Scoring"))
     assert status.progress.percent == 37
-    hindered = reconcile.hindered(status, LauncherError("down"), LATER)
+    hindered = rules(9999).within_deadlines(rules(9999).hindered(status, StoreError("down")))
     assert (hindered.phase, hindered.message) == ("Running", "Retrying: down")
-    assert reconcile.followed(hindered, *observed, LATER) == status
+    assert look(hindered, RUNNING, progress("Scoring"), 60) == status
+    assert look(hindered, RUNNING, progress("Scoring", made=3), 9999).phase == "Running"
+    assert rules(suspend=True).hindered(status, StoreError("down")).phase == "Suspended"
+
+
+def test_only_a_finished_call_is_progress():
+    status = look(Status(), RUNNING, progress("Scoring"))
+    status = look(status, RUNNING, progress("Scoring", made=3), 7000)
+    assert look(status, RUNNING, progress("Scoring", made=3), 14_199).failures == 0
+    stalled = look(status, RUNNING, progress("Scoring", made=3, message="busy"), 14_200)
+    assert (stalled.failures, stalled.condition("Submitted").reason) == (
+        1,
+        "ProgressDeadlineExceeded",
+    )
+
+
+def test_a_queue_stops_every_clock():
+    status = look(Status(), Job("PENDING"), None)
+    status = look(status, Job("QUEUED"), None, 99_999, activeDeadlineSeconds=60)
+    status = look(status, Job("PENDING"), None, 100_000, activeDeadlineSeconds=60)
+    assert status.phase == "Pending"
+    late = look(status, Job("PENDING"), None, 103_600)
+    assert late.condition("Failed").reason == "StartDeadlineExceeded"
+
+
+def test_a_run_that_finished_in_time_is_complete_however_late_it_is_seen():
+    status = look(Status(), RUNNING, progress("Scoring"))
+    late = {"activeDeadlineSeconds": 5, "suspend": True, "generation": 2}
+    assert look(status, None, complete(True), 9999, **late).phase == "Complete"
+
+
+def test_a_job_that_will_not_stop_is_ended_and_that_is_no_failure():
+    status = look(Status(), RUNNING, progress("Scoring"))
+    for seconds, job in ((10, "job-1"), (609, "job-1"), (610, None)):
+        status = look(status, RUNNING, progress("Scoring"), seconds, generation=2)
+        assert status.job == job
+    assert (status.failures, rules(610, generation=2).wants_job(status)) == (0, True)
 
 
 def test_a_paused_run_rests_unless_its_spec_has_changed_since_its_job_was_submitted():
-    edited = reconcile.Moment(LATER.now, generation=2)
     ended = (Job("FAILED", generation=1), progress("Paused", reason="QuotaReached"))
-    status = reconcile.followed(Status(), "id", *ended, NOON)
-    assert (status.phase, reconcile.at_rest(status, LATER)) == ("Paused", True)
-    assert reconcile.needs_resumption(status, edited)
-    assert reconcile.needs_resumption(reconcile.followed(Status(), "id", *ended, edited), edited)
+    status = look(Status(), *ended)
+    assert rules(9999).between_jobs(status).phase == "Paused"
+    assert rules(generation=2).between_jobs(status).phase == "Pending"
+    assert look(Status(), *ended, generation=2).phase == "Pending"

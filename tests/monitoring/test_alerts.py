@@ -56,6 +56,7 @@ CASES = {
     },
     "RunCannotStart": {
         "pending": (run("Pending"), {29: False, 31: True}),
+        "queued": (run("Pending", queued=1), {31: False}),
         "across a restart": (
             [pending("1+0x20 stale", "old"), pending("_x19 1+0x20", "new")],
             {31: True},

@@ -1,15 +1,52 @@
-"""A real etcd and kube-apiserver, with the shipped CRD. There is no kubelet, and so no pods."""
+"""A real etcd, API server, controller manager and scheduler. One node exists, with no kubelet."""
 
 import json
+import os
+import ssl
 import subprocess
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import httpx
 import pytest
 
 from tests.servers.processes import eventually, free_port, require_programs, running
 
-CRD = Path(__file__).resolve().parents[2] / "charts" / "reelcheck" / "crds" / "evaluations.yaml"
+ROOT = Path(__file__).resolve().parents[2]
+CHART = ROOT / "charts" / "reelcheck"
+KUBERAY_CRD = ROOT.parent / "shared" / "data" / "kuberay" / "ray.io_rayjobs.yaml"
+# Where KubeRay's own CRD is absent.
+LOOSE_RAY_JOB_CRD = {
+    "apiVersion": "apiextensions.k8s.io/v1",
+    "kind": "CustomResourceDefinition",
+    "metadata": {"name": "rayjobs.ray.io"},
+    "spec": {
+        "group": "ray.io",
+        "scope": "Namespaced",
+        "names": {"kind": "RayJob", "plural": "rayjobs"},
+        "versions": [
+            {
+                "name": "v1",
+                "served": True,
+                "storage": True,
+                "subresources": {"status": {}},
+                "schema": {
+                    "openAPIV3Schema": {
+                        "type": "object",
+                        "x-kubernetes-preserve-unknown-fields": True,
+                    }
+                },
+            }
+        ],
+    },
+}
+CAPACITY = {"cpu": "1000", "memory": "10Ti", "nvidia.com/gpu": "8", "pods": "1000"}
+CONTROLLERS = (
+    *("garbagecollector", "namespace", "serviceaccount", "deployment", "replicaset"),
+    *("clusterrole-aggregation", "resourcequota", "persistentvolume-binder"),
+)
 ADMIN_TOKEN = "test-admin-token"
 
 
@@ -18,8 +55,8 @@ class ControlPlane:
     folder: Path
     url: str
 
-    def kubeconfig(self, user="admin", token=ADMIN_TOKEN):
-        cluster = {"server": self.url, "certificate-authority": str(self.folder / "tls.crt")}
+    def kubeconfig(self, user="admin", token=ADMIN_TOKEN, url=None):
+        cluster = {"server": url or self.url, "certificate-authority": str(self.folder / "tls.crt")}
         path = self.folder / f"{user}.kubeconfig"
         content = {
             "apiVersion": "v1",
@@ -32,10 +69,34 @@ class ControlPlane:
         path.write_text(json.dumps(content))
         return path
 
-    def kubectl(self, *arguments, given=None, check=True):
-        options = ["--kubeconfig", self.kubeconfig(), "--cache-dir", self.folder / "cache"]
+    @cached_property
+    def admin(self):
+        return self.kubeconfig()
+
+    @cached_property
+    def trust(self):
+        return ssl.create_default_context(cafile=self.folder / "tls.crt")
+
+    @cached_property
+    def http(self):
+        """Much quicker than kubectl, for polling."""
+        headers = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
+        return httpx.Client(base_url=self.url, headers=headers, verify=self.trust, timeout=60)
+
+    def patch(self, path, changes):
+        merge = {"Content-Type": "application/merge-patch+json"}
+        return self.http.patch(path, content=json.dumps(changes), headers=merge)
+
+    def kubectl(self, *arguments, **options):
+        return self._run("kubectl", "--cache-dir", self.folder / "cache", *arguments, **options)
+
+    def helm(self, *arguments, **options):
+        return self._run("helm", *arguments, **options)
+
+    def _run(self, program, *arguments, given=None, check=True):
         result = subprocess.run(
-            ["kubectl", *options, *arguments],
+            [program, "--kubeconfig", self.admin, *arguments],
+            env=os.environ | {"HOME": str(self.folder)},
             input=given and json.dumps(given),
             capture_output=True,
             text=True,
@@ -46,8 +107,14 @@ class ControlPlane:
 
 @pytest.fixture(scope="session")
 def control_plane(tmp_path_factory):
-    require_programs("etcd", "kube-apiserver", "kubectl", "openssl")
-    folder, port = tmp_path_factory.mktemp("kubernetes"), free_port()
+    with started(tmp_path_factory.mktemp("kubernetes")) as plane:
+        yield plane
+
+
+@contextmanager
+def started(folder, *, controllers=True):
+    require_programs("etcd", "kube-apiserver", "kubectl", "helm", "openssl")
+    port = free_port()
     plane = ControlPlane(folder, f"https://127.0.0.1:{port}")
     clients, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
     key, certificate = folder / "tls.key", folder / "tls.crt"
@@ -78,7 +145,10 @@ def control_plane(tmp_path_factory):
         "tls-cert-file": certificate,
         "tls-private-key-file": key,
         "token-auth-file": folder / "tokens.csv",
+        "shutdown-watch-termination-grace-period": "1s",
         "authorization-mode": "RBAC",
+        "enable-admission-plugins": "OwnerReferencesPermissionEnforcement",
+        "disable-admission-plugins": "TaintNodesByCondition,StorageObjectInUseProtection",
         "service-cluster-ip-range": "10.96.0.0/24",
         "service-account-issuer": plane.url,
         "service-account-key-file": key,
@@ -92,8 +162,25 @@ def control_plane(tmp_path_factory):
     def succeeds(*arguments):
         return lambda: plane.kubectl(*arguments, check=False).returncode == 0
 
-    with start("etcd", etcd), start("kube-apiserver", api_server):
+    with start("etcd", etcd), start("kube-apiserver", api_server), ExitStack() as others:
         eventually(succeeds("get", "--raw", "/readyz"))
-        plane.kubectl("apply", "-f", CRD)
-        eventually(succeeds("get", "evaluations"))
+        _install_kinds(plane)
+        eventually(succeeds("get", "evaluations,scheduledevaluations,rayjobs"))
+        if controllers:
+            alone = {"kubeconfig": plane.admin, "secure-port": 0, "leader-elect": "false"}
+            manager = alone | {"controllers": ",".join(CONTROLLERS)}
+            others.enter_context(start("kube-controller-manager", manager))
+            others.enter_context(start("kube-scheduler", alone))
+            node = {"metadata": {"name": "node"}, "status": {"allocatable": CAPACITY}}
+            plane.http.post("/api/v1/nodes", json=node).raise_for_status()
         yield plane
+
+
+def _install_kinds(plane):
+    """Helm leaves a chart's CRDs behind."""
+    plane.helm("install", "first", CHART, "--set", "store.uri=s3://unused")
+    plane.helm("uninstall", "first")
+    if KUBERAY_CRD.is_file():
+        plane.kubectl("apply", "--server-side", "-f", KUBERAY_CRD)
+    else:
+        plane.kubectl("apply", "-f", "-", given=LOOSE_RAY_JOB_CRD)

@@ -23,19 +23,20 @@ def require_programs(*names):
     if missing := [name for name in names if not shutil.which(name)]:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up(
-            f"needs {', '.join(missing)}, which `make test` gets with micromamba, mamba or conda"
+            f"needs {', '.join(missing)}; `make test` gets the servers with micromamba, mamba or "
+            "conda, and Prometheus with apt-get"
         )
 
 
 @contextmanager
-def running(command, log, **environment):
+def running(command, log, inherited=os.environ, **environment):
     with Path(log).open("ab") as output:
         process = subprocess.Popen(
             [str(part) for part in command],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            env=os.environ | environment,
+            env=inherited | environment,
         )
     try:
         yield process

@@ -12,7 +12,9 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.evaluation }} has finished no call for 30 minutes."
 
       - alert: ReelcheckRunCannotStart
-        expr: max by (namespace, evaluation) (reelcheck_evaluation_phase{phase="Pending"}) == 1
+        expr: |
+          max by (namespace, evaluation) (reelcheck_evaluation_phase{phase="Pending"}) == 1
+          unless max by (namespace, evaluation) (reelcheck_evaluation_queued) == 1
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -14,24 +14,339 @@ spec:
   - additionalPrinterColumns:
     - jsonPath: .status.phase
       name: Phase
+      priority: 0
       type: string
-    - jsonPath: .status.progress.percent
-      name: Percent
-      type: integer
-    - jsonPath: .status.conditions[?(@.type=="TargetCheckPassed")].status
-      name: Passed
+    - jsonPath: .status.headline.progress
+      name: Progress
+      priority: 0
+      type: string
+    - jsonPath: .status.headline.accuracy
+      name: Accuracy
+      priority: 0
+      type: string
+    - jsonPath: .status.headline.gain
+      name: Gain
+      priority: 0
+      type: string
+    - jsonPath: .status.headline.verdict
+      name: Verdict
+      priority: 0
+      type: string
+    - jsonPath: .status.headline.cost
+      name: Cost
+      priority: 0
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
+      priority: 0
       type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
         description: One evaluation of video-language models on one dataset.
         properties:
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
           spec:
             description: What to evaluate.
             properties:
+              activeDeadlineSeconds:
+                description: 'Operator: the longest run, retries included. Suspending, pausing or queueing resets it.'
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+                x-kubernetes-validations:
+                - message: activeDeadlineSeconds cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                  rule: self == oldSelf
+              backoffLimit:
+                default: 3
+                description: 'Operator: how often a job that was lost, crashed or stalled is retried.'
+                maximum: 100
+                minimum: 0
+                type: integer
+                x-kubernetes-validations:
+                - message: backoffLimit cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                  rule: self == oldSelf
+              cluster:
+                description: "Operator: the pods, volumes and keys of this Evaluation's own Ray cluster."
+                properties:
+                  cpuWorkers:
+                    default:
+                      cpus: 4
+                      memory: 8Gi
+                      nodeSelector: {}
+                      tolerations: []
+                    description: The pods that decode video and call APIs.
+                    properties:
+                      cpus:
+                        default: 4
+                        description: Cores for each pod.
+                        maximum: 1024
+                        minimum: 1
+                        type: integer
+                      memory:
+                        default: 8Gi
+                        description: Memory for each pod, such as 16Gi.
+                        maxLength: 16
+                        pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                        type: string
+                      nodeSelector:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        default: {}
+                        description: Labels that the pods' nodes must have.
+                        maxProperties: 32
+                        type: object
+                      replicas:
+                        description: The number of pods. By default, one for every two of `workers.max`.
+                        maximum: 10000
+                        minimum: 1
+                        type: integer
+                      tolerations:
+                        default: []
+                        description: Taints that the pods may ignore.
+                        items:
+                          properties:
+                            effect:
+                              description: The taint's effect. By default, all.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                            key:
+                              description: The taint's key. Without one, `Exists` tolerates every taint.
+                              maxLength: 317
+                              type: string
+                            operator:
+                              default: Equal
+                              description: '`Exists` matches any value.'
+                              enum:
+                              - Equal
+                              - Exists
+                              type: string
+                            tolerationSeconds:
+                              description: How long a `NoExecute` taint is borne.
+                              minimum: 0
+                              type: integer
+                            value:
+                              description: The taint's value, for `Equal`.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: '`Exists` takes no value, and `Equal` needs a key'
+                            rule: "self.operator == 'Exists' ? !has(self.value) || self.value == '' : has(self.key)"
+                        maxItems: 32
+                        type: array
+                    type: object
+                  gpuWorkers:
+                    default:
+                      cpus: 4
+                      gpus: 1
+                      memory: 48Gi
+                      nodeSelector: {}
+                      tolerations: []
+                    description: The pods that hold open models. They get no GPU if `workers.gpus` is 0.
+                    properties:
+                      cpus:
+                        default: 4
+                        description: Cores for each pod.
+                        maximum: 1024
+                        minimum: 1
+                        type: integer
+                      gpus:
+                        default: 1
+                        description: GPUs for each pod.
+                        maximum: 1024
+                        minimum: 1
+                        type: integer
+                      memory:
+                        default: 48Gi
+                        description: Memory for each pod, such as 64Gi.
+                        maxLength: 16
+                        pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                        type: string
+                      nodeSelector:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        default: {}
+                        description: Labels that the pods' nodes must have.
+                        maxProperties: 32
+                        type: object
+                      tolerations:
+                        default: []
+                        description: Taints that the pods may ignore.
+                        items:
+                          properties:
+                            effect:
+                              description: The taint's effect. By default, all.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                            key:
+                              description: The taint's key. Without one, `Exists` tolerates every taint.
+                              maxLength: 317
+                              type: string
+                            operator:
+                              default: Equal
+                              description: '`Exists` matches any value.'
+                              enum:
+                              - Equal
+                              - Exists
+                              type: string
+                            tolerationSeconds:
+                              description: How long a `NoExecute` taint is borne.
+                              minimum: 0
+                              type: integer
+                            value:
+                              description: The taint's value, for `Equal`.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: '`Exists` takes no value, and `Equal` needs a key'
+                            rule: "self.operator == 'Exists' ? !has(self.value) || self.value == '' : has(self.key)"
+                        maxItems: 32
+                        type: array
+                    type: object
+                  head:
+                    default:
+                      cpus: 2
+                      memory: 8Gi
+                      nodeSelector: {}
+                      tolerations: []
+                    description: The pod that plans the run, drives it and checks it.
+                    properties:
+                      cpus:
+                        default: 2
+                        description: Cores for the pod.
+                        maximum: 1024
+                        minimum: 1
+                        type: integer
+                      memory:
+                        default: 8Gi
+                        description: Memory for each pod, such as 16Gi.
+                        maxLength: 16
+                        pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                        type: string
+                      nodeSelector:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        default: {}
+                        description: Labels that the pods' nodes must have.
+                        maxProperties: 32
+                        type: object
+                      tolerations:
+                        default: []
+                        description: Taints that the pods may ignore.
+                        items:
+                          properties:
+                            effect:
+                              description: The taint's effect. By default, all.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                            key:
+                              description: The taint's key. Without one, `Exists` tolerates every taint.
+                              maxLength: 317
+                              type: string
+                            operator:
+                              default: Equal
+                              description: '`Exists` matches any value.'
+                              enum:
+                              - Equal
+                              - Exists
+                              type: string
+                            tolerationSeconds:
+                              description: How long a `NoExecute` taint is borne.
+                              minimum: 0
+                              type: integer
+                            value:
+                              description: The taint's value, for `Equal`.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: '`Exists` takes no value, and `Equal` needs a key'
+                            rule: "self.operator == 'Exists' ? !has(self.value) || self.value == '' : has(self.key)"
+                        maxItems: 32
+                        type: array
+                    type: object
+                  keys:
+                    default: []
+                    description: API keys and the Hugging Face token, by reference.
+                    items:
+                      properties:
+                        key:
+                          description: The key within the Secret. By default, the variable's name.
+                          maxLength: 253
+                          pattern: ^[-._A-Za-z0-9]+$
+                          type: string
+                        name:
+                          description: "The variable: a vendor's usual one, HF_TOKEN, or a name that starts with REELCHECK_KEY_."
+                          maxLength: 128
+                          pattern: ^((GEMINI|GOOGLE|ANTHROPIC|OPENAI)_API_KEY|HF_TOKEN|REELCHECK_KEY_[A-Z0-9_]+)$
+                          type: string
+                        secret:
+                          description: A Secret of this namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      - secret
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  modelCache:
+                    description: A volume claim in which the GPU workers keep what they download from the Hub.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  queue:
+                    description: A Kueue LocalQueue to wait in.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  volumes:
+                    default: []
+                    description: Volume claims of this namespace. Each is mounted read-only at /mnt/NAME in every pod.
+                    items:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
+                x-kubernetes-validations:
+                - message: cluster cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                  rule: self == oldSelf
               dataset:
                 description: The questions and their videos.
                 properties:
@@ -56,11 +371,17 @@ spec:
                     maxLength: 2048
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be an s3:// URI, or an absolute path in a volume
+                      rule: self.startsWith('s3://') || self.startsWith('/')
                   videos:
                     description: The folder or S3 prefix that video names are relative to. By default, the questions'.
                     maxLength: 2048
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be an s3:// URI, or an absolute path in a volume
+                      rule: self.startsWith('s3://') || self.startsWith('/')
                 required:
                 - questions
                 type: object
@@ -92,6 +413,9 @@ spec:
                           maxLength: 128
                           pattern: ^[A-Z_][A-Z0-9_]*$
                           type: string
+                          x-kubernetes-validations:
+                          - message: must start with REELCHECK_KEY_
+                            rule: self.startsWith('REELCHECK_KEY_')
                         endpoint:
                           description: "API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."
                           maxLength: 2048
@@ -115,7 +439,7 @@ spec:
                           minimum: 1
                           type: integer
                         model:
-                          description: The provider's id of the model. For a local one, a Hugging Face Hub id or a folder.
+                          description: The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix.
                           maxLength: 2048
                           minLength: 1
                           type: string
@@ -124,6 +448,10 @@ spec:
                           maxLength: 63
                           pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
                           type: string
+                        pointer:
+                          default: false
+                          description: 'Local: `model` is a text file that names the checkpoint. Each run reads it once.'
+                          type: boolean
                         precision:
                           default: auto
                           description: 'Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
@@ -192,6 +520,37 @@ spec:
                       - model
                       - name
                       type: object
+                      x-kubernetes-validations:
+                      - message: pointer does not apply to provider openai
+                        rule: '!(self.provider in ["openai"]) || self.pointer == false'
+                      - message: revision does not apply to provider openai
+                        rule: '!(self.provider in ["openai"]) || self.revision == "main"'
+                      - message: precision does not apply to provider openai
+                        rule: '!(self.provider in ["openai"]) || self.precision == "auto"'
+                      - message: route does not apply to provider openai
+                        rule: '!(self.provider in ["openai"]) || self.route == "shared-prefix"'
+                      - message: trustRemoteCode does not apply to provider openai
+                        rule: '!(self.provider in ["openai"]) || self.trustRemoteCode == false'
+                      - message: endpoint does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
+                      - message: apiKeyEnv does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || !has(self.apiKeyEnv)'
+                      - message: price does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || !has(self.price)'
+                      - message: requestsPerMinute does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                      - message: maxConcurrency does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
+                      - message: timeoutSeconds does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
+                      - message: maxAttempts does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                      - message: a pointer must be an s3:// URI, or an absolute path in a volume
+                        rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
+                      - message: revision does not apply to a pointer; put it in the pointer file
+                        rule: "!self.pointer || self.revision == 'main'"
+                      - message: trustRemoteCode needs a full commit as the revision
+                        rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
                     maxItems: 32
                     minItems: 1
                     type: array
@@ -237,6 +596,15 @@ spec:
                 x-kubernetes-validations:
                 - message: panel cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                   rule: self == oldSelf
+              progressDeadlineSeconds:
+                default: 7200
+                description: 'Operator: a started job that finishes no call for so long is ended, and retried.'
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+                x-kubernetes-validations:
+                - message: progressDeadlineSeconds cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                  rule: self == oldSelf
               routing:
                 description: A primary model, and a resolver for the questions on which it disagrees with itself.
                 properties:
@@ -260,6 +628,7 @@ spec:
                       maxConcurrency: 64
                       model: gemini-3.1-pro-preview
                       omitTemperature: false
+                      pointer: false
                       precision: auto
                       provider: gemini
                       revision: main
@@ -275,6 +644,9 @@ spec:
                         maxLength: 128
                         pattern: ^[A-Z_][A-Z0-9_]*$
                         type: string
+                        x-kubernetes-validations:
+                        - message: must start with REELCHECK_KEY_
+                          rule: self.startsWith('REELCHECK_KEY_')
                       effort:
                         description: 'API: how hard to think. `none` asks for nothing. By default `high`, but `none` for openai.'
                         enum:
@@ -316,7 +688,7 @@ spec:
                         minimum: 1
                         type: integer
                       model:
-                        description: The provider's id of the model. For a local one, a Hugging Face Hub id or a folder.
+                        description: The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix.
                         maxLength: 2048
                         minLength: 1
                         type: string
@@ -326,6 +698,10 @@ spec:
                         type: boolean
                       perturb:
                         description: Vary option order and frames. By default, for local models and openai at temperature 0.
+                        type: boolean
+                      pointer:
+                        default: false
+                        description: 'Local: `model` is a text file that names the checkpoint. Each run reads it once.'
                         type: boolean
                       precision:
                         default: auto
@@ -409,6 +785,42 @@ spec:
                     - model
                     type: object
                     x-kubernetes-validations:
+                    - message: pointer does not apply to provider gemini or anthropic or openai
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
+                    - message: revision does not apply to provider gemini or anthropic or openai
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.revision == "main"'
+                    - message: precision does not apply to provider gemini or anthropic or openai
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.precision == "auto"'
+                    - message: route does not apply to provider gemini or anthropic or openai
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
+                    - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
+                    - message: endpoint does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
+                    - message: apiKeyEnv does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.apiKeyEnv)'
+                    - message: price does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.price)'
+                    - message: requestsPerMinute does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                    - message: maxConcurrency does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
+                    - message: timeoutSeconds does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
+                    - message: maxAttempts does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                    - message: maxOutputTokens does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.maxOutputTokens)'
+                    - message: effort does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.effort)'
+                    - message: temperature does not apply to provider anthropic or local
+                      rule: '!(self.provider in ["anthropic", "local"]) || self.temperature == 0.0'
+                    - message: a pointer must be an s3:// URI, or an absolute path in a volume
+                      rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
+                    - message: revision does not apply to a pointer; put it in the pointer file
+                      rule: "!self.pointer || self.revision == 'main'"
+                    - message: trustRemoteCode needs a full commit as the revision
+                      rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
                     - message: primary cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                       rule: self == oldSelf
                   resolver:
@@ -417,6 +829,7 @@ spec:
                       maxConcurrency: 64
                       model: claude-opus-4-8
                       omitTemperature: false
+                      pointer: false
                       precision: auto
                       provider: anthropic
                       revision: main
@@ -431,6 +844,9 @@ spec:
                         maxLength: 128
                         pattern: ^[A-Z_][A-Z0-9_]*$
                         type: string
+                        x-kubernetes-validations:
+                        - message: must start with REELCHECK_KEY_
+                          rule: self.startsWith('REELCHECK_KEY_')
                       effort:
                         description: 'API: how hard to think. `none` asks for nothing. By default `high`, but `none` for openai.'
                         enum:
@@ -472,13 +888,17 @@ spec:
                         minimum: 1
                         type: integer
                       model:
-                        description: The provider's id of the model. For a local one, a Hugging Face Hub id or a folder.
+                        description: The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix.
                         maxLength: 2048
                         minLength: 1
                         type: string
                       omitTemperature:
                         default: false
                         description: 'API: leave the temperature to the server.'
+                        type: boolean
+                      pointer:
+                        default: false
+                        description: 'Local: `model` is a text file that names the checkpoint. Each run reads it once.'
                         type: boolean
                       precision:
                         default: auto
@@ -556,12 +976,58 @@ spec:
                     - model
                     type: object
                     x-kubernetes-validations:
+                    - message: pointer does not apply to provider gemini or anthropic or openai
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
+                    - message: revision does not apply to provider gemini or anthropic or openai
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.revision == "main"'
+                    - message: precision does not apply to provider gemini or anthropic or openai
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.precision == "auto"'
+                    - message: route does not apply to provider gemini or anthropic or openai
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
+                    - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
+                    - message: endpoint does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
+                    - message: apiKeyEnv does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.apiKeyEnv)'
+                    - message: price does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.price)'
+                    - message: requestsPerMinute does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                    - message: maxConcurrency does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
+                    - message: timeoutSeconds does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
+                    - message: maxAttempts does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                    - message: maxOutputTokens does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.maxOutputTokens)'
+                    - message: effort does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.effort)'
+                    - message: temperature does not apply to provider anthropic or local
+                      rule: '!(self.provider in ["anthropic", "local"]) || self.temperature == 0.0'
+                    - message: a pointer must be an s3:// URI, or an absolute path in a volume
+                      rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
+                    - message: revision does not apply to a pointer; put it in the pointer file
+                      rule: "!self.pointer || self.revision == 'main'"
+                    - message: trustRemoteCode needs a full commit as the revision
+                      rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
                     - message: resolver cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                       rule: self == oldSelf
                 type: object
+              startDeadlineSeconds:
+                default: 3600
+                description: 'Operator: the longest wait for a job to start or for a scorer. Time in a queue is free.'
+                maximum: 2147483647
+                minimum: 1
+                type: integer
                 x-kubernetes-validations:
-                - message: budgetUSD can only be raised, since a running job would not heed a lower one; delete the Evaluation and apply it again
-                  rule: '!has(self.budgetUSD) || has(oldSelf.budgetUSD) && self.budgetUSD >= oldSelf.budgetUSD'
+                - message: startDeadlineSeconds cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                  rule: self == oldSelf
+              suspend:
+                default: false
+                description: 'Operator: stop the job, or start none. Unset it to resume from the stored records.'
+                type: boolean
               targetCheck:
                 default:
                   alpha: 0.05
@@ -606,6 +1072,7 @@ spec:
                       type: string
                     maxItems: 32
                     type: array
+                    x-kubernetes-list-type: set
                   developmentHgb:
                     default:
                       iterations: 200
@@ -736,6 +1203,14 @@ spec:
                 x-kubernetes-validations:
                 - message: targetCheck cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                   rule: self == oldSelf
+              ttlSecondsAfterFinished:
+                description: 'Operator: delete the Evaluation so long after it has finished. Its data is kept.'
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+                x-kubernetes-validations:
+                - message: ttlSecondsAfterFinished cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                  rule: self == oldSelf
               workers:
                 default:
                   decodeDeadlineSeconds: 600.0
@@ -754,12 +1229,12 @@ spec:
                     minimum: 0
                     type: number
                   gpus:
-                    description: GPUs for each scorer. By default 1 if the cluster has any, else 0.
+                    description: GPUs for each scorer. By default 1, but 0 on a laptop or existing cluster with none.
                     maximum: 1
                     minimum: 0
                     type: number
                   max:
-                    description: The most scorers, and API workers. By default, all that fit, and one for each node.
+                    description: The most scorers, and API workers. By default all that fit; 1 in a cluster of its own.
                     maximum: 10000
                     minimum: 1
                     type: integer
@@ -770,15 +1245,48 @@ spec:
             x-kubernetes-validations:
             - message: needs a panel, a routing or both
               rule: has(self.panel) || has(self.routing)
+            - message: targetCheck.development needs a panel
+              rule: has(self.panel) || size(self.targetCheck.development) == 0
             - message: panel cannot be changed; delete the Evaluation and apply it again, which reuses stored records
               rule: has(self.panel) == has(oldSelf.panel)
             - message: routing cannot be changed; delete the Evaluation and apply it again, which reuses stored records
               rule: has(self.routing) == has(oldSelf.routing)
+            - message: cluster cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+              rule: has(self.cluster) == has(oldSelf.cluster)
+            - message: activeDeadlineSeconds cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+              rule: has(self.activeDeadlineSeconds) == has(oldSelf.activeDeadlineSeconds)
+            - message: ttlSecondsAfterFinished cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+              rule: has(self.ttlSecondsAfterFinished) == has(oldSelf.ttlSecondsAfterFinished)
           status:
             description: How it went.
             properties:
+              attempts:
+                description: The jobs that have been submitted.
+                type: integer
+              checkpoints:
+                additionalProperties:
+                  properties:
+                    digest:
+                      description: The Hub commit, or `sha256:` and the digest of the files.
+                      type: string
+                    path:
+                      description: The Hub id, folder or S3 prefix that is loaded.
+                      type: string
+                    pointer:
+                      description: The pointer file that named it.
+                      type: string
+                  required:
+                  - path
+                  - digest
+                  type: object
+                description: The weights of each open model, by model name.
+                type: object
+              completionTime:
+                description: When the Evaluation completed or failed.
+                format: date-time
+                type: string
               conditions:
-                description: Complete says that the run finished, and TargetCheckPassed what it found.
+                description: What holds at present, and why.
                 items:
                   properties:
                     lastTransitionTime:
@@ -802,7 +1310,7 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Submitted, Suspended, Complete, Failed or TargetCheckPassed.
+                      description: What the condition is about.
                       type: string
                   required:
                   - type
@@ -815,33 +1323,91 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failures:
+                description: Those of them that count against `backoffLimit`.
+                type: integer
+              headline:
+                description: What `kubectl get` shows.
+                properties:
+                  accuracy:
+                    description: The panel's test accuracy, from its worst model to its best; without one, routing's.
+                    type: string
+                  cost:
+                    description: What has been charged for API calls.
+                    type: string
+                  gain:
+                    description: The test gain, averaged over the models.
+                    type: string
+                  progress:
+                    description: The share of calls that is done.
+                    type: string
+                  verdict:
+                    description: Passed, NotPassed or NotEvaluated, with `Stale` if a pointer's checkpoint is not new.
+                    type: string
+                type: object
               job:
-                description: The submission id of the Ray job.
+                description: The present attempt's RayJob, or its submission id on an existing cluster.
                 type: string
               jobGeneration:
-                description: The generation of the spec that the job was given.
+                description: The generation of the spec that the latest job was given.
                 type: integer
+              lastProgressTime:
+                description: When the present job last finished a call, or else when it started.
+                format: date-time
+                type: string
               message:
-                description: What the run is doing, or how it ended.
+                description: What the run is doing or waiting for, or how it ended.
                 type: string
               observedGeneration:
                 description: The generation of the spec that the operator last saw.
                 type: integer
               phase:
-                description: Pending, Running, Paused, Complete or Failed.
+                description: Pending, Running, Suspended (by the spec), Paused (by budget or quota), Complete, Failed.
                 enum:
                 - Pending
                 - Running
+                - Suspended
                 - Paused
                 - Complete
                 - Failed
                 type: string
               progress:
-                description: Calls so far.
+                description: The latest job's calls.
                 properties:
+                  callsPerSecond:
+                    description: The recent rate.
+                    type: number
+                  disagreement:
+                    description: How often routing's primary has disagreed with itself so far.
+                    properties:
+                      answered:
+                        description: The questions whose samples are all in.
+                        type: integer
+                      disputed:
+                        description: Those of them whose samples disagree.
+                        type: integer
+                    required:
+                    - answered
+                    - disputed
+                    type: object
                   failed:
                     description: Calls with no result. The next attempt tries them again.
                     type: integer
+                  latency:
+                    additionalProperties:
+                      properties:
+                        median:
+                          description: The median seconds for a call.
+                          type: number
+                        p95:
+                          description: The seconds within which 95% of calls ended.
+                          type: number
+                      required:
+                      - median
+                      - p95
+                      type: object
+                    description: The time that each model's last 256 calls took, by model name.
+                    type: object
                   made:
                     description: Calls that this attempt computed.
                     type: integer
@@ -868,7 +1434,7 @@ spec:
                     description: Calls answered by a stored record.
                     type: integer
                   secondsLeft:
-                    description: An estimate from the recent rate.
+                    description: An estimate from that rate.
                     type: integer
                   total:
                     description: 'All the calls of the run: questions x models x views, samples, and resolutions so far.'
@@ -879,7 +1445,10 @@ spec:
                 - models
                 type: object
               report:
-                description: Where report.html is. The other results lie beside it.
+                description: Where report.html is in the store. The other results lie beside it.
+                type: string
+              reportConfigMap:
+                description: The ConfigMap that holds a copy of it, as `report.html.gz`.
                 type: string
               results:
                 description: The headline results.
@@ -907,9 +1476,33 @@ spec:
                         gain:
                           description: The percent by which the selected score lowers the test AURC.
                           type: number
+                        questions:
+                          description: The questions in the test half.
+                          type: integer
                         selected:
                           description: 'The score that the pilot chose: `original`, `pilot-logistic` or `development-hgb`.'
                           type: string
+                        tasks:
+                          additionalProperties:
+                            properties:
+                              accuracy:
+                                description: The share of right answers on the test half.
+                                type: number
+                              aurc:
+                                description: The test AURC of the selected score.
+                                type: number
+                              aurcOriginal:
+                                description: The test AURC of the model's own confidence.
+                                type: number
+                              gain:
+                                description: The percent by which the selected score lowers the test AURC.
+                                type: number
+                              questions:
+                                description: The questions in the test half.
+                                type: integer
+                            type: object
+                          description: The same figures for the 40 largest categories. The report has them all.
+                          type: object
                       required:
                       - selected
                       type: object
@@ -933,6 +1526,25 @@ spec:
                       sample1:
                         description: The share of labelled questions that the primary's first sample got right.
                         type: number
+                      tasks:
+                        additionalProperties:
+                          properties:
+                            questions:
+                              description: The category's labelled questions.
+                              type: integer
+                            routed:
+                              description: The share that routing got right.
+                              type: number
+                            sample1:
+                              description: The share that the primary's first sample got right.
+                              type: number
+                          required:
+                          - questions
+                          - sample1
+                          - routed
+                          type: object
+                        description: The same for the 40 largest categories. The report has them all.
+                        type: object
                     required:
                     - disagreements
                     type: object
@@ -943,11 +1555,15 @@ spec:
                 - verdict
                 - models
                 type: object
+              retryTime:
+                description: When the next attempt is due.
+                format: date-time
+                type: string
               run:
                 description: The run in the store, as NAME@DIGEST.
                 type: string
               spending:
-                description: Money and requests, for a run that calls APIs.
+                description: Money, requests and tokens, for a run that calls APIs.
                 properties:
                   attempts:
                     additionalProperties:
@@ -962,10 +1578,30 @@ spec:
                   chargedUSD:
                     description: What counts against the budget, from all runs of this name.
                     type: number
+                  retries:
+                    additionalProperties:
+                      type: integer
+                    description: Those of them that repeated an earlier request, by model name.
+                    type: object
+                  tokens:
+                    additionalProperties:
+                      additionalProperties:
+                        type: integer
+                      type: object
+                    description: The `input`, `cached` and `output` tokens of this job's replies, by model name.
+                    type: object
                 required:
                 - chargedUSD
                 - attempts
                 type: object
+              startTime:
+                description: When the clock of `activeDeadlineSeconds` started.
+                format: date-time
+                type: string
+              stopTime:
+                description: When the present job was asked to stop.
+                format: date-time
+                type: string
             type: object
         required:
         - spec

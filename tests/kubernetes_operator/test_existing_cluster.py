@@ -1,14 +1,18 @@
-"""The operator as a process, between a real API server, Ray's Jobs API and MinIO."""
+"""The chart's operator with an existing cluster: a real API server, Ray's Jobs API and MinIO."""
 
 import json
 import os
 import re
 import subprocess
+import threading
 
 import httpx
 import pytest
 
 from reelcheck import locations
+from reelcheck.progress import read_progress
+from reelcheck.store.backends import open_store
+from reelcheck.store.layout import Namespace
 from tests.commands import reelcheck
 from tests.evaluations import Project
 from tests.routing.scripts import assert_no_key, dispute_odd_things, in_turn
@@ -31,14 +35,15 @@ def project(tmp_path, tiny_models):
 
 @pytest.fixture
 def operator(team, bucket, ray_cluster, project, tiny_models):
-    folders = ("--allow-folder", project.folder, "--allow-folder", tiny_models["b"])
-    return lambda **environment: team.operator(
-        f"{bucket}/store", ray_cluster.jobs_url, *folders, **environment
-    )
+    team.add_secret("ray", auth_token=os.environ["RAY_AUTH_TOKEN"])
+    cluster = {"address": ray_cluster.jobs_url, "tokenSecret": "ray"}
+    folders = [str(project.folder), str(tiny_models["b"])]
+    team.install(f"{bucket}/store", existingCluster=cluster | {"folders": folders})
+    return team.operator
 
 
 def test_kubectl_apply_runs_a_real_model_on_real_footage(
-    team, bucket, ray_cluster, shared_data, tmp_path
+    team, bucket, ray_cluster, shared_data, operator, tmp_path
 ):
     upload(shared_data / "clips", f"{bucket}/clips")
     model = {
@@ -56,7 +61,7 @@ def test_kubectl_apply_runs_a_real_model_on_real_footage(
             "workers": {"max": 2, "gpus": 1, "cpus": 1},
         },
     }
-    with team.operator(f"{bucket}/store", ray_cluster.jobs_url):
+    with operator():
         team.apply(document)
         eventually(lambda: 0 < team.metrics().get(("calls", "smol", "made"), 0) < 28, seconds=600)
         assert len({actor.node_id for actor in live_scorers()}) == 2
@@ -64,7 +69,9 @@ def test_kubectl_apply_runs_a_real_model_on_real_footage(
         status = team.status()
         eventually(lambda: team.metrics()["phase", "Complete"])
         metrics = team.metrics()
-        assert re.search(r"trial +Complete +100 +False", team.kubectl("get", "evaluations").stdout)
+        assert re.search(
+            r"trial +Complete +100% .* NotPassed", team.kubectl("get", "evaluations").stdout
+        )
 
     report = json.loads(locations.read_bytes(status["report"].replace(".html", ".json"), 1 << 20))
     result = report["reliability"]["models"]["smol"]
@@ -128,7 +135,7 @@ def test_overlapping_and_killed_operators_submit_once(team, operator, project, r
     with operator():
         team.wait_for("Complete")
         assert team.status()["progress"]["made"] == 8
-        assert len(jobs_of(team, ray_cluster)) == 1
+        assert [job["runtime_env"] for job in jobs_of(team, ray_cluster)] == [{}]
         assert "finalizers" not in team.get()["metadata"]
 
         project.spec["workers"]["max"] = 2
@@ -171,7 +178,9 @@ def test_bad_input_and_missing_rights_fail_with_their_cause(team, operator, proj
             {"dataset": {"questions": str(project.folder.parent / "q.csv")}},
             "must be in S3",
         ),
-        "relative": ({"dataset": {"questions": "q.csv"}}, "must be in S3"),
+        "secrets": ({"cluster": {"keys": [{"name": "HF_TOKEN", "secret": "s"}]}}, "spec.cluster"),
+        "volumes": ({"cluster": {"volumes": ["data"]}}, "spec.cluster"),
+        "placement": ({"cluster": {"head": {"nodeSelector": {"a": "b"}}}}, "spec.cluster"),
         "remote": ({"panel": remote}, "needs the consent"),
         "text": (
             {"dataset": {"questions": f"{project.folder}/$(x) ${{HOME}}.csv"}},
@@ -190,7 +199,9 @@ def test_bad_input_and_missing_rights_fail_with_their_cause(team, operator, proj
 
 
 def test_a_refused_token_is_explained_and_never_shown(team, operator, project):
-    with operator(RAY_AUTH_TOKEN="a-wrong-token"):
+    team.kubectl("delete", "secret", "ray")
+    team.add_secret("ray", auth_token="a-wrong-token")
+    with operator():
         team.apply(project.document())
         condition = team.wait_for("Submitted=False")
     assert (condition["reason"], team.status()["phase"]) == ("RayUnavailable", "Pending")
@@ -227,3 +238,21 @@ def test_a_run_pauses_at_its_budget_and_goes_on_when_it_is_raised(
     assert routing["costUSD"] == pytest.approx(vendors.bill)
     assert (len(vendors.calls), len(jobs_of(team, ray_cluster))) == (14 + 1, 2)
     assert_no_key(vendors, json.dumps([team.get(), jobs_of(team, ray_cluster)]), team.folder)
+
+
+def test_suspending_in_mid_call_pays_for_nothing_twice(team, operator, project, vendors):
+    project.panel["models"], project.spec["routing"] = [], {}
+    answered = threading.Event()
+    vendors.script = lambda call: answered.wait(120) and "Answer: B"
+    with operator():
+        team.apply(project.document())
+        eventually(lambda: len(vendors.calls) == 4 and team.status()["phase"] == "Running")
+        team.edit("trial", suspend=True)
+        history = Namespace(open_store(team.store), team.namespace).history("trial")
+        eventually(lambda: "Stopping" in read_progress(history, team.status()["job"]).message)
+        answered.set()
+        assert team.wait_for("Suspended")["reason"] == "SuspendedBySpec"
+        assert team.status()["progress"]["made"] == len(vendors.calls) == 4
+        team.edit("trial", suspend=False)
+        team.wait_for("Complete")
+    assert (team.status()["progress"]["reused"], len(vendors.calls)) == (4, 12)

@@ -1,0 +1,1553 @@
+# Generated from the spec model by `make generated`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: scheduledevaluations.reelcheck.dev
+spec:
+  group: reelcheck.dev
+  names:
+    kind: ScheduledEvaluation
+    plural: scheduledevaluations
+    singular: scheduledevaluation
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.schedule
+      name: Schedule
+      priority: 0
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="OnSchedule")].reason
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .status.lastRun.created
+      name: Last run
+      priority: 0
+      type: date
+    - jsonPath: .status.lastRun.phase
+      name: Phase
+      priority: 0
+      type: string
+    - jsonPath: .status.lastSuccessfulTime
+      name: Last success
+      priority: 0
+      type: date
+    - jsonPath: .status.lastSuccess.headline.accuracy
+      name: Accuracy
+      priority: 0
+      type: string
+    - jsonPath: .status.lastSuccess.headline.verdict
+      name: Verdict
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .spec.timeZone
+      name: Time zone
+      priority: 1
+      type: string
+    - jsonPath: .status.nextScheduleTime
+      name: Next
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: An Evaluation that is run again and again, as a CronJob runs a Job.
+        properties:
+          metadata:
+            properties:
+              name:
+                maxLength: 52
+                type: string
+            type: object
+          spec:
+            description: When to evaluate, and what.
+            properties:
+              concurrencyPolicy:
+                default: Forbid
+                description: While a run is active, a new one starts beside it, waits for it, or replaces it.
+                enum:
+                - Allow
+                - Forbid
+                - Replace
+                type: string
+              failedRunsHistoryLimit:
+                default: 1
+                description: How many failed or paused Evaluations are kept.
+                maximum: 1000
+                minimum: 0
+                type: integer
+              schedule:
+                description: Minute, hour, day of month, month and day of week, as for a CronJob; or such as @daily.
+                maxLength: 128
+                type: string
+                x-kubernetes-validations:
+                - message: must be five fields in range (minute, hour, day, month, weekday), or such as @daily
+                  rule: self.matches(r'^ *(@hourly|@daily|@midnight|@weekly|@monthly|@yearly|@annually|([*]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/[1-9][0-9]?)?(,([*]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/[1-9][0-9]?)?)* +([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?(,([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?)* +([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?(,([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?)* +([*]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[1-9][0-9]?)?(,([*]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[1-9][0-9]?)?)* +([*]|([0-7]|(?i:sun|mon|tue|wed|thu|fri|sat))(-([0-7]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[1-9][0-9]?)?(,([*]|([0-7]|(?i:sun|mon|tue|wed|thu|fri|sat))(-([0-7]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[1-9][0-9]?)?)*) *$')
+              startingDeadlineSeconds:
+                description: A run that cannot start so soon after its time is skipped.
+                maximum: 2147483647
+                minimum: 10
+                type: integer
+              successfulRunsHistoryLimit:
+                default: 3
+                description: How many complete Evaluations are kept. The store keeps the data of all.
+                maximum: 1000
+                minimum: 0
+                type: integer
+              suspend:
+                default: false
+                description: Start no scheduled run. Those that are active go on.
+                type: boolean
+              template:
+                description: The Evaluation to create.
+                properties:
+                  metadata:
+                    default:
+                      annotations: {}
+                      labels: {}
+                    description: What each Evaluation's metadata gets.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        default: {}
+                        description: Annotations for each Evaluation.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        default: {}
+                        description: Labels for each Evaluation.
+                        type: object
+                    type: object
+                  spec:
+                    description: The spec of each Evaluation. An edit applies from the next run.
+                    properties:
+                      activeDeadlineSeconds:
+                        description: 'Operator: the longest run, retries included. Suspending, pausing or queueing resets it.'
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      backoffLimit:
+                        default: 3
+                        description: 'Operator: how often a job that was lost, crashed or stalled is retried.'
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                      cluster:
+                        description: "Operator: the pods, volumes and keys of this Evaluation's own Ray cluster."
+                        properties:
+                          cpuWorkers:
+                            default:
+                              cpus: 4
+                              memory: 8Gi
+                              nodeSelector: {}
+                              tolerations: []
+                            description: The pods that decode video and call APIs.
+                            properties:
+                              cpus:
+                                default: 4
+                                description: Cores for each pod.
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                              memory:
+                                default: 8Gi
+                                description: Memory for each pod, such as 16Gi.
+                                maxLength: 16
+                                pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                                type: string
+                              nodeSelector:
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                  type: string
+                                default: {}
+                                description: Labels that the pods' nodes must have.
+                                maxProperties: 32
+                                type: object
+                              replicas:
+                                description: The number of pods. By default, one for every two of `workers.max`.
+                                maximum: 10000
+                                minimum: 1
+                                type: integer
+                              tolerations:
+                                default: []
+                                description: Taints that the pods may ignore.
+                                items:
+                                  properties:
+                                    effect:
+                                      description: The taint's effect. By default, all.
+                                      enum:
+                                      - NoSchedule
+                                      - PreferNoSchedule
+                                      - NoExecute
+                                      type: string
+                                    key:
+                                      description: The taint's key. Without one, `Exists` tolerates every taint.
+                                      maxLength: 317
+                                      type: string
+                                    operator:
+                                      default: Equal
+                                      description: '`Exists` matches any value.'
+                                      enum:
+                                      - Equal
+                                      - Exists
+                                      type: string
+                                    tolerationSeconds:
+                                      description: How long a `NoExecute` taint is borne.
+                                      minimum: 0
+                                      type: integer
+                                    value:
+                                      description: The taint's value, for `Equal`.
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      type: string
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: '`Exists` takes no value, and `Equal` needs a key'
+                                    rule: "self.operator == 'Exists' ? !has(self.value) || self.value == '' : has(self.key)"
+                                maxItems: 32
+                                type: array
+                            type: object
+                          gpuWorkers:
+                            default:
+                              cpus: 4
+                              gpus: 1
+                              memory: 48Gi
+                              nodeSelector: {}
+                              tolerations: []
+                            description: The pods that hold open models. They get no GPU if `workers.gpus` is 0.
+                            properties:
+                              cpus:
+                                default: 4
+                                description: Cores for each pod.
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                              gpus:
+                                default: 1
+                                description: GPUs for each pod.
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                              memory:
+                                default: 48Gi
+                                description: Memory for each pod, such as 64Gi.
+                                maxLength: 16
+                                pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                                type: string
+                              nodeSelector:
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                  type: string
+                                default: {}
+                                description: Labels that the pods' nodes must have.
+                                maxProperties: 32
+                                type: object
+                              tolerations:
+                                default: []
+                                description: Taints that the pods may ignore.
+                                items:
+                                  properties:
+                                    effect:
+                                      description: The taint's effect. By default, all.
+                                      enum:
+                                      - NoSchedule
+                                      - PreferNoSchedule
+                                      - NoExecute
+                                      type: string
+                                    key:
+                                      description: The taint's key. Without one, `Exists` tolerates every taint.
+                                      maxLength: 317
+                                      type: string
+                                    operator:
+                                      default: Equal
+                                      description: '`Exists` matches any value.'
+                                      enum:
+                                      - Equal
+                                      - Exists
+                                      type: string
+                                    tolerationSeconds:
+                                      description: How long a `NoExecute` taint is borne.
+                                      minimum: 0
+                                      type: integer
+                                    value:
+                                      description: The taint's value, for `Equal`.
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      type: string
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: '`Exists` takes no value, and `Equal` needs a key'
+                                    rule: "self.operator == 'Exists' ? !has(self.value) || self.value == '' : has(self.key)"
+                                maxItems: 32
+                                type: array
+                            type: object
+                          head:
+                            default:
+                              cpus: 2
+                              memory: 8Gi
+                              nodeSelector: {}
+                              tolerations: []
+                            description: The pod that plans the run, drives it and checks it.
+                            properties:
+                              cpus:
+                                default: 2
+                                description: Cores for the pod.
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                              memory:
+                                default: 8Gi
+                                description: Memory for each pod, such as 16Gi.
+                                maxLength: 16
+                                pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                                type: string
+                              nodeSelector:
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                  type: string
+                                default: {}
+                                description: Labels that the pods' nodes must have.
+                                maxProperties: 32
+                                type: object
+                              tolerations:
+                                default: []
+                                description: Taints that the pods may ignore.
+                                items:
+                                  properties:
+                                    effect:
+                                      description: The taint's effect. By default, all.
+                                      enum:
+                                      - NoSchedule
+                                      - PreferNoSchedule
+                                      - NoExecute
+                                      type: string
+                                    key:
+                                      description: The taint's key. Without one, `Exists` tolerates every taint.
+                                      maxLength: 317
+                                      type: string
+                                    operator:
+                                      default: Equal
+                                      description: '`Exists` matches any value.'
+                                      enum:
+                                      - Equal
+                                      - Exists
+                                      type: string
+                                    tolerationSeconds:
+                                      description: How long a `NoExecute` taint is borne.
+                                      minimum: 0
+                                      type: integer
+                                    value:
+                                      description: The taint's value, for `Equal`.
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      type: string
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: '`Exists` takes no value, and `Equal` needs a key'
+                                    rule: "self.operator == 'Exists' ? !has(self.value) || self.value == '' : has(self.key)"
+                                maxItems: 32
+                                type: array
+                            type: object
+                          keys:
+                            default: []
+                            description: API keys and the Hugging Face token, by reference.
+                            items:
+                              properties:
+                                key:
+                                  description: The key within the Secret. By default, the variable's name.
+                                  maxLength: 253
+                                  pattern: ^[-._A-Za-z0-9]+$
+                                  type: string
+                                name:
+                                  description: "The variable: a vendor's usual one, HF_TOKEN, or a name that starts with REELCHECK_KEY_."
+                                  maxLength: 128
+                                  pattern: ^((GEMINI|GOOGLE|ANTHROPIC|OPENAI)_API_KEY|HF_TOKEN|REELCHECK_KEY_[A-Z0-9_]+)$
+                                  type: string
+                                secret:
+                                  description: A Secret of this namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - name
+                              - secret
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          modelCache:
+                            description: A volume claim in which the GPU workers keep what they download from the Hub.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          queue:
+                            description: A Kueue LocalQueue to wait in.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          volumes:
+                            default: []
+                            description: Volume claims of this namespace. Each is mounted read-only at /mnt/NAME in every pod.
+                            items:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: set
+                        type: object
+                      dataset:
+                        description: The questions and their videos.
+                        properties:
+                          answerFormat:
+                            default: auto
+                            description: How gold answers are written. `auto` refuses a column that can be read in two ways.
+                            enum:
+                            - auto
+                            - letter
+                            - text
+                            - index0
+                            - index1
+                            type: string
+                          format:
+                            default: table
+                            description: The layout of the questions file.
+                            enum:
+                            - table
+                            type: string
+                          questions:
+                            description: "The questions file: an s3:// URI, or a path relative to the Evaluation's file."
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an s3:// URI, or an absolute path in a volume
+                              rule: self.startsWith('s3://') || self.startsWith('/')
+                          videos:
+                            description: The folder or S3 prefix that video names are relative to. By default, the questions'.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an s3:// URI, or an absolute path in a volume
+                              rule: self.startsWith('s3://') || self.startsWith('/')
+                        required:
+                        - questions
+                        type: object
+                      panel:
+                        description: The models of the target check, and their frames. Give this, `routing` or both.
+                        properties:
+                          maxFailedFraction:
+                            default: 0.05
+                            description: When a larger share of a model's calls fails, the run fails and gives no verdict.
+                            exclusiveMaximum: true
+                            maximum: 1
+                            minimum: 0
+                            type: number
+                          minLetterMass:
+                            default: 0.05
+                            description: The run fails when a model's median probability on the option letters is below this.
+                            maximum: 1
+                            minimum: 0
+                            type: number
+                          models:
+                            description: The models. Each scores every question under every view.
+                            items:
+                              properties:
+                                apiKeyEnv:
+                                  description: "API: the environment variable that holds the key. By default, the vendor's usual one."
+                                  maxLength: 128
+                                  pattern: ^[A-Z_][A-Z0-9_]*$
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must start with REELCHECK_KEY_
+                                    rule: self.startsWith('REELCHECK_KEY_')
+                                endpoint:
+                                  description: "API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."
+                                  maxLength: 2048
+                                  pattern: ^https?://[^\s@?#]+$
+                                  type: string
+                                frameSize:
+                                  description: The frame edge in pixels. By default a local model's own, and at most 1024 for an API.
+                                  maximum: 4096
+                                  minimum: 16
+                                  type: integer
+                                maxAttempts:
+                                  default: 6
+                                  description: 'API: attempts at a call before it counts as failed. A 429 counts as a quarter of one.'
+                                  maximum: 20
+                                  minimum: 1
+                                  type: integer
+                                maxConcurrency:
+                                  default: 64
+                                  description: 'API: the most calls to this provider at once. It is lowered while the provider says 429.'
+                                  maximum: 1024
+                                  minimum: 1
+                                  type: integer
+                                model:
+                                  description: The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix.
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: The model's name in results. Development runs are matched by it.
+                                  maxLength: 63
+                                  pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                                  type: string
+                                pointer:
+                                  default: false
+                                  description: 'Local: `model` is a text file that names the checkpoint. Each run reads it once.'
+                                  type: boolean
+                                precision:
+                                  default: auto
+                                  description: 'Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
+                                  enum:
+                                  - auto
+                                  - float32
+                                  - bfloat16
+                                  - mixed
+                                  type: string
+                                price:
+                                  description: 'API: what tokens cost. By default the list price, if Reelcheck knows it.'
+                                  properties:
+                                    cachedInput:
+                                      description: Dollars for a million tokens read from a cache. By default, as `input`.
+                                      minimum: 0
+                                      type: number
+                                    input:
+                                      description: Dollars for a million input tokens.
+                                      minimum: 0
+                                      type: number
+                                    output:
+                                      description: Dollars for a million output tokens, thinking included.
+                                      minimum: 0
+                                      type: number
+                                  required:
+                                  - input
+                                  - output
+                                  type: object
+                                provider:
+                                  default: local
+                                  description: '`openai` is an OpenAI-compatible server that returns log-probabilities.'
+                                  enum:
+                                  - local
+                                  - openai
+                                  type: string
+                                requestsPerMinute:
+                                  description: 'API: the most calls to this provider in any minute, from all workers together.'
+                                  maximum: 1000000
+                                  minimum: 1
+                                  type: integer
+                                revision:
+                                  default: main
+                                  description: 'Local: the Hub branch, tag or commit. The plan pins it to a commit.'
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                route:
+                                  default: shared-prefix
+                                  description: 'Local: `plain` runs one whole forward pass for each question.'
+                                  enum:
+                                  - shared-prefix
+                                  - plain
+                                  type: string
+                                timeoutSeconds:
+                                  default: 600
+                                  description: 'API: the longest wait for one attempt, or for an upload to become usable.'
+                                  exclusiveMinimum: true
+                                  maximum: 7200
+                                  minimum: 0
+                                  type: number
+                                trustRemoteCode:
+                                  default: false
+                                  description: 'Local: whether to run the Python code that the checkpoint ships.'
+                                  type: boolean
+                              required:
+                              - model
+                              - name
+                              type: object
+                              x-kubernetes-validations:
+                              - message: pointer does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || self.pointer == false'
+                              - message: revision does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || self.revision == "main"'
+                              - message: precision does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || self.precision == "auto"'
+                              - message: route does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || self.route == "shared-prefix"'
+                              - message: trustRemoteCode does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || self.trustRemoteCode == false'
+                              - message: endpoint does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
+                              - message: apiKeyEnv does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || !has(self.apiKeyEnv)'
+                              - message: price does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || !has(self.price)'
+                              - message: requestsPerMinute does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                              - message: maxConcurrency does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
+                              - message: timeoutSeconds does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
+                              - message: maxAttempts does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                              - message: a pointer must be an s3:// URI, or an absolute path in a volume
+                                rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
+                              - message: revision does not apply to a pointer; put it in the pointer file
+                                rule: "!self.pointer || self.revision == 'main'"
+                              - message: trustRemoteCode needs a full commit as the revision
+                                rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
+                            maxItems: 32
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          views:
+                            default:
+                              base: 16
+                              dense: 24
+                              reversed: 8
+                              shifted: 8
+                            description: Frames for each view. When this is given, only `base` and the views it lists are run.
+                            properties:
+                              base:
+                                default: 16
+                                description: Frames spread evenly from first to last. A model's answer comes from this view.
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                              dense:
+                                default: 0
+                                description: Frames spread as in the base view, usually more of them.
+                                maximum: 1024
+                                minimum: 0
+                                type: integer
+                              reversed:
+                                default: 0
+                                description: Frames spread as in the base view, fed last to first.
+                                maximum: 1024
+                                minimum: 0
+                                type: integer
+                              shifted:
+                                default: 0
+                                description: Frames at the centres of equal segments.
+                                maximum: 1024
+                                minimum: 0
+                                type: integer
+                            type: object
+                        required:
+                        - models
+                        type: object
+                      progressDeadlineSeconds:
+                        default: 7200
+                        description: 'Operator: a started job that finishes no call for so long is ended, and retried.'
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      routing:
+                        description: A primary model, and a resolver for the questions on which it disagrees with itself.
+                        properties:
+                          budgetUSD:
+                            description: The most that all runs of this name may spend on APIs. The run pauses there.
+                            minimum: 0
+                            type: number
+                          maxFailedFraction:
+                            default: 0.05
+                            description: When a larger share of a role's calls gets no reply, the run fails and gives no figures.
+                            exclusiveMaximum: true
+                            maximum: 1
+                            minimum: 0
+                            type: number
+                          primary:
+                            default:
+                              maxAttempts: 6
+                              maxConcurrency: 64
+                              model: gemini-3.1-pro-preview
+                              omitTemperature: false
+                              pointer: false
+                              precision: auto
+                              provider: gemini
+                              revision: main
+                              route: shared-prefix
+                              samples: 3
+                              temperature: 0.0
+                              timeoutSeconds: 600.0
+                              trustRemoteCode: false
+                            description: The model that answers every question several times. By default, Gemini 3.1 Pro.
+                            properties:
+                              apiKeyEnv:
+                                description: "API: the environment variable that holds the key. By default, the vendor's usual one."
+                                maxLength: 128
+                                pattern: ^[A-Z_][A-Z0-9_]*$
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must start with REELCHECK_KEY_
+                                  rule: self.startsWith('REELCHECK_KEY_')
+                              effort:
+                                description: 'API: how hard to think. `none` asks for nothing. By default `high`, but `none` for openai.'
+                                enum:
+                                - none
+                                - low
+                                - medium
+                                - high
+                                type: string
+                              endpoint:
+                                description: "API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."
+                                maxLength: 2048
+                                pattern: ^https?://[^\s@?#]+$
+                                type: string
+                              frameSize:
+                                description: The frame edge in pixels. By default a local model's own, and at most 1024 for an API.
+                                maximum: 4096
+                                minimum: 16
+                                type: integer
+                              frames:
+                                description: Frames spread evenly over the clip. By default 24, but Gemini gets the video with sound.
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                              maxAttempts:
+                                default: 6
+                                description: 'API: attempts at a call before it counts as failed. A 429 counts as a quarter of one.'
+                                maximum: 20
+                                minimum: 1
+                                type: integer
+                              maxConcurrency:
+                                default: 64
+                                description: 'API: the most calls to this provider at once. It is lowered while the provider says 429.'
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                              maxOutputTokens:
+                                description: 'API: the cap on thinking and reply. By default 16384 (Gemini), 16000 (Claude) or 4096.'
+                                maximum: 1000000
+                                minimum: 1
+                                type: integer
+                              model:
+                                description: The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix.
+                                maxLength: 2048
+                                minLength: 1
+                                type: string
+                              omitTemperature:
+                                default: false
+                                description: 'API: leave the temperature to the server.'
+                                type: boolean
+                              perturb:
+                                description: Vary option order and frames. By default, for local models and openai at temperature 0.
+                                type: boolean
+                              pointer:
+                                default: false
+                                description: 'Local: `model` is a text file that names the checkpoint. Each run reads it once.'
+                                type: boolean
+                              precision:
+                                default: auto
+                                description: 'Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
+                                enum:
+                                - auto
+                                - float32
+                                - bfloat16
+                                - mixed
+                                type: string
+                              price:
+                                description: 'API: what tokens cost. By default the list price, if Reelcheck knows it.'
+                                properties:
+                                  cachedInput:
+                                    description: Dollars for a million tokens read from a cache. By default, as `input`.
+                                    minimum: 0
+                                    type: number
+                                  input:
+                                    description: Dollars for a million input tokens.
+                                    minimum: 0
+                                    type: number
+                                  output:
+                                    description: Dollars for a million output tokens, thinking included.
+                                    minimum: 0
+                                    type: number
+                                required:
+                                - input
+                                - output
+                                type: object
+                              provider:
+                                description: Who serves the model. `openai` is any OpenAI-compatible server; `local` is an open model.
+                                enum:
+                                - gemini
+                                - anthropic
+                                - openai
+                                - local
+                                type: string
+                              requestsPerMinute:
+                                description: 'API: the most calls to this provider in any minute, from all workers together.'
+                                maximum: 1000000
+                                minimum: 1
+                                type: integer
+                              revision:
+                                default: main
+                                description: 'Local: the Hub branch, tag or commit. The plan pins it to a commit.'
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              route:
+                                default: shared-prefix
+                                description: 'Local: `plain` runs one whole forward pass for each question.'
+                                enum:
+                                - shared-prefix
+                                - plain
+                                type: string
+                              samples:
+                                default: 3
+                                description: Independent calls for each question.
+                                maximum: 16
+                                minimum: 2
+                                type: integer
+                              temperature:
+                                default: 0
+                                description: 'API: the sampling temperature. Claude takes none.'
+                                maximum: 2
+                                minimum: 0
+                                type: number
+                              timeoutSeconds:
+                                default: 600
+                                description: 'API: the longest wait for one attempt, or for an upload to become usable.'
+                                exclusiveMinimum: true
+                                maximum: 7200
+                                minimum: 0
+                                type: number
+                              trustRemoteCode:
+                                default: false
+                                description: 'Local: whether to run the Python code that the checkpoint ships.'
+                                type: boolean
+                            required:
+                            - provider
+                            - model
+                            type: object
+                            x-kubernetes-validations:
+                            - message: pointer does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
+                            - message: revision does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.revision == "main"'
+                            - message: precision does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.precision == "auto"'
+                            - message: route does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
+                            - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
+                            - message: endpoint does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
+                            - message: apiKeyEnv does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.apiKeyEnv)'
+                            - message: price does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.price)'
+                            - message: requestsPerMinute does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                            - message: maxConcurrency does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
+                            - message: timeoutSeconds does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
+                            - message: maxAttempts does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                            - message: maxOutputTokens does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.maxOutputTokens)'
+                            - message: effort does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.effort)'
+                            - message: temperature does not apply to provider anthropic or local
+                              rule: '!(self.provider in ["anthropic", "local"]) || self.temperature == 0.0'
+                            - message: a pointer must be an s3:// URI, or an absolute path in a volume
+                              rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
+                            - message: revision does not apply to a pointer; put it in the pointer file
+                              rule: "!self.pointer || self.revision == 'main'"
+                            - message: trustRemoteCode needs a full commit as the revision
+                              rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
+                          resolver:
+                            default:
+                              maxAttempts: 6
+                              maxConcurrency: 64
+                              model: claude-opus-4-8
+                              omitTemperature: false
+                              pointer: false
+                              precision: auto
+                              provider: anthropic
+                              revision: main
+                              route: shared-prefix
+                              temperature: 0.0
+                              timeoutSeconds: 600.0
+                              trustRemoteCode: false
+                            description: The model that is asked where those answers differ. By default, Claude Opus 4.8.
+                            properties:
+                              apiKeyEnv:
+                                description: "API: the environment variable that holds the key. By default, the vendor's usual one."
+                                maxLength: 128
+                                pattern: ^[A-Z_][A-Z0-9_]*$
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must start with REELCHECK_KEY_
+                                  rule: self.startsWith('REELCHECK_KEY_')
+                              effort:
+                                description: 'API: how hard to think. `none` asks for nothing. By default `high`, but `none` for openai.'
+                                enum:
+                                - none
+                                - low
+                                - medium
+                                - high
+                                type: string
+                              endpoint:
+                                description: "API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."
+                                maxLength: 2048
+                                pattern: ^https?://[^\s@?#]+$
+                                type: string
+                              frameSize:
+                                description: The frame edge in pixels. By default a local model's own, and at most 1024 for an API.
+                                maximum: 4096
+                                minimum: 16
+                                type: integer
+                              frames:
+                                description: Frames spread evenly over the clip. By default 24, but Gemini gets the video with sound.
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                              maxAttempts:
+                                default: 6
+                                description: 'API: attempts at a call before it counts as failed. A 429 counts as a quarter of one.'
+                                maximum: 20
+                                minimum: 1
+                                type: integer
+                              maxConcurrency:
+                                default: 64
+                                description: 'API: the most calls to this provider at once. It is lowered while the provider says 429.'
+                                maximum: 1024
+                                minimum: 1
+                                type: integer
+                              maxOutputTokens:
+                                description: 'API: the cap on thinking and reply. By default 16384 (Gemini), 16000 (Claude) or 4096.'
+                                maximum: 1000000
+                                minimum: 1
+                                type: integer
+                              model:
+                                description: The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix.
+                                maxLength: 2048
+                                minLength: 1
+                                type: string
+                              omitTemperature:
+                                default: false
+                                description: 'API: leave the temperature to the server.'
+                                type: boolean
+                              pointer:
+                                default: false
+                                description: 'Local: `model` is a text file that names the checkpoint. Each run reads it once.'
+                                type: boolean
+                              precision:
+                                default: auto
+                                description: 'Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
+                                enum:
+                                - auto
+                                - float32
+                                - bfloat16
+                                - mixed
+                                type: string
+                              price:
+                                description: 'API: what tokens cost. By default the list price, if Reelcheck knows it.'
+                                properties:
+                                  cachedInput:
+                                    description: Dollars for a million tokens read from a cache. By default, as `input`.
+                                    minimum: 0
+                                    type: number
+                                  input:
+                                    description: Dollars for a million input tokens.
+                                    minimum: 0
+                                    type: number
+                                  output:
+                                    description: Dollars for a million output tokens, thinking included.
+                                    minimum: 0
+                                    type: number
+                                required:
+                                - input
+                                - output
+                                type: object
+                              provider:
+                                description: Who serves the model. `openai` is any OpenAI-compatible server; `local` is an open model.
+                                enum:
+                                - gemini
+                                - anthropic
+                                - openai
+                                - local
+                                type: string
+                              requestsPerMinute:
+                                description: 'API: the most calls to this provider in any minute, from all workers together.'
+                                maximum: 1000000
+                                minimum: 1
+                                type: integer
+                              revision:
+                                default: main
+                                description: 'Local: the Hub branch, tag or commit. The plan pins it to a commit.'
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              route:
+                                default: shared-prefix
+                                description: 'Local: `plain` runs one whole forward pass for each question.'
+                                enum:
+                                - shared-prefix
+                                - plain
+                                type: string
+                              temperature:
+                                default: 0
+                                description: 'API: the sampling temperature. Claude takes none.'
+                                maximum: 2
+                                minimum: 0
+                                type: number
+                              timeoutSeconds:
+                                default: 600
+                                description: 'API: the longest wait for one attempt, or for an upload to become usable.'
+                                exclusiveMinimum: true
+                                maximum: 7200
+                                minimum: 0
+                                type: number
+                              trustRemoteCode:
+                                default: false
+                                description: 'Local: whether to run the Python code that the checkpoint ships.'
+                                type: boolean
+                            required:
+                            - provider
+                            - model
+                            type: object
+                            x-kubernetes-validations:
+                            - message: pointer does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
+                            - message: revision does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.revision == "main"'
+                            - message: precision does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.precision == "auto"'
+                            - message: route does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
+                            - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
+                            - message: endpoint does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
+                            - message: apiKeyEnv does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.apiKeyEnv)'
+                            - message: price does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.price)'
+                            - message: requestsPerMinute does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                            - message: maxConcurrency does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
+                            - message: timeoutSeconds does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
+                            - message: maxAttempts does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                            - message: maxOutputTokens does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.maxOutputTokens)'
+                            - message: effort does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.effort)'
+                            - message: temperature does not apply to provider anthropic or local
+                              rule: '!(self.provider in ["anthropic", "local"]) || self.temperature == 0.0'
+                            - message: a pointer must be an s3:// URI, or an absolute path in a volume
+                              rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
+                            - message: revision does not apply to a pointer; put it in the pointer file
+                              rule: "!self.pointer || self.revision == 'main'"
+                            - message: trustRemoteCode needs a full commit as the revision
+                              rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
+                        type: object
+                      startDeadlineSeconds:
+                        default: 3600
+                        description: 'Operator: the longest wait for a job to start or for a scorer. Time in a queue is free.'
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      suspend:
+                        default: false
+                        description: 'Operator: stop the job, or start none. Unset it to resume from the stored records.'
+                        type: boolean
+                      targetCheck:
+                        default:
+                          alpha: 0.05
+                          development: []
+                          developmentHgb:
+                            iterations: 200
+                            l2: 2.0
+                            learningRate: 0.05
+                            maxLeaves: 15
+                            minLeafRows: 30
+                            minLowerBound: 0.5
+                          finalCheck:
+                            minMeanGain: 1.0
+                            minModelGain: -1.0
+                            resamples: 10000
+                          minPilotVideos: 10
+                          pilotFraction: 0.5
+                          pilotLogistic:
+                            c: 0.1
+                            folds: 5
+                            minLowerBound: 0.0
+                          policy: paper
+                          resamples: 2000
+                          salt: reelcheck
+                          seed: 0
+                        description: How it is decided whether a learned score may replace each model's confidence.
+                        properties:
+                          alpha:
+                            default: 0.05
+                            description: The error rate of the pilot's lower bounds, shared among the candidates.
+                            exclusiveMaximum: true
+                            exclusiveMinimum: true
+                            maximum: 1
+                            minimum: 0
+                            type: number
+                          development:
+                            default: []
+                            description: Earlier labelled runs of the same models, as NAME or NAME@DIGEST, for `development-hgb`.
+                            items:
+                              maxLength: 270
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(@[0-9a-f]{16})?$
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: set
+                          developmentHgb:
+                            default:
+                              iterations: 200
+                              l2: 2.0
+                              learningRate: 0.05
+                              maxLeaves: 15
+                              minLeafRows: 30
+                              minLowerBound: 0.5
+                            description: The candidate that is fitted on the development runs.
+                            properties:
+                              iterations:
+                                default: 200
+                                description: The number of trees.
+                                maximum: 10000
+                                minimum: 1
+                                type: integer
+                              l2:
+                                default: 2.0
+                                description: The penalty on leaf values.
+                                minimum: 0
+                                type: number
+                              learningRate:
+                                default: 0.05
+                                description: The weight of each tree.
+                                exclusiveMinimum: true
+                                maximum: 1
+                                minimum: 0
+                                type: number
+                              maxLeaves:
+                                default: 15
+                                description: The most leaves in a tree.
+                                maximum: 1024
+                                minimum: 2
+                                type: integer
+                              minLeafRows:
+                                default: 30
+                                description: The fewest rows in a leaf.
+                                minimum: 1
+                                type: integer
+                              minLowerBound:
+                                default: 0.5
+                                description: The lower bound of the pilot gain, in percent, must be above this.
+                                type: number
+                            type: object
+                          finalCheck:
+                            default:
+                              minMeanGain: 1.0
+                              minModelGain: -1.0
+                              resamples: 10000
+                            description: What the sealed scores must show on the test half.
+                            properties:
+                              minMeanGain:
+                                default: 1.0
+                                description: The least gain, in percent, averaged over the models.
+                                type: number
+                              minModelGain:
+                                default: -1.0
+                                description: The least gain, in percent, of any one model.
+                                type: number
+                              resamples:
+                                default: 10000
+                                description: Paired resamples of the test videos.
+                                maximum: 1000000
+                                minimum: 100
+                                type: integer
+                            type: object
+                          minPilotVideos:
+                            default: 10
+                            description: A smaller pilot keeps the original score.
+                            minimum: 2
+                            type: integer
+                          pilotFraction:
+                            default: 0.5
+                            description: The share of labelled videos in the pilot, unless the table has a `split` column.
+                            exclusiveMaximum: true
+                            exclusiveMinimum: true
+                            maximum: 1
+                            minimum: 0
+                            type: number
+                          pilotLogistic:
+                            default:
+                              c: 0.1
+                              folds: 5
+                              minLowerBound: 0.0
+                            description: The candidate that is fitted on the pilot.
+                            properties:
+                              c:
+                                default: 0.1
+                                description: The inverse of the regularisation strength.
+                                exclusiveMinimum: true
+                                minimum: 0
+                                type: number
+                              folds:
+                                default: 5
+                                description: Cross-fitting folds over the pilot's videos.
+                                maximum: 100
+                                minimum: 2
+                                type: integer
+                              minLowerBound:
+                                default: 0.0
+                                description: The lower bound of the pilot gain, in percent, must be above this.
+                                type: number
+                            type: object
+                          policy:
+                            default: paper
+                            description: Which candidate scores are tried.
+                            enum:
+                            - paper
+                            type: string
+                          resamples:
+                            default: 2000
+                            description: Resamples of the pilot's videos.
+                            maximum: 1000000
+                            minimum: 100
+                            type: integer
+                          salt:
+                            default: reelcheck
+                            description: Hashed with each video's id to order the split.
+                            maxLength: 255
+                            type: string
+                          seed:
+                            default: 0
+                            description: Seeds the resamples.
+                            maximum: 2147483647
+                            minimum: 0
+                            type: integer
+                        type: object
+                      ttlSecondsAfterFinished:
+                        description: 'Operator: delete the Evaluation so long after it has finished. Its data is kept.'
+                        maximum: 2147483647
+                        minimum: 0
+                        type: integer
+                      workers:
+                        default:
+                          decodeDeadlineSeconds: 600.0
+                        description: How the work is spread over the Ray cluster.
+                        properties:
+                          cpus:
+                            description: Threads for each scorer. By default its share of the smallest node, up to 8.
+                            maximum: 1024
+                            minimum: 1
+                            type: integer
+                          decodeDeadlineSeconds:
+                            default: 600
+                            description: A clip that takes longer to decode is killed, and its questions fail.
+                            exclusiveMinimum: true
+                            maximum: 86400
+                            minimum: 0
+                            type: number
+                          gpus:
+                            description: GPUs for each scorer. By default 1, but 0 on a laptop or existing cluster with none.
+                            maximum: 1
+                            minimum: 0
+                            type: number
+                          max:
+                            description: The most scorers, and API workers. By default all that fit; 1 in a cluster of its own.
+                            maximum: 10000
+                            minimum: 1
+                            type: integer
+                        type: object
+                    required:
+                    - dataset
+                    type: object
+                    x-kubernetes-validations:
+                    - message: needs a panel, a routing or both
+                      rule: has(self.panel) || has(self.routing)
+                    - message: targetCheck.development needs a panel
+                      rule: has(self.panel) || size(self.targetCheck.development) == 0
+                required:
+                - spec
+                type: object
+              timeZone:
+                default: UTC
+                description: The schedule's time zone, such as Europe/Berlin.
+                maxLength: 64
+                pattern: ^[A-Za-z][-+_/A-Za-z0-9]*$
+                type: string
+                x-kubernetes-validations:
+                - message: must be a time zone, such as Europe/Berlin
+                  rule: self != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0
+            required:
+            - schedule
+            - template
+            type: object
+          status:
+            description: How it went.
+            properties:
+              active:
+                description: The Evaluations that are pending, running or suspended.
+                items:
+                  type: string
+                type: array
+              checkpoints:
+                additionalProperties:
+                  properties:
+                    digest:
+                      description: The Hub commit, or `sha256:` and the digest of the files.
+                      type: string
+                    path:
+                      description: The Hub id, folder or S3 prefix that is loaded.
+                      type: string
+                    pointer:
+                      description: The pointer file that named it.
+                      type: string
+                  required:
+                  - path
+                  - digest
+                  type: object
+                description: What the pointers named in the newest run that read them, by model name.
+                type: object
+              conditions:
+                description: What holds at present, and why.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in words.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      type: integer
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastRun:
+                description: The newest run.
+                properties:
+                  created:
+                    description: When it was created.
+                    format: date-time
+                    type: string
+                  evaluation:
+                    description: The Evaluation's name.
+                    type: string
+                  phase:
+                    description: Its phase when it was last seen.
+                    enum:
+                    - Pending
+                    - Running
+                    - Suspended
+                    - Paused
+                    - Complete
+                    - Failed
+                    type: string
+                required:
+                - evaluation
+                - created
+                - phase
+                type: object
+              lastScheduleTime:
+                description: The latest tick that got a run.
+                format: date-time
+                type: string
+              lastSuccess:
+                description: The newest run that completed. It stays when its Evaluation is deleted.
+                properties:
+                  created:
+                    description: When it was created.
+                    format: date-time
+                    type: string
+                  evaluation:
+                    description: The Evaluation's name.
+                    type: string
+                  headline:
+                    description: What `kubectl get` shows.
+                    properties:
+                      accuracy:
+                        description: The panel's test accuracy, from its worst model to its best; without one, routing's.
+                        type: string
+                      cost:
+                        description: What has been charged for API calls.
+                        type: string
+                      gain:
+                        description: The test gain, averaged over the models.
+                        type: string
+                      progress:
+                        description: The share of calls that is done.
+                        type: string
+                      verdict:
+                        description: Passed, NotPassed or NotEvaluated, with `Stale` if a pointer's checkpoint is not new.
+                        type: string
+                    type: object
+                  results:
+                    description: Its headline results.
+                    properties:
+                      gain:
+                        description: The test gain in percent, averaged over the models.
+                        type: number
+                      interval:
+                        description: The 95% interval of that gain.
+                        items:
+                          type: number
+                        type: array
+                      models:
+                        additionalProperties:
+                          properties:
+                            accuracy:
+                              description: The share of right answers on the test half.
+                              type: number
+                            aurc:
+                              description: The test AURC of the selected score.
+                              type: number
+                            aurcOriginal:
+                              description: The test AURC of the model's own confidence.
+                              type: number
+                            gain:
+                              description: The percent by which the selected score lowers the test AURC.
+                              type: number
+                            questions:
+                              description: The questions in the test half.
+                              type: integer
+                            selected:
+                              description: 'The score that the pilot chose: `original`, `pilot-logistic` or `development-hgb`.'
+                              type: string
+                            tasks:
+                              additionalProperties:
+                                properties:
+                                  accuracy:
+                                    description: The share of right answers on the test half.
+                                    type: number
+                                  aurc:
+                                    description: The test AURC of the selected score.
+                                    type: number
+                                  aurcOriginal:
+                                    description: The test AURC of the model's own confidence.
+                                    type: number
+                                  gain:
+                                    description: The percent by which the selected score lowers the test AURC.
+                                    type: number
+                                  questions:
+                                    description: The questions in the test half.
+                                    type: integer
+                                type: object
+                              description: The same figures for the 40 largest categories. The report has them all.
+                              type: object
+                          required:
+                          - selected
+                          type: object
+                        description: The headline figures, by model name.
+                        type: object
+                      passed:
+                        description: Whether the final check passed. Absent when there are no test labels.
+                        type: boolean
+                      routing:
+                        description: Routing's headline figures.
+                        properties:
+                          costUSD:
+                            description: What the replies behind these figures cost.
+                            type: number
+                          disagreements:
+                            description: The questions that went to the resolver.
+                            type: integer
+                          routed:
+                            description: The share that routing got right.
+                            type: number
+                          sample1:
+                            description: The share of labelled questions that the primary's first sample got right.
+                            type: number
+                          tasks:
+                            additionalProperties:
+                              properties:
+                                questions:
+                                  description: The category's labelled questions.
+                                  type: integer
+                                routed:
+                                  description: The share that routing got right.
+                                  type: number
+                                sample1:
+                                  description: The share that the primary's first sample got right.
+                                  type: number
+                              required:
+                              - questions
+                              - sample1
+                              - routed
+                              type: object
+                            description: The same for the 40 largest categories. The report has them all.
+                            type: object
+                        required:
+                        - disagreements
+                        type: object
+                      verdict:
+                        description: The result in plain words.
+                        type: string
+                    required:
+                    - verdict
+                    - models
+                    type: object
+                required:
+                - evaluation
+                - created
+                type: object
+              lastSuccessfulTime:
+                description: When the latest complete run finished.
+                format: date-time
+                type: string
+              lastTrigger:
+                description: The latest value of the annotation reelcheck.dev/run-now that got a run.
+                type: string
+              nextScheduleTime:
+                description: The tick after that. It lies in the past while a run is overdue; absent while suspended.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: The generation of the spec that the operator last saw.
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

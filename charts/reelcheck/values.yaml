@@ -1,0 +1,91 @@
+# The namespaces in which Evaluations run. By default, the release's own.
+namespaces: []
+# Serve every namespace. Those that are not listed above need the workers' service account made by hand.
+clusterWide: false
+
+store:
+  # Required: s3://BUCKET or s3://BUCKET/PREFIX. Each namespace writes under its own name there.
+  uri: ""
+  # For a server other than AWS.
+  endpoint: ""
+  region: us-east-1
+  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. One of this name must exist in the
+  # release's namespace and in each served one. Leave it empty for workload identity.
+  secret: ""
+  # An identity for each namespace, in place of `secret` and `worker.serviceAccountAnnotations`:
+  #   research: {secret: research-store}
+  #   product: {serviceAccountAnnotations: {eks.amazonaws.com/role-arn: "arn:aws:iam::111122223333:role/product"}}
+  identities: {}
+
+# Let specs set trustRemoteCode, which runs a checkpoint's Python with the namespace's store identity.
+allowRemoteCode: false
+
+imagePullPolicy: IfNotPresent
+# Names of Secrets, in the release's namespace and in each served one.
+imagePullSecrets: []
+
+operator:
+  image:
+    repository: reelcheck-operator
+    # By default, the chart's appVersion.
+    tag: ""
+  port: 9090
+  # How often each unfinished run is read.
+  pollSeconds: 5
+  serviceAccountAnnotations: {}
+  env: []
+  resources:
+    requests: {cpu: 100m, memory: 200Mi}
+    limits: {memory: 512Mi}
+  nodeSelector: {}
+  tolerations: []
+
+worker:
+  image:
+    repository: reelcheck-worker
+    tag: ""
+  # The version of Ray in that image.
+  rayVersion: 2.61.0
+  serviceAccountAnnotations: {}
+  # For every Ray pod, such as a proxy. No spec may name a Secret that is used here.
+  env: []
+  gpuResource: nvidia.com/gpu
+  # A spec's volume claims are mounted under this folder.
+  volumeRoot: /mnt
+
+# For the operator's pod and Ray's.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+
+# Submit to this Ray cluster, in place of making one for each Evaluation with KubeRay.
+existingCluster:
+  # Its Jobs API, such as http://ray-head.ray:8265.
+  address: ""
+  # A Secret in the release's namespace, with Ray's token under `auth_token`.
+  tokenSecret: ""
+  # Folders on its nodes that specs may read.
+  folders: []
+
+# Let the built-in roles admin and edit manage both kinds, and view read them.
+aggregateRoles: true
+
+monitoring:
+  # A ConfigMap for Grafana's sidecar.
+  dashboard:
+    enabled: true
+    labels: {grafana_dashboard: "1"}
+    # By default, the release's.
+    namespace: ""
+  # These two are made only where the Prometheus Operator is installed.
+  serviceMonitor:
+    enabled: true
+    labels: {}
+    interval: 30s
+  alerts:
+    enabled: true
+    labels: {}

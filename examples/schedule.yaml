@@ -1,0 +1,19 @@
+# Every night, the newest checkpoint beside a fixed baseline. Put in your own bucket.
+apiVersion: reelcheck.dev/v1alpha1
+kind: ScheduledEvaluation
+metadata:
+  name: nightly
+spec:
+  schedule: "0 2 * * *"
+  timeZone: Europe/Berlin
+  template:
+    spec:
+      dataset:
+        questions: s3://my-bucket/benchmark/questions.csv
+        videos: s3://my-bucket/benchmark/videos/
+      panel:
+        models:
+          - {name: ours, model: s3://my-bucket/training/latest.txt, pointer: true}
+          - {name: baseline, model: Qwen/Qwen3-VL-8B-Instruct}
+      workers: {max: 4}
+      activeDeadlineSeconds: 21600

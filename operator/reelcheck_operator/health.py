@@ -1,0 +1,52 @@
+"""The operator's own health, and the port that serves /metrics and /healthz."""
+
+import threading
+import time
+from collections.abc import Iterable
+from typing import Any
+from wsgiref.simple_server import WSGIRequestHandler, make_server
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from prometheus_client import Counter, Gauge, Histogram, make_wsgi_app
+from prometheus_client.exposition import ThreadingWSGIServer
+
+LOOKS = Counter(
+    "reelcheck_operator_reconciles", "Looks at an object, by how they ended.", ["kind", "outcome"]
+)
+LOOK_SECONDS = Histogram("reelcheck_operator_reconcile_seconds", "The time of a look.", ["kind"])
+_LAST_SYNC = Gauge(
+    "reelcheck_operator_last_sync_timestamp_seconds", "When all objects were last listed."
+)
+
+
+class Health:
+    """Healthy for as long as the operator's loop keeps listing its objects."""
+
+    def __init__(self, patience_seconds: float) -> None:
+        self._patience = patience_seconds
+        self._synced_at = time.monotonic()
+        self._ready = False
+
+    def synced(self) -> None:
+        self._synced_at, self._ready = time.monotonic(), True
+        _LAST_SYNC.set_to_current_time()
+
+    def serve(self, host: str, port: int) -> None:
+        metrics = make_wsgi_app()
+
+        def app(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+            alive = time.monotonic() - self._synced_at < self._patience
+            probes = {"/healthz": alive, "/readyz": self._ready}
+            if request["PATH_INFO"] not in probes:
+                return metrics(request, respond)  # type: ignore[no-any-return]
+            status = "200 OK" if probes[request["PATH_INFO"]] else "503 Service Unavailable"
+            respond(status, [("Content-Type", "text/plain")])
+            return [status.encode()]
+
+        server = make_server(host, port, app, ThreadingWSGIServer, _QuietHandler)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+
+
+class _QuietHandler(WSGIRequestHandler):
+    def log_message(self, *_: Any, **__: Any) -> None:
+        pass

@@ -1,0 +1,156 @@
+"""The few calls to the API server that the operator makes, on plain JSON."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from kubernetes.client import ApiClient, ApiException
+from urllib3.exceptions import HTTPError
+
+from reelcheck.errors import ReelcheckError
+from reelcheck.spec import GROUP, VERSION
+
+Body = dict[str, Any]
+
+_TIMEOUT_SECONDS = 20
+_PAGE = 100
+_ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+
+
+@dataclass(frozen=True)
+class Resource:
+    api_version: str
+    kind: str
+    plural: str
+
+    def path(self, namespace: str | None, *rest: str) -> str:
+        root = "apis" if "/" in self.api_version else "api"
+        scope = ("namespaces", namespace) if namespace else ()
+        return "/".join(("", root, self.api_version, *scope, self.plural, *rest))
+
+
+EVALUATIONS = Resource(f"{GROUP}/{VERSION}", "Evaluation", "evaluations")
+SCHEDULES = Resource(f"{GROUP}/{VERSION}", "ScheduledEvaluation", "scheduledevaluations")
+RAY_JOBS = Resource("ray.io/v1", "RayJob", "rayjobs")
+CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps")
+EVENTS = Resource("v1", "Event", "events")
+PODS = Resource("v1", "Pod", "pods")
+
+EVALUATION_LABEL = f"{GROUP}/evaluation"
+SCHEDULE_LABEL = f"{GROUP}/schedule"
+
+
+@dataclass(frozen=True)
+class Owner:
+    """One object. A namesake that is created later has another uid."""
+
+    namespace: str
+    name: str
+    uid: str
+
+    @classmethod
+    def of(cls, body: Mapping[str, Any]) -> "Owner":
+        metadata = body["metadata"]
+        return cls(metadata["namespace"], metadata["name"], metadata["uid"])
+
+    @classmethod
+    def above(cls, body: Mapping[str, Any], resource: Resource) -> "Owner | None":
+        metadata = body["metadata"]
+        for owner in metadata.get("ownerReferences", ()):
+            if (owner["apiVersion"], owner["kind"]) == (resource.api_version, resource.kind):
+                return cls(metadata["namespace"], owner["name"], owner["uid"])
+        return None
+
+    def reference(self, resource: Resource) -> Body:
+        kind = {"apiVersion": resource.api_version, "kind": resource.kind}
+        return kind | {"name": self.name, "uid": self.uid}
+
+    def as_controller(self, resource: Resource) -> list[Body]:
+        return [self.reference(resource) | {"controller": True}]
+
+
+class KubernetesError(ReelcheckError):
+    reason = "KubernetesUnavailable"
+
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Kube:
+    """The client's typed APIs would cost 20 MB, and much time, to build models that we discard."""
+
+    def __init__(self, client: ApiClient) -> None:
+        self._client = client
+
+    def get(self, resource: Resource, namespace: str, name: str) -> Body | None:
+        return self._call("GET", resource.path(namespace, name), HTTPStatus.NOT_FOUND)
+
+    def read(self, resource: Resource, owner: Owner) -> Body | None:
+        """None once the object is deleted, or on its way."""
+        body = self.get(resource, owner.namespace, owner.name)
+        alive = body and Owner.of(body) == owner and "deletionTimestamp" not in body["metadata"]
+        return body if alive else None
+
+    def list(
+        self, resource: Resource, namespace: str | None, labels: str = "", *, whole: bool = True
+    ) -> Iterator[Body]:
+        query = {"limit": str(_PAGE), "labelSelector": labels}
+        accept = "application/json" if whole else _ONLY_METADATA
+        while page := self._call("GET", resource.path(namespace), query=query, accept=accept):
+            yield from page["items"] or ()
+            query["continue"] = page["metadata"].get("continue")
+            if not query["continue"]:
+                return
+
+    def create(self, resource: Resource, body: Body) -> Body | None:
+        """None if the name is taken."""
+        path = resource.path(body["metadata"]["namespace"])
+        body = {"apiVersion": resource.api_version, "kind": resource.kind} | body
+        return self._call("POST", path, HTTPStatus.CONFLICT, body=body)
+
+    def write_status(self, resource: Resource, body: Body, status: Body) -> bool:
+        """False if the object changed meanwhile, as when two operators overlap in a restart."""
+        path = resource.path(body["metadata"]["namespace"], body["metadata"]["name"], "status")
+        expected = (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
+        return self._call("PUT", path, *expected, body=body | {"status": status}) is not None
+
+    def delete(self, resource: Resource, target: Owner) -> None:
+        options = {"preconditions": {"uid": target.uid}, "propagationPolicy": "Background"}
+        path = resource.path(target.namespace, target.name)
+        self._call("DELETE", path, HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND, body=options)
+
+    def _call(
+        self,
+        method: str,
+        path: str,
+        *expected: HTTPStatus,
+        body: Body | None = None,
+        query: Mapping[str, str] | None = None,
+        accept: str = "application/json",
+    ) -> Body | None:
+        if method in ("POST", "PUT"):
+            query = {"fieldValidation": "Strict"}  # or a field that a CRD lacks vanishes silently
+        request = self._client.param_serialize(
+            method,
+            path,
+            query_params=list((query or {}).items()),
+            header_params={"Accept": accept, "Content-Type": "application/json"},
+            body=body,
+            auth_settings=["BearerToken"],
+        )
+        try:
+            response = self._client.call_api(*request, _request_timeout=_TIMEOUT_SECONDS)
+            content = response.read()
+        except (HTTPError, ApiException) as error:
+            raise KubernetesError(f"the API server cannot be reached: {error}") from error
+        if response.status in expected:
+            return None
+        is_json = "json" in response.getheader("Content-Type", "")
+        answer: Body = json.loads(content) if is_json else {"message": response.reason}
+        if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+            message = f"the API server answered {response.status}: {answer.get('message')}"
+            raise KubernetesError(message, response.status)
+        return answer

@@ -1,0 +1,44 @@
+"""Pydantic models as the structural schemas that a CRD takes."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+Schema = dict[str, Any]
+
+
+def structural_schema(model: type[BaseModel], *, defaults: bool) -> Schema:
+    """Pydantic's JSON Schema in Kubernetes' dialect: no references, unions or constants."""
+    root = model.model_json_schema()
+    definitions = root.pop("$defs", {})
+
+    def convert(given: Schema) -> Schema:
+        node = dict(given)
+        if "anyOf" in node:
+            (only,) = (branch for branch in node.pop("anyOf") if branch != {"type": "null"})
+            node = only | node
+        if "$ref" in node:
+            node = definitions[node.pop("$ref").rpartition("/")[2]] | node
+        node.pop("title", None)
+        if (default := node.pop("default", None)) is not None and defaults:
+            node["default"] = _without_nulls(default)
+        if "const" in node:
+            node["enum"] = [node.pop("const")]
+        for bound in ("Minimum", "Maximum"):
+            if f"exclusive{bound}" in node:
+                node[bound.lower()], node[f"exclusive{bound}"] = node[f"exclusive{bound}"], True
+        if "properties" in node:
+            node.pop("additionalProperties", None)
+            node["properties"] = {name: convert(item) for name, item in node["properties"].items()}
+        for child in ("items", "additionalProperties"):
+            if child in node:
+                node[child] = convert(node[child])
+        return node
+
+    return convert(root)
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return value
