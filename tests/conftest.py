@@ -30,10 +30,21 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}",
     KUBECONFIG=os.devnull,
+    OMP_NUM_THREADS="1",  # threads that spin as they wait are ruinous on busy cores
     PATH=os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS), os.environ["PATH"]]),
 )
 
 pytest_plugins = ["tests.servers.control_plane", "tests.servers.minio", "tests.servers.ray_cluster"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a cluster run in one process, and the others in whichever is free."""
+    for item in items:
+        if shared := next(
+            (f for f in ("ray_cluster", "control_plane") if f in item.fixturenames), ""
+        ):
+            item.add_marker(pytest.mark.xdist_group(shared))
 
 
 @pytest.fixture

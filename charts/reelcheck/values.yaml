@@ -1,4 +1,5 @@
-# The namespaces in which Evaluations run. By default, the release's own.
+# The namespaces in which Evaluations run. By default the release's own, which suits a trial: KubeRay
+# lets a cluster's head patch the pods of its namespace, and the operator's would be among them.
 namespaces: []
 # Serve every namespace. Those that are not listed above need the workers' service account made by hand.
 clusterWide: false
@@ -17,7 +18,8 @@ store:
   #   product: {serviceAccountAnnotations: {eks.amazonaws.com/role-arn: "arn:aws:iam::111122223333:role/product"}}
   identities: {}
 
-# Let specs set trustRemoteCode, which runs a checkpoint's Python with the namespace's store identity.
+# Let specs set trustRemoteCode, which runs a checkpoint's Python with the workers' store
+# identity and service account.
 allowRemoteCode: false
 
 imagePullPolicy: IfNotPresent
@@ -50,6 +52,8 @@ worker:
   # For every Ray pod, such as a proxy. No spec may name a Secret that is used here.
   env: []
   gpuResource: nvidia.com/gpu
+  # Where the nodes' default runtime has no GPUs, such as `nvidia`.
+  gpuRuntimeClass: ""
   # A spec's volume claims are mounted under this folder.
   volumeRoot: /mnt
 

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import os
 import tempfile
 import time
 from collections import defaultdict
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from reelcheck import digests, s3
 from reelcheck.errors import InputError, ModelError, VideoError
+from reelcheck.job import REQUIRE_CUDA
 from reelcheck.models.types import Scorer
 from reelcheck.planning.files import FileVersion
 from reelcheck.planning.ledger import Call, Unit
@@ -51,6 +53,8 @@ def load_pinned(
     gc.collect()  # a model that was just dropped gives its memory back
     torch.cuda.empty_cache()
     device = "cuda" if on_gpu and torch.cuda.is_available() else "cpu"
+    if on_gpu and device == "cpu" and os.environ.get(REQUIRE_CUDA) == "1":
+        raise ModelError("its pod has a GPU, but CUDA is not available; check the node's driver")
     with _weights_on_disk(model.source, weights) as source:
         scorer = load_scorer(replace(model.scorer_config(), source=source), device)
     return scorer, torch.cuda.get_device_name() if device == "cuda" else device

@@ -37,6 +37,12 @@ class StoreError(ReelcheckError):
     reason = "StoreUnavailable"
 
 
+class SourceUnavailableError(ReelcheckError):
+    """S3 or the Hub does not answer, which says nothing about the file that was asked for."""
+
+    reason = "SourceUnavailable"
+
+
 class IntegrityError(ReelcheckError):
     """A stored object is missing or is not the one that was sealed."""
 

@@ -8,6 +8,8 @@ from reelcheck.spec import Evaluation
 
 # A Ray resource. Where nodes offer it, decoding and API calls run only there, a unit for each core.
 HELPER_RESOURCE = "reelcheck-helper"
+# A variable. Where it is 1, a scorer that was given a GPU fails rather than use the CPU.
+REQUIRE_CUDA = "REELCHECK_REQUIRE_CUDA"
 
 
 class JobOrder(Document):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from reelcheck import s3
-from reelcheck.errors import InputError
+from reelcheck.errors import InputError, SourceUnavailableError
 
 
 def resolve(name: str, base: str) -> str:
@@ -114,6 +114,8 @@ def _explained(location: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, *s3.ERRORS) as error:
+        if s3.is_outage(error):
+            raise SourceUnavailableError(f"{location}: {s3.cause_of(error)}") from error
         missing = isinstance(error, FileNotFoundError) or s3.error_code(error) in {
             "404",
             "NoSuchKey",

@@ -2,9 +2,11 @@
 
 import os
 from functools import cache
+from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 import boto3
+from botocore import exceptions
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
 
@@ -12,6 +14,13 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 ERRORS = (BotoCoreError, ClientError)
+_OUTAGES = (
+    exceptions.ConnectionError,
+    exceptions.ConnectionClosedError,
+    exceptions.IncompleteReadError,
+    exceptions.ReadTimeoutError,
+    exceptions.ResponseStreamingError,
+)
 PARALLEL_REQUESTS = 16
 
 
@@ -41,6 +50,13 @@ def bucket_and_key(uri: str) -> tuple[str, str]:
 
 def error_code(error: Exception) -> str | None:
     return error.response["Error"].get("Code") if isinstance(error, ClientError) else None
+
+
+def is_outage(error: Exception) -> bool:
+    if isinstance(error, ClientError):
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        return status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS
+    return isinstance(error, _OUTAGES)
 
 
 def cause_of(error: Exception) -> str:

@@ -37,6 +37,8 @@ class Pods(Setting):
     """Cores for each pod."""
     memory: Memory = "8Gi"
     """Memory for each pod, such as 16Gi."""
+    disk: Memory | None = None
+    """Scratch space to reserve for each pod, for videos and models that it downloads."""
     node_selector: dict[str, LabelValue] = Field(default={}, max_length=32)
     """Labels that the pods' nodes must have."""
     tolerations: list[Toleration] = Field(default=[], max_length=32)

@@ -15,7 +15,7 @@ MAX_SPEC_BYTES = 1 << 20
 _PATTERNS = {
     "endpoint": "must be an http:// or https:// URL, with no password or query",
     "apiKeyEnv": "must be the name of an environment variable, in capitals, and not the key itself",
-    "memory": "must be a size, such as 16Gi",
+    **dict.fromkeys(("memory", "disk"), "must be a size, such as 16Gi"),
 }
 
 

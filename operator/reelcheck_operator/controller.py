@@ -1,10 +1,11 @@
 """One look at one Evaluation: observe its job and the store, act, and write the status."""
 
+import logging
 import math
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from reelcheck.errors import InputError, ReelcheckError
+from reelcheck.errors import InputError, ReelcheckError, StoreError
 from reelcheck.job import JobOrder
 from reelcheck.planning.permissions import Permissions
 from reelcheck.progress import read_progress, request_stop
@@ -20,6 +21,8 @@ from reelcheck_operator.reconcile import Reconciler, Sighting
 from reelcheck_operator.report_copy import copy_report
 from reelcheck_operator.schedules import PREVIOUS_CHECKPOINTS
 from reelcheck_operator.status import Status
+
+logger = logging.getLogger(__name__)
 
 # So that a schedule has taken in a run's results before the run is deleted.
 _MIN_TTL_OF_A_SCHEDULED_RUN = 60
@@ -71,8 +74,8 @@ class Controller:
     ) -> Status:
         rules = Reconciler(evaluation.spec, at, self._retry_seconds)
         try:
-            if status.job and rules.outdated(status) and status.stop_time is None:
-                request_stop(history, status.job)
+            if status.job and rules.outdated(status):
+                _ask_to_stop(history, status.job)
             seen = self._look(owner, history, status.job or job_name(owner, status.attempts + 1))
             if not (status.job or seen.exists):
                 status = rules.within_deadlines(rules.between_jobs(status))
@@ -134,6 +137,13 @@ class Controller:
 def needs_a_look(body: Body, status: Status) -> bool:
     settled = status.finished and status.observed_generation == body["metadata"]["generation"]
     return not settled or _owes_report(status) or "ttlSecondsAfterFinished" in body["spec"]
+
+
+def _ask_to_stop(history: History, job: str) -> None:
+    try:
+        request_stop(history, job)
+    except StoreError as error:
+        logger.warning("%s cannot be asked to stop, and will be killed: %s", job, error)
 
 
 def _owes_report(status: Status) -> bool:

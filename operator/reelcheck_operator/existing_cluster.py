@@ -1,6 +1,6 @@
 """Ray's Jobs API on an existing cluster."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import httpx
@@ -67,13 +67,13 @@ class ExistingCluster:
                 with _explained():
                     self._http.post(f"/api/jobs/{job}/stop").raise_for_status()
 
-    def owners_of_live_jobs(self, namespaces: Collection[str]) -> set[Owner]:
+    def owners_of_live_jobs(self, namespace: str) -> set[Owner]:
         """Only jobs that write to our store: another operator may share the cluster."""
         return {
             Owner(metadata["namespace"], metadata["name"], metadata["uid"])
             for metadata in self._live_jobs().values()
             if metadata.get("reelcheckStore") == self._store
-            and (not namespaces or metadata["namespace"] in namespaces)
+            and namespace in ("", metadata["namespace"])
         }
 
     def _live_jobs(self) -> dict[str, dict[str, str]]:

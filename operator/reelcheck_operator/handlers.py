@@ -109,20 +109,22 @@ class Handlers:
     async def _keep_in_sync(self, seconds: float) -> None:
         """A watch can fall silent, and a deletion between two watches sends no event."""
         for turn in itertools.count():
-            try:
-                for resource in self._followers:
-                    await self._sync(resource)
-                self._health.synced()
-                if turn % _SYNCS_BETWEEN_SWEEPS == 0:
-                    await self._sweep()
-            except Exception as error:
-                logger.warning("cannot list; will retry: %s", error)
+            # Each by itself: a namespace that is deleted takes our Role in it along.
+            for namespace in self._namespaces or [""]:
+                try:
+                    for resource in self._followers:
+                        await self._sync(resource, namespace)
+                    self._health.synced()
+                    if turn % _SYNCS_BETWEEN_SWEEPS == 0:
+                        await self._sweep(namespace)
+                except Exception as error:
+                    logger.warning("cannot list; will retry: %s", error)
             await asyncio.sleep(seconds)
 
-    async def _sync(self, resource: Resource) -> None:
+    async def _sync(self, resource: Resource, namespace: str) -> None:
         seen = self._seen[resource]
-        known = set(seen)
-        versions = await asyncio.to_thread(self._versions, resource)
+        known = {owner for owner in seen if namespace in ("", owner.namespace)}
+        versions = await asyncio.to_thread(self._versions, resource, namespace)
         for owner in known - versions.keys():
             self._forget(resource, owner)
         for owner, version in versions.items():
@@ -131,14 +133,11 @@ class Handlers:
                 if body and seen.get(owner) is before:  # else the watch has been quicker
                     self._notice(resource, body)
 
-    def _versions(self, resource: Resource) -> dict[Owner, str]:
-        return {
-            Owner.of(item): item["metadata"]["resourceVersion"]
-            for namespace in self._namespaces or [""]
-            for item in self._kube.list(resource, namespace, whole=False)
-        }
+    def _versions(self, resource: Resource, namespace: str) -> dict[Owner, str]:
+        listed = self._kube.list(resource, namespace, whole=False)
+        return {Owner.of(item): item["metadata"]["resourceVersion"] for item in listed}
 
-    async def _sweep(self) -> None:
+    async def _sweep(self, namespace: str) -> None:
         """Ends the jobs of Evaluations that finished, or were deleted, as an operator died."""
-        for owner in await asyncio.to_thread(self._launcher.owners_of_live_jobs, self._namespaces):
+        for owner in await asyncio.to_thread(self._launcher.owners_of_live_jobs, namespace):
             self._followers[EVALUATIONS].follow(owner)

@@ -9,10 +9,12 @@ from reelcheck_operator.status import Headline, Status
 
 
 def compared(status: Status, previous: Mapping[str, str], at: Moment) -> Status:
-    """`previous` holds the digests that the pointers named in the schedule's last run."""
+    """`previous` holds the digests that the pointers named in the schedule's last complete run."""
     known = {n: c for n, c in status.checkpoints.items() if c.pointer and n in previous}
     if same := [f"{n} ({c.path})" for n, c in known.items() if c.digest == previous[n]]:
-        message = f"The same weights as in the last run: {', '.join(same)}. Is training alive?"
+        message = (
+            f"The same weights as in the last complete run: {', '.join(same)}. Is training alive?"
+        )
         return status.noting(at, "CheckpointChanged", "False", "CheckpointUnchanged", message)
     if known:
         return status.noting(at, "CheckpointChanged", "True", "NewCheckpoint", ", ".join(known))

@@ -1,6 +1,6 @@
 """A KubeRay RayJob, with a cluster of its own, for each attempt."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from http import HTTPStatus
 
 from reelcheck.errors import InputError, raise_problems
@@ -30,6 +30,8 @@ _STATES: dict[str, JobState] = {
     "Failed": "FAILED",
     "ValidationFailed": "INVALID",
 }
+# Under this key KubeRay keeps each cluster's token, which lets anyone run code there.
+_RAY_TOKEN = "auth_token"
 _ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
 
 
@@ -47,7 +49,7 @@ class KubeRay:
         problems = [
             f"cluster.keys: the Secret {key.secret} is the administrator's, and no spec may use it"
             for key in cluster.keys
-            if key.secret in self._settings.reserved_secrets
+            if key.secret in self._settings.reserved_secrets or key.key == _RAY_TOKEN
         ]
         named = {None, *(key.name for key in cluster.keys)}
         problems += [
@@ -101,9 +103,8 @@ class KubeRay:
             if _live_owner(body) == owner and (up_to is None or attempt_of(job.name) <= up_to):
                 self._kube.delete(RAY_JOBS, job)
 
-    def owners_of_live_jobs(self, namespaces: Collection[str]) -> set[Owner]:
-        jobs = (job for ns in namespaces or [""] for job in self._jobs(ns, EVALUATION_LABEL))
-        return set(filter(None, map(_live_owner, jobs)))
+    def owners_of_live_jobs(self, namespace: str) -> set[Owner]:
+        return set(filter(None, map(_live_owner, self._jobs(namespace, EVALUATION_LABEL))))
 
     def _jobs(self, namespace: str, labels: str) -> list[Body]:
         try:

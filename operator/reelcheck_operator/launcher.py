@@ -1,6 +1,5 @@
 """What the operator needs of a place that runs Ray jobs."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -64,5 +63,5 @@ class Launcher(Protocol):
     def release(self, owner: Owner, up_to: int | None = None) -> None:
         """End the owner's jobs up to that attempt, and free all that they hold."""
 
-    def owners_of_live_jobs(self, namespaces: Collection[str]) -> set[Owner]:
-        """No namespace means all."""
+    def owners_of_live_jobs(self, namespace: str) -> set[Owner]:
+        """An empty namespace means all."""

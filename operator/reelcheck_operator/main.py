@@ -97,6 +97,7 @@ def serve(
         registry=registry,
         settings=settings,
         standalone=True,
+        identity="reelcheck-operator",  # or kopf looks the user up, which fails for most uids
         clusterwide=not namespaces,
         namespaces=namespaces,
     )

@@ -1,6 +1,6 @@
 """`/metrics`, drawn from the statuses, so that the two cannot disagree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import get_args
 
@@ -13,6 +13,7 @@ from reelcheck_operator.schedule_spec import ScheduleStatus
 from reelcheck_operator.status import Phase, Status
 
 Sample = tuple[str, tuple[str, ...], float | None]
+_ByGauge = dict[str, list[tuple[tuple[str, ...], float]]]
 
 _RESULTS = {
     "target_check_passed": ("1 if the final check passed, and 0 if it did not.", ()),
@@ -62,13 +63,14 @@ GAUGES = {"evaluation": _EVALUATION, "schedule": _SCHEDULE}
 
 class Metrics(Collector):
     def __init__(self) -> None:
-        self._shown: dict[Owner, tuple[str, list[Sample]]] = {}
+        self._shown: dict[Owner, tuple[str, _ByGauge]] = {}
 
     def show_evaluation(self, owner: Owner, status: Status) -> None:
-        self._shown[owner] = "evaluation", list(_of_evaluation(status))
+        self._shown[owner] = "evaluation", _by_gauge(_of_evaluation(status))
 
     def show_schedule(self, owner: Owner, status: ScheduleStatus, suspended: bool) -> None:
-        self._shown[owner] = "schedule", [("suspended", (), suspended), *_of_schedule(status)]
+        samples = [("suspended", (), suspended), *_of_schedule(status)]
+        self._shown[owner] = "schedule", _by_gauge(samples)
 
     def hide(self, owner: Owner) -> None:
         self._shown.pop(owner, None)
@@ -83,10 +85,17 @@ class Metrics(Collector):
                     f"reelcheck_{kind}_{gauge}", text, labels=["namespace", kind, *labels]
                 )
                 for (shown, *names), samples in latest.items():
-                    for name, values, value in samples if shown == kind else ():
-                        if name == gauge and value is not None:
-                            family.add_metric([*names, *values], float(value))
+                    for values, value in samples.get(gauge, ()) if shown == kind else ():
+                        family.add_metric([*names, *values], value)
                 yield family
+
+
+def _by_gauge(samples: Iterable[Sample]) -> _ByGauge:
+    grouped: _ByGauge = {}
+    for gauge, labels, value in samples:
+        if value is not None:
+            grouped.setdefault(gauge, []).append((labels, float(value)))
+    return grouped
 
 
 def _of_evaluation(status: Status) -> Iterator[Sample]:

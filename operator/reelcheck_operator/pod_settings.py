@@ -18,6 +18,7 @@ class PodSettings(Setting):
     env: list[dict[str, Any]] = Field(default=[])
     pod_security_context: dict[str, Any]
     gpu_resource: str = "nvidia.com/gpu"
+    gpu_runtime_class: str = ""
     volume_root: str = "/mnt"
     store_secret: str = ""
     """Empty for workload identity."""

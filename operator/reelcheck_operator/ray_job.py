@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from reelcheck.job import HELPER_RESOURCE, JobOrder
+from reelcheck.job import HELPER_RESOURCE, REQUIRE_CUDA, JobOrder
 from reelcheck.spec import GROUP, Workers
 from reelcheck.spec_cluster import Cluster, Pods
 from reelcheck_operator.kube import EVALUATION_LABEL, EVALUATIONS, Body, Owner
@@ -61,7 +61,7 @@ def ray_job(owner: Owner, order: JobOrder, generation: int, settings: PodSetting
             "labels": labels | ({_QUEUE_LABEL: cluster.queue} if cluster.queue else {}),
             "annotations": {
                 GENERATION_ANNOTATION: str(generation),
-                # A new head would get the job again, past the count of retries.
+                # Nor may a lost head be replaced: a retry is the operator's to make.
                 "ray.io/disable-provisioned-head-restart": "true",
             },
             "ownerReferences": owner.as_controller(EVALUATIONS),
@@ -130,6 +130,8 @@ class _PodMaker:
         if cache:
             claims[f"{root}/{_MODEL_CACHE}"] = cache
             variables.append({"name": "HF_HUB_CACHE", "value": f"{root}/{_MODEL_CACHE}"})
+        if gpus:
+            variables.insert(0, {"name": REQUIRE_CUDA, "value": "1"})
         volumes, mounts = [], []
         for number, (path, claim) in enumerate(claims.items()):
             name, read_only = f"claim-{number}", {"readOnly": claim != cache}
@@ -139,12 +141,14 @@ class _PodMaker:
             mounts.append({"name": name, "mountPath": path} | read_only)
         amounts: dict[str, Any] = {"cpu": str(pods.cpus), "memory": pods.memory}
         amounts |= {settings.gpu_resource: str(gpus)} if gpus else {}
+        disk = {"ephemeral-storage": pods.disk} if pods.disk else {}
+        runtime = settings.gpu_runtime_class if gpus else None
         container = {
             "name": "ray",
             "image": settings.image,
             "imagePullPolicy": settings.image_pull_policy,
             "env": list({variable["name"]: variable for variable in variables}.values()),
-            "resources": {"requests": amounts, "limits": amounts},
+            "resources": {"requests": amounts | disk, "limits": amounts},
             "securityContext": _CONTAINER_SECURITY,
             "volumeMounts": mounts,
         }
@@ -152,6 +156,9 @@ class _PodMaker:
             "metadata": {"labels": self.labels},
             "spec": {
                 "containers": [container],
+                # A head that restarts in place would get the job again, past the count of retries.
+                "restartPolicy": "Never",
+                **({"runtimeClassName": runtime} if runtime else {}),
                 "volumes": volumes,
                 "serviceAccountName": settings.service_account,
                 "automountServiceAccountToken": calls_kubernetes,

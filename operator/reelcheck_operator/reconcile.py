@@ -11,14 +11,9 @@ from reelcheck_operator.conditions import MAX_MESSAGE_CHARACTERS, Moment, Truth
 from reelcheck_operator.launcher import Job, Obstacle, attempt_of
 from reelcheck_operator.status import CallProgress, Status
 
-# Another attempt would end the same way.
-_FINAL_REASONS = (
-    *("InvalidInput", "ModelUnusable", "TooManyFailures"),
-    *("StoredDataChanged", "NewerFormat"),
-)
+# Another attempt would end the same way. A model that is unusable may only have failed to download.
+_FINAL_REASONS = ("InvalidInput", "TooManyFailures", "StoredDataChanged", "NewerFormat")
 _MAX_RETRY_SECONDS = 360
-# As long as an API call may take by default.
-DRAIN = timedelta(minutes=10)
 # A driver that has said its last word gets this long to let go of its lease and exit.
 EXIT = timedelta(seconds=30)
 
@@ -77,7 +72,7 @@ class Reconciler:
         )
 
     def followed(self, status: Status, seen: Sighting) -> Status:
-        job, progress = seen.job, seen.progress
+        job, progress, status = seen.job, seen.progress, status.without("Observed")
         if status.job != seen.name:
             status = self.adopted(status, seen)
         advanced = False
@@ -94,7 +89,8 @@ class Reconciler:
         if advanced:
             status = self._running(status, "").but(last_progress_time=self.at.now)
         if job.state == "QUEUED":
-            message = "Waiting for Kueue to admit the job"
+            queue = self.spec.cluster and self.spec.cluster.queue
+            message = f"Waiting in Kueue's queue {queue}; `kubectl describe workloads` says why"
             status = self._waiting(status, "Unknown", "Queued", message).but(start_time=None)
         elif progress is None or seen.waiting:
             cause = Obstacle("Starting", "Waiting for the job to start")
@@ -105,7 +101,7 @@ class Reconciler:
         else:
             status = self._running(status, progress.message or progress.phase)
         if self.outdated(status):
-            return self._stopping(status, progress)
+            return self._stopping(status, job, progress)
         return self._unless_stalled(status)
 
     def hindered(self, status: Status, error: ReelcheckError) -> Status:
@@ -116,8 +112,14 @@ class Reconciler:
                 return status
             status = status.noting(self.at, "Submitted", "False", error.reason, str(error))
             status = self._waiting(status, "False", error.reason, str(error))
-        elif self.spec.suspend:
-            return self.between_jobs(self._without_job(status))
+            return status.but(message=f"Retrying: {error}")
+        status = status.noting(self.at, "Observed", "False", error.reason, str(error))
+        if self.outdated(status):
+            status = status.but(stop_time=status.stop_time or self.at.now)
+            if self._drained(status):
+                return self._replaced(status)
+        if self._older(status.since("Observed", "False"), self.spec.progress_deadline_seconds):
+            return self._retried(status, error.reason, f"The job cannot be followed: {error}")
         return status.but(message=f"Retrying: {error}")
 
     def within_deadlines(self, status: Status) -> Status:
@@ -128,7 +130,8 @@ class Reconciler:
             message = f"Not finished within activeDeadlineSeconds ({limit})."
             return failed(status, "DeadlineExceeded", message, self.at)
         limit, started = self.spec.start_deadline_seconds, status.condition("Started")
-        if started and self._older(status.since("Started", "False"), limit):
+        in_sight = not status.condition("Observed")
+        if started and in_sight and self._older(status.since("Started", "False"), limit):
             message = f"Not started within startDeadlineSeconds ({limit}). {started.message}"
             return failed(status, "StartDeadlineExceeded", message, self.at)
         return status
@@ -141,11 +144,15 @@ class Reconciler:
         return status.but(phase="Pending")
 
     def _waiting(self, status: Status, truth: Truth, reason: str, message: str) -> Status:
-        return status.noting(self.at, "Started", truth, reason, message).but(
-            phase="Pending",
-            message=message[:MAX_MESSAGE_CHARACTERS],
-            start_time=status.start_time or self.at.now,
-            last_progress_time=None,
+        return (
+            _without_rate(status)
+            .noting(self.at, "Started", truth, reason, message)
+            .but(
+                phase="Pending",
+                message=message[:MAX_MESSAGE_CHARACTERS],
+                start_time=status.start_time or self.at.now,
+                last_progress_time=None,
+            )
         )
 
     def _running(self, status: Status, message: str) -> Status:
@@ -156,15 +163,18 @@ class Reconciler:
             last_progress_time=status.last_progress_time or self.at.now,
         )
 
-    def _stopping(self, status: Status, progress: Progress | None) -> Status:
+    def _stopping(self, status: Status, job: Job, progress: Progress | None) -> Status:
         """The controller has asked the driver to stop. What it has in flight is paid for."""
         status = status.but(stop_time=status.stop_time or self.at.now)
-        working = (
-            progress and progress.phase in ("Scoring", "Checking") and status.phase == "Running"
-        )
-        if working and not self._older(status.stop_time, DRAIN.total_seconds()):
+        working = progress and progress.phase in ("Scoring", "Checking") and job.state == "RUNNING"
+        if working and not self._drained(status):
             return status.but(message="Stopping once the work in flight is stored")
         return self._replaced(status)
+
+    def _drained(self, status: Status) -> bool:
+        """Open models take no timeout, and so count with the default."""
+        longest_call = max(model.timeout_seconds for model in self.spec.sources.values())
+        return self._older(status.stop_time, longest_call + EXIT.total_seconds())
 
     def _replaced(self, status: Status) -> Status:
         return self.between_jobs(self._without_job(status).but(message="The spec has changed"))
@@ -180,12 +190,12 @@ class Reconciler:
         reason = progress.reason or "RunFailed"
         if progress.phase == "Complete":
             return self._completed(self._running(status, ""), progress)
-        if progress.phase == "Failed":
-            if reason in _FINAL_REASONS:
-                return failed(status.without("Started"), reason, progress.message, self.at)
-            return self._retried(status, reason, progress.message)
+        if reason in _FINAL_REASONS:
+            return failed(status.without("Started"), reason, progress.message, self.at)
         if self.outdated(status):
             return self._replaced(status)
+        if progress.phase == "Failed":
+            return self._retried(status, reason, progress.message)
         return self._resting(self._without_job(status), "Paused", reason, progress.message)
 
     def _ended_without_a_word(self, status: Status, job: Job | None) -> Status:
@@ -212,7 +222,7 @@ class Reconciler:
         )
 
     def _without_job(self, status: Status) -> Status:
-        return _idle(status).without("Started").but(phase="Pending")
+        return _idle(status).without("Started", "Observed").but(phase="Pending")
 
     def _resting(self, status: Status, phase: str, reason: str, message: str) -> Status:
         status = status.without("Started", "Submitted")
@@ -256,9 +266,13 @@ def failed(status: Status, reason: str, message: str, at: Moment) -> Status:
 
 
 def _idle(status: Status) -> Status:
+    return _without_rate(status).but(job=None, stop_time=None, last_progress_time=None)
+
+
+def _without_rate(status: Status) -> Status:
     no_rate = {"seconds_left": None, "calls_per_second": None}
     progress = status.progress and status.progress.model_copy(update=no_rate)
-    return status.but(job=None, progress=progress, stop_time=None, last_progress_time=None)
+    return status.but(progress=progress)
 
 
 def _counted(status: Status, progress: Progress) -> Status:

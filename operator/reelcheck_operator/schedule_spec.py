@@ -67,7 +67,7 @@ class Timing(Shape):
     successful_runs_history_limit: int = Field(default=3, ge=0, le=1000)
     """How many complete Evaluations are kept. The store keeps the data of all."""
     failed_runs_history_limit: int = Field(default=1, ge=0, le=1000)
-    """How many failed or paused Evaluations are kept."""
+    """How many failed Evaluations are kept; and as many paused ones, but at least one."""
 
 
 class ScheduleSpec(Timing):
@@ -111,4 +111,4 @@ class ScheduleStatus(Conditioned):
     last_success: LastSuccess | None = None
     """The newest run that completed. It stays when its Evaluation is deleted."""
     checkpoints: dict[str, UsedCheckpoint] = Field(default_factory=dict)
-    """What the pointers named in the newest run that read them, by model name."""
+    """What the pointers named in the newest run that completed, by model name."""

@@ -56,7 +56,11 @@ def tick_after(timing: Timing, time: datetime) -> datetime:
 
 def latest_tick(timing: Timing, now: datetime) -> datetime:
     just_after = now + timedelta(seconds=1)
-    return next(tick for tick in _ticks(timing, just_after, reverse=True) if tick <= now)
+    tick = next(tick for tick in _ticks(timing, just_after, reverse=True) if tick <= now)
+    # In the hour that the clocks repeat, looking back passes over a tick of its first round.
+    while (later := tick_after(timing, tick)) <= now:
+        tick = later
+    return tick
 
 
 def _ticks(timing: Timing, start: datetime, *, reverse: bool) -> Iterator[datetime]:
@@ -82,18 +86,21 @@ def observed(status: ScheduleStatus, runs: Sequence[Run], at: Moment) -> Schedul
                 last_run=LastRun(evaluation=name, created=run.created, phase=found.phase)
             )
             if found.checkpoints:
-                status = _with_checkpoints(status, found, at)
+                status = _with_staleness(status, found, at)
         newest = not status.last_success or run.created >= status.last_success.created
         if found.phase == "Complete" and newest:
             success = LastSuccess(
                 evaluation=name, created=run.created, headline=found.headline, results=found.results
             )
-            status = status.but(last_success=success, last_successful_time=found.completion_time)
+            status = status.but(
+                last_success=success,
+                last_successful_time=found.completion_time,
+                checkpoints={n: used for n, used in found.checkpoints.items() if used.pointer},
+            )
     return status
 
 
-def _with_checkpoints(status: ScheduleStatus, run: Status, at: Moment) -> ScheduleStatus:
-    status = status.but(checkpoints={n: c for n, c in run.checkpoints.items() if c.pointer})
+def _with_staleness(status: ScheduleStatus, run: Status, at: Moment) -> ScheduleStatus:
     if changed := run.condition("CheckpointChanged"):
         return status.noting(at, changed.type, changed.status, changed.reason, changed.message)
     return status.without("CheckpointChanged")
@@ -140,10 +147,14 @@ def decide(schedule: Schedule, status: ScheduleStatus, runs: Sequence[Run], at: 
 
 def surplus(timing: Timing, runs: Sequence[Run]) -> list[Owner]:
     """The runs beyond the history limits. `runs` are oldest first."""
-    ended = [run for run in reversed(runs) if not run.active]
-    complete = [run.evaluation for run in ended if run.status.phase == "Complete"]
-    others = [run.evaluation for run in ended if run.status.phase != "Complete"]
-    return (
-        complete[timing.successful_runs_history_limit :]
-        + others[timing.failed_runs_history_limit :]
-    )
+    limits = {
+        "Complete": timing.successful_runs_history_limit,
+        "Failed": timing.failed_runs_history_limit,
+        # It waits for someone to raise its budget, and no other run can use its replies.
+        "Paused": max(1, timing.failed_runs_history_limit),
+    }
+    return [
+        run.evaluation
+        for phase, limit in limits.items()
+        for run in [run for run in reversed(runs) if run.status.phase == phase][limit:]
+    ]

@@ -38,6 +38,11 @@ def evaluation_spec_schema() -> Schema:
     for named in (models, cluster["keys"]):
         named |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
     cluster["volumes"]["x-kubernetes-list-type"] = "set"
+    require(
+        fields["cluster"],
+        "!has(self.modelCache) || !(self.modelCache in self.volumes)",
+        "modelCache is written to, and so cannot be one of volumes",
+    )
     for pods in ("head", "cpuWorkers", "gpuWorkers"):
         require(
             cluster[pods]["properties"]["tolerations"]["items"],

@@ -61,6 +61,7 @@ class ActorHost(Generic[W]):
     def stop(self) -> None:
         if self._actor is not None:
             ray.kill(self._actor)
+            self._actor = None
 
     def _started(self) -> Any:
         if self._actor is None:

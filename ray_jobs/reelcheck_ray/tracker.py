@@ -56,7 +56,11 @@ class Tracker:
         if len(self._marks) < 2:
             return None
         (first_time, first_made), (last_time, last_made) = self._marks[0], self._marks[-1]
-        return (last_made - first_made) / (last_time - first_time)
+        # Once the next result is overdue the rate falls, so that a stalled run does not look fast.
+        usual_gap = (last_time - first_time) / (len(self._marks) - 1)
+        return (last_made - first_made) / (
+            max(last_time, time.monotonic() - usual_gap) - first_time
+        )
 
     def _update(self, **fields: Any) -> None:
         self.progress = self.progress.model_copy(update=fields | {"updated_at": datetime.now(UTC)})

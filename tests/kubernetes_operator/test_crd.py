@@ -123,6 +123,7 @@ def test_the_api_server_fills_in_the_same_defaults_as_the_command(team, panel, r
         ),
         ({"cluster": {"keys": [{"name": "LD_PRELOAD", "secret": "s"}]}}, "should match"),
         ({"cluster": {"keys": [{"name": "HF_TOKEN", "secret": "other/s"}]}}, "should match"),
+        ({"cluster": {"volumes": ["a"], "modelCache": "a"}}, "cannot be one of volumes"),
         ({"cluster": {"volumes": ["../etc"]}}, "should match"),
         ({"cluster": {"head": {"memory": "8"}}}, "should match"),
         ({"cluster": {"head": {"tolerations": [{}]}}}, "needs a key"),
@@ -174,4 +175,4 @@ def test_of_routing_only_the_budget_can_be_edited(team):
 
 
 def test_the_examples_are_accepted(team):
-    assert team.kubectl("apply", "-f", ROOT / "examples").stdout.count("created") == 2
+    assert team.kubectl("apply", "-f", ROOT / "examples").stdout.count("created") == 3

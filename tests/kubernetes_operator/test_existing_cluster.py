@@ -135,7 +135,7 @@ def test_overlapping_and_killed_operators_submit_once(team, operator, project, r
     with operator():
         team.wait_for("Complete")
         assert team.status()["progress"]["made"] == 8
-        assert [job["runtime_env"] for job in jobs_of(team, ray_cluster)] == [{}]
+        assert [job["runtime_env"] for job in jobs_of(team, ray_cluster)] == [None]
         assert "finalizers" not in team.get()["metadata"]
 
         project.spec["workers"]["max"] = 2
@@ -215,7 +215,7 @@ def test_a_run_pauses_at_its_budget_and_goes_on_when_it_is_raised(
     team, operator, project, ray_cluster, vendors
 ):
     project.panel["models"], project.spec["routing"] = [], {"budgetUSD": 0.9}
-    dear = in_turn({("gemini", 0): [Trouble.OVERLOADED]}, otherwise=None)
+    dear = in_turn({("gemini", 0): [Trouble.OVERLOADED]}, otherwise=None, subject=lambda _: 0)
     vendors.script = lambda call: (
         dear(call) or Answer(dispute_odd_things(call), output_tokens=16000)
     )

@@ -259,6 +259,7 @@ def test_a_spec_gets_nothing_that_is_the_administrators_or_another_namespaces(st
 
     store = stage.team.store
     store_key = {"name": "REELCHECK_KEY_X", "secret": "store", "key": "AWS_SECRET_ACCESS_KEY"}
+    ray_token = store_key | {"secret": "another-runs-cluster", "key": "auth_token"}
     served = {
         "provider": "openai",
         "endpoint": "http://127.0.0.1:1",
@@ -266,9 +267,11 @@ def test_a_spec_gets_nothing_that_is_the_administrators_or_another_namespaces(st
     }
     cases = {
         "store-secret": ({"cluster": {"keys": [store_key]}}, "is the administrator's"),
+        "ray-token": ({"cluster": {"keys": [ray_token]}}, "is the administrator's"),
         "unnamed-key": (with_model(**served), "cluster.keys has no REELCHECK_KEY_X"),
         "remote-code": (with_model(trustRemoteCode=True, revision="a" * 40), "needs the consent"),
         "other-runs": (reading(f"{store}/other/runs/x/test-labels.parquet"), "inside the store"),
+        "two-slashes": (reading(store.replace("/store", "//store/other/runs/q.csv")), "the store"),
         "other-records": (with_model(model=f"{store}/other/records", pointer=True), "the store"),
         "no-volume-named": (reading("/mnt/data/q.csv"), "must be in S3"),
         "beside-the-volume": (reading("/mnt/data/../q.csv", volumes=["data"]), "under /mnt/data"),

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from tests.servers.processes import eventually
-from tests.servers.team import document
+from tests.servers.team import Team, document
 
 SPEC = {"dataset": {"questions": "s3://data/q.csv"}, "routing": {}}
 
@@ -83,3 +83,13 @@ def test_a_silent_or_refused_watch_loses_nothing_and_liveness_tells_the_truth(te
         team.kubectl("delete", "evaluation", "unheard")
         eventually(lambda: not team.metrics("unheard"))
         assert process.poll() is None
+
+
+def test_a_namespace_that_is_lost_leaves_the_others_served(team, bucket, tmp_path):
+    lost = Team(team.plane, tmp_path)
+    team.install(f"{bucket}/store", f"namespaces={{{lost.namespace},{team.namespace}}}")
+    lost.kubectl("delete", "rolebindings", "--all")
+    with team.operator():
+        team.apply(document("trial", SPEC))
+        eventually(lambda: team.status().get("job"))
+        assert team.answers("/healthz")

@@ -37,6 +37,7 @@ EVERYTHING = {
         "gpuWorkers": {
             "gpus": 2,
             "cpus": 8,
+            "disk": "40Gi",
             "nodeSelector": {"pool": "gpu"},
             "tolerations": [{"key": "gpu", "operator": "Exists"}],
         },
@@ -99,6 +100,8 @@ def test_placement_volumes_and_keys_reach_the_gpu_pods_by_reference():
         (variables["HF_HUB_CACHE"], False),
     ]
     assert (pod["nodeSelector"], pod["tolerations"][0]["key"]) == ({"pool": "gpu"}, "gpu")
+    assert variables["REELCHECK_REQUIRE_CUDA"] == "1"
+    assert container["resources"]["requests"]["ephemeral-storage"] == "40Gi"
     assert not pod["automountServiceAccountToken"]
     spec = job["spec"]
     assert (spec["backoffLimit"], spec["rayClusterSpec"]["authOptions"]) == (0, {"mode": "token"})

@@ -82,7 +82,18 @@ def test_an_outage_changes_only_the_message_and_is_no_stall():
     assert (hindered.phase, hindered.message) == ("Running", "Retrying: down")
     assert look(hindered, RUNNING, progress("Scoring"), 60) == status
     assert look(hindered, RUNNING, progress("Scoring", made=3), 9999).phase == "Running"
-    assert rules(suspend=True).hindered(status, StoreError("down")).phase == "Suspended"
+
+
+@pytest.mark.parametrize(
+    ("spec", "patience", "phase"), [({}, 7200, "Pending"), ({"suspend": True}, 630, "Suspended")]
+)
+def test_a_job_that_cannot_be_seen_is_given_its_time_and_no_more(spec, patience, phase):
+    status = look(Status(), RUNNING, None)
+    for seconds in (0, patience - 1, patience):
+        assert status.job
+        reconciler = rules(seconds, **spec)
+        status = reconciler.within_deadlines(reconciler.hindered(status, StoreError("down")))
+    assert (status.phase, status.job) == (phase, None)
 
 
 def test_only_a_finished_call_is_progress():
@@ -111,12 +122,19 @@ def test_a_run_that_finished_in_time_is_complete_however_late_it_is_seen():
     assert look(status, None, complete(True), 9999, **late).phase == "Complete"
 
 
-def test_a_job_that_will_not_stop_is_ended_and_that_is_no_failure():
+def test_a_job_that_fails_as_it_is_suspended_uses_no_retry():
+    status = look(Status(), None, progress("Failed"), suspend=True, backoffLimit=0)
+    assert (status.phase, status.failures) == ("Suspended", 0)
+
+
+@pytest.mark.parametrize("starved", [False, True])
+def test_a_job_that_will_not_stop_is_ended_and_that_is_no_failure(starved):
+    scoring = progress("Scoring", waiting_for_scorer=starved)
     status = look(Status(), RUNNING, progress("Scoring"))
-    for seconds, job in ((10, "job-1"), (609, "job-1"), (610, None)):
-        status = look(status, RUNNING, progress("Scoring"), seconds, generation=2)
+    for seconds, job in ((10, "job-1"), (639, "job-1"), (640, None)):
+        status = look(status, RUNNING, scoring, seconds, generation=2)
         assert status.job == job
-    assert (status.failures, rules(610, generation=2).wants_job(status)) == (0, True)
+    assert (status.failures, rules(640, generation=2).wants_job(status)) == (0, True)
 
 
 def test_a_paused_run_rests_unless_its_spec_has_changed_since_its_job_was_submitted():

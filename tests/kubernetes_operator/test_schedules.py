@@ -74,6 +74,23 @@ def test_an_operator_that_sleeps_until_told_runs_each_tick_once_and_on_time(sche
     assert len(set(names)) == len(names)
 
 
+def test_a_tick_is_caught_up_within_the_hour_that_the_clocks_repeat():
+    now = datetime(2026, 10, 25, 1, 10, tzinfo=UTC)
+    decision = decide(now, schedule="30 2 * * *", time_zone="Europe/Berlin")
+    assert decision.status.last_schedule_time == now - timedelta(minutes=40)
+
+
+def test_a_checkpoint_whose_run_failed_is_still_new():
+    def night(day, phase):
+        used = UsedCheckpoint(path="/step", digest=str(day), pointer="/latest")
+        return run(str(day), phase, day, checkpoints={"m": used})
+
+    runs = [night(0, "Complete"), night(1, "Failed")]
+    assert (
+        schedules.observed(ScheduleStatus(), runs, Moment(NIGHT, 1)).checkpoints["m"].digest == "0"
+    )
+
+
 def test_500_missed_ticks_give_one_run_or_none_past_the_starting_deadline():
     now = NIGHT + timedelta(days=500, hours=1)
     decision = decide(now)
@@ -132,7 +149,7 @@ def test_history_is_trimmed_and_the_latest_results_outlive_their_run():
         run(str(day), phase, day, results=Summary(verdict=str(day), models={}))
         for day, phase in enumerate(phases)
     ]
-    timing = Timing(schedule="@daily", successful_runs_history_limit=1)
+    timing = Timing(schedule="@daily", successful_runs_history_limit=1, failed_runs_history_limit=0)
     assert [owner.name for owner in schedules.surplus(timing, runs)] == ["0", "1"]
     status = schedules.observed(ScheduleStatus(), runs, Moment(NIGHT, 1))
     status = schedules.observed(status, runs[:1], Moment(NIGHT, 1))

@@ -68,6 +68,7 @@ def test_a_panel_with_routing_and_a_nightly_checkpoint_run_under_the_chart_and_s
 
     addresses = ("GOOGLE_GEMINI_BASE_URL", "ANTHROPIC_BASE_URL")
     variables = [{"name": name, "value": os.environ[name]} for name in addresses]
+    variables.append({"name": "REELCHECK_REQUIRE_CUDA", "value": "0"})  # the GPUs are only claimed
     team.install(f"{bucket}/store", worker={"volumeRoot": str(volumes), "env": variables})
     team.add_secret("vendors", **{key["name"]: os.environ[key["name"]] for key in keys})
     add_claim(team, "data")

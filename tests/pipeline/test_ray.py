@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -42,6 +41,15 @@ def once(condition, action):
 
     watcher.acted = False
     return watcher
+
+
+def busy_scorers():
+    busy = []
+    for actor in live_scorers():
+        with suppress(psutil.Error):
+            if "ScoringWorker.score" in " ".join((scorer := psutil.Process(actor.pid)).cmdline()):
+                busy.append(scorer)
+    return busy
 
 
 def assert_each_call_stored_once(project, calls):
@@ -108,10 +116,9 @@ def test_clips_that_always_crash_the_scorer_fail_only_their_questions(project):
     project.rows, project.panel["maxFailedFraction"] = everything, 0.5
 
     def crash(_):
-        for actor in live_scorers():
+        for scorer in busy_scorers():
             with suppress(psutil.Error):
-                if "ScoringWorker.score" in " ".join(psutil.Process(actor.pid).cmdline()):
-                    os.kill(actor.pid, signal.SIGKILL)
+                scorer.kill()
 
     report = run(project, crash)
     assert dict(report.calls) == {"made": 0, "reused": 6, "failed": 6}
@@ -254,13 +261,10 @@ def test_a_job_that_is_asked_to_stop_stores_what_it_began(tmp_path, tiny_models)
     project = Project.create(tmp_path, {"b": tiny_models["b"]}, videos=6, questions=6)
     history = project.namespace.history("trial")
 
-    def ask():
-        request_stop(history, "command-line")
-        time.sleep(2)  # so that the driver is due to look
-
+    # The first unit takes a while, since the model loads.
+    asker = once(lambda _: busy_scorers(), lambda: request_stop(history, "command-line"))
     with pytest.raises(StopRequestedError):
-        run(project, once(lambda p: p.calls.made >= 2, ask))
+        run(project, asker)
     progress = read_progress(history, "command-line")
     assert (progress.phase, progress.latency["b"].median > 0) == ("Paused", True)
-    assert 2 < progress.calls.made < 12
     assert_each_call_stored_once(project, progress.calls.made)

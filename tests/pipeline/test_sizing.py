@@ -35,6 +35,9 @@ def test_time_left_ignores_loading_and_reused_calls(tmp_path, monkeypatch):
         monkeypatch.setattr(tracker.time, "monotonic", lambda seconds=seconds: seconds)
         following.count({"m": Calls(made=made, reused=900)})
     assert following.progress.seconds_left == 80
+    monkeypatch.setattr(tracker.time, "monotonic", lambda: 1310)
+    following.count({"m": Calls(made=20, reused=900)})
+    assert following.progress.calls_per_second == 0.01
 
 
 @pytest.mark.parametrize(("field", "value"), [("gpus", 1), ("cpus", 3)])

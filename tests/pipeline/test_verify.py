@@ -92,7 +92,7 @@ def test_an_untouched_run_and_its_copy_verify(original, store, tmp_path):
     run = project.namespace.find_run("trial")
     copy_results(run, run.require_finished(), open_store(str(tmp_path / "copy")))
     assert reelcheck("verify", tmp_path / "copy").code == 0
-    for name in ("plan.json", "test-labels.parquet"):
+    for name in ("test-labels.parquet", "plan.json"):
         edit(tmp_path / "copy" / name)
         assert f"{name} has changed" in reelcheck("verify", tmp_path / "copy").err
 

@@ -1,12 +1,19 @@
 import shutil
+from functools import partial
 
+import boto3
 import pytest
+from botocore.config import Config
+from huggingface_hub import hf_hub_download
 
-from reelcheck.errors import InputError
+from reelcheck import s3
+from reelcheck.errors import InputError, SourceUnavailableError
+from reelcheck.planning import checkpoints
 from reelcheck.planning.permissions import Permissions
 from reelcheck.planning.pointers import read_pointer
 from reelcheck.planning.prepare import commit
 from tests.servers.minio import upload
+from tests.servers.processes import free_port
 
 
 @pytest.fixture
@@ -64,3 +71,14 @@ def test_the_same_weights_in_s3_are_the_same_model(project, tiny_models, bucket)
         upload(tiny_models["b"], f"{bucket}/{prefix}")
     project.panel["models"][0]["model"] = f"{bucket}/step-1/"
     assert project.prepare().plan.models[0].key == local.key
+
+
+def test_an_outage_is_not_taken_for_bad_input(project, monkeypatch):
+    nobody = f"http://127.0.0.1:{free_port()}"
+    once = Config(retries={"total_max_attempts": 1})
+    monkeypatch.setattr(s3, "client", lambda: boto3.client("s3", endpoint_url=nobody, config=once))
+    monkeypatch.setattr(checkpoints, "hf_hub_download", partial(hf_hub_download, endpoint=nobody))
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    for project.panel["models"][0]["model"] in ("s3://bucket/step-1", "org/model"):
+        with pytest.raises(SourceUnavailableError):
+            project.prepare()

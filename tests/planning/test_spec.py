@@ -86,6 +86,7 @@ def test_a_bad_spec_is_refused_with_its_field(load, text, cause):
 
 def test_every_example_is_valid():
     examples = sorted(Path(__file__).parents[2].glob("examples/**/*.yaml"))
+    examples = [path for path in examples if "kind: Evaluation\n" in path.read_text()]
     assert len(examples) >= 2
     for path in examples:
         assert load_evaluation(path).spec.sources

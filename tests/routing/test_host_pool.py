@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from reelcheck.errors import ModelError
+from reelcheck.routing import host_pool
 from reelcheck.routing.hosts import WorkerLostError
 from reelcheck.routing.local_calls import LocalCalls
 
@@ -21,6 +22,9 @@ class ScriptedHost:
     async def ready(self):
         self.starts += 1
         await self.up.wait()
+
+    def stop(self):
+        self.starts -= 1
 
     async def run(self, method, calls, video):
         self.batches += 1
@@ -81,3 +85,16 @@ def test_hosts_that_can_never_start_fail_the_run():
     local, _ = local_calls(Broken(), Broken())
     with pytest.raises(ModelError, match="no scorer can be started: no such module"):
         asyncio.run(make(local, 1))
+
+
+def test_an_idle_host_is_stopped_and_comes_back_for_more_work(monkeypatch):
+    async def scenario():
+        local, receipts = local_calls(host := ScriptedHost(up=True))
+        await make(local, 1)
+        await asyncio.sleep(0.05)
+        assert host.starts == 0
+        await make(local, 2)
+        assert (host.starts, len(receipts)) == (1, 2)
+
+    monkeypatch.setattr(host_pool, "IDLE_SECONDS", 0.02)
+    asyncio.run(scenario())

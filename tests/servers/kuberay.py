@@ -31,7 +31,8 @@ def broken_rules(job):
         "activeDeadlineSeconds": spec.get("activeDeadlineSeconds", 1) > 0,
         "authOptions": "authOptions" not in cluster or version >= (2, 52),
         "replicas": all(0 <= g["minReplicas"] <= g["replicas"] <= g["maxReplicas"] for g in groups),
-        "restartPolicy": all(pod.get("restartPolicy", "Never") == "Never" for pod in templates),
+        # Ours, since this stand-in never restarts a container as a kubelet would.
+        "restartPolicy": all(pod.get("restartPolicy") == "Never" for pod in templates),
         "containers": all(pod["containers"] for pod in templates),
     }
     return [rule for rule, kept in rules.items() if not kept]

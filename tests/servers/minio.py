@@ -1,6 +1,6 @@
 import os
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
@@ -11,8 +11,14 @@ from tests.servers.processes import eventually, require_programs, running
 
 @pytest.fixture(scope="session")
 def minio(tmp_path_factory):
+    with started(tmp_path_factory.mktemp("minio")):
+        yield
+
+
+@contextmanager
+def started(folder):
     require_programs("minio")
-    folder, endpoint = tmp_path_factory.mktemp("minio"), os.environ["AWS_ENDPOINT_URL"]
+    endpoint = os.environ["AWS_ENDPOINT_URL"]
     address = endpoint.removeprefix("http://")
 
     def ready():

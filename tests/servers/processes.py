@@ -5,18 +5,25 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools" / "bin"
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+_SLOT = (os.getppid() + _WORKER) % 24
+# Below the ports that the system hands out, which could be taken before a server binds them.
+_FIRST_PORT = 20_000 + _SLOT * 500
+_PORTS = iter(range(_FIRST_PORT, _FIRST_PORT + 500))
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in _PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no port is free")
 
 
 def require_programs(*names):

@@ -15,6 +15,7 @@ from tests.servers.processes import free_port
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="rc", dir="/tmp"))
 SETTINGS = loopback_environment(SCRATCH) | {
+    "RAY_worker_niceness": "0",  # or the other half of the tests would starve the workers
     "RAY_health_check_initial_delay_ms": "1000",
     "RAY_health_check_period_ms": "1000",
 }

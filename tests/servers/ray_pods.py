@@ -19,7 +19,7 @@ from tests.servers.processes import free_port
 class RayPods:
     def __init__(self, log):
         self._scratch = Path(tempfile.mkdtemp(prefix="rc", dir="/tmp"))
-        self._settings = loopback_environment(self._scratch)
+        self._settings = loopback_environment(self._scratch) | {"RAY_worker_niceness": "0"}
         self._port = free_port()
         with log.open("ab") as errors:
             self._keeper = subprocess.Popen(

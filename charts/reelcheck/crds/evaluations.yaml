@@ -92,6 +92,11 @@ spec:
                         maximum: 1024
                         minimum: 1
                         type: integer
+                      disk:
+                        description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                        maxLength: 16
+                        pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                        type: string
                       memory:
                         default: 8Gi
                         description: Memory for each pod, such as 16Gi.
@@ -166,6 +171,11 @@ spec:
                         maximum: 1024
                         minimum: 1
                         type: integer
+                      disk:
+                        description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                        maxLength: 16
+                        pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                        type: string
                       gpus:
                         default: 1
                         description: GPUs for each pod.
@@ -240,6 +250,11 @@ spec:
                         maximum: 1024
                         minimum: 1
                         type: integer
+                      disk:
+                        description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                        maxLength: 16
+                        pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                        type: string
                       memory:
                         default: 8Gi
                         description: Memory for each pod, such as 16Gi.
@@ -345,6 +360,8 @@ spec:
                     x-kubernetes-list-type: set
                 type: object
                 x-kubernetes-validations:
+                - message: modelCache is written to, and so cannot be one of volumes
+                  rule: '!has(self.modelCache) || !(self.modelCache in self.volumes)'
                 - message: cluster cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                   rule: self == oldSelf
               dataset:

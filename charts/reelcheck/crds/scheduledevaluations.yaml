@@ -76,7 +76,7 @@ spec:
                 type: string
               failedRunsHistoryLimit:
                 default: 1
-                description: How many failed or paused Evaluations are kept.
+                description: How many failed Evaluations are kept; and as many paused ones, but at least one.
                 maximum: 1000
                 minimum: 0
                 type: integer
@@ -155,6 +155,11 @@ spec:
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
+                              disk:
+                                description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                                maxLength: 16
+                                pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                                type: string
                               memory:
                                 default: 8Gi
                                 description: Memory for each pod, such as 16Gi.
@@ -229,6 +234,11 @@ spec:
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
+                              disk:
+                                description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                                maxLength: 16
+                                pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                                type: string
                               gpus:
                                 default: 1
                                 description: GPUs for each pod.
@@ -303,6 +313,11 @@ spec:
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
+                              disk:
+                                description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                                maxLength: 16
+                                pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
+                                type: string
                               memory:
                                 default: 8Gi
                                 description: Memory for each pod, such as 16Gi.
@@ -407,6 +422,9 @@ spec:
                             type: array
                             x-kubernetes-list-type: set
                         type: object
+                        x-kubernetes-validations:
+                        - message: modelCache is written to, and so cannot be one of volumes
+                          rule: '!has(self.modelCache) || !(self.modelCache in self.volumes)'
                       dataset:
                         description: The questions and their videos.
                         properties:
@@ -1322,7 +1340,7 @@ spec:
                   - path
                   - digest
                   type: object
-                description: What the pointers named in the newest run that read them, by model name.
+                description: What the pointers named in the newest run that completed, by model name.
                 type: object
               conditions:
                 description: What holds at present, and why.

@@ -35,6 +35,7 @@ serviceAccount: {{ include "reelcheck.fullname" . }}-worker
 env: {{ concat (include "reelcheck.storeEnv" . | fromYamlArray) .Values.worker.env | toJson }}
 podSecurityContext: {{ toJson .Values.podSecurityContext }}
 gpuResource: {{ quote .Values.worker.gpuResource }}
+gpuRuntimeClass: {{ quote .Values.worker.gpuRuntimeClass }}
 volumeRoot: {{ quote .Values.worker.volumeRoot }}
 storeSecret: {{ quote .Values.store.secret }}
 {{- $secrets := dict }}

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import httpx2
 from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
 from reelcheck import locations
-from reelcheck.errors import InputError
+from reelcheck.errors import InputError, SourceUnavailableError
 from reelcheck.models.families import supported_model_types
 from reelcheck.planning.permissions import Permissions
 from reelcheck.planning.plan import PinnedModel
@@ -63,13 +64,21 @@ def _find(model: ModelSource, commit: str | None) -> Checkpoint:
         )
     except (OSError, ValueError, EntryNotFoundError) as error:
         cause = " ".join(str(error).split())
-        raise InputError(
+        raise (SourceUnavailableError if _is_outage(error) else InputError)(
             f"{model.model} is not a folder, and its revision {model.revision} cannot be fetched "
             f"from the Hub: {cause}"
         ) from error
     _require_supported(str(config), model)
     # The cache keeps each commit in its own folder.
     return Checkpoint(model.model, commit=config.parent.name)
+
+
+def _is_outage(error: BaseException) -> bool:
+    """The Hub's client reports a failure to ask as a miss in its cache, with the cause beneath."""
+    cause = error.__cause__
+    if isinstance(cause, httpx2.HTTPStatusError | HfHubHTTPError):
+        return cause.response.is_server_error or cause.response.status_code == 429
+    return isinstance(cause, httpx2.TransportError)
 
 
 def _in_folder(folder: str, model: ModelSource) -> Checkpoint:

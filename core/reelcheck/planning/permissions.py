@@ -21,7 +21,8 @@ class Permissions(Shape):
 
     def require_location(self, location: str) -> None:
         if s3.is_s3(location):
-            kept = rf"{re.escape(self.store.rstrip('/'))}/+[^/]+/+(runs|records|checksums)(/|$)"
+            store = "/+".join(map(re.escape, filter(None, self.store.split("/"))))
+            kept = rf"{store}/+[^/]+/+(runs|records|checksums)(/|$)"
             if re.match(kept, location) or {"..", "."} & set(location.split("/")):
                 raise InputError(f"{location}: may lie inside the store, which no spec may read")
         elif not Path(location).is_absolute() or not any(

@@ -10,9 +10,12 @@ from reelcheck.routing.hosts import Host, WorkerLostError
 
 W = TypeVar("W")
 
+# Long enough to be worth loading the models again.
+IDLE_SECONDS = 300.0
+
 
 class HostPool(Generic[W]):
-    """No host starts before one is asked for: in a cluster, starting it may rent a GPU."""
+    """Hosts start when work would wait, and stop when idle: in a cluster each may rent a GPU."""
 
     def __init__(self, hosts: Sequence[Host[W]], turns_each: int) -> None:
         self._turns_each = turns_each
@@ -20,6 +23,7 @@ class HostPool(Generic[W]):
         self._starts: dict[Host[W], asyncio.Task[None]] = {}
         self._ready: list[Host[W]] = []
         self._dead: list[WorkerLostError] = []
+        self._retirements: dict[Host[W], asyncio.TimerHandle] = {}
         self._waiting = 0
         self._changed = asyncio.Event()
 
@@ -29,8 +33,6 @@ class HostPool(Generic[W]):
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[Host[W]]:
-        if not self._starts:
-            self._starts = {host: asyncio.create_task(self._start(host)) for host in self._busy}
         host = await self._idlest()
         self._busy[host] += 1
         try:
@@ -42,6 +44,7 @@ class HostPool(Generic[W]):
             raise
         finally:
             self._busy[host] -= 1
+            self._postpone_retirement(host)
             self._changed.set()
 
     async def _idlest(self) -> Host[W]:
@@ -50,6 +53,9 @@ class HostPool(Generic[W]):
             while not (free := [h for h in self._ready if self._busy[h] < self._turns_each]):
                 if len(self._dead) == len(self._busy):
                     raise ModelError(f"no scorer can be started: {self._dead[-1]}")
+                for host in self._busy:
+                    if host not in self._starts:
+                        self._starts[host] = asyncio.create_task(self._start(host))
                 self._changed.clear()
                 await self._changed.wait()
         finally:
@@ -63,4 +69,18 @@ class HostPool(Generic[W]):
             self._dead.append(error)
         else:
             self._ready.append(host)
+            self._postpone_retirement(host)
         self._changed.set()
+
+    def _postpone_retirement(self, host: Host[W]) -> None:
+        if host in self._retirements:
+            self._retirements[host].cancel()
+        self._retirements[host] = asyncio.get_running_loop().call_later(
+            IDLE_SECONDS, self._retire, host
+        )
+
+    def _retire(self, host: Host[W]) -> None:
+        if host in self._ready and not self._busy[host]:
+            self._ready.remove(host)
+            del self._starts[host]
+            host.stop()

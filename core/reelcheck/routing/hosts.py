@@ -27,6 +27,9 @@ class Host(Protocol[W_co]):
         self, method: Callable[Concatenate[W_co, P], T], *arguments: P.args, **named: P.kwargs
     ) -> T: ...
 
+    def stop(self) -> None:
+        """Free what the worker holds, until `ready` is called again."""
+
 
 class ThreadHost(Generic[W]):
     def __init__(self, create: Callable[[], W]) -> None:
@@ -34,6 +37,9 @@ class ThreadHost(Generic[W]):
         self._threads = ThreadPoolExecutor(MAX_THREADS)
 
     async def ready(self) -> None:
+        pass
+
+    def stop(self) -> None:
         pass
 
     async def run(
