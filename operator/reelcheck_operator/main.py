@@ -93,11 +93,11 @@ def serve(
     settings.watching.chunk_size = 50
     # By default kopf gives a watch up, for good, after a minute of errors.
     settings.networking.error_backoffs = itertools.repeat(poll_seconds)
+    os.environ.setdefault("POD_ID", "operator")  # or kopf looks up the user, who may have no name
     kopf.run(
         registry=registry,
         settings=settings,
         standalone=True,
-        identity="reelcheck-operator",  # or kopf looks the user up, which fails for most uids
         clusterwide=not namespaces,
         namespaces=namespaces,
     )
