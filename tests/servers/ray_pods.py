@@ -44,6 +44,8 @@ class RayPods:
             "num_gpus": int(start_parameters.get("num-gpus", 0)),
             "resources": json.loads(resources),
             "dashboard_port": self._port,
+            "dashboard_agent_listen_port": free_port(),
+            "metrics_export_port": free_port(),
         }
         print(
             json.dumps([environment | self._settings, options]), file=self._keeper.stdin, flush=True
@@ -76,8 +78,6 @@ def keep():
                     object_store_memory=200_000_000,
                     include_dashboard=cluster.head_node is None,
                     dashboard_host="127.0.0.1",
-                    dashboard_agent_listen_port=free_port(),
-                    metrics_export_port=free_port(),
                     **options,
                 )
             print("added", flush=True)
