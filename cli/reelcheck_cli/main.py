@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from reelcheck.errors import InputError, PausedError, ReelcheckError, raise_problems
+from reelcheck_cli.check import check
+from reelcheck_cli.options import Answers
 
 if TYPE_CHECKING:
     from reelcheck.planning.prepare import Prepared
@@ -27,10 +29,6 @@ DEFAULT_STORE = ".reelcheck"
 Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="An Evaluation in YAML.")]
 StoreUri = Annotated[
     str, typer.Option("--store", envvar="REELCHECK_STORE", help="A folder or an s3:// URI.")
-]
-Answers = Annotated[
-    Literal["auto", "letter", "text", "index0", "index1"],
-    typer.Option("--answer-format", help="How the gold answers are written."),
 ]
 
 
@@ -96,35 +94,7 @@ def _prepare_here(spec: Path, store: str) -> tuple["EvaluationSpec", "Prepared",
     return evaluation.spec, prepare(evaluation, namespace, on_gpu=bool(gpus)), namespace
 
 
-@app.command()
-def check(
-    responses: Annotated[
-        str,
-        typer.Argument(metavar="RESPONSES", help="question_id, group_id, model, view, p_A, ..."),
-    ],
-    labels: Annotated[str, typer.Option(help="A table of question_id and answer.")],
-    output: Annotated[str, typer.Option(help="The folder for the results.")],
-    policy: Annotated[Literal["paper"], typer.Option(help="Which candidates to try.")] = "paper",
-    development: Annotated[
-        list[Path] | None, typer.Option(help="The output of an earlier run or check. Repeatable.")
-    ] = None,
-    answer_format: Answers = "auto",
-) -> None:
-    """Run the target check on saved probabilities."""
-    from reelcheck.check import check_saved
-    from reelcheck.spec import TargetCheck
-    from reelcheck.store.backends import open_store
-    from reelcheck_cli import display
-
-    report = check_saved(
-        responses,
-        labels,
-        output,
-        settings=TargetCheck(policy=policy),
-        development=development or (),
-        answer_format=answer_format,
-    )
-    display.show_report(report, open_store(output))
+app.command()(check)
 
 
 @app.command()

@@ -19,7 +19,7 @@ from reelcheck.job import REQUIRE_CUDA
 from reelcheck.models.types import Scorer
 from reelcheck.planning.files import FileVersion
 from reelcheck.planning.ledger import Call, Unit
-from reelcheck.planning.plan import PinnedModel
+from reelcheck.planning.pinned_model import PinnedModel
 from reelcheck.store.records import LOW_LETTER_MASS, Record
 from reelcheck.video.process import decode_with_deadline
 from reelcheck.video.types import DecodedClip

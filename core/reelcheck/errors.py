@@ -1,6 +1,7 @@
 """The errors that reach users as a message, not as a traceback."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 MAX_LISTED_PROBLEMS = 1000
 
@@ -92,3 +93,11 @@ def raise_problems(problems: Sequence[str]) -> None:
         if len(problems) > MAX_LISTED_PROBLEMS:
             lines.append(f"and {len(problems) - MAX_LISTED_PROBLEMS} more")
         raise InputError("\n  ".join(lines))
+
+
+@contextmanager
+def noting(problems: list[str], subject: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        problems.append(f"{subject}: {error}")

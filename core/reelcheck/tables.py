@@ -7,7 +7,7 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -76,13 +76,19 @@ def as_text(value: Any, column: str) -> str | None:
 
 
 class Table:
-    """Iterating gives the rows, under lower-case column names, and gathers `problems`."""
+    """Iterating gives the rows, under lower-case column names, and gathers `problems`.
 
-    def __init__(self, location: str, required: Sequence[str]) -> None:
+    `aliases` gives our name for each column that a file may have under another.
+    """
+
+    def __init__(
+        self, location: str, required: Sequence[str], aliases: Mapping[str, str] | None = None
+    ) -> None:
         self.location = location
         self.columns: set[str] = set()
         self.problems: list[str] = []
         self._required = required
+        self._aliases = {column_name(theirs): ours for theirs, ours in (aliases or {}).items()}
 
     def __iter__(self) -> Iterator[Row]:
         count = 0
@@ -145,10 +151,11 @@ class Table:
         file = pq.ParquetFile(pa.BufferReader(content))
         if file.metadata.num_rows > MAX_ROWS:
             raise InputError(f"{self.location}: more than the limit of {MAX_ROWS:,} rows")
-        self._require_columns(self._names(file.schema_arrow.names, "its columns"))
+        names = self._names(file.schema_arrow.names, "its columns")
+        self._require_columns(names)
         items = (item for batch in file.iter_batches() for item in batch.to_pylist())
         for number, item in enumerate(items, start=1):
-            yield Row(f"row {number}", {_column_name(key): value for key, value in item.items()})
+            yield Row(f"row {number}", dict(zip(names, item.values(), strict=True)))
 
     def _json_rows(self, text: str) -> Iterator[Row]:
         try:
@@ -204,7 +211,7 @@ class Table:
         closest: list[str] = []
         for number, line in enumerate(lines):
             for separator in _SEPARATORS:
-                names = [_column_name(cell.strip().strip('"')) for cell in line.split(separator)]
+                names = [self._name(cell.strip().strip('"')) for cell in line.split(separator)]
                 if set(names) >= set(self._required):
                     return number, separator
                 closest = max(closest, names, key=self._likeness_to_header)
@@ -214,8 +221,12 @@ class Table:
     def _likeness_to_header(self, names: list[str]) -> tuple[int, bool]:
         return len(set(names) & set(self._required)), len(names) > 1
 
+    def _name(self, heading: str) -> str:
+        name = column_name(heading)
+        return self._aliases.get(name, name)
+
     def _names(self, header: Iterable[str], place: str) -> list[str]:
-        names = [_column_name(name) for name in header]
+        names = [self._name(name) for name in header]
         if len(set(names)) < len(names):
             for name in names:
                 if name and names.count(name) > 1:
@@ -244,7 +255,7 @@ def _named_cells(header: list[str], cells: list[str], separator: str) -> dict[st
 
 
 @lru_cache(maxsize=1024)
-def _column_name(name: str) -> str:
+def column_name(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 

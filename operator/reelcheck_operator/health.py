@@ -1,14 +1,22 @@
 """The operator's own health, and the port that serves /metrics and /healthz."""
 
+import gzip
+import io
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, make_server
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from prometheus_client import Counter, Gauge, Histogram, make_wsgi_app
-from prometheus_client.exposition import ThreadingWSGIServer
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram, Metric, generate_latest
+from prometheus_client.exposition import (
+    CONTENT_TYPE_PLAIN_0_0_4,
+    ThreadingWSGIServer,
+    gzip_accepted,
+)
 
 LOOKS = Counter(
     "reelcheck_operator_reconciles", "Looks at an object, by how they ended.", ["kind", "outcome"]
@@ -32,19 +40,40 @@ class Health:
         _LAST_SYNC.set_to_current_time()
 
     def serve(self, host: str, port: int) -> None:
-        metrics = make_wsgi_app()
-
         def app(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
             alive = time.monotonic() - self._synced_at < self._patience
             probes = {"/healthz": alive, "/readyz": self._ready}
             if request["PATH_INFO"] not in probes:
-                return metrics(request, respond)  # type: ignore[no-any-return]
+                return _metrics(request, respond)
             status = "200 OK" if probes[request["PATH_INFO"]] else "503 Service Unavailable"
             respond(status, [("Content-Type", "text/plain")])
             return [status.encode()]
 
         server = make_server(host, port, app, ThreadingWSGIServer, _QuietHandler)
         threading.Thread(target=server.serve_forever, daemon=True).start()
+
+
+@dataclass(frozen=True)
+class _Alone:
+    family: Metric
+
+    def collect(self) -> Iterable[Metric]:
+        return [self.family]
+
+
+def _metrics(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+    """A family at a time: the library's own app holds the whole text three times over."""
+    zipped, body = gzip_accepted(request.get("HTTP_ACCEPT_ENCODING", "")), io.BytesIO()
+    with (
+        gzip.GzipFile(fileobj=body, mode="wb", compresslevel=1)
+        if zipped
+        else nullcontext(body) as page
+    ):
+        for family in REGISTRY.collect():
+            page.write(generate_latest(_Alone(family)))
+    encoding = [("Content-Encoding", "gzip")] if zipped else []
+    respond("200 OK", [("Content-Type", CONTENT_TYPE_PLAIN_0_0_4), *encoding])
+    return [body.getvalue()]
 
 
 class _QuietHandler(WSGIRequestHandler):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import lru_cache
 from typing import get_args
 
 from prometheus_client.core import GaugeMetricFamily
@@ -94,8 +95,14 @@ def _by_gauge(samples: Iterable[Sample]) -> _ByGauge:
     grouped: _ByGauge = {}
     for gauge, labels, value in samples:
         if value is not None:
-            grouped.setdefault(gauge, []).append((labels, float(value)))
+            grouped.setdefault(gauge, []).append((_shared(labels), float(value)))
     return grouped
+
+
+@lru_cache(maxsize=4096)
+def _shared(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """One copy, as most Evaluations have the same models and tasks."""
+    return labels
 
 
 def _of_evaluation(status: Status) -> Iterator[Sample]:

@@ -50,6 +50,8 @@ spec:
             {{- end }}
             {{- end }}
           env:
+            # Or glibc keeps freed memory apart for each thread.
+            - {name: MALLOC_ARENA_MAX, value: "2"}
             {{- include "reelcheck.storeEnv" . | nindent 12 }}
             {{- with $secret := .Values.store.secret }}
             {{- range list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" }}

@@ -21,11 +21,16 @@ class Member:
     side: Side | None = None
 
 
-def read_side(row: Row) -> Side | None:
-    value = (row.text("split") or "unlabelled").lower()
-    sides: dict[str, Side | None] = {"pilot": "pilot", "test": "test", "unlabelled": None}
+def read_side(row: Row, column: str = "split") -> Side | None:
+    value = (row.text(column) or "unlabelled").lower()
+    sides: dict[str, Side | None] = {
+        "pilot": "pilot",
+        "calibration": "pilot",
+        "test": "test",
+        "unlabelled": None,
+    }
     if value not in sides:
-        raise RowError(f"split is {value!r}; use pilot or test, or rename the column")
+        raise RowError(f"{column} is {value!r}; use pilot or test, or rename the column")
     return sides[value]
 
 

@@ -13,7 +13,7 @@ from reelcheck import locations
 from reelcheck.errors import InputError, SourceUnavailableError
 from reelcheck.models.families import supported_model_types
 from reelcheck.planning.permissions import Permissions
-from reelcheck.planning.plan import PinnedModel
+from reelcheck.planning.pinned_model import PinnedModel
 from reelcheck.planning.pointers import pointed_at, read_pointer
 from reelcheck.spec_models import ModelSource
 

@@ -10,7 +10,8 @@ from reelcheck import digests
 from reelcheck.errors import IntegrityError
 from reelcheck.models.types import Prompt
 from reelcheck.planning.files import FileVersion
-from reelcheck.planning.plan import Clip, PinnedModel, PlannedQuestion
+from reelcheck.planning.pinned_model import PinnedModel
+from reelcheck.planning.plan import Clip, PlannedQuestion
 from reelcheck.planning.prepare import Prepared
 from reelcheck.report.schema import Calls
 from reelcheck.store import records

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from reelcheck import digests
 from reelcheck.datasets.types import Split
-from reelcheck.models.types import Precision, Prompt, Route, ScorerConfig
+from reelcheck.models.types import Prompt
+from reelcheck.planning.pinned_model import PinnedModel
 from reelcheck.providers.pricing import Tariff
 from reelcheck.reliability.responses import Subject
 from reelcheck.schema import Document, Shape
@@ -16,35 +17,6 @@ from reelcheck.spec_models import ModelSource
 from reelcheck.store import layout, parquet
 from reelcheck.store.documents import read_document, read_sealed
 from reelcheck.video.types import Window
-
-FOLDER_REVISION = "sha256:"
-
-
-class PinnedModel(Shape):
-    name: str
-    source: str
-    revision: str
-    """A Hub commit, or `sha256:` and the digest of a folder's files."""
-    precision: Precision
-    frame_size: int | None
-    route: Route
-    trust_remote_code: bool
-    key: str
-    """The digest of all about this model that can change a record."""
-
-    @property
-    def in_folder(self) -> bool:
-        return self.revision.startswith(FOLDER_REVISION)
-
-    def scorer_config(self) -> ScorerConfig:
-        return ScorerConfig(
-            source=self.source,
-            revision=None if self.in_folder else self.revision,
-            precision=self.precision,
-            frame_size=self.frame_size,
-            route=self.route,
-            trust_remote_code=self.trust_remote_code,
-        )
 
 
 class PinnedRun(Shape):

@@ -1,23 +1,19 @@
 """From an Evaluation to a plan, naming every fault of its inputs at once."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from reelcheck import digests, locations
 from reelcheck.datasets.labels import labels_to_bytes
 from reelcheck.datasets.table import read_table
 from reelcheck.datasets.types import QuestionSet
-from reelcheck.errors import InputError, IntegrityError, raise_problems
-from reelcheck.models.types import SCORER_VERSION, Precision
+from reelcheck.errors import InputError, IntegrityError, noting, raise_problems
 from reelcheck.planning import grouping
-from reelcheck.planning.checkpoints import Checkpoint, find_checkpoint
 from reelcheck.planning.files import FileVersion, checksum_files, stamp_files
 from reelcheck.planning.permissions import Permissions
+from reelcheck.planning.pins import find_checkpoints, pin_model, precision_of
 from reelcheck.planning.plan import (
-    FOLDER_REVISION,
-    PinnedModel,
     PinnedRun,
     Plan,
     PlannedQuestion,
@@ -28,10 +24,8 @@ from reelcheck.providers.pricing import Tariff, tariff_of
 from reelcheck.reliability.development import LabelledRun, require_usable
 from reelcheck.reliability.sealing import open_labelled_run
 from reelcheck.spec import Dataset, Evaluation, EvaluationSpec, named_models
-from reelcheck.spec_models import ModelSource
 from reelcheck.store import layout
 from reelcheck.store.layout import History, Namespace, Run
-from reelcheck.video.types import DECODER_VERSION
 
 
 @dataclass(frozen=True)
@@ -59,7 +53,7 @@ def prepare(
     unfinished = _unfinished_plan(history)
     problems: list[str] = []
     table, videos, stamps = _survey_dataset(spec.dataset, permissions, problems)
-    checkpoints = _find_checkpoints(spec, unfinished, permissions, problems)
+    checkpoints = find_checkpoints(spec, unfinished, permissions, problems)
     development = _pin_development(spec, namespace, unfinished, problems)
     tariffs = _find_tariffs(spec, problems)
     raise_problems(problems)
@@ -84,12 +78,12 @@ def prepare(
         tariffs=tariffs,
         target_check=spec.target_check,
         models=[
-            _pin(
+            pin_model(
                 name,
                 model,
                 checkpoints[name],
                 weights[name],
-                _precision(name, model, unfinished, on_gpu),
+                precision_of(name, model, unfinished, on_gpu),
             )
             for name, model in spec.sources.items()
             if model.is_local
@@ -129,7 +123,7 @@ def _survey_dataset(
 ) -> tuple[QuestionSet, dict[str, str], dict[str, str]]:
     """The table, where each of its videos is, and each such file's stamp."""
     table = QuestionSet([], {}, {}, [], [])
-    with _noting(problems, "dataset.questions"):
+    with noting(problems, "dataset.questions"):
         if permissions:
             permissions.require_location(dataset.questions)
         table = read_table(dataset.questions, dataset.answer_format)
@@ -138,7 +132,7 @@ def _survey_dataset(
     base = dataset.videos or locations.parent(dataset.questions)
     videos = {}
     for video, place in table.videos.items():
-        with _noting(problems, f"{dataset.questions}, {place}"):
+        with noting(problems, f"{dataset.questions}, {place}"):
             location = locations.resolve(video, base)
             if permissions:
                 permissions.require_location(location)
@@ -150,29 +144,6 @@ def _survey_dataset(
         if isinstance(stamps[location], InputError)
     )
     return table, videos, {file: stamp for file, stamp in stamps.items() if isinstance(stamp, str)}
-
-
-def _find_checkpoints(
-    spec: EvaluationSpec,
-    unfinished: Plan | None,
-    permissions: Permissions | None,
-    problems: list[str],
-) -> dict[str, Checkpoint]:
-    def wish(model: ModelSource) -> tuple[object, ...]:
-        return model.model, model.revision, model.pointer, model.trust_remote_code
-
-    pins = {wish(unfinished.sources[m.name]): m for m in unfinished.models} if unfinished else {}
-    found: dict[tuple[object, ...], Checkpoint] = {}
-    checkpoints = {}
-    for name, model in spec.sources.items():
-        with _noting(problems, f"model {name}"):
-            if permissions:
-                permissions.require_model(model)
-            if model.is_local:
-                if wish(model) not in found:
-                    found[wish(model)] = find_checkpoint(model, pins.get(wish(model)), permissions)
-                checkpoints[name] = found[wish(model)]
-    return checkpoints
 
 
 def _find_tariffs(spec: EvaluationSpec, problems: list[str]) -> dict[str, Tariff | None]:
@@ -195,7 +166,7 @@ def _pin_development(
         pins |= zip(unfinished.target_check.development, unfinished.development, strict=True)
     development: list[PinnedRun] = []
     for reference in spec.target_check.development:
-        with _noting(problems, "targetCheck.development"):
+        with noting(problems, "targetCheck.development"):
             if reference not in pins:
                 run = namespace.find_run(reference)
                 pins[reference] = PinnedRun(
@@ -207,37 +178,6 @@ def _pin_development(
             require_usable(open_development(namespace, pins[reference]), models)
             development.append(pins[reference])
     return development
-
-
-def _precision(name: str, model: ModelSource, unfinished: Plan | None, on_gpu: bool) -> Precision:
-    if model.precision != "auto":
-        return model.precision
-    # A run that resumes before the GPU nodes are back must not compute everything again.
-    if unfinished and unfinished.sources.get(name) == model:
-        return next(pinned.precision for pinned in unfinished.models if pinned.name == name)
-    return "bfloat16" if on_gpu else "float32"
-
-
-def _pin(
-    name: str,
-    model: ModelSource,
-    checkpoint: Checkpoint,
-    files: Sequence[FileVersion],
-    precision: Precision,
-) -> PinnedModel:
-    contents = {Path(file.location).name: file.checksum for file in files}
-    revision = checkpoint.commit or FOLDER_REVISION + digests.of_values(contents)
-    settings = (precision, model.frame_size, model.route, model.trust_remote_code)
-    return PinnedModel(
-        name=name,
-        source=checkpoint.source,
-        revision=revision,
-        precision=precision,
-        frame_size=model.frame_size,
-        route=model.route,
-        trust_remote_code=model.trust_remote_code,
-        key=digests.of_values(revision, *settings, SCORER_VERSION, DECODER_VERSION),
-    )
 
 
 def _labels(questions: Sequence[PlannedQuestion], answers: Mapping[str, str], side: str) -> bytes:
@@ -252,11 +192,3 @@ def _unfinished_plan(history: History) -> Plan | None:
         if run and run.finished_manifest() is None:
             return read_plan(run)
     return None
-
-
-@contextmanager
-def _noting(problems: list[str], subject: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        problems.append(f"{subject}: {error}")

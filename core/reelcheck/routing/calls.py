@@ -7,7 +7,8 @@ from functools import cached_property
 
 from reelcheck import digests
 from reelcheck.models.types import Prompt
-from reelcheck.planning.plan import Clip, PinnedModel, Plan, PlannedQuestion
+from reelcheck.planning.pinned_model import PinnedModel
+from reelcheck.planning.plan import Clip, Plan, PlannedQuestion
 from reelcheck.providers.pricing import Tariff
 from reelcheck.providers.servers import named_server, server_here
 from reelcheck.providers.types import Reply

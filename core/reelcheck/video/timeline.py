@@ -61,8 +61,8 @@ class Timeline:
         return float((stamp - int(self.stamps[0])) * self.tick)
 
     def frames_in(self, window: Window) -> range:
-        """The frames with `start <= time < end`."""
-        every = range(len(self.stamps))
+        """The frames with `start <= time < end`, and before the cut-off."""
+        every = range(len(self.stamps))[: window.end_frame]
         first = bisect_left(every, window.start, key=self.seconds)
         if window.end is None:
             return every[first:]

@@ -30,6 +30,7 @@ class Window:
 
     start: float = 0.0
     end: float | None = None
+    end_frame: int | None = None  # a cut-off as well: the first frame, from 0, that is not shown
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,38 @@
+"""`reelcheck check`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from reelcheck_cli.options import Answers
+
+
+def check(
+    responses: Annotated[
+        str,
+        typer.Argument(metavar="RESPONSES", help="question_id, group_id, model, view, p_A, ..."),
+    ],
+    labels: Annotated[str, typer.Option(help="A table of question_id and answer.")],
+    output: Annotated[str, typer.Option(help="The folder for the results.")],
+    policy: Annotated[Literal["paper"], typer.Option(help="Which candidates to try.")] = "paper",
+    development: Annotated[
+        list[Path] | None, typer.Option(help="The output of an earlier run or check. Repeatable.")
+    ] = None,
+    answer_format: Answers = "auto",
+) -> None:
+    """Run the target check on saved probabilities."""
+    from reelcheck.check import check_saved
+    from reelcheck.spec import TargetCheck
+    from reelcheck.store.backends import open_store
+    from reelcheck_cli import display
+
+    report = check_saved(
+        responses,
+        labels,
+        output,
+        settings=TargetCheck(policy=policy),
+        development=development or (),
+        answer_format=answer_format,
+    )
+    display.show_report(report, open_store(output))
