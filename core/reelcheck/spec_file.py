@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from reelcheck import locations
+from reelcheck import locations, spec
 from reelcheck.errors import InputError, raise_problems
 from reelcheck.spec import Evaluation
 
@@ -41,6 +41,11 @@ def parse_evaluation(content: Any, source: str) -> Evaluation:
 
 def _describe(problem: Any) -> str:
     field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    if (field, problem["type"]) == (".spec.dataset.format", "string_pattern_mismatch"):
+        return (
+            f"spec.dataset.format: must be one of {', '.join(spec.FORMATS)}, "
+            "or another package's format, whose name has a dot"
+        )
     plain = {
         "extra_forbidden": "unknown field",
         "missing": "this field is required",
@@ -60,9 +65,11 @@ def _describe(problem: Any) -> str:
 def _anchor(evaluation: Evaluation, folder: Path) -> Evaluation:
     content = evaluation.model_dump()
     dataset = content["spec"]["dataset"]
-    for field in ("questions", "videos"):
-        if dataset[field] is not None:
+    for field in ("questions", "videos", "splitFile"):
+        if dataset.get(field) is not None:
             dataset[field] = locations.resolve(dataset[field], str(folder))
+    if companions := dataset.get("companions"):
+        dataset["companions"] = [locations.resolve(file, str(folder)) for file in companions]
     panel, routing = content["spec"]["panel"], content["spec"]["routing"]
     models = [
         *(panel["models"] if panel else ()),
