@@ -19,8 +19,8 @@ RUN mkdir operator worker && cp constraints.txt operator && cp constraints.txt w
     && python -c "import pathlib, re, tomllib; \
 project = tomllib.loads(pathlib.Path('pyproject.toml').read_text())['project']; \
 common, extras = project['dependencies'], project['optional-dependencies']; \
-statistics = {'matplotlib', 'pyarrow', 'scikit-learn', 'scipy'}; \
-light = [line for line in common if re.match(r'[\w.-]+', line)[0] not in statistics]; \
+unused = {'httpx2', 'huggingface_hub', 'matplotlib', 'pyarrow', 'scikit-learn', 'scipy'}; \
+light = [line for line in common if re.match(r'[\w.-]+', line)[0] not in unused]; \
 pathlib.Path('operator/requirements.txt').write_text('\n'.join(light + extras['operator'])); \
 pathlib.Path('worker/requirements.txt').write_text('\n'.join(common + extras['run']))"
 

@@ -1,5 +1,8 @@
+import atexit
 import os
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import hypothesis
@@ -15,6 +18,8 @@ hypothesis.settings.load_profile("quick")
 
 ACCOUNTS = ("AWS_", "RAY_", "KUBERNETES_", "GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_")
 VENDORS_PORT = free_port()
+CACHE = tempfile.mkdtemp(prefix="reelcheck-cache-")
+atexit.register(shutil.rmtree, CACHE, ignore_errors=True)
 
 # Set before any client or server starts, so that no test can reach a developer's own accounts.
 for name in [name for name in os.environ if name.startswith(ACCOUNTS)]:
@@ -31,6 +36,8 @@ os.environ.update(
     AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}",
     KUBECONFIG=os.devnull,
     OMP_NUM_THREADS="1",  # threads that spin as they wait are ruinous on busy cores
+    REELCHECK_CACHE=CACHE,
+    REELCHECK_CACHE_GB="1",
     PATH=os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS), os.environ["PATH"]]),
 )
 

@@ -44,6 +44,12 @@ class SourceUnavailableError(ReelcheckError):
     reason = "SourceUnavailable"
 
 
+class DiskError(ReelcheckError):
+    """This node's disk is full or cannot be written, which is no fault of the file at hand."""
+
+    reason = "DiskUnusable"
+
+
 class IntegrityError(ReelcheckError):
     """A stored object is missing or is not the one that was sealed."""
 

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 import boto3
+from boto3.exceptions import RetriesExceededError
 from botocore import exceptions
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
@@ -13,8 +14,9 @@ from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
-ERRORS = (BotoCoreError, ClientError)
+ERRORS = (BotoCoreError, ClientError, RetriesExceededError)
 _OUTAGES = (
+    RetriesExceededError,
     exceptions.ConnectionError,
     exceptions.ConnectionClosedError,
     exceptions.IncompleteReadError,

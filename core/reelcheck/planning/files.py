@@ -1,20 +1,23 @@
 """Checksums of videos and weights, remembered so that an unchanged file is read once."""
 
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from fractions import Fraction
+from pathlib import Path
 
 from reelcheck import digests, locations, s3
+from reelcheck.cache import Cache
 from reelcheck.errors import InputError, IntegrityError, raise_problems
+from reelcheck.planning import frame_videos
 from reelcheck.schema import Document
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_document
 
 # A plan that is interrupted loses at most this many checksums.
 _BATCH = 256
+_MAX_RATE = 1000
 
 
 class _Remembered(Document):
@@ -26,39 +29,96 @@ class FileVersion:
     location: str
     stamp: str
     checksum: str
+    rate: Fraction | None = None  # frames a second, for a folder of frames
 
     def require_unchanged(self) -> None:
         # Another node may hold its own copy of the same bytes, with other times.
         if locations.stamp(self.location) != self.stamp:
-            self._require_checksum(self.location)
+            self._require(locations.checksum(self.location))
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
-        """A local path to exactly these bytes."""
-        if not s3.is_s3(self.location):
+        """A local path to exactly these bytes, or to a video of exactly these frames."""
+        if self.rate or locations.is_remote(self.location):
+            size = locations.size_in(self.stamp)
+            with Cache.of_this_node().hold(self.checksum, size, self.download) as path:
+                yield path
+        else:
             yield Path(self.location)
             self.require_unchanged()
-            return
-        with tempfile.TemporaryDirectory(prefix="reelcheck-") as folder:
-            path = Path(folder, "media" + PurePosixPath(self.location).suffix)
-            self.download(path)
-            yield path
 
     def download(self, path: Path) -> None:
-        locations.download(self.location, path)
-        self._require_checksum(str(path))
+        if self.rate:
+            content = frame_videos.write_video(self.location, self.rate, path)
+            self._require(frame_videos.checksum_at(self.rate, content))
+        else:
+            locations.download(self.location, path)
+            self._require(locations.checksum(str(path)))
 
-    def _require_checksum(self, location: str) -> None:
-        if locations.checksum(location) != self.checksum:
+    def _require(self, checksum: str) -> None:
+        if checksum != self.checksum:
             raise InputError(f"{self.location}: changed since the run was planned; run again")
 
 
 def stamp_files(files: Iterable[str]) -> dict[str, str | InputError]:
     """Each file's stamp, or why it has none."""
+    return _stamp_all(files, locations.stamp)
 
+
+def stamp_videos(videos: Iterable[str]) -> dict[str, str | InputError]:
+    """As `stamp_files`, but a folder of frames will do. An absent one ends in ": not found"."""
+    return _stamp_all(videos, _stamp_video)
+
+
+def checksum_files(stamps: Mapping[str, str], memory: Store) -> dict[str, FileVersion]:
+    checksums = _checksums(stamps, memory, locations.checksum)
+    return {file: FileVersion(file, stamp, checksums[file]) for file, stamp in stamps.items()}
+
+
+def checksum_videos(
+    stamps: Mapping[str, str], rates: Mapping[str, float], memory: Store
+) -> dict[str, FileVersion]:
+    """What has to be fetched for it stays in this node's cache. Only folders need a rate."""
+    folders = sorted(video for video, stamp in stamps.items() if frame_videos.is_stamp(stamp))
+    raise_problems(
+        [
+            f"{folder}: a folder of frames needs their rate; give it in the `fps` column, "
+            f"from {1 / _MAX_RATE} to {_MAX_RATE}"
+            for folder in folders
+            if not 1 / _MAX_RATE <= rates.get(folder, 0) <= _MAX_RATE
+        ]
+    )
+    exact = {folder: Fraction(rates[folder]).limit_denominator(1001) for folder in folders}
+
+    def read(video: str) -> str:
+        size = locations.size_in(stamps[video])
+        if video in exact:
+            return frame_videos.digest_content(video, exact[video], size)
+        return _fetch(video, size) if locations.is_remote(video) else locations.checksum(video)
+
+    checksums = _checksums(stamps, memory, read)
+    checksums |= {
+        video: frame_videos.checksum_at(exact[video], checksums[video]) for video in exact
+    }
+    return {
+        video: FileVersion(video, stamp, checksums[video], exact.get(video))
+        for video, stamp in stamps.items()
+    }
+
+
+def _stamp_video(location: str) -> str:
+    try:
+        return locations.stamp(location)
+    except InputError as error:
+        if locations.is_no_file(error) and (entries := locations.entries_in(location)):
+            return frame_videos.stamp(entries, location)
+        raise
+
+
+def _stamp_all(files: Iterable[str], stamp: Callable[[str], str]) -> dict[str, str | InputError]:
     def attempt(location: str) -> tuple[str, str | InputError]:
         try:
-            return location, locations.stamp(location)
+            return location, stamp(location)
         except InputError as error:
             return location, error
 
@@ -66,14 +126,25 @@ def stamp_files(files: Iterable[str]) -> dict[str, str | InputError]:
         return dict(pool.map(attempt, files))
 
 
-def checksum_files(stamps: Mapping[str, str], memory: Store) -> dict[str, FileVersion]:
-    keys = {location: digests.of_values(location, stamp) for location, stamp in stamps.items()}
+def _fetch(video: str, size: int) -> str:
+    with Cache.of_this_node().adding(size) as (path, keep_as):
+        locations.download(video, path)
+        checksum = locations.checksum(str(path))
+        keep_as(checksum)
+    return checksum
+
+
+def _checksums(
+    stamps: Mapping[str, str], memory: Store, read: Callable[[str], str]
+) -> dict[str, str]:
+    listed = {file: found for file in stamps if (found := locations.checksum_in(stamps[file]))}
+    keys = {file: digests.of_values(file, stamps[file]) for file in stamps if file not in listed}
     problems = []
 
     def compute(location: str) -> dict[str, str]:
         try:
-            checksum = locations.checksum(location)
-            if locations.stamp(location) != stamps[location]:
+            checksum = read(location)
+            if _stamp_video(location) != stamps[location]:
                 raise InputError(f"{location}: changed while it was being read")
         except InputError as error:
             problems.append(str(error))
@@ -94,7 +165,7 @@ def checksum_files(stamps: Mapping[str, str], memory: Store) -> dict[str, FileVe
                 memory.put(f"{digests.of_bytes(content)}.json", content)
                 known |= fresh
     raise_problems(sorted(problems))
-    return {file: FileVersion(file, stamp, known[keys[file]]) for file, stamp in stamps.items()}
+    return listed | {file: known[key] for file, key in keys.items()}
 
 
 def _merged(parts: Iterable[dict[str, str]]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from reelcheck import s3
+from reelcheck import locations, s3
 from reelcheck.errors import InputError
 from reelcheck.schema import Shape
 from reelcheck.spec_cluster import KEY_PREFIX
@@ -20,6 +20,8 @@ class Permissions(Shape):
     remote_code: bool = False
 
     def require_location(self, location: str) -> None:
+        if locations.is_hub(location):
+            return
         if s3.is_s3(location):
             store = "/+".join(map(re.escape, filter(None, self.store.split("/"))))
             kept = rf"{store}/+[^/]+/+(runs|records|checksums)(/|$)"
@@ -30,7 +32,9 @@ class Permissions(Shape):
             for folder in self.folders
         ):
             allowed = "".join(f", or under {folder}" for folder in self.folders)
-            raise InputError(f"{location}: in a cluster, files must be in S3{allowed}")
+            raise InputError(
+                f"{location}: in a cluster, files must be in S3 or on the Hub{allowed}"
+            )
 
     def require_model(self, model: ModelSource) -> None:
         if model.api_key_env and not model.api_key_env.startswith(KEY_PREFIX):

@@ -1,0 +1,168 @@
+"""This node's copies of videos, shared by its processes and kept within a bound.
+
+A whole file is named KEY.SIZE, and whoever uses it holds a shared lock on it. One that is being
+made lies in a folder KEY.SIZE.part, which its maker holds. The kernel drops a killed process's
+locks, so whatever can be locked is free to delete. Names change only under the cache's own lock.
+"""
+
+import fcntl
+import math
+import os
+import re
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from reelcheck.errors import DiskError
+
+FOLDER_VARIABLE = "REELCHECK_CACHE"
+BOUND_VARIABLE = "REELCHECK_CACHE_GB"
+DEFAULT_GB = 20
+_PART = ".part"
+_ENTRY = re.compile(r"[0-9a-f]+\.([0-9]+)(\.part)?")
+# Making more room than one file needs spares most arrivals a look at every file's age.
+_TRIMMED_SHARE = 0.95
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+    max_bytes: int
+
+    @classmethod
+    def of_this_node(cls) -> "Cache":
+        usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "reelcheck")
+        folder = Path(os.environ.get(FOLDER_VARIABLE) or usual).expanduser().absolute()
+        given = os.environ.get(BOUND_VARIABLE) or str(DEFAULT_GB)
+        with suppress(ValueError):
+            if 0 <= float(given) < math.inf:
+                return cls(folder / "videos", round(float(given) * 1e9))
+        raise DiskError(f"{BOUND_VARIABLE} must be a number of gigabytes, not {given}")
+
+    @contextmanager
+    def hold(self, key: str, size: int, make: Callable[[Path], object]) -> Iterator[Path]:
+        """The file, which stays for the length of the block. Only one asker makes it."""
+        path = self.folder / f"{key}.{size}"
+        with self._trimmed_afterwards(), ExitStack() as in_use:
+            with self._explained():
+                self._acquire(path, make, in_use)
+            yield path
+
+    @contextmanager
+    def adding(self, size: int) -> Iterator[tuple[Path, Callable[[str], None]]]:
+        """Where to write a file whose key is not yet known, and how to keep it once it is."""
+        part = self.folder / f"{uuid.uuid4().hex}.{size}{_PART}"
+        with self._trimmed_afterwards(), self._explained(), ExitStack() as making:
+            with self._names_locked():
+                self._claim(part, making)
+            yield (
+                part / "file",
+                lambda key: self._publish(part, self.folder / f"{key}.{size}", making),
+            )
+
+    def _acquire(self, path: Path, make: Callable[[Path], object], in_use: ExitStack) -> None:
+        part = path.with_name(path.name + _PART)
+        while True:
+            with ExitStack() as making:
+                with self._names_locked():
+                    if path.exists():
+                        return _use(path, in_use)
+                    is_mine = self._claim(part, making)
+                    rival = None if is_mine else making.enter_context(_opened(part))
+                if rival is not None:
+                    fcntl.flock(rival, fcntl.LOCK_SH)
+                    continue
+                make(part / "file")
+                return self._publish(part, path, in_use)
+
+    def _claim(self, part: Path, making: ExitStack) -> bool:
+        if part.exists() and not _delete_if_free(part):
+            return False
+        part.mkdir()
+        fcntl.flock(making.enter_context(_opened(part)), fcntl.LOCK_EX)
+        self._trim()
+        return True
+
+    def _publish(self, part: Path, path: Path, in_use: ExitStack) -> None:
+        with _opened(part / "file") as descriptor:
+            os.fsync(descriptor)
+        with self._names_locked():
+            if not path.exists():  # a plan may have added it meanwhile
+                (part / "file").rename(path)
+            shutil.rmtree(part)
+            _use(path, in_use)
+
+    def _trim(self) -> None:
+        """A file larger than the bound pushes out no other, and goes once it is not in use."""
+        sizes = {}
+        for name in os.listdir(self.folder):  # noqa: PTH208 (far quicker)
+            if entry := _ENTRY.fullmatch(name):
+                fits = int(entry[1]) <= self.max_bytes
+                is_gone = (entry[2] or not fits) and _delete_if_free(self.folder / name)
+                if fits and not is_gone:
+                    sizes[name] = int(entry[1])
+        total = sum(sizes.values())
+        if total <= self.max_bytes:
+            return
+        for name in sorted(sizes, key=lambda name: (self.folder / name).stat().st_mtime_ns):
+            if total > _TRIMMED_SHARE * self.max_bytes and _delete_if_free(self.folder / name):
+                total -= sizes[name]
+
+    @contextmanager
+    def _trimmed_afterwards(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            with self._explained(), self._names_locked():
+                self._trim()
+
+    @contextmanager
+    def _names_locked(self) -> Iterator[None]:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _opened(self.folder) as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, DiskError) as error:
+            raise DiskError(
+                f"the video cache {self.folder} cannot be written "
+                f"({getattr(error, 'strerror', None) or error}); make room, lower "
+                f"{BOUND_VARIABLE}, or set {FOLDER_VARIABLE} to another folder"
+            ) from error
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    """Each descriptor has its own lock, so threads exclude each other as processes do."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _use(path: Path, in_use: ExitStack) -> None:
+    fcntl.flock(in_use.enter_context(_opened(path)), fcntl.LOCK_SH)
+    now = time.time_ns()  # finer than the file system's own clock
+    os.utime(path, ns=(now, now))
+
+
+def _delete_if_free(path: Path) -> bool:
+    with _opened(path) as descriptor:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    return True
