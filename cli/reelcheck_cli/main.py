@@ -10,7 +10,7 @@ import typer
 
 from reelcheck.errors import InputError, PausedError, ReelcheckError, raise_problems
 from reelcheck_cli.check import check
-from reelcheck_cli.options import Answers
+from reelcheck_cli.questions import questions
 
 if TYPE_CHECKING:
     from reelcheck.planning.prepare import Prepared
@@ -95,25 +95,8 @@ def _prepare_here(spec: Path, store: str) -> tuple["EvaluationSpec", "Prepared",
 
 
 app.command()(check)
-
-
-@app.command()
-def questions(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A path or an s3:// URI.")],
-    file_format: Annotated[
-        Literal["table"], typer.Option("--format", help="Its layout.")
-    ] = "table",
-    answer_format: Answers = "auto",
-) -> None:
-    """Print a dataset's questions as they are read, in JSON Lines."""
-    from reelcheck.datasets.table import as_row, read_table
-
-    table = {"table": read_table}[file_format](file, answer_format)
-    raise_problems(table.problems)
-    for warning in table.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
-    for question in table.questions:
-        print(json.dumps(as_row(question, table.answers.get(question.question_id))))
+app.command()(unpack)
+app.command()(questions)
 
 
 @app.command()

@@ -41,7 +41,7 @@ def resolve(name: str, base: str) -> str:
     if s3.is_s3(base) and not name.startswith("/"):
         return "s3://" + posixpath.normpath(f"{base.removeprefix('s3://')}/{name}")
     if is_hub(base) and not name.startswith("/"):
-        repository, folder = _repository_and_path(base)
+        repository, folder = repository_and_path(base)
         path = posixpath.normpath(posixpath.join(folder, name))
         if path.split("/")[0] == "..":
             raise InputError(f"{name} leads out of the repository {repository}")
@@ -50,7 +50,7 @@ def resolve(name: str, base: str) -> str:
 
 
 def parent(location: str) -> str:
-    if is_hub(location) and not _repository_and_path(location)[1]:
+    if is_hub(location) and not repository_and_path(location)[1]:
         return location
     return posixpath.dirname(location)
 
@@ -139,13 +139,13 @@ def checksum_in(stamp: str) -> str | None:
 
 
 @contextmanager
-def open_binary(location: str) -> Iterator[BinaryIO]:
+def open_binary(location: str, start: int = 0) -> Iterator[BinaryIO]:
     """A seekable stream. A remote one goes on where it was if its connection drops."""
-    with _explained(location), _open(location) as stream:
+    with _explained(location), _open(location, start) as stream:
         yield stream
 
 
-def _open(location: str) -> BinaryIO:
+def _open(location: str, start: int = 0) -> BinaryIO:
     if is_hub(location):
         from reelcheck import hub
 
@@ -154,8 +154,12 @@ def _open(location: str) -> BinaryIO:
     elif s3.is_s3(location):
         blocks = partial(_s3_blocks, location, set())
     else:
-        return Path(location).open("rb")
+        file = Path(location).open("rb")  # noqa: SIM115
+        if start:  # a pipe cannot seek
+            file.seek(start)
+        return file
     stream = io.BufferedReader(RangedFile(blocks, lambda: size_in(stamp(location))))
+    stream.seek(start)
     stream.peek()  # an absent file is refused here
     return stream
 
@@ -218,7 +222,7 @@ def decode_text(content: bytes, location: str) -> str:
         raise InputError(f"{location}, line {line}: not UTF-8 text; save it as UTF-8") from error
 
 
-def _repository_and_path(location: str) -> tuple[str, str]:
+def repository_and_path(location: str) -> tuple[str, str]:
     found = _HUB_REPOSITORY.match(location)
     repository = found[0] if found else location
     return repository, location.removeprefix(repository).strip("/")

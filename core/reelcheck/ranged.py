@@ -37,7 +37,8 @@ class RangedFile(io.RawIOBase):
         return offset
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
-        if not -len(self._block) <= self._position - self._received_to <= _SKIPPED_BYTES:
+        ahead = self._position - self._received_to
+        if not -len(self._block) <= ahead <= (_SKIPPED_BYTES if self._block else 0):
             self._request()
         while self._position >= self._received_to:
             try:

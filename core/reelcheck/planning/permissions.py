@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from reelcheck import locations, s3
+from reelcheck import s3
 from reelcheck.errors import InputError
 from reelcheck.schema import Shape
 from reelcheck.spec_cluster import KEY_PREFIX
@@ -20,7 +20,7 @@ class Permissions(Shape):
     remote_code: bool = False
 
     def require_location(self, location: str) -> None:
-        if locations.is_hub(location):
+        if location.startswith("hf://"):
             return
         if s3.is_s3(location):
             store = "/+".join(map(re.escape, filter(None, self.store.split("/"))))

@@ -1,0 +1,1 @@
+"""Unpacking the archives that benchmarks ship their videos in."""

@@ -1,0 +1,124 @@
+"""The files in a zip or a tar, read in one pass. Whatever is in doubt is an error."""
+
+import gzip
+import lzma
+import re
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import IO, BinaryIO, Self
+
+from reelcheck.errors import InputError
+
+_UTF8_FLAG = 0x800
+_ENCRYPTED_FLAG = 0x1
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
+
+
+@dataclass
+class Member:
+    """To be read before the next is asked for. A damaged one raises before its last bytes."""
+
+    name: str
+    size: int
+    crc: int | None
+    _archive: str
+    _open: Callable[[], IO[bytes] | None]
+    _confirm: Callable[[], object] = lambda: None
+    _stream: IO[bytes] | None = None
+
+    def read(self, size: int = -1, /) -> bytes:
+        with _explained(self._archive):
+            self._stream = self._stream or self._open()
+            assert self._stream
+            block = self._stream.read(size)
+            if self._stream.tell() == self.size:
+                self._confirm()
+            return block
+
+
+def members_of(stream: BinaryIO, archive: str) -> Iterator[Member]:
+    with _explained(archive):
+        magic = stream.read(4)
+        stream.seek(0)
+        if magic in (b"PK\x03\x04", b"PK\x05\x06"):
+            yield from _in_zip(stream, archive)
+        elif magic.startswith(b"\x1f\x8b"):
+            yield from _in_tar(gzip.GzipFile(fileobj=stream), archive)
+        else:
+            yield from _in_tar(stream, archive)
+
+
+def _in_zip(stream: BinaryIO, archive: str) -> Iterator[Member]:
+    with zipfile.ZipFile(stream) as opened:
+        for info in sorted(opened.infolist(), key=lambda info: info.header_offset):
+            name = info.filename
+            if not info.flag_bits & _UTF8_FLAG:
+                with suppress(UnicodeError):  # macOS writes UTF-8, and does not say so
+                    name = name.encode("cp437").decode()
+            name = name.replace("\\", "/")
+            is_plain = not stat.S_ISLNK(info.external_attr >> 16)
+            if not name.endswith("/") and (path := _safe_path(name, is_plain, archive)):
+                if info.flag_bits & _ENCRYPTED_FLAG:
+                    raise InputError(f"{archive}: {name} needs a password")
+                yield Member(path, info.file_size, info.CRC, archive, partial(opened.open, info))
+
+
+class _StrictHeader(tarfile.TarInfo):
+    """Told to ignore zeros, tarfile would pass over broken headers too."""
+
+    @classmethod
+    def fromtarfile(cls, opened: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(opened)
+        except (tarfile.InvalidHeaderError, tarfile.TruncatedHeaderError) as error:  # type: ignore[attr-defined]
+            raise tarfile.ReadError(f"{error} at byte {opened.offset:,}") from error
+
+
+def _in_tar(stream: BinaryIO | gzip.GzipFile, archive: str) -> Iterator[Member]:
+    with tarfile.TarFile(fileobj=stream, ignore_zeros=True, tarinfo=_StrictHeader) as opened:
+
+        def advance() -> tarfile.TarInfo | None:
+            end = opened.offset
+            following = opened.next()
+            if following is None and opened.offset == end:
+                raise tarfile.ReadError("its end is missing")
+            return following
+
+        info = opened.next()
+        while info:
+            # A tar has no checksum of its files, but lost bytes show in the header that follows.
+            following = cache(advance)
+            if not info.isdir() and (path := _safe_path(info.name, info.isfile(), archive)):
+                extract = partial(opened.extractfile, info)
+                yield Member(path, info.size, None, archive, extract, following)
+            info = following()
+
+
+def _safe_path(name: str, is_plain: bool, archive: str) -> str | None:
+    """None for what macOS adds to an archive."""
+    parts = [part for part in name.split("/") if part not in ("", ".")]
+    if not parts or ".." in parts or re.match("/|[A-Za-z]:/", name):
+        raise InputError(f"{archive}: {name!r} would lie outside the destination")
+    if "__MACOSX" in parts or parts[-1].startswith("._"):
+        return None
+    if not is_plain:
+        raise InputError(f"{archive}: {name!r} is a link or a device, not a file")
+    return "/".join(parts)
+
+
+@contextmanager
+def _explained(archive: str) -> Iterator[None]:
+    try:
+        yield
+    except NotImplementedError as error:
+        raise InputError(f"{archive}: {error}; unpack it with another tool") from error
+    except _DAMAGE as error:
+        raise InputError(
+            f"{archive}: damaged, cut short, lacking a part, or no zip, tar or tar.gz ({error})"
+        ) from error

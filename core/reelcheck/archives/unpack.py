@@ -1,0 +1,43 @@
+"""Unpacks archives into one place, leaving alone what is there already."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from reelcheck.archives.destinations import open_destination
+from reelcheck.archives.finding import find_archives
+from reelcheck.archives.joining import open_joined
+from reelcheck.archives.members import members_of
+from reelcheck.errors import InputError
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    archive: str
+    written: int
+    already_there: int
+
+
+def unpack_archives(patterns: Iterable[str], to: str) -> Iterator[Unpacked]:
+    destination = open_destination(to)
+    seen: dict[str, tuple[str, int, int | None]] = {}
+    for archive in find_archives(patterns):
+        written = already_there = 0
+        with open_joined(archive) as stream:
+            for member in members_of(stream, archive.name):
+                if member.name in seen:
+                    earlier, size, crc = seen[member.name]
+                    if size != member.size or (crc and member.crc and crc != member.crc):
+                        raise InputError(
+                            f"{archive.name}: its {member.name} differs from the one in {earlier}; "
+                            "unpack them to different places"
+                        )
+                if member.name in seen or destination.has(member):
+                    already_there += 1
+                else:
+                    destination.write(member)
+                    written += 1
+                seen[member.name] = archive.name, member.size, member.crc
+        destination.finish()
+        if not written + already_there:
+            raise InputError(f"{archive.name}: holds no files")
+        yield Unpacked(archive.name, written, already_there)
