@@ -41,7 +41,12 @@ os.environ.update(
     PATH=os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS), os.environ["PATH"]]),
 )
 
-pytest_plugins = ["tests.servers.control_plane", "tests.servers.minio", "tests.servers.ray_cluster"]
+pytest_plugins = [
+    "tests.servers.control_plane",
+    "tests.servers.hub",
+    "tests.servers.minio",
+    "tests.servers.ray_cluster",
+]
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -40,6 +40,23 @@ def build_tiny_model(model_type: str, folder: Path, seed: int = 0) -> Path:
     return folder
 
 
+def build_tiny_adapter(base: Path, folder: Path, seed: int = 0, **settings) -> Path:
+    """A LoRA adapter as PEFT saves it, by default on all of the vision tower and the decoder."""
+    from peft import LoraConfig, get_peft_model
+
+    remote = "auto_map" in (base / "config.json").read_text()
+    loader = tf.AutoModelForCausalLM if remote else tf.AutoModelForImageTextToText
+    model = loader.from_pretrained(str(base), trust_remote_code=remote)
+    config = LoraConfig(**{"r": 2, "lora_alpha": 4, "target_modules": "all-linear"} | settings)
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.manual_seed(seed)
+        adapted = get_peft_model(model, config)
+        for weight in (weight for weight in adapted.parameters() if weight.requires_grad):
+            weight.add_(torch.randn_like(weight), alpha=0.05)
+    adapted.save_pretrained(folder)
+    return folder
+
+
 def _draw_weights(model):
     """Larger than the default initialisation, under which every input gives the same answer."""
     for name, weight in model.named_parameters():

@@ -10,10 +10,16 @@ from reelcheck_cli.options import Answers
 
 def check(
     responses: Annotated[
-        str,
-        typer.Argument(metavar="RESPONSES", help="question_id, group_id, model, view, p_A, ..."),
+        list[str],
+        typer.Argument(
+            metavar="RESPONSES...",
+            help="Tables of question_id, group_id, model, view, p_A, ..., or the paper's "
+            "responses.jsonl files, or folders that are searched for those.",
+        ),
     ],
-    labels: Annotated[str, typer.Option(help="A table of question_id and answer.")],
+    labels: Annotated[
+        list[str], typer.Option(help="A table of question_id and answer. Repeatable.")
+    ],
     output: Annotated[str, typer.Option(help="The folder for the results.")],
     policy: Annotated[Literal["paper"], typer.Option(help="Which candidates to try.")] = "paper",
     development: Annotated[

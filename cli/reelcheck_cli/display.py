@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from textwrap import indent
@@ -13,6 +13,7 @@ from rich.table import Column, Table
 
 from reelcheck.progress import Progress
 from reelcheck.report import formats
+from reelcheck.report.official_schema import Benchmark, Quirk
 from reelcheck.report.routing_schema import RoutingReport
 from reelcheck.report.schema import Reliability, Report
 from reelcheck.routing.answers import read_answer
@@ -84,10 +85,13 @@ def _describe(state: Progress) -> str:
 
 
 def show_report(report: Report, results: Store) -> None:
+    if report.benchmark:
+        _show_benchmark(report.benchmark)
     if report.reliability:
         _show_reliability(report.reliability)
     if report.routing:
         _show_routing(report.routing)
+    show_quirks(report.quirks)
     for warning in report.warnings:
         print(f"Warning: {warning}")
     if report.run:
@@ -97,6 +101,13 @@ def show_report(report: Report, results: Store) -> None:
     print(f"Report: {results.uri}/{layout.REPORT_HTML}")
 
 
+def show_quirks(quirks: Iterable[Quirk]) -> None:
+    for quirk in quirks:
+        print(
+            f"Note: {quirk.questions} of the questions, such as {quirk.examples[0]}: {quirk.rule}"
+        )
+
+
 def show_reply(stored: StoredReply) -> None:
     answer = read_answer(stored.reply, stored.options)
     reading = answer.letter(range(len(stored.options))) or f"no letter ({answer.outcome})"
@@ -104,6 +115,17 @@ def show_reply(stored: StoredReply) -> None:
     print(indent(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", stored.reply.text), "  "))
     cost = formats.dollars(stored.cost_usd)
     print(f"Read as {reading}. It took {stored.latency_seconds:.1f} s; cost: {cost}.\n")
+
+
+def _show_benchmark(benchmark: Benchmark) -> None:
+    first = next(iter(benchmark.models.values()))
+    table = plain_table(benchmark.title, *first.metrics, "Unanswered", text_columns=1)
+    for name, model in benchmark.models.items():
+        scores = map(formats.exact_fraction, model.metrics.values())
+        table.add_row(name, *scores, str(model.unanswered))
+    plain_console().print(table)
+    if first.submission:
+        print(f"Submission files are in {layout.SUBMISSIONS}/, beside the report.")
 
 
 def _show_routing(routing: RoutingReport) -> None:

@@ -1,16 +1,16 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
 import io
-import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reelcheck.errors import InputError, PausedError, ReelcheckError, raise_problems
+from reelcheck.errors import InputError, PausedError, ReelcheckError
 from reelcheck_cli.check import check
 from reelcheck_cli.questions import questions
+from reelcheck_cli.unpack import unpack
 
 if TYPE_CHECKING:
     from reelcheck.planning.prepare import Prepared

@@ -11,7 +11,7 @@ from reelcheck.routing.estimate import estimate
 from reelcheck.spec import EvaluationSpec
 from reelcheck.store.layout import History, Namespace
 from reelcheck.store.spend import Journal
-from reelcheck_cli.display import plain_console, plain_table
+from reelcheck_cli.display import plain_console, plain_table, show_quirks
 
 
 def show_plan(spec: EvaluationSpec, prepared: Prepared, namespace: Namespace) -> None:
@@ -22,6 +22,7 @@ def show_plan(spec: EvaluationSpec, prepared: Prepared, namespace: Namespace) ->
         f"({splits['pilot']} pilot, {splits['test']} test, {splits['unlabelled']} unlabelled) "
         f"on {len(prepared.videos)} videos."
     )
+    show_quirks(plan.quirks)
     for warning in prepared.warnings:
         print(f"Warning: {warning}")
     if plan.scored_models:

@@ -1,6 +1,6 @@
 """The target check on saved probabilities, with no Ray and no torch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,8 @@ from reelcheck.spec import AnswerFormat, TargetCheck
 from reelcheck.store import layout
 from reelcheck.store.backends import open_store
 
+_PUBLISHED_NAME = "responses.jsonl"
+
 
 @dataclass(frozen=True)
 class _Saved:
@@ -27,18 +29,23 @@ class _Saved:
 
 
 def check_saved(
-    responses: str,
-    labels: str,
+    responses: str | Sequence[str],
+    labels: str | Sequence[str],
     output: str,
     *,
     settings: TargetCheck | None = None,
     development: Sequence[Path] = (),
     answer_format: AnswerFormat = "auto",
 ) -> Report:
-    """Decide, seal and evaluate as a run does, and write the same files to `output`."""
+    """Decide, seal and evaluate as a run does, and write the same files to `output`.
+
+    A folder among `responses` stands for every responses.jsonl beneath it.
+    """
+    responses = _distinct(file for given in _distinct(responses) for file in _files_in(given))
+    labels = _distinct(labels)
     settings = settings or TargetCheck()
     results = open_store(output)
-    _refuse_to_overwrite(results.uri, [responses, labels], development)
+    _refuse_to_overwrite(results.uri, [*responses, *labels], development)
     saved = _read_saved(responses, labels, settings, answer_format)
     folders = {folder.resolve(): folder for folder in development}
     runs = [_read_development(folder, settings, answer_format) for folder in folders.values()]
@@ -58,18 +65,34 @@ def check_saved(
     return write_report(results, results, Origin(calls=calls, warnings=saved.warnings))
 
 
+def _distinct(given: str | Iterable[str]) -> list[str]:
+    names = [given] if isinstance(given, str) else given
+    return list({name if "://" in name else Path(name).resolve(): name for name in names}.values())
+
+
+def _files_in(given: str) -> list[str]:
+    if not Path(given).is_dir():
+        return [given]
+    if not (files := sorted(map(str, Path(given).rglob(_PUBLISHED_NAME)))):
+        raise InputError(f"{given} is a folder with no {_PUBLISHED_NAME} beneath it; name a table")
+    return files
+
+
 def _read_saved(
-    responses: str, labels: str, settings: TargetCheck, answer_format: AnswerFormat
+    responses: Sequence[str],
+    labels: Sequence[str],
+    settings: TargetCheck,
+    answer_format: AnswerFormat,
 ) -> _Saved:
     saved = read_responses(responses)
     counts = {key: facts.option_count for key, facts in saved.questions.items()}
-    gold = read_labels(labels, counts, answer_format)
+    gold = read_labels(labels, counts, answer_format, saved.videos)
     labelled = [saved.questions[key] for key in gold.answers]
     sides = assign_sides(
         (Member(facts.group_id, side=facts.split) for facts in labelled),
         salt=settings.salt,
         pilot_fraction=settings.pilot_fraction,
-        source=responses,
+        source=saved.source,
     )
     subjects = [
         Subject(
@@ -107,7 +130,7 @@ def _read_development(
             f"{folder}: a development folder must be the output of `reelcheck run` or "
             "`reelcheck check`, or hold one responses.* and one labels.* table"
         )
-    saved = _read_saved(str(responses[0]), str(labels[0]), settings, answer_format)
+    saved = _read_saved([str(responses[0])], [str(labels[0])], settings, answer_format)
     return LabelledRun(str(folder), saved.responses, saved.answers)
 
 

@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -55,14 +55,18 @@ def load_pinned(
     device = "cuda" if on_gpu and torch.cuda.is_available() else "cpu"
     if on_gpu and device == "cpu" and os.environ.get(REQUIRE_CUDA) == "1":
         raise ModelError("its pod has a GPU, but CUDA is not available; check the node's driver")
-    with _weights_on_disk(model.source, weights) as source:
-        scorer = load_scorer(replace(model.scorer_config(), source=source), device)
+    config = model.scorer_config()
+    with ExitStack() as stack:
+        source = stack.enter_context(_weights_on_disk(config.source, weights))
+        adapter = config.adapter and stack.enter_context(_weights_on_disk(config.adapter, weights))
+        scorer = load_scorer(replace(config, source=source, adapter=adapter), device)
     return scorer, torch.cuda.get_device_name() if device == "cuda" else device
 
 
 @contextmanager
-def _weights_on_disk(source: str, weights: Sequence[FileVersion]) -> Iterator[str]:
+def _weights_on_disk(source: str, files: Sequence[FileVersion]) -> Iterator[str]:
     """Where to load exactly the weights that the plan pinned."""
+    weights = [file for file in files if file.location == f"{source}/{Path(file.location).name}"]
     if s3.is_s3(source):
         with tempfile.TemporaryDirectory(prefix="reelcheck-") as folder:
             for file in weights:
@@ -105,7 +109,7 @@ def score_unit(scorer: Scorer, unit: Unit, clip: DecodedClip, device: str) -> li
                     media_checksum=unit.clip.media_checksum,
                     model_source=unit.model.source,
                     model_revision=unit.model.revision,
-                    processor_revision=unit.model.revision,
+                    processor_revision=unit.model.base.revision,
                     precision=unit.model.precision,
                     frame_size=unit.model.frame_size,
                     prompt_checksum=digests.of_bytes(call.prompt.text.encode()),

@@ -56,8 +56,9 @@ def read_collected(
             raise ModelError(
                 f"model {model.name} never listed an option's letter as its first token"
             )
+        lora = pinned[model.name].lora if model.is_local else None
         panel[model.name] = ModelProvenance(
-            model=model.model,
+            model=f"{lora.adapter.source} on {lora.base.source}" if lora else model.model,
             revision=", ".join(sorted(seen.revisions)),
             precision=pinned[model.name].precision if model.is_local else "unknown",
             frame_size=model.frame_size if model.is_local else model.frame_side,

@@ -37,7 +37,7 @@ def pin(location: str) -> str:
             revision=uri.revision or constants.DEFAULT_REVISION,
             repo_type=uri.type,
             timeout=_TIMEOUT_SECONDS,
-            expand=["sha"],
+            expand=["sha"],  # type: ignore[arg-type]  # declared as one item, and used as a list
         )
         return replace(uri, revision=found.sha).to_uri()
 

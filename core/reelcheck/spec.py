@@ -24,6 +24,17 @@ RESOLVER = "routing/resolver"
 
 RUN_REFERENCE = rf"^{NAME}(@[0-9a-f]{{16}})?$"
 
+FORMATS = (
+    *("table", "implicitqa", "herbench", "perception-test", "nextgqa", "nextqa", "star"),
+    *("mvbench", "tempcompass", "video-mme", "video-mme-v2", "egoschema", "vhd"),
+)
+# With a dot, another package's format can be told from a typing error, and never meets one of ours.
+_FORMAT = rf"^({'|'.join(FORMATS)}|[a-z0-9_-]+(\.[a-z0-9_-]+)+)$"
+TABLE_COLUMNS = (
+    *("question_id", "video", "question", "options", "answer", "category", "collection"),
+    *("group_id", "start", "end", "end_frame", "fps", "split"),
+)
+
 _MAX_SECONDS = 2**31 - 1
 
 RunReference = Annotated[str, Field(pattern=RUN_REFERENCE, max_length=270)]
@@ -36,14 +47,45 @@ def _require_distinct(names: list[str], field: str) -> None:
 
 
 class Dataset(Setting):
-    format: Literal["table"] = "table"
-    """The layout of the questions file."""
+    format: str = Field(default="table", pattern=_FORMAT, max_length=63)
+    """`table`, a benchmark such as `herbench` or `mvbench`, or another package's format."""
     questions: Location
-    """The questions file: an s3:// URI, or a path relative to the Evaluation's file."""
+    """The questions: an s3:// or hf:// URI, or a path relative to the Evaluation's file."""
     videos: Location | None = None
-    """The folder or S3 prefix that video names are relative to. By default, the questions'."""
+    """The folder or prefix that video names are relative to. By default, the questions'."""
+    companions: Location | None = None
+    """The folder with a benchmark's other files, such as cut-offs. By default, the questions'."""
+    columns: dict[str, Annotated[str, Field(min_length=1, max_length=255)]] = Field(
+        default={}, max_length=64
+    )
+    """For a table: what the file calls each column, as in `{question_id: qid, A: option_1}`."""
     answer_format: AnswerFormat = "auto"
     """How gold answers are written. `auto` refuses a column that can be read in two ways."""
+    split_file: Location | None = None
+    """A table of `video_id` and `split` or `role`. Only its videos are run, on its sides."""
+    limit: int | None = Field(default=None, ge=1)
+    """Run only so many source videos, with all their questions."""
+    seed: int = Field(default=0, ge=0, le=2**31 - 1)
+    """Picks the videos for `limit`."""
+
+    @property
+    def locations(self) -> dict[str, str]:
+        """By the field's name in a spec."""
+        fields = self.model_dump(include={"questions", "videos", "companions", "split_file"})
+        return {name: location for name, location in fields.items() if location}
+
+    @model_validator(mode="after")
+    def _fields_fit_the_format(self) -> Self:
+        if self.format in FORMATS[1:] and (self.columns or self.answer_format != "auto"):
+            raise ValueError(f"columns and answerFormat do not apply to the format {self.format}")
+        for name in self.columns:
+            if name not in TABLE_COLUMNS and not (len(name) == 1 and "A" <= name <= "Z"):
+                raise ValueError(
+                    f"columns has {name!r}; the name on the left must be one of "
+                    f"{', '.join(TABLE_COLUMNS)}, or A to Z"
+                )
+        _require_distinct([name.strip().lower() for name in self.columns.values()], "columns")
+        return self
 
 
 class Views(Setting):

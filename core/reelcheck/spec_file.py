@@ -1,22 +1,16 @@
-"""Reading an Evaluation from YAML, with messages that name the field."""
+"""Reading an Evaluation from YAML."""
 
 from pathlib import Path
-from typing import Any
 
-from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from reelcheck import locations, spec
-from reelcheck.errors import InputError, raise_problems
+from reelcheck import locations
+from reelcheck.errors import InputError
 from reelcheck.spec import Evaluation
+from reelcheck.spec_parsing import parse_evaluation
 
 MAX_SPEC_BYTES = 1 << 20
-_PATTERNS = {
-    "endpoint": "must be an http:// or https:// URL, with no password or query",
-    "apiKeyEnv": "must be the name of an environment variable, in capitals, and not the key itself",
-    **dict.fromkeys(("memory", "disk"), "must be a size, such as 16Gi"),
-}
 
 
 def load_evaluation(path: Path) -> Evaluation:
@@ -29,37 +23,6 @@ def load_evaluation(path: Path) -> Evaluation:
     if len(documents) != 1:
         raise InputError(f"{path} must hold one Evaluation, and has {len(documents)} documents")
     return _anchor(parse_evaluation(documents[0], str(path)), path.absolute().parent)
-
-
-def parse_evaluation(content: Any, source: str) -> Evaluation:
-    try:
-        return Evaluation.model_validate(content)
-    except ValidationError as error:
-        raise_problems([f"{source}: {_describe(problem)}" for problem in error.errors()])
-        raise
-
-
-def _describe(problem: Any) -> str:
-    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-    if (field, problem["type"]) == (".spec.dataset.format", "string_pattern_mismatch"):
-        return (
-            f"spec.dataset.format: must be one of {', '.join(spec.FORMATS)}, "
-            "or another package's format, whose name has a dot"
-        )
-    plain = {
-        "extra_forbidden": "unknown field",
-        "missing": "this field is required",
-        "model_type": "must be a mapping of fields",
-        "string_type": "is empty" if problem["input"] is None else "must be text; put it in quotes",
-        "string_pattern_mismatch": _PATTERNS.get(field.rpartition(".")[2])
-        or (problem["msg"] if "cluster" in problem["loc"] else None)
-        or (
-            f"may hold only {'' if 'models' in problem['loc'] else 'lower-case '}ASCII letters, "
-            "and digits, with - or . between them"
-        ),
-    }
-    message = plain.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    return f"{field.lstrip('.') or 'the document'}: {message}"
 
 
 def _anchor(evaluation: Evaluation, folder: Path) -> Evaluation:
@@ -76,8 +39,9 @@ def _anchor(evaluation: Evaluation, folder: Path) -> Evaluation:
         *((routing["primary"], routing["resolver"]) if routing else ()),
     ]
     for model in (model for model in models if model["provider"] == "local"):
-        # `org/name` is a Hub id unless such a folder lies beside the file.
-        is_path = model["pointer"] or model["model"].startswith((".", "~"))
-        if is_path or (folder / model["model"]).is_dir():
-            model["model"] = locations.resolve(model["model"], str(folder))
+        for field in filter(model.get, ("model", "adapter")):
+            # `org/name` is a Hub id unless such a folder lies beside the file.
+            is_path = (field == "model" and model["pointer"]) or model[field].startswith((".", "~"))
+            if is_path or (folder / model[field]).is_dir():
+                model[field] = locations.resolve(model[field], str(folder))
     return Evaluation.model_validate(content)

@@ -17,7 +17,10 @@ Effort = Literal["none", "low", "medium", "high"]
 _DEFAULT_FRAMES = 24
 _DEFAULT_FRAME_SIDE = 1024
 _DEFAULT_OUTPUT_TOKENS = {"gemini": 16_384, "anthropic": 16_000, "openai": 4096, "local": 1}
-_ONLY_LOCAL = ("pointer", "revision", "precision", "route", "trust_remote_code")
+_ONLY_LOCAL = (
+    *("pointer", "revision", "adapter", "adapter_revision"),
+    *("precision", "route", "trust_remote_code"),
+)
 _ONLY_API = (
     *("endpoint", "api_key_env", "price", "requests_per_minute", "max_concurrency"),
     *("timeout_seconds", "max_attempts", "max_output_tokens", "effort", "temperature"),
@@ -50,6 +53,10 @@ class ModelSource(Setting):
     """The frame edge in pixels. By default a local model's own, and at most 1024 for an API."""
     revision: str = Field(default="main", min_length=1, max_length=255)
     """Local: the Hub branch, tag or commit. The plan pins it to a commit."""
+    adapter: Location | None = None
+    """Local: a LoRA adapter that is merged into `model`: a Hub id, a folder or an s3:// prefix."""
+    adapter_revision: str = Field(default="main", min_length=1, max_length=255)
+    """Local: the adapter's Hub branch, tag or commit. The plan pins it to a commit."""
     precision: Literal["auto", Precision] = "auto"
     """Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone."""
     route: Route = "shared-prefix"
@@ -91,6 +98,8 @@ class ModelSource(Setting):
                 raise ValueError(f"{to_camel(name)} does not apply to provider {self.provider}")
         if self.pointer and self.revision != "main":
             raise ValueError("revision does not apply to a pointer; put it in the pointer file")
+        if self.adapter_revision != "main" and not self.adapter:
+            raise ValueError("adapterRevision needs an adapter")
         return self
 
 

@@ -7,11 +7,11 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO, cast
 
@@ -26,6 +26,9 @@ MAX_ROWS = 50_000_000
 _HEADER_WITHIN_LINES = 50
 _SEPARATORS = ",;\t|"
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+
+# From a JSON object that is no list of rows, each row's place and fields.
+Unnest = Callable[[dict[str, Any]], Iterable[tuple[str, Any]]]
 
 
 class RowError(Exception):
@@ -78,16 +81,23 @@ def as_text(value: Any, column: str) -> str | None:
 class Table:
     """Iterating gives the rows, under lower-case column names, and gathers `problems`.
 
-    `aliases` gives our name for each column that a file may have under another.
+    `aliases` gives our name for each column that a file may have under another. Beside the
+    `required` columns, it needs one of `any_of`.
     """
 
     def __init__(
-        self, location: str, required: Sequence[str], aliases: Mapping[str, str] | None = None
+        self,
+        location: str,
+        required: Sequence[str],
+        aliases: Mapping[str, str] | None = None,
+        unnest: Unnest | None = None,
+        any_of: Sequence[str] = (),
     ) -> None:
         self.location = location
         self.columns: set[str] = set()
         self.problems: list[str] = []
-        self._required = required
+        self._needed = [[column] for column in required] + ([list(any_of)] if any_of else [])
+        self._unnest = unnest
         self._aliases = {column_name(theirs): ours for theirs, ours in (aliases or {}).items()}
 
     def __iter__(self) -> Iterator[Row]:
@@ -118,7 +128,7 @@ class Table:
 
     def unused_columns(self, optional: Iterable[str], kind: str) -> list[str]:
         """A warning, since a misspelt `answer` or `split` would otherwise pass in silence."""
-        unused = sorted(self.columns - {*self._required, *optional})
+        unused = sorted(self.columns - set(chain(*self._needed, optional)))
         return [f"Ignored columns of the {kind} table: {', '.join(unused)}."] if unused else []
 
     def _read(self) -> Iterator[Row]:
@@ -160,13 +170,17 @@ class Table:
     def _json_rows(self, text: str) -> Iterator[Row]:
         try:
             items = _parse_json(text)
+            if isinstance(items, dict) and self._unnest:
+                placed: Iterable[tuple[str, Any]] = list(self._unnest(items))
+            elif isinstance(items, list):
+                placed = ((f"item {number}", item) for number, item in enumerate(items, start=1))
+            else:
+                raise RowError("must be a list with one object for each row")
         except RowError as error:
             raise InputError(f"{self.location}: {error}") from error
-        if not isinstance(items, list):
-            raise InputError(f"{self.location}: must be a list with one object for each row")
-        for number, item in enumerate(items, start=1):
-            with self.reporting(f"item {number}"):
-                yield self._object_row(f"item {number}", item)
+        for place, item in placed:
+            with self.reporting(place):
+                yield self._object_row(place, item)
 
     def _json_lines_rows(self, text: str) -> Iterator[Row]:
         for number, line in enumerate(io.StringIO(text, newline=None), start=1):
@@ -210,16 +224,23 @@ class Table:
         """The first line that names the required columns, and the separator under which it does."""
         closest: list[str] = []
         for number, line in enumerate(lines):
-            for separator in _SEPARATORS:
-                names = [self._name(cell.strip().strip('"')) for cell in line.split(separator)]
-                if set(names) >= set(self._required):
-                    return number, separator
-                closest = max(closest, names, key=self._likeness_to_header)
+            cuts = {
+                separator: [self._name(cell.strip().strip('"')) for cell in line.split(separator)]
+                for separator in _SEPARATORS
+            }
+            separator = max(cuts, key=lambda mark: self._likeness_to_header(cuts[mark]))
+            if not self._missing(cuts[separator]):
+                return number, separator
+            closest = max(closest, cuts[separator], key=self._likeness_to_header)
         self._require_columns(closest)
         raise AssertionError("a line with every required column is a header")
 
     def _likeness_to_header(self, names: list[str]) -> tuple[int, bool]:
-        return len(set(names) & set(self._required)), len(names) > 1
+        return -len(self._missing(names)), len(names) > 1
+
+    def _missing(self, names: Iterable[str]) -> list[list[str]]:
+        present = set(names)
+        return [choices for choices in self._needed if present.isdisjoint(choices)]
 
     def _name(self, heading: str) -> str:
         name = column_name(heading)
@@ -235,7 +256,11 @@ class Table:
 
     def _require_columns(self, names: Iterable[str]) -> None:
         found = sorted(filter(None, names))
-        if missing := [column for column in self._required if column not in found]:
+        missing = [
+            " or ".join([*choices, *(k for k, ours in self._aliases.items() if ours in choices)])
+            for choices in self._missing(found)
+        ]
+        if missing:
             raise InputError(
                 f"{self.location}: no column named {', '.join(missing)}; "
                 f"found: {', '.join(found)[:300] or 'nothing'}"

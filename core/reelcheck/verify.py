@@ -5,9 +5,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from reelcheck import digests
 from reelcheck.collected import read_collected
 from reelcheck.errors import IntegrityError
 from reelcheck.failures import group_failures
+from reelcheck.official import Official, official_results
 from reelcheck.planning.plan import Plan, read_plan, read_questions
 from reelcheck.reliability.final_check import final_check
 from reelcheck.reliability.predictions import predict, predictions_table
@@ -38,6 +40,7 @@ def verify_run(namespace: Namespace, run: Run) -> Report:
     entries, questions = read_manifest(run, manifest), read_questions(run, plan)
     report = read_document(results, layout.REPORT_JSON, Report)
     expected: dict[str, Any] = {"panel": {}, "routing": None}
+    responses, rows = None, []
     if plan.panel:
         collected = read_collected(plan, questions, entries, namespace)
         unsealed = unseal(results, run.store)
@@ -48,12 +51,15 @@ def verify_run(namespace: Namespace, run: Run) -> Report:
                 f"{results.uri}/{layout.DECISION} has other settings than the plan"
             )
         _check_reliability(results, unsealed, report)
+        responses = collected.responses
         expected["panel"] = {name: model.model_dump() for name, model in collected.panel.items()}
     if plan.routing:
         replies = namespace.history(run.name).replies
         routing = read_routing(plan, questions, entries, replies, run.store)
         _compare_table(results, layout.ROUTING, routed_table(routing.rows, routing.labels))
         expected["routing"] = routing.report.model_dump()
+        rows = routing.rows
+    _check_official(results, report, plan, official_results(plan, run.store, responses, rows))
     expected["failures"] = [failure.model_dump() for failure in group_failures(questions, entries)]
     _compare(results, layout.REPORT_JSON, report.model_dump(include=set(expected)), expected)
     return report
@@ -65,8 +71,11 @@ def verify_folder(folder: Store) -> Report:
     plan = None
     if report.run:
         plan = read_document(folder, layout.PLAN, Plan, report.run.partition("@")[2])
+    responses, rows = None, []
     if plan is None or plan.panel:
-        _check_reliability(folder, unseal(folder, folder), report)
+        unsealed = unseal(folder, folder)
+        _check_reliability(folder, unsealed, report)
+        responses = unsealed.responses
     if plan and plan.routing:
         rows = routed_from_table(_read_table(folder, layout.ROUTING))
         pilot, test = both_labels(plan, folder)
@@ -74,7 +83,18 @@ def verify_folder(folder: Store) -> Report:
         figures = routing_figures(rows, pilot, test, plan.target_check)
         stored = report.routing and report.routing.model_dump(include=set(dict(figures)))
         _compare(folder, layout.REPORT_JSON, stored, figures.model_dump())
+    if plan:
+        _check_official(folder, report, plan, official_results(plan, folder, responses, rows))
     return report
+
+
+def _check_official(results: Store, report: Report, plan: Plan, fresh: Official | None) -> None:
+    expected = plan.model_dump(include={"quirks", "dataset_commits"})
+    expected["benchmark"] = fresh and fresh.report.model_dump()
+    stored = report.model_dump(include={"quirks", "dataset_commits", "benchmark"})
+    _compare(results, layout.REPORT_JSON, stored, expected)
+    for key, content in fresh.files.items() if fresh else ():
+        read_sealed(results, key, digests.of_bytes(content))
 
 
 def _check_reliability(results: Store, unsealed: Unsealed, report: Report) -> None:

@@ -10,7 +10,7 @@ from reelcheck.job import JobOrder
 from reelcheck.planning.permissions import Permissions
 from reelcheck.progress import read_progress, request_stop
 from reelcheck.spec import Evaluation
-from reelcheck.spec_file import parse_evaluation
+from reelcheck.spec_parsing import parse_evaluation
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import History, Namespace
 from reelcheck_operator import events, headline, reconcile
@@ -111,7 +111,7 @@ class Controller:
         """Refuse what the spec alone shows. The job checks again, and checks the table's paths."""
         spec = evaluation.spec
         permissions = self._launcher.admit(spec, self._permissions)
-        for location in filter(None, (spec.dataset.questions, spec.dataset.videos)):
+        for location in spec.dataset.locations.values():
             permissions.require_location(location)
         for model in spec.sources.values():
             permissions.require_model(model)

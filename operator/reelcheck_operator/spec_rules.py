@@ -1,10 +1,11 @@
 """The checks of an Evaluation's spec that the API server can make at apply time, in CEL."""
 
 import json
+from string import ascii_uppercase
 
 from pydantic.alias_generators import to_camel
 
-from reelcheck.spec import EvaluationSpec
+from reelcheck.spec import FORMATS, TABLE_COLUMNS, EvaluationSpec
 from reelcheck.spec_cluster import KEY_PREFIX
 from reelcheck.spec_models import fields_unused_by
 from reelcheck_operator.structural import Schema, structural_schema
@@ -27,8 +28,7 @@ def evaluation_spec_schema() -> Schema:
         "has(self.panel) || size(self.targetCheck.development) == 0",
         "targetCheck.development needs a panel",
     )
-    for name in ("questions", "videos"):
-        require(fields["dataset"]["properties"][name], _in_reach("self"), _IN_REACH)
+    _add_dataset_rules(fields["dataset"])
     fields["targetCheck"]["properties"]["development"]["x-kubernetes-list-type"] = "set"
 
     models, routing = fields["panel"]["properties"]["models"], fields["routing"]["properties"]
@@ -62,6 +62,27 @@ def make_immutable(spec: Schema) -> None:
                 require(parent, f"has(self.{name}) == has(oldSelf.{name})", f"{name} {_FIXED}")
 
 
+def _add_dataset_rules(dataset: Schema) -> None:
+    fields = dataset["properties"]
+    for name in ("questions", "videos", "companions", "splitFile"):
+        require(
+            fields[name],
+            f"{_in_reach('self')} || self.startsWith('hf://')",
+            "must be an s3:// URI, an hf:// URI, or an absolute path in a volume",
+        )
+    require(
+        dataset,
+        f"!(self.format in {json.dumps(FORMATS[1:])}) "
+        "|| size(self.columns) == 0 && self.answerFormat == 'auto'",
+        "columns and answerFormat do not apply to a benchmark's format",
+    )
+    require(
+        fields["columns"],
+        f"self.all(name, name in {json.dumps([*TABLE_COLUMNS, *ascii_uppercase])})",
+        f"the names on the left must be among {', '.join(TABLE_COLUMNS)}, and A to Z",
+    )
+
+
 def _add_model_rules(model: Schema) -> None:
     fields = model["properties"]
     unused = {
@@ -85,6 +106,11 @@ def _add_model_rules(model: Schema) -> None:
         model,
         "!self.pointer || self.revision == 'main'",
         "revision does not apply to a pointer; put it in the pointer file",
+    )
+    require(
+        model,
+        "has(self.adapter) || self.adapterRevision == 'main'",
+        "adapterRevision needs an adapter",
     )
     require(
         model,

@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 
 from reelcheck import tables
 from reelcheck.datasets.option_lists import as_list
-from reelcheck.datasets.table import as_row, read_table
+from reelcheck.datasets.read import read_dataset
+from reelcheck.datasets.table import as_row
 from reelcheck.errors import InputError
+from reelcheck.spec import Dataset
 from reelcheck.video.types import Window
 
 CLEAN = """\
@@ -38,6 +40,10 @@ ITEMS = [
         "answer": "A",
     },
 ]
+
+
+def read_table(location, answer_format="auto", **fields):
+    return read_dataset(Dataset(questions=location, answerFormat=answer_format, **fields))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from ray.autoscaler._private.kuberay.autoscaling_config import (
 from reelcheck.job import JobOrder
 from reelcheck.planning.permissions import Permissions
 from reelcheck.spec_cluster import NAME
-from reelcheck.spec_file import parse_evaluation
+from reelcheck.spec_parsing import parse_evaluation
 from reelcheck_operator.kube import Owner
 from reelcheck_operator.launcher import attempt_of, job_name
 from reelcheck_operator.pod_settings import PodSettings

@@ -297,3 +297,18 @@ def test_real_footage_looks_the_same(shared_data, tmp_path, name):
     assert after.duration == pytest.approx(before.duration, abs=1e-3)
     for original, copy in zip(before.images.values(), after.images.values(), strict=True):
         assert np.abs(original.astype(int) - copy).mean() < 3
+
+
+@pytest.mark.parametrize(
+    ("window", "frames"),
+    [
+        (Window(end_frame=15), 15),
+        (Window(end=3, end_frame=15), 15),
+        (Window(end=1.3, end_frame=15), 13),
+    ],
+)
+def test_neither_picture_nor_sound_goes_past_a_cut_off(tmp_path, window, frames):
+    cut = make_cut(write_clip(tmp_path / "a.mp4", 40, sound=Sound(4)), window)
+    assert_shows(cut, range(frames), steady(frames))
+    assert cut.seconds == pytest.approx(frames / 10)
+    assert_plays(cut, (0, 1), (1, frames / 10 - 1))

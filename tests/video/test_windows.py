@@ -67,3 +67,26 @@ def test_a_view_samples_its_window_whatever_else_is_asked(
     for index, image in alone.images.items():
         assert read_number(image) == index
         assert np.array_equal(image, together.images[index])
+
+
+@pytest.mark.parametrize(
+    ("window", "first", "last"),
+    [
+        (Window(end_frame=1), 0, 0),
+        (Window(1, end_frame=25), 10, 24),
+        (Window(1, 2, end_frame=25), 10, 19),
+        (Window(1, 3, end_frame=25), 10, 24),
+        (Window(end_frame=500), 0, 49),
+    ],
+)
+def test_a_cut_off_applies_as_well_as_the_end(five_seconds, window, first, last):
+    clip = decode_clip(five_seconds, window, VIEWS)
+    shown = [read_number(image) for image in clip.images.values()]
+    assert (min(shown), max(shown)) == (first, last)
+    assert clip.duration == pytest.approx((last + 1 - first) / 10)
+
+
+@pytest.mark.parametrize("window", [Window(end_frame=0), Window(2, end_frame=20)])
+def test_a_cut_off_that_leaves_no_frame_is_named(five_seconds, window):
+    with pytest.raises(VideoError, match=f"no frame lies .* before frame {window.end_frame};"):
+        decode_clip(five_seconds, window, VIEWS)

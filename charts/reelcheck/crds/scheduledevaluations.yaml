@@ -438,31 +438,72 @@ spec:
                             - index0
                             - index1
                             type: string
+                          columns:
+                            additionalProperties:
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            default: {}
+                            description: 'For a table: what the file calls each column, as in `{question_id: qid, A: option_1}`.'
+                            maxProperties: 64
+                            type: object
+                            x-kubernetes-validations:
+                            - message: the names on the left must be among question_id, video, question, options, answer, category, collection, group_id, start, end, end_frame, fps, split, and A to Z
+                              rule: self.all(name, name in ["question_id", "video", "question", "options", "answer", "category", "collection", "group_id", "start", "end", "end_frame", "fps", "split", "A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L", "M", "N", "O", "P", "Q", "R", "S", "T", "U", "V", "W", "X", "Y", "Z"])
+                          companions:
+                            description: The folder with a benchmark's other files, such as cut-offs. By default, the questions'.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an s3:// URI, an hf:// URI, or an absolute path in a volume
+                              rule: self.startsWith('s3://') || self.startsWith('/') || self.startsWith('hf://')
                           format:
                             default: table
-                            description: The layout of the questions file.
-                            enum:
-                            - table
+                            description: "`table`, a benchmark such as `herbench` or `mvbench`, or another package's format."
+                            maxLength: 63
+                            pattern: ^(table|implicitqa|herbench|perception-test|nextgqa|nextqa|star|mvbench|tempcompass|video-mme|video-mme-v2|egoschema|vhd|[a-z0-9_-]+(\.[a-z0-9_-]+)+)$
                             type: string
+                          limit:
+                            description: Run only so many source videos, with all their questions.
+                            minimum: 1
+                            type: integer
                           questions:
-                            description: "The questions file: an s3:// URI, or a path relative to the Evaluation's file."
+                            description: "The questions: an s3:// or hf:// URI, or a path relative to the Evaluation's file."
                             maxLength: 2048
                             minLength: 1
                             type: string
                             x-kubernetes-validations:
-                            - message: must be an s3:// URI, or an absolute path in a volume
-                              rule: self.startsWith('s3://') || self.startsWith('/')
+                            - message: must be an s3:// URI, an hf:// URI, or an absolute path in a volume
+                              rule: self.startsWith('s3://') || self.startsWith('/') || self.startsWith('hf://')
+                          seed:
+                            default: 0
+                            description: Picks the videos for `limit`.
+                            maximum: 2147483647
+                            minimum: 0
+                            type: integer
+                          splitFile:
+                            description: A table of `video_id` and `split` or `role`. Only its videos are run, on its sides.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an s3:// URI, an hf:// URI, or an absolute path in a volume
+                              rule: self.startsWith('s3://') || self.startsWith('/') || self.startsWith('hf://')
                           videos:
-                            description: The folder or S3 prefix that video names are relative to. By default, the questions'.
+                            description: The folder or prefix that video names are relative to. By default, the questions'.
                             maxLength: 2048
                             minLength: 1
                             type: string
                             x-kubernetes-validations:
-                            - message: must be an s3:// URI, or an absolute path in a volume
-                              rule: self.startsWith('s3://') || self.startsWith('/')
+                            - message: must be an s3:// URI, an hf:// URI, or an absolute path in a volume
+                              rule: self.startsWith('s3://') || self.startsWith('/') || self.startsWith('hf://')
                         required:
                         - questions
                         type: object
+                        x-kubernetes-validations:
+                        - message: columns and answerFormat do not apply to a benchmark's format
+                          rule: "!(self.format in [\"implicitqa\", \"herbench\", \"perception-test\", \"nextgqa\", \"nextqa\", \"star\", \"mvbench\", \"tempcompass\", \"video-mme\", \"video-mme-v2\", \"egoschema\", \"vhd\"]) || size(self.columns) == 0 && self.answerFormat == 'auto'"
                       panel:
                         description: The models of the target check, and their frames. Give this, `routing` or both.
                         properties:
@@ -483,6 +524,17 @@ spec:
                             description: The models. Each scores every question under every view.
                             items:
                               properties:
+                                adapter:
+                                  description: 'Local: a LoRA adapter that is merged into `model`: a Hub id, a folder or an s3:// prefix.'
+                                  maxLength: 2048
+                                  minLength: 1
+                                  type: string
+                                adapterRevision:
+                                  default: main
+                                  description: "Local: the adapter's Hub branch, tag or commit. The plan pins it to a commit."
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
                                 apiKeyEnv:
                                   description: "API: the environment variable that holds the key. By default, the vendor's usual one."
                                   maxLength: 128
@@ -600,6 +652,10 @@ spec:
                                 rule: '!(self.provider in ["openai"]) || self.pointer == false'
                               - message: revision does not apply to provider openai
                                 rule: '!(self.provider in ["openai"]) || self.revision == "main"'
+                              - message: adapter does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || !has(self.adapter)'
+                              - message: adapterRevision does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || self.adapterRevision == "main"'
                               - message: precision does not apply to provider openai
                                 rule: '!(self.provider in ["openai"]) || self.precision == "auto"'
                               - message: route does not apply to provider openai
@@ -624,6 +680,8 @@ spec:
                                 rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
                               - message: revision does not apply to a pointer; put it in the pointer file
                                 rule: "!self.pointer || self.revision == 'main'"
+                              - message: adapterRevision needs an adapter
+                                rule: has(self.adapter) || self.adapterRevision == 'main'
                               - message: trustRemoteCode needs a full commit as the revision
                                 rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
                             maxItems: 32
@@ -690,6 +748,7 @@ spec:
                             type: number
                           primary:
                             default:
+                              adapterRevision: main
                               maxAttempts: 6
                               maxConcurrency: 64
                               model: gemini-3.1-pro-preview
@@ -705,6 +764,17 @@ spec:
                               trustRemoteCode: false
                             description: The model that answers every question several times. By default, Gemini 3.1 Pro.
                             properties:
+                              adapter:
+                                description: 'Local: a LoRA adapter that is merged into `model`: a Hub id, a folder or an s3:// prefix.'
+                                maxLength: 2048
+                                minLength: 1
+                                type: string
+                              adapterRevision:
+                                default: main
+                                description: "Local: the adapter's Hub branch, tag or commit. The plan pins it to a commit."
+                                maxLength: 255
+                                minLength: 1
+                                type: string
                               apiKeyEnv:
                                 description: "API: the environment variable that holds the key. By default, the vendor's usual one."
                                 maxLength: 128
@@ -855,6 +925,10 @@ spec:
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
                             - message: revision does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.revision == "main"'
+                            - message: adapter does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapter)'
+                            - message: adapterRevision does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.adapterRevision == "main"'
                             - message: precision does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.precision == "auto"'
                             - message: route does not apply to provider gemini or anthropic or openai
@@ -885,10 +959,13 @@ spec:
                               rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
                             - message: revision does not apply to a pointer; put it in the pointer file
                               rule: "!self.pointer || self.revision == 'main'"
+                            - message: adapterRevision needs an adapter
+                              rule: has(self.adapter) || self.adapterRevision == 'main'
                             - message: trustRemoteCode needs a full commit as the revision
                               rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
                           resolver:
                             default:
+                              adapterRevision: main
                               maxAttempts: 6
                               maxConcurrency: 64
                               model: claude-opus-4-8
@@ -903,6 +980,17 @@ spec:
                               trustRemoteCode: false
                             description: The model that is asked where those answers differ. By default, Claude Opus 4.8.
                             properties:
+                              adapter:
+                                description: 'Local: a LoRA adapter that is merged into `model`: a Hub id, a folder or an s3:// prefix.'
+                                maxLength: 2048
+                                minLength: 1
+                                type: string
+                              adapterRevision:
+                                default: main
+                                description: "Local: the adapter's Hub branch, tag or commit. The plan pins it to a commit."
+                                maxLength: 255
+                                minLength: 1
+                                type: string
                               apiKeyEnv:
                                 description: "API: the environment variable that holds the key. By default, the vendor's usual one."
                                 maxLength: 128
@@ -1044,6 +1132,10 @@ spec:
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
                             - message: revision does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.revision == "main"'
+                            - message: adapter does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapter)'
+                            - message: adapterRevision does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.adapterRevision == "main"'
                             - message: precision does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.precision == "auto"'
                             - message: route does not apply to provider gemini or anthropic or openai
@@ -1074,6 +1166,8 @@ spec:
                               rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
                             - message: revision does not apply to a pointer; put it in the pointer file
                               rule: "!self.pointer || self.revision == 'main'"
+                            - message: adapterRevision needs an adapter
+                              rule: has(self.adapter) || self.adapterRevision == 'main'
                             - message: trustRemoteCode needs a full commit as the revision
                               rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
                         type: object

@@ -1,59 +1,109 @@
 """Label files: a user's, and the two sealed ones that are made from it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from reelcheck.datasets.answers import Gold, read_answers
+from reelcheck.datasets.resaved import GAPS, Place, as_resaved, read_id
 from reelcheck.errors import InputError, raise_problems
 from reelcheck.spec import AnswerFormat
 from reelcheck.store import parquet
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_sealed
-from reelcheck.tables import RowError, Table
+from reelcheck.tables import Row, RowError, Table
 
+_INDEX_COLUMN = "gold_candidate_index"  # the paper's, counted from 0
 _SCHEMA = pa.schema([("question_id", pa.string()), ("answer", pa.string())])
 
 
-@dataclass(frozen=True)
+@dataclass
 class Labels:
-    answers: dict[str, str]
-    categories: dict[str, str]
-    unmatched: list[str]  # labelled ids that have no response
-    warnings: list[str]
+    answers: dict[str, str] = field(default_factory=dict)
+    categories: dict[str, str] = field(default_factory=dict)
+    unmatched: list[str] = field(default_factory=list)  # labelled ids that have no response
+    warnings: list[str] = field(default_factory=list)
 
 
 def read_labels(
-    location: str, option_counts: Mapping[str, int], answer_format: AnswerFormat = "auto"
+    locations: Sequence[str],
+    option_counts: Mapping[str, int],
+    answer_format: AnswerFormat = "auto",
+    videos: Mapping[str, str] | None = None,
 ) -> Labels:
-    table = Table(location, ("question_id", "answer"))
-    places: dict[str, str] = {}
-    golds: dict[str, Gold] = {}
-    categories: dict[str, str] = {}
-    unmatched = []
-    for row in table:
-        with table.reporting(row.place):
-            question_id, answer = row.required_text("question_id"), row.text("answer")
-            if places.setdefault(question_id, row.place) != row.place:
-                raise RowError(f"question_id {question_id!r} is also on {places[question_id]}")
-            if category := row.text("category"):
-                categories[question_id] = category
-            if answer and question_id in option_counts:
-                golds[question_id] = Gold(row.place, answer, [""] * option_counts[question_id])
-            elif answer:
-                unmatched.append(question_id)
-    letters = read_answers(list(golds.values()), answer_format, table.report)
-    raise_problems(table.problems)
-    if unmatched and not golds:
+    """`videos` gives the `video_id` that a question's label must have, if it has any."""
+    reader = _Reader(option_counts, answer_format, videos or {})
+    raise_problems([problem for location in locations for problem in reader.read(location)])
+    labels = reader.labels
+    if labels.unmatched and not labels.answers:
         raise InputError(
-            f"{location}: no question_id matches the responses; here is {unmatched[0]!r}, "
-            f"there {min(option_counts)!r}"
+            f"{', '.join(locations)}: no question_id matches the responses; "
+            f"here is {labels.unmatched[0]!r}, there {min(option_counts)!r}"
         )
-    answers = {key: letter for key, letter in zip(golds, letters, strict=True) if letter}
-    return Labels(
-        answers, categories, sorted(unmatched), table.unused_columns(["category"], "labels")
-    )
+    raise_problems(_respelt(reader.places, option_counts))
+    labels.unmatched.sort()
+    labels.warnings = list(dict.fromkeys(labels.warnings))
+    return labels
+
+
+@dataclass
+class _Reader:
+    option_counts: Mapping[str, int]
+    answer_format: AnswerFormat
+    videos: Mapping[str, str]
+    labels: Labels = field(default_factory=Labels)
+    places: dict[str, Place] = field(default_factory=dict)
+
+    def read(self, location: str) -> list[str]:
+        """The file's problems. Its answers are read apart, as another file may count otherwise."""
+        table = Table(location, ("question_id",))
+        golds: dict[str, Gold] = {}
+        for row in table:
+            with table.reporting(row.place):
+                key = self._note(row, Place(location, row.place))
+                answer = row.text("answer") or row.text(_INDEX_COLUMN)
+                if answer and answer not in GAPS:
+                    if key in self.option_counts:
+                        golds[key] = Gold(row.place, answer, [""] * self.option_counts[key])
+                    else:
+                        self.labels.unmatched.append(key)
+        if {"answer", _INDEX_COLUMN} <= table.columns:
+            raise InputError(f"{location}: has both answer and {_INDEX_COLUMN}; keep the gold one")
+        if table.columns and not {"answer", _INDEX_COLUMN} & table.columns:
+            found = ", ".join(sorted(table.columns))[:300]
+            raise InputError(f"{location}: no column named answer; found: {found}")
+        is_index = _INDEX_COLUMN in table.columns
+        reading = "index0" if is_index else self.answer_format
+        letters = read_answers(list(golds.values()), reading, table.report)
+        self.labels.answers |= {
+            k: letter for k, letter in zip(golds, letters, strict=True) if letter
+        }
+        used = ["answer", _INDEX_COLUMN, "category", "video_id"]
+        self.labels.warnings += table.unused_columns(used if self.videos else used[:-1], "labels")
+        return table.problems
+
+    def _note(self, row: Row, here: Place) -> str:
+        key, video = read_id(row, "question_id"), row.text("video_id")
+        if (first := self.places.setdefault(key, here)) != here:
+            raise RowError(f"question_id {key!r} is also on {first.seen_from(here)}")
+        if video and self.videos.get(key, video) != video:
+            raise RowError(f"video_id is {video!r}, but {self.videos[key]!r} in the responses")
+        if category := row.text("category"):
+            self.labels.categories[key] = category
+        return key
+
+
+def _respelt(places: Mapping[str, Place], answered: Iterable[str]) -> list[str]:
+    """A spreadsheet saves 007 as 7 but leaves 107 alone, which would lose only some labels."""
+    listed = {as_resaved(key): key for key in places}
+    pairs = ((key, listed.get(as_resaved(key))) for key in answered if key not in places)
+    return [
+        f"{places[label].location}, {places[label].row}: question_id is {label!r}, and the "
+        f"responses have {key!r}; spell them alike, or list {key!r} too if it is another question"
+        for key, label in pairs
+        if label
+    ]
 
 
 def labels_to_bytes(answers: Mapping[str, str]) -> bytes:

@@ -6,6 +6,7 @@ import torch
 from transformers import PreTrainedConfig
 from transformers.utils import logging
 from transformers.utils.import_utils import is_accelerate_available
+from transformers.utils.peft_utils import find_adapter_config_file
 
 from reelcheck.errors import ModelError
 from reelcheck.models.cpu_kernels import prefer_onednn
@@ -19,6 +20,9 @@ WEIGHT_TYPES = {"float32": torch.float32, "mixed": torch.float32, "bfloat16": to
 
 def load_family(config: ScorerConfig, device: torch.device) -> Family:
     logging.disable_progress_bar()  # it would garble the run's own
+    # transformers would apply it unchecked, and to a base that nothing pins.
+    if find_adapter_config_file(config.source, revision=config.revision):
+        raise ModelError("it holds an adapter; give it as `adapter`, and its base as the model")
     settings, _ = PreTrainedConfig.get_config_dict(config.source, revision=config.revision)
     if "model_type" not in settings:
         raise ModelError("it has no config.json with a model_type")
@@ -38,6 +42,10 @@ def load_family(config: ScorerConfig, device: torch.device) -> Family:
     # transformers fills these with random numbers and carries on.
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")
+    if config.adapter:
+        from reelcheck.models.adapters import merge_adapter  # only this needs PEFT
+
+        model = merge_adapter(model, config.adapter, config.adapter_revision)
     model.to(device).eval().requires_grad_(False)
     if device.type == "cuda":
         # cuDNN would otherwise round a float32 convolution's inputs to 10 bits.

@@ -21,12 +21,17 @@ def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
     try:
         place = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         family = load_family(config, place)
+        warnings: tuple[str, ...] = ()
+        if config.adapter:
+            from reelcheck.models.adapters import unused_parts
+
+            warnings = unused_parts(config.adapter, config.adapter_revision, family.processor)
         with torch.inference_mode():
             fault = find_fault(family) if config.route == "shared-prefix" else None
         if fault is None:
-            return ModelScorer(config.source, family, config.route)
+            return ModelScorer(config.source, family, config.route, warnings)
         warning = f"Scored on the plain path. The shared prefix failed its self-check: {fault}"
-        return ModelScorer(config.source, family, "plain", (warning,))
+        return ModelScorer(config.source, family, "plain", (*warnings, warning))
     except Exception as error:  # files, the Hub and remote code share no narrower type
         raise ModelError(f"Cannot load {config.source}: {error}") from error
 

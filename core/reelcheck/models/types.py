@@ -9,6 +9,8 @@ from reelcheck.video.types import DecodedClip
 
 # Part of every record's key: raise it when the same call would yield other probabilities.
 SCORER_VERSION = 1
+ADAPTER_CONFIG = "adapter_config.json"
+CHAT_TEMPLATE = "chat_template.jinja"
 
 Precision = Literal["float32", "bfloat16", "mixed"]
 Route = Literal["shared-prefix", "plain"]
@@ -24,6 +26,8 @@ class ScorerConfig:
     frame_size: int | None = None
     route: Route = "shared-prefix"
     trust_remote_code: bool = False
+    adapter: str | None = None  # a LoRA adapter's Hub id or folder
+    adapter_revision: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
 """Finding out exactly which weights a local model's name stands for, without loading them."""
 
-import json
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 import httpx2
 from huggingface_hub import hf_hub_download
@@ -12,40 +11,51 @@ from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 from reelcheck import locations
 from reelcheck.errors import InputError, SourceUnavailableError
 from reelcheck.models.families import supported_model_types
+from reelcheck.models.types import ADAPTER_CONFIG
+from reelcheck.planning.checkpoint_files import adapter_files, model_files, read_object
 from reelcheck.planning.permissions import Permissions
 from reelcheck.planning.pinned_model import PinnedModel
 from reelcheck.planning.pointers import pointed_at, read_pointer
 from reelcheck.spec_models import ModelSource
 
-_WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
-# All else that can change an answer. A trainer's optimiser state and logs cannot.
-_SETTINGS = ("*.json", "*.jinja", "*.model", "*.py", "merges.txt", "vocab.txt")
-_IGNORED = {"trainer_state.json"}
-_MAX_CONFIG_BYTES = 1 << 24
+_CONFIG = "config.json"
+# With any of these, no merge gives what PEFT's forward pass does.
+_UNMERGEABLE = ("alora_invocation_tokens", "arrow_config", "layer_replication", "megatron_config")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A model or an adapter: a Hub commit, or the files whose digest will stand for one."""
+
+    source: str
+    ref: str
+    commit: str | None = None
+    files: tuple[str, ...] = ()
+    adapter_config: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A Hub commit, or the files of a folder whose digest will stand for one."""
+    source: str  # what `model`, or its pointer file, names
+    base: Part
+    adapter: Part | None = None
 
-    source: str
-    commit: str | None = None
-    files: tuple[str, ...] = ()
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.base.files + (self.adapter.files if self.adapter else ())
 
 
 def find_checkpoint(
     model: ModelSource, earlier: PinnedModel | None, permissions: Permissions | None
 ) -> Checkpoint:
     """`earlier` is what an unfinished run had already resolved this model to."""
-    commit = earlier.revision if earlier and not earlier.in_folder else None
+    finder = _Finder(permissions, _commits(model, earlier) if earlier else {})
     if not model.pointer:
-        return _find(model, commit)
-    target = (earlier.source, commit or "main") if earlier else read_pointer(model.model)
-    named = pointed_at(model, *target)
+        return finder.checkpoint(model)
+    pin = earlier and (earlier.adapter if earlier.adapter and not model.adapter else earlier.base)
+    named = pointed_at(model, *((pin.source, pin.ref) if pin else read_pointer(model.model)))
     try:
-        if permissions:
-            permissions.require_model(named)
-        return _find(named, commit)
+        return finder.checkpoint(named)
     except InputError as error:
         kept = " when this unfinished run began (a run of another name reads it anew)"
         raise InputError(
@@ -53,24 +63,71 @@ def find_checkpoint(
         ) from error
 
 
-def _find(model: ModelSource, commit: str | None) -> Checkpoint:
-    if model.is_location:
-        return _in_folder(model.model.rstrip("/"), model)
-    if "://" in model.model:
-        raise InputError(f"{model.model} is not a Hub id, a folder or an s3:// prefix")
+def _commits(model: ModelSource, earlier: PinnedModel) -> dict[tuple[str, str], str | None]:
+    if earlier.adapter:
+        return {(pin.source, pin.ref): pin.commit for pin in (earlier.base, earlier.adapter)}
+    return {(earlier.source, model.revision): earlier.base.commit}
+
+
+@dataclass(frozen=True)
+class _Finder:
+    permissions: Permissions | None
+    commits: dict[tuple[str, str], str | None]  # by Hub id and ref
+
+    def checkpoint(self, model: ModelSource) -> Checkpoint:
+        if model.adapter:
+            # An adapter ships no code, so it needs neither consent nor a commit.
+            plain = model.model_copy(update={"trust_remote_code": False})
+            adapter = pointed_at(plain, model.adapter, model.adapter_revision)
+            base = self._base(model)
+            return Checkpoint(base.source, base, self._part(adapter, (ADAPTER_CONFIG,)))
+        named = self._part(model, (_CONFIG, ADAPTER_CONFIG))
+        if named.adapter_config is None:
+            return Checkpoint(named.source, named)
+        source = str(named.adapter_config.get("base_model_name_or_path") or "")
+        ref = str(named.adapter_config.get("revision") or "main")
+        try:
+            if not source or source.startswith((".", "~")):
+                raise InputError("that is no Hub id, absolute path or s3:// prefix")
+            return Checkpoint(named.source, self._base(pointed_at(model, source, ref)), named)
+        except InputError as error:
+            raise InputError(
+                f"{named.source} is an adapter whose base_model_name_or_path is {source!r}: "
+                f"{error}. To use another base, give it as `model`, and this as `adapter`"
+            ) from error
+
+    def _base(self, model: ModelSource) -> Part:
+        base = self._part(model, (_CONFIG, ADAPTER_CONFIG))
+        if base.adapter_config is not None:
+            raise InputError(f"{base.source} is itself an adapter, and a base must be a model")
+        return base
+
+    def _part(self, model: ModelSource, configs: tuple[str, ...]) -> Part:
+        """`configs` are the files by which the wanted kinds of part are known."""
+        if self.permissions:
+            self.permissions.require_model(model)
+        if model.is_location:
+            return _in_folder(model.model.rstrip("/"), model.revision, configs)
+        if "://" in model.model:
+            raise InputError(f"{model.model} is not a Hub id, a folder or an s3:// prefix")
+        config = _from_hub(model, self.commits.get((model.model, model.revision)), configs)
+        settings = _read_config(str(config), model.model)
+        # The cache keeps each commit in its own folder.
+        return Part(model.model, model.revision, config.parent.name, adapter_config=settings)
+
+
+def _from_hub(model: ModelSource, commit: str | None, names: tuple[str, ...]) -> Path:
+    """The first of these files that the repository has."""
     try:
-        config = Path(
-            hf_hub_download(model.model, "config.json", revision=commit or model.revision)
-        )
+        return Path(hf_hub_download(model.model, names[0], revision=commit or model.revision))
     except (OSError, ValueError, EntryNotFoundError) as error:
+        if isinstance(error, EntryNotFoundError) and not _is_outage(error) and names[1:]:
+            return _from_hub(model, commit, names[1:])
         cause = " ".join(str(error).split())
         raise (SourceUnavailableError if _is_outage(error) else InputError)(
             f"{model.model} is not a folder, and its revision {model.revision} cannot be fetched "
             f"from the Hub: {cause}"
         ) from error
-    _require_supported(str(config), model)
-    # The cache keeps each commit in its own folder.
-    return Checkpoint(model.model, commit=config.parent.name)
 
 
 def _is_outage(error: BaseException) -> bool:
@@ -81,27 +138,36 @@ def _is_outage(error: BaseException) -> bool:
     return isinstance(cause, httpx2.TransportError)
 
 
-def _in_folder(folder: str, model: ModelSource) -> Checkpoint:
-    if model.revision != "main":
-        raise InputError(f"{folder} is a folder, which has no revision {model.revision}")
-    names = set(locations.names_in(folder)) - _IGNORED
-    if "config.json" not in names:
-        raise InputError(f"{folder} is not a folder with a config.json")
-    _require_supported(f"{folder}/config.json", model)
-    weights, settings = (
-        [name for name in sorted(names) if any(fnmatchcase(name, p) for p in patterns)]
-        for patterns in (_WEIGHTS, _SETTINGS)
-    )
-    if not weights:
-        raise InputError(f"{folder} holds no weights")
-    return Checkpoint(folder, files=tuple(f"{folder}/{name}" for name in [*weights, *settings]))
+def _in_folder(folder: str, ref: str, configs: tuple[str, ...]) -> Part:
+    if ref != "main":
+        raise InputError(f"{folder} is a folder, which has no revision {ref}")
+    names = set(locations.names_in(folder))
+    if not names:
+        raise InputError(f"{folder} is not a folder with a {configs[0]}")
+    if _CONFIG not in configs or any(name.startswith("adapter_") for name in names):
+        files = adapter_files(folder, names)
+        settings = _read_config(f"{folder}/{ADAPTER_CONFIG}", folder)
+    else:
+        settings = _read_config(f"{folder}/{_CONFIG}", folder) if _CONFIG in names else None
+        files = model_files(folder, names)
+    return Part(folder, ref, None, tuple(f"{folder}/{name}" for name in files), settings)
 
 
-def _require_supported(config: str, model: ModelSource) -> None:
+def _read_config(location: str, source: str) -> dict[str, Any] | None:
+    """Refuse what cannot be scored. Only an adapter's settings are of further use."""
     try:
-        model_type = str(json.loads(locations.read_bytes(config, _MAX_CONFIG_BYTES))["model_type"])
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"the config.json of {model.model} gives no model_type") from error
-    if model_type not in supported_model_types():
+        config = read_object(location)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+    if location.endswith(ADAPTER_CONFIG):
+        if (kind := config.get("peft_type")) != "LORA":
+            raise InputError(f"{source} is an adapter of type {kind}; only LORA is supported")
+        if features := [name for name in _UNMERGEABLE if config.get(name)]:
+            raise InputError(f"{source} uses {features[0]}, and so cannot be merged into its base")
+        return config
+    if "model_type" not in config:
+        raise InputError(f"the config.json of {source} gives no model_type")
+    if (model_type := str(config["model_type"])) not in supported_model_types():
         supported = ", ".join(sorted(supported_model_types()))
-        raise InputError(f"{model.model} is of type {model_type}; supported are {supported}")
+        raise InputError(f"{source} is of type {model_type}; supported are {supported}")
+    return None

@@ -6,10 +6,10 @@ from pathlib import Path
 from reelcheck import digests
 from reelcheck.errors import noting
 from reelcheck.models.types import SCORER_VERSION, Precision
-from reelcheck.planning.checkpoints import Checkpoint, find_checkpoint
+from reelcheck.planning.checkpoints import Checkpoint, Part, find_checkpoint
 from reelcheck.planning.files import FileVersion
 from reelcheck.planning.permissions import Permissions
-from reelcheck.planning.pinned_model import FOLDER_REVISION, PinnedModel
+from reelcheck.planning.pinned_model import FOLDER_REVISION, Lora, Pin, PinnedModel
 from reelcheck.planning.plan import Plan
 from reelcheck.spec import EvaluationSpec
 from reelcheck.spec_models import ModelSource
@@ -23,7 +23,8 @@ def find_checkpoints(
     problems: list[str],
 ) -> dict[str, Checkpoint]:
     def wish(model: ModelSource) -> tuple[object, ...]:
-        return model.model, model.revision, model.pointer, model.trust_remote_code
+        adapter = (model.adapter, model.adapter_revision)
+        return model.model, model.revision, model.pointer, model.trust_remote_code, *adapter
 
     pins = {wish(unfinished.sources[m.name]): m for m in unfinished.models} if unfinished else {}
     found: dict[tuple[object, ...], Checkpoint] = {}
@@ -55,16 +56,24 @@ def pin_model(
     files: Sequence[FileVersion],
     precision: Precision,
 ) -> PinnedModel:
-    contents = {Path(file.location).name: file.checksum for file in files}
-    revision = checkpoint.commit or FOLDER_REVISION + digests.of_values(contents)
+    base = _pin(checkpoint.base, files)
+    lora = Lora(adapter=_pin(checkpoint.adapter, files), base=base) if checkpoint.adapter else None
+    revision = (lora or base).revision
     settings = (precision, model.frame_size, model.route, model.trust_remote_code)
     return PinnedModel(
         name=name,
         source=checkpoint.source,
         revision=revision,
+        lora=lora,
         precision=precision,
         frame_size=model.frame_size,
         route=model.route,
         trust_remote_code=model.trust_remote_code,
         key=digests.of_values(revision, *settings, SCORER_VERSION, DECODER_VERSION),
     )
+
+
+def _pin(part: Part, files: Sequence[FileVersion]) -> Pin:
+    contents = {Path(f.location).name: f.checksum for f in files if f.location in part.files}
+    revision = part.commit or FOLDER_REVISION + digests.of_values(contents)
+    return Pin(source=part.source, ref=part.ref, revision=revision)

@@ -11,6 +11,7 @@ from reelcheck.models.types import Prompt
 from reelcheck.planning.pinned_model import PinnedModel
 from reelcheck.providers.pricing import Tariff
 from reelcheck.reliability.responses import Subject
+from reelcheck.report.official_schema import Quirk
 from reelcheck.schema import Document, Shape
 from reelcheck.spec import PRIMARY, RESOLVER, Dataset, Panel, Routing, TargetCheck, named_models
 from reelcheck.spec_models import ModelSource
@@ -28,6 +29,9 @@ class Plan(Document):
     namespace: str
     name: str
     dataset: Dataset
+    dataset_commits: dict[str, str]
+    """Each of the dataset's hf:// locations, at the commit that was read."""
+    quirks: list[Quirk]
     panel: Panel | None
     routing: Routing | None
     """Without its budget, which may change during a run."""
@@ -37,7 +41,7 @@ class Plan(Document):
     tariffs: dict[str, Tariff | None]
     development: list[PinnedRun]
     checksums: dict[str, str]
-    """Of the questions and the two label files, taken before any model loads."""
+    """Of the questions, the labels and a benchmark's roster, taken before any model loads."""
 
     @property
     def sources(self) -> dict[str, ModelSource]:
@@ -67,7 +71,9 @@ class Clip:
 
     @property
     def key(self) -> str:
-        return digests.of_values(self.media_checksum, self.window.start, self.window.end)
+        window = self.window
+        cut_off = () if window.end_frame is None else (window.end_frame,)
+        return digests.of_values(self.media_checksum, window.start, window.end, *cut_off)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +108,7 @@ _QUESTIONS = pa.schema(
         ("options", pa.list_(pa.string())),
         ("start", pa.float64()),
         ("end", pa.float64()),
+        ("end_frame", pa.int64()),
     ]
 )
 
@@ -113,6 +120,7 @@ def questions_to_bytes(questions: Sequence[PlannedQuestion]) -> bytes:
     columns["options"] = [q.prompt.options for q in questions]
     columns["start"] = [q.clip.window.start for q in questions]
     columns["end"] = [q.clip.window.end for q in questions]
+    columns["end_frame"] = [q.clip.window.end_frame for q in questions]
     return parquet.to_bytes(pa.table(columns, schema=_QUESTIONS))
 
 
@@ -124,7 +132,7 @@ def read_questions(run: layout.Run, plan: Plan) -> list[PlannedQuestion]:
     content = read_sealed(run.store, layout.QUESTIONS, plan.checksums[layout.QUESTIONS])
     return [
         PlannedQuestion(
-            clip=Clip(row["media_checksum"], Window(row["start"], row["end"])),
+            clip=Clip(row["media_checksum"], Window(row["start"], row["end"], row["end_frame"])),
             prompt=Prompt(row["question"], tuple(row["options"])),
             **{field: row[field] for field in _TEXT_FIELDS},
         )

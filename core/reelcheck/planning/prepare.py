@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from reelcheck import digests, locations
 from reelcheck.datasets.labels import labels_to_bytes
-from reelcheck.datasets.table import read_table
-from reelcheck.datasets.types import QuestionSet
+from reelcheck.datasets.read import find_format
 from reelcheck.errors import InputError, IntegrityError, noting, raise_problems
 from reelcheck.planning import grouping
-from reelcheck.planning.files import FileVersion, checksum_files, stamp_files
+from reelcheck.planning.files import FileVersion, checksum_files, checksum_videos
 from reelcheck.planning.permissions import Permissions
 from reelcheck.planning.pins import find_checkpoints, pin_model, precision_of
 from reelcheck.planning.plan import (
@@ -20,12 +19,17 @@ from reelcheck.planning.plan import (
     questions_to_bytes,
     read_plan,
 )
+from reelcheck.planning.roster import roster_to_bytes
+from reelcheck.planning.survey import survey_dataset
 from reelcheck.providers.pricing import Tariff, tariff_of
 from reelcheck.reliability.development import LabelledRun, require_usable
 from reelcheck.reliability.sealing import open_labelled_run
-from reelcheck.spec import Dataset, Evaluation, EvaluationSpec, named_models
+from reelcheck.report.official_schema import Quirk
+from reelcheck.spec import Evaluation, EvaluationSpec, named_models
 from reelcheck.store import layout
 from reelcheck.store.layout import History, Namespace, Run
+
+_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -52,27 +56,37 @@ def prepare(
     spec, history = evaluation.spec, namespace.history(evaluation.metadata.name)
     unfinished = _unfinished_plan(history)
     problems: list[str] = []
-    table, videos, stamps = _survey_dataset(spec.dataset, permissions, problems)
+    commits = unfinished.dataset_commits if unfinished else {}
+    survey = survey_dataset(spec.dataset, commits, permissions, problems)
     checkpoints = find_checkpoints(spec, unfinished, permissions, problems)
     development = _pin_development(spec, namespace, unfinished, problems)
     tariffs = _find_tariffs(spec, problems)
     raise_problems(problems)
 
-    for checkpoint in checkpoints.values():
-        stamps |= {file: locations.stamp(file) for file in checkpoint.files}
+    media = checksum_videos(survey.stamps, survey.rates, namespace.checksums)
+    videos = {video: media[location] for video, location in survey.videos.items()}
+    stamps = {file: locations.stamp(file) for found in checkpoints.values() for file in found.files}
     files = checksum_files(stamps, namespace.checksums)
     weights = {name: [files[file] for file in found.files] for name, found in checkpoints.items()}
-    checksums = {video: files[location].checksum for video, location in videos.items()}
-    questions = grouping.place_questions(table.questions, table.answers, checksums, spec, history)
+    checksums = {video: version.checksum for video, version in videos.items()}
+    table = survey.found
+    questions = grouping.place_questions(survey.asked, table.answers, checksums, spec, history)
     objects = {
         layout.QUESTIONS: questions_to_bytes(questions),
         layout.PILOT_LABELS: _labels(questions, table.answers, "pilot"),
         layout.TEST_LABELS: _labels(questions, table.answers, "test"),
     }
+    if find_format(spec.dataset.format).metrics:
+        objects[layout.ROSTER] = roster_to_bytes(table.questions)
     plan = Plan(
         namespace=namespace.name,
         name=history.name,
         dataset=spec.dataset,
+        dataset_commits=survey.commits,
+        quirks=[
+            Quirk(rule=rule, questions=len(ids), examples=sorted(ids)[:_EXAMPLES])
+            for rule, ids in sorted(table.quirks.items())
+        ],
         panel=spec.panel,
         routing=spec.routing and spec.routing.model_copy(update={"budget_usd": None}),
         tariffs=tariffs,
@@ -95,8 +109,7 @@ def prepare(
     split_given = any(q.side for q in table.questions if q.question_id in table.answers)
     if not split_given:
         warnings += grouping.imbalance_warnings(questions, spec.target_check)
-    versions = {video: files[location] for video, location in videos.items()}
-    return Prepared(plan, questions, objects, versions, weights, warnings, split_given)
+    return Prepared(plan, questions, objects, videos, weights, warnings, split_given)
 
 
 def commit(prepared: Prepared, history: History) -> Run:
@@ -116,34 +129,6 @@ def open_development(namespace: Namespace, pinned: PinnedRun) -> LabelledRun:
     if read_plan(run).panel is None:
         raise InputError(f"development run {run.reference} has no panel")
     return open_labelled_run(run.reference, run.results(pinned.manifest), run.store)
-
-
-def _survey_dataset(
-    dataset: Dataset, permissions: Permissions | None, problems: list[str]
-) -> tuple[QuestionSet, dict[str, str], dict[str, str]]:
-    """The table, where each of its videos is, and each such file's stamp."""
-    table = QuestionSet([], {}, {}, [], [])
-    with noting(problems, "dataset.questions"):
-        if permissions:
-            permissions.require_location(dataset.questions)
-        table = read_table(dataset.questions, dataset.answer_format)
-    problems.extend(table.problems)
-
-    base = dataset.videos or locations.parent(dataset.questions)
-    videos = {}
-    for video, place in table.videos.items():
-        with noting(problems, f"{dataset.questions}, {place}"):
-            location = locations.resolve(video, base)
-            if permissions:
-                permissions.require_location(location)
-            videos[video] = location
-    stamps = stamp_files(set(videos.values()))
-    problems.extend(
-        f"{dataset.questions}, {table.videos[video]}: video {stamps[location]}"
-        for video, location in videos.items()
-        if isinstance(stamps[location], InputError)
-    )
-    return table, videos, {file: stamp for file, stamp in stamps.items() if isinstance(stamp, str)}
 
 
 def _find_tariffs(spec: EvaluationSpec, problems: list[str]) -> dict[str, Tariff | None]:

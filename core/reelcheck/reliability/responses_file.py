@@ -1,12 +1,15 @@
 """Reading anyone's saved probabilities."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from reelcheck.datasets.resaved import GAPS, Place, read_id
 from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import LETTERS, Side
 from reelcheck.errors import raise_problems
+from reelcheck.reliability import published
 from reelcheck.reliability.responses import BASE_VIEW, Response
 from reelcheck.tables import Row, RowError, Table
 
@@ -14,11 +17,11 @@ MAX_MODELS = 32
 MAX_VIEWS = 32
 # Wide enough for five probabilities that were each rounded to two digits.
 _SUM_TOLERANCE = 0.03
-# Rows this close to 1 were never rounded, and stay as they are, bit for bit.
-_FLOAT_ERROR = 1e-12
-# As R and numpy write a gap. A real option that is lost so fails the check of the sum.
-_NO_SUCH_OPTION = ("NA", "NaN", "nan")
+# Rows this close to 1 are a float32 softmax. Scaling them would reorder the surest answers.
+_FLOAT_ERROR = 1e-6
 _COLUMNS = tuple(f"p_{letter.lower()}" for letter in LETTERS)
+_REQUIRED = ("question_id", "group_id", "model", "view", "p_a", "p_b")
+_OPTIONAL = ("split", "category", "media_checksum", "model_revision", "frame_budget", *_COLUMNS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,44 +35,79 @@ class QuestionFacts:
     media_checksum: str | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class SavedResponses:
-    questions: dict[str, QuestionFacts]
-    responses: list[Response]
-    warnings: list[str]
+    source: str
+    questions: dict[str, QuestionFacts] = field(default_factory=dict)
+    responses: list[Response] = field(default_factory=list)
+    videos: dict[str, str] = field(default_factory=dict)  # of the paper's records, by question
+    warnings: list[str] = field(default_factory=list)
 
 
-def read_responses(location: str) -> SavedResponses:
-    table = Table(location, ("question_id", "group_id", "model", "view", "p_a", "p_b"))
-    questions: dict[str, QuestionFacts] = {}
-    first_places: dict[str, str] = {}
-    places: dict[tuple[str, str, str], str] = {}
-    responses = []
-    for row in table:
-        with table.reporting(row.place):
-            key, model = row.required_text("question_id"), row.required_text("model")
-            response = Response(key, model, row.required_text("view").lower(), _probabilities(row))
-            facts = QuestionFacts(
-                row.required_text("group_id"),
-                read_side(row),
-                len(response.probabilities),
-                row.text("category"),
-                row.text("media_checksum"),
-            )
-            earlier = places.setdefault((key, model, response.view), row.place)
-            if earlier != row.place:
-                raise RowError(f"the same question, model and view as on {earlier}")
-            first_places.setdefault(key, row.place)
-            _require_same(facts, questions.setdefault(key, facts), first_places[key])
-            responses.append(response)
-    raise_problems(table.problems)
-    raise_problems([f"{location}: {problem}" for problem in _panel_problems(responses)])
-    optional = ("split", "category", "media_checksum", *_COLUMNS)
-    return SavedResponses(questions, responses, table.unused_columns(optional, "responses"))
+def read_responses(locations: Sequence[str]) -> SavedResponses:
+    """Several files are read as one table."""
+    others = f" and {len(locations) - 1} more" if len(locations) > 1 else ""
+    reader = _Reader(SavedResponses(locations[0] + others))
+    raise_problems([problem for location in locations for problem in reader.read(location)])
+    saved = reader.saved
+    raise_problems([f"{saved.source}: {problem}" for problem in _panel_problems(saved.responses)])
+    saved.warnings = list(dict.fromkeys(saved.warnings))
+    return saved
+
+
+class _Reader:
+    def __init__(self, saved: SavedResponses) -> None:
+        self.saved = saved
+        self._calls: dict[tuple[str, str, str], Place] = {}
+        self._questions: dict[str, Place] = {}
+        self._settings: dict[tuple[str, str], tuple[str, Place]] = {}
+
+    def read(self, location: str) -> list[str]:
+        """The file's problems."""
+        is_published = published.holds_records(location)
+        table = Table(location, published.FIELDS if is_published else _REQUIRED)
+        for row in table:
+            with table.reporting(row.place):
+                ours = published.as_response(row, _COLUMNS) if is_published else row
+                key = self._add(ours, Place(location, row.place))
+                if is_published:
+                    self.saved.videos[key] = self.saved.questions[key].group_id
+        if not is_published:
+            self.saved.warnings += table.unused_columns(_OPTIONAL, "responses")
+        return table.problems
+
+    def _add(self, row: Row, here: Place) -> str:
+        key, model = read_id(row, "question_id"), row.required_text("model")
+        response = Response(key, model, row.required_text("view").lower(), _probabilities(row))
+        facts = QuestionFacts(
+            read_id(row, "group_id"),
+            None if row.text("split") in GAPS else read_side(row),
+            len(response.probabilities),
+            row.text("category"),
+            None if row.text("media_checksum") in GAPS else row.text("media_checksum"),
+        )
+        # One name must not cover two checkpoints, nor one view two numbers of frames.
+        self._require_one(row, "model_revision", f"model {model}", here)
+        self._require_one(row, "frame_budget", f"view {response.view} of {model}", here)
+        if (earlier := self._calls.setdefault((key, model, response.view), here)) != here:
+            raise RowError(f"the same question, model and view as on {earlier.seen_from(here)}")
+        first = self._questions.setdefault(key, here)
+        _require_same(facts, self.saved.questions.setdefault(key, facts), first.seen_from(here))
+        self.saved.responses.append(response)
+        return key
+
+    def _require_one(self, row: Row, column: str, subject: str, here: Place) -> None:
+        if (value := row.text(column)) is not None:
+            first, place = self._settings.setdefault((column, subject), (value, here))
+            if value != first:
+                raise RowError(
+                    f"{column} is {value!r}, but {first!r} for {subject} on {place.seen_from(here)}"
+                )
 
 
 def _probabilities(row: Row) -> tuple[float, ...]:
-    filled = (c for c in _COLUMNS if c in row.cells and row.cells[c] not in _NO_SUCH_OPTION)
+    # A real option that is lost as a gap fails the check of the sum.
+    filled = (c for c in _COLUMNS if c in row.cells and row.cells[c] not in GAPS)
     given = {column: p for column in filled if (p := row.number(column)) is not None}
     if len(given) < 2 or tuple(given) != _COLUMNS[: len(given)]:
         raise RowError("needs a probability for each option, from p_A on and with no gap")
@@ -82,9 +120,9 @@ def _probabilities(row: Row) -> tuple[float, ...]:
 
 def _require_same(facts: QuestionFacts, first: QuestionFacts, first_place: str) -> None:
     if facts != first:
-        field = next(f for f in facts.__slots__ if getattr(facts, f) != getattr(first, f))
+        name = next(f for f in facts.__slots__ if getattr(facts, f) != getattr(first, f))
         raise RowError(
-            f"{field} is {getattr(facts, field)!r}, but {getattr(first, field)!r} "
+            f"{name} is {getattr(facts, name)!r}, but {getattr(first, name)!r} "
             f"for the same question on {first_place}"
         )
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from reelcheck.reliability.decision import DevelopmentUse, ModelDecision
+from reelcheck.report.official_schema import Benchmark, Quirk
 from reelcheck.report.routing_schema import RoutingReport
 from reelcheck.schema import Document, Shape
 
@@ -117,6 +118,9 @@ class Origin(Shape):
     failures: list[Failure] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
     routing: RoutingReport | None = None
+    benchmark: Benchmark | None = None
+    quirks: list[Quirk] = Field(default_factory=list)
+    dataset_commits: dict[str, str] = Field(default_factory=dict)
 
     def extended(self, warnings: Sequence[str], **fields: Any) -> Self:
         return self.model_copy(update=fields | {"warnings": [*self.warnings, *warnings]})

@@ -11,6 +11,7 @@ from reelcheck.store.documents import find_document
 
 PLAN = "plan.json"
 QUESTIONS = "questions.parquet"
+ROSTER = "roster.parquet"
 PILOT_LABELS = "pilot-labels.parquet"
 TEST_LABELS = "test-labels.parquet"
 FAILURES = "failures.parquet"
@@ -24,6 +25,7 @@ PILOT_SCORES = "pilot-scores.parquet"
 SEAL = "seal.json"
 PREDICTIONS = "predictions.parquet"
 ROUTING = "routing.parquet"
+SUBMISSIONS = "submissions"
 REPORT_JSON = "report.json"
 REPORT_HTML = "report.html"
 

@@ -24,7 +24,7 @@ def find_segment(path: Path, window: Window) -> Segment:
     frames = timeline.frames_in(window)
     if not frames:
         until = "the end" if window.end is None else f"{window.end:g} s"
-        until += f", before frame {window.end_frame}" if window.end_frame else ""
+        until += "" if window.end_frame is None else f", before frame {window.end_frame}"
         length = timeline.seconds(len(timeline.stamps))
         raise VideoError(
             f"no frame lies between {window.start:g} s and {until}; the video is {length:g} s long"

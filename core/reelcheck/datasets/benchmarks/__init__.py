@@ -1,0 +1,1 @@
+"""One module for each benchmark, named after its format. Each has a `FORMAT`."""

@@ -1,0 +1,161 @@
+"""MVBench: a file for each task, on the videos of eleven other datasets."""
+
+import re
+from dataclasses import dataclass
+from itertools import count
+from pathlib import PurePosixPath
+
+from reelcheck import locations
+from reelcheck.datasets.cells import frame_rate, gold_text, listed_options, window_of
+from reelcheck.datasets.format import Format, accuracy, mean_over_categories
+from reelcheck.datasets.reading import Reading
+from reelcheck.datasets.types import Copy, Question
+from reelcheck.errors import InputError
+from reelcheck.tables import Row
+from reelcheck.video.types import Window
+
+
+@dataclass(frozen=True)
+class _Collection:
+    folder: str
+    tasks: str
+    # What to drop from a file's stem to get its source video.
+    clip_mark: str = "$"
+    # In the Hub's `video` revision, where all is MP4 and each window is a file.
+    converted: str | None = None
+    has_windows: bool = False
+    # Its groups are named as in `star` and `perception-test`, so that a leak from them shows.
+    keeps_ids: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.folder.partition("/")[0]
+
+
+_SEGMENT = r"(_\d+(\.\d+)?){2}$"
+_COLLECTIONS = (
+    _Collection(
+        "star/Charades_v1_480",
+        "action_sequence action_prediction object_interaction",
+        _SEGMENT,
+        "star/Charades_segment",
+        has_windows=True,
+        keeps_ids=True,
+    ),
+    _Collection(
+        "sta/sta_video",
+        "action_localization",
+        _SEGMENT,
+        "sta/sta_video_segment",
+        has_windows=True,
+        keeps_ids=True,
+    ),
+    _Collection(
+        "tvqa/frames_fps3_hq",
+        "episodic_reasoning",
+        "_seg.*",
+        "tvqa/video_fps3_hq_segment",
+        has_windows=True,
+    ),
+    _Collection(
+        "perception/videos",
+        "object_shuffle action_count state_change character_order",
+        keeps_ids=True,
+    ),
+    _Collection(
+        "clevrer/video_validation",
+        "object_existence moving_direction moving_count moving_attribute counterfactual_inference",
+    ),
+    _Collection("ssv2_video", "action_antonym", converted="ssv2_video_mp4"),
+    _Collection("nturgbd", "fine_grained_pose", r"C\d{3}", "nturgbd_convert"),  # three cameras
+    _Collection("Moments_in_Time_Raw/videos", "fine_grained_action", r"_\d+$"),
+    _Collection("FunQA_test/test", "unexpected_action", _SEGMENT),
+    _Collection("scene_qa/video", "scene_transition", r"_\d+$"),
+    _Collection("vlnqa", "egocentric_navigation", r"_frame\d+$"),
+)
+_TASKS = {task: collection for collection in _COLLECTIONS for task in collection.tasks.split()}
+_FRAMES_A_SECOND = 3
+_VIDEO_SUFFIX = r"\.(mp4|webm|avi)$"
+
+
+def _read(reading: Reading) -> None:
+    files = _task_files(reading)
+    for task, location in sorted(files.items()):
+        _read_task(reading, task, location)
+    if len(files) < len(_TASKS):
+        reading.found.warnings.append(
+            f"Only {len(files)} of MVBench's {len(_TASKS)} tasks were found, so the mean is not "
+            "the benchmark's."
+        )
+
+
+def _task_files(reading: Reading) -> dict[str, str]:
+    candidates = [reading.location]
+    if reading.is_folder:
+        folders = (reading.folder, f"{reading.folder}/json")
+        candidates = [f"{at}/{name}" for at in folders for name in sorted(locations.names_in(at))]
+    files: dict[str, str] = {}
+    for location in candidates:
+        task, dot, _ = PurePosixPath(location).name.lower().partition(".")
+        if dot and task in _TASKS and files.setdefault(task, location) != location:
+            raise InputError(f"{files[task]} and {location} are both the task {task}")
+    if not files:
+        raise InputError(
+            f"{reading.location}: must be a file that is named after its task, such as "
+            "action_count.json, or a folder of them"
+        )
+    return files
+
+
+def _read_task(reading: Reading, task: str, location: str) -> None:
+    table = reading.table("video", "question", "candidates", location=location)
+    positions = count()
+    reading.take(table, lambda row: _question(row, task, next(positions)))
+
+
+def _question(row: Row, task: str, position: int) -> tuple[Question, str | None]:
+    collection, name = _TASKS[task], row.required_text("video")
+    stem = re.sub(_VIDEO_SUFFIX, "", name)
+    source = re.sub(collection.clip_mark, "", PurePosixPath(stem).name)
+    window, (video, *copies) = _footage(row, collection, name, stem)
+    options = listed_options(row, "candidates")
+    question = Question(
+        question_id=f"{task}_{position}",
+        video=video.video,
+        question=row.required_text("question"),
+        options=options,
+        window=window,
+        category=task,
+        collection=collection.name,
+        group_id=source if collection.keeps_ids else f"{collection.name}/{source}",
+        fps=(frame_rate(row, "fps") or _FRAMES_A_SECOND) if name == stem else None,
+        copies=tuple(copies),
+    )
+    return question, gold_text(row, "answer", options)
+
+
+def _footage(row: Row, collection: _Collection, name: str, stem: str) -> tuple[Window, list[Copy]]:
+    """Never the bare name: CLEVRER and Perception Test have videos that are called the same."""
+    window, paths = Window(), [Copy(f"{collection.folder}/{name}")]
+    if not collection.has_windows:
+        paths += [Copy(f"{collection.converted}/{stem}.mp4")] if collection.converted else []
+    elif _is_segment(row, collection, name, stem):
+        paths = [Copy(f"{collection.converted}/{name}")]
+    else:
+        window = window_of(row, required=True)
+        segment = f"{stem}_{row.text('start')}_{row.text('end')}.mp4"
+        paths.append(Copy(f"{collection.converted}/{segment}", trimmed=True))
+    prefixes = ("", "video/", "data0613/", "video/data0613/")
+    return window, [Copy(at + path.video, path.trimmed) for at in prefixes for path in paths]
+
+
+def _is_segment(row: Row, collection: _Collection, name: str, stem: str) -> bool:
+    """A row of the `video` revision. It may still have the times at which it was cut."""
+    if not (row.text("start") or row.text("end")):
+        return True
+    return name != stem if collection.name == "tvqa" else bool(re.search(_SEGMENT, stem))
+
+
+FORMAT = Format(
+    "MVBench", _read, metrics={"Mean over tasks": mean_over_categories, "Accuracy": accuracy}
+)

@@ -1,0 +1,115 @@
+"""A row's options, gold answer and window, as formats commonly write them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from reelcheck.datasets.option_lists import as_list
+from reelcheck.datasets.types import LETTERS
+from reelcheck.tables import Row, RowError, as_text
+from reelcheck.video.types import Window
+
+_CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_MAX_FPS = 1000
+_MAX_WHOLE_NUMBER = 2**31 - 1
+
+
+def options_of(cells: Iterable[Any], fewest: int = 1) -> tuple[str, ...]:
+    options = [as_text(cell, "each option") for cell in cells]
+    if not fewest <= len(options) <= len(LETTERS):
+        raise RowError(f"has {len(options)} options; a question needs {fewest} to {len(LETTERS)}")
+    if None in options:
+        raise RowError(f"option {LETTERS[options.index(None)]} is empty")
+    return _without_own_letters([option for option in options if option])
+
+
+def listed_options(row: Row, column: str) -> tuple[str, ...]:
+    return options_of(as_list(row.cells.get(column)))
+
+
+def _without_own_letters(options: list[str]) -> tuple[str, ...]:
+    """Drop `A. `, `B. `, ... when every option starts with its own, as the prompt adds them."""
+    bare = []
+    for letter, option in zip(LETTERS, options, strict=False):
+        starts = (f"{letter}. ", f"{letter}) ", f"({letter}) ")
+        start = next(filter(option.startswith, starts), None)
+        if start is None:
+            return tuple(options)
+        bare.append(option.removeprefix(start).strip())
+    return tuple(bare)
+
+
+def lettered_lines(text: str) -> tuple[str, tuple[str, ...]]:
+    """What comes before the lines `A. ...`, `B. ...`, and the options in them."""
+    parts = re.split(r"^[ \t]*([A-Z])\.", text, flags=re.MULTILINE)
+    letters = "".join(parts[1::2])
+    if len(letters) < 2 or not LETTERS.startswith(letters):
+        found = ", ".join(letters) or "none"
+        raise RowError(f"needs its options on lines that start with A., B., ...; found: {found}")
+    return parts[0].strip(), options_of(parts[2::2])
+
+
+def gold_letter(row: Row, column: str, options: Sequence[str]) -> str | None:
+    text = row.text(column)
+    if text is not None and text.upper() not in tuple(LETTERS[: len(options)]):
+        raise RowError(f"{column} is {text!r}, not a letter from A to {LETTERS[len(options) - 1]}")
+    return text and text.upper()
+
+
+def gold_index(row: Row, column: str, options: Sequence[str]) -> str | None:
+    index = whole_number(row, column, 0)
+    if index is not None and index >= len(options):
+        raise RowError(f"{column} is {index}, not an index from 0 to {len(options) - 1}")
+    return None if index is None else LETTERS[index]
+
+
+def gold_text(row: Row, column: str, options: Sequence[str]) -> str | None:
+    """Where two options have that text, the first."""
+    text = row.text(column)
+    if text is not None and text not in options:
+        raise RowError(f"{column} is {text!r}, which is not the text of an option")
+    return None if text is None else LETTERS[options.index(text)]
+
+
+def whole_number(row: Row, column: str, least: int) -> int | None:
+    number = row.number(column)
+    if number is None:
+        return None
+    text = row.required_text(column)
+    is_whole = number.is_integer() and not _THOUSANDS.fullmatch(text)
+    if not (is_whole and least <= number <= _MAX_WHOLE_NUMBER):
+        raise RowError(f"{column} is {text!r}, not a plain whole number of at least {least}")
+    return int(number)
+
+
+def frame_rate(row: Row, column: str) -> float | None:
+    rate = row.number(column)
+    if rate is not None and not 1 / _MAX_FPS <= rate <= _MAX_FPS:
+        raise RowError(f"{column} is {rate:g}, not a rate from {1 / _MAX_FPS} to {_MAX_FPS}")
+    return rate
+
+
+def window_of(row: Row, first: str = "start", last: str = "end", required: bool = False) -> Window:
+    start, end = _seconds(row, first), _seconds(row, last)
+    if required and None in (start, end):
+        raise RowError(f"{first if start is None else last} is empty")
+    start = start or 0.0
+    if start < 0:
+        raise RowError(f"{first} is {start:g}, before the video begins")
+    if end is not None and end <= start:
+        raise RowError(f"{last} ({end:g}) must be after {first} ({start:g})")
+    return Window(start, end)
+
+
+def _seconds(row: Row, column: str) -> float | None:
+    text = row.text(column) or ""
+    if clock := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = clock.groups("0")
+        return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
+    if "," in text and _THOUSANDS.fullmatch(text):
+        readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
+        raise RowError(
+            f"{column} is {text!r}, which could be {readings} seconds; write one of those"
+        )
+    return row.number(column)

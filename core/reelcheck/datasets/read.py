@@ -1,0 +1,41 @@
+"""From a spec's dataset to its questions, in whichever format."""
+
+from collections.abc import Callable
+from importlib import import_module
+from importlib.metadata import entry_points
+
+from reelcheck.datasets.format import Format
+from reelcheck.datasets.reading import Reading
+from reelcheck.datasets.selection import select
+from reelcheck.datasets.types import QuestionSet
+from reelcheck.errors import InputError
+from reelcheck.spec import FORMATS, Dataset
+
+ENTRY_POINTS = "reelcheck.formats"
+
+
+def read_dataset(
+    dataset: Dataset, require_allowed: Callable[[str], None] = lambda _location: None
+) -> QuestionSet:
+    read = find_format(dataset.format).read
+    reading = Reading(dataset, require_allowed)
+    read(reading)
+    return select(reading)
+
+
+def find_format(name: str) -> Format:
+    if name in FORMATS:
+        module = name if name == "table" else f"benchmarks.{name.replace('-', '_')}"
+        found: Format = import_module(f"reelcheck.datasets.{module}").FORMAT
+        return found
+    installed = entry_points(group=ENTRY_POINTS)
+    if name not in installed.names:
+        known = ", ".join([*FORMATS, *sorted(installed.names)])
+        raise InputError(f"no installed package has the format {name}; there are {known}")
+    try:
+        loaded = installed[name].load()
+    except Exception as error:
+        raise InputError(f"the format {name} cannot be loaded: {error!r}") from error
+    if not isinstance(loaded, Format):
+        raise InputError(f"the format {name} is {installed[name].value}, which is no Format")
+    return loaded

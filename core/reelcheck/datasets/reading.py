@@ -1,0 +1,130 @@
+"""What a format is given: the dataset's files, and somewhere to put the questions it finds."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+from reelcheck import locations
+from reelcheck.datasets.types import Question, QuestionSet
+from reelcheck.errors import InputError
+from reelcheck.spec import Dataset
+from reelcheck.tables import Row, RowError, Table, Unnest
+
+MAX_QUESTIONS = 5_000_000
+MAX_PROMPT_CHARACTERS = 50_000
+
+ONE_OPTION = (
+    "It has one option. No model is asked; the benchmark's metric counts it right, and all other "
+    "figures leave it out."
+)
+REPEATED_OPTION = (
+    "Two options have the same text. Both are kept and scored by letter; a gold answer that is "
+    "given as text means the first."
+)
+
+T = TypeVar("T")
+
+
+class Reading:
+    def __init__(self, dataset: Dataset, require_allowed: Callable[[str], None]) -> None:
+        """`require_allowed` raises `InputError` for a location that may not be read."""
+        require_allowed(dataset.questions)
+        self.dataset = dataset
+        self.location = dataset.questions.rstrip("/")
+        self.is_folder = not locations.is_file(self.location)
+        self.folder = self.location if self.is_folder else locations.parent(self.location) or "."
+        # Benchmarks keep their annotations beside the videos' folders, or one level further in.
+        self.found = QuestionSet(video_folders=(self.folder, *_within_reach([".."], self.folder)))
+        self._require_allowed = require_allowed
+        self._places: dict[str, str] = {}
+
+    def table(
+        self,
+        *required: str,
+        any_of: Sequence[str] = (),
+        location: str | None = None,
+        aliases: Mapping[str, str] | None = None,
+        unnest: Unnest | None = None,
+    ) -> Table:
+        """The questions file, or another. Its bad rows are named along with all the others."""
+        location = location or self.location
+        self._require_allowed(location)
+        table = Table(location, required, aliases, unnest, any_of)
+        table.problems = self.found.problems
+        return table
+
+    def take(self, table: Table, convert: Callable[[Row], tuple[Question, str | None]]) -> None:
+        """Add the question and gold letter that `convert` makes of each row."""
+        for row in table:
+            with table.reporting(row.place):
+                self.add(table, row.place, *convert(row))
+
+    def add(self, table: Table, place: str, question: Question, answer: str | None) -> None:
+        key, options = question.question_id, question.options
+        if key in self._places:
+            raise RowError(f"question_id {key!r} is also on {self._places[key]}")
+        if len(self._places) == MAX_QUESTIONS:
+            raise InputError(f"{self.location}: more than the limit of {MAX_QUESTIONS:,} questions")
+        self._places[key] = place
+        if len(question.question) + sum(map(len, options)) > MAX_PROMPT_CHARACTERS:
+            raise RowError(
+                f"question and options pass the limit of {MAX_PROMPT_CHARACTERS} characters"
+            )
+        self.note_video(table, place, question.video)
+        self.found.questions.append(question)
+        if answer:
+            self.found.answers[key] = answer
+        if len(options) == 1:
+            self.note_quirk(ONE_OPTION, key)
+        if len(set(options)) < len(options):
+            self.note_quirk(REPEATED_OPTION, key)
+
+    def note_video(self, table: Table, place: str, video: str) -> None:
+        if video not in self.found.videos:
+            self.found.videos[video] = f"{table.location}, {place}"
+
+    def note_quirk(self, rule: str, question_id: str) -> None:
+        """The report counts the questions under each rule."""
+        self.found.quirks.setdefault(rule, []).append(question_id)
+
+    def companion(self, *names: str) -> str | None:
+        """The first of these files that exists, relative to `companions` or to the questions."""
+        candidates = list(_within_reach(names, self.folder))
+        if folder := self.dataset.companions:
+            self._require_allowed(folder)
+            nearby = [PurePosixPath(names[0]).name, *names]
+            candidates = [*_within_reach(nearby, folder), *candidates]
+        for location in candidates:
+            with suppress(InputError):
+                self._require_allowed(location)
+                if locations.is_file(location):
+                    return location
+        return None
+
+    def lookup(self, names: Sequence[str], convert: Callable[[Row], T]) -> dict[str, T]:
+        """From a companion that is one JSON object. Each entry is a row with the column `value`."""
+        found: dict[str, T] = {}
+        if location := self.companion(*names):
+            table = self.table("key", "value", location=location, unnest=_entries)
+            for row in table:
+                with table.reporting(row.place):
+                    found[row.required_text("key")] = convert(row)
+        return found
+
+
+def _within_reach(names: Sequence[str], folder: str) -> Iterator[str]:
+    """There is nothing above a bucket or a repository."""
+    at_the_top = locations.parent(folder) in (folder, "s3:/")
+    return (locations.resolve(n, folder) for n in names if not (at_the_top and n.startswith("..")))
+
+
+def _entries(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    return ((f"entry {key}", {"key": key, "value": value}) for key, value in document.items())
+
+
+def shaped(value: Any, kind: type[T], name: str) -> T:
+    """A part of a nested JSON file, which must be a `dict` or a `list`."""
+    if not isinstance(value, kind):
+        raise RowError(f"{name} must be {'a list' if kind is list else 'an object'}")
+    return value

@@ -1,0 +1,106 @@
+"""Running a part of a dataset: the videos that a split file lists, or a seeded few."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from reelcheck import digests
+from reelcheck.datasets.reading import Reading
+from reelcheck.datasets.split import read_side
+from reelcheck.datasets.types import Question, QuestionSet, Side
+from reelcheck.errors import InputError
+from reelcheck.tables import Row, RowError
+
+_VIDEO_COLUMNS = ("video_id", "video", "group_id")
+
+
+def select(reading: Reading) -> QuestionSet:
+    dataset, found = reading.dataset, reading.found
+    kept = found.questions
+    # Where rows were lost, their videos would be reported as unknown too.
+    if dataset.split_file and not found.problems:
+        kept = _listed(reading, dataset.split_file)
+    if dataset.limit:
+        sources = {_source(question) for question in kept}
+        ranked = sorted(sources, key=lambda name: digests.of_values("limit", dataset.seed, name))
+        chosen = set(ranked[: dataset.limit])
+        kept = [question for question in kept if _source(question) in chosen]
+    if len(kept) == len(found.questions):
+        return replace(found, questions=kept)
+    ids = {question.question_id for question in kept}
+    quirks = {rule: [key for key in keys if key in ids] for rule, keys in found.quirks.items()}
+    return replace(
+        found,
+        questions=kept,
+        answers={key: letter for key, letter in found.answers.items() if key in ids},
+        videos={question.video: found.videos[question.video] for question in kept},
+        quirks={rule: keys for rule, keys in quirks.items() if keys},
+        warnings=[
+            *found.warnings,
+            f"Only {len(kept):,} of the dataset's {len(found.questions):,} questions were "
+            "selected, so no figure here is that of the whole dataset.",
+        ],
+    )
+
+
+def _source(question: Question) -> str:
+    return question.group_id or question.video
+
+
+def _listed(reading: Reading, location: str) -> list[Question]:
+    questions = reading.found.questions
+    names = _Names(questions)
+    table = reading.table(location=location, aliases={"role": "split"}, any_of=_VIDEO_COLUMNS)
+    first: dict[str, tuple[Side | None, str]] = {}
+    sides: dict[str, Side | None] = {}
+    for row in table:
+        with table.reporting(row.place):
+            name, side = _video_name(row), read_side(row)
+            if name not in first:
+                first[name] = side, row.place
+                for question in names.find(name):
+                    if sides.setdefault(question.question_id, side) != side:
+                        raise RowError(f"{name!r} has another side under another of its names")
+            elif first[name][0] != side:
+                raise RowError(f"{name!r} has another side on {first[name][1]}")
+    if "split" not in table.columns:
+        ignored = sorted(table.columns - set(_VIDEO_COLUMNS))
+        if ignored:
+            reading.found.warnings.append(
+                f"The split file has no column split or role, and so only selects videos. "
+                f"Ignored columns: {', '.join(ignored)}."
+            )
+        return [question for question in questions if question.question_id in sides]
+    if sides and not any(sides.values()):
+        raise InputError(f"{location}: its split column gives no video a side")
+    return [replace(q, side=sides[q.question_id]) for q in questions if q.question_id in sides]
+
+
+def _video_name(row: Row) -> str:
+    column = next((name for name in _VIDEO_COLUMNS if name in row.cells), _VIDEO_COLUMNS[0])
+    return row.required_text(column).replace("\\", "/")
+
+
+class _Names:
+    """A video's id or path, and failing those its group or the end of its path."""
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        self._exact: dict[str | None, list[Question]] = defaultdict(list)
+        self._loose: dict[str | None, list[Question]] = defaultdict(list)
+        for question in questions:
+            path = PurePosixPath(question.video)
+            for name in {question.video_id, question.video}:
+                self._exact[name].append(question)
+            bare = question.video.removesuffix(path.suffix)
+            for name in {question.group_id, bare, path.name, path.stem}:
+                self._loose[name].append(question)
+
+    def find(self, name: str) -> list[Question]:
+        matches = self._exact.get(name) or self._loose.get(name)
+        if not matches:
+            raise RowError(f"no question is on a video {name!r}")
+        others = [q for q in matches if _source(q) != _source(matches[0])]
+        if others and name not in self._exact:
+            raise RowError(f"{name!r} could be {matches[0].video} or {others[0].video}")
+        return matches

@@ -1,0 +1,142 @@
+"""The files of a model or an adapter in a folder or S3 prefix, and whether they are all whole."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from reelcheck import locations, s3
+from reelcheck.errors import InputError
+from reelcheck.models.types import ADAPTER_CONFIG, CHAT_TEMPLATE
+
+_WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
+# All else that can change an answer. A trainer's optimiser state and logs cannot.
+_SETTINGS = ("*.json", "*.jinja", "*.model", "*.py", "merges.txt", "vocab.txt")
+_IGNORED = {"trainer_state.json"}
+# In the order in which transformers and PEFT look for them.
+_MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
+_ADAPTER_FILES = ("adapter_model.safetensors", "adapter_model.bin")
+# One file of each kind is needed.
+_PARTS = (
+    ("config.json",),
+    ("tokenizer.json", "tokenizer.model", "vocab.json"),
+    ("tokenizer_config.json",),
+    ("processor_config.json", "preprocessor_config.json"),
+)
+_MAX_JSON_BYTES = 1 << 27
+
+
+def model_files(folder: str, names: Collection[str]) -> list[str]:
+    """The names of all that can change an answer."""
+    faults = [f"no {' or '.join(kind)}" for kind in _PARTS if not set(kind) & set(names)]
+    if not _has_chat_template(folder, names):
+        faults.append(f"no {CHAT_TEMPLATE}")
+    loaded: list[str] = []
+    try:
+        loaded = _loaded_weights(folder, names)
+    except InputError as error:
+        faults.append(str(error))
+    faults += [f"no {name}, which its index lists" for name in loaded if name not in names]
+    needed = [*loaded, *(name for kind in _PARTS for name in kind)]
+    _refuse(folder, [*faults, *_damaged(folder, (name for name in needed if name in names))])
+    return sorted({*loaded, *_matching(names, (*_WEIGHTS, *_SETTINGS))} - _IGNORED)
+
+
+def adapter_files(folder: str, names: Collection[str]) -> list[str]:
+    # LLaVA's and Qwen's training scripts keep the trained projector in such a file.
+    if others := _matching(names, ("model*.safetensors", "pytorch_model*.bin", "non_lora_*.bin")):
+        raise InputError(
+            f"{folder} holds an adapter and also {others[0]}, so it is unclear what to score; "
+            "keep the adapter in a folder of its own, or save the merged model alone"
+        )
+    weights = [name for name in _ADAPTER_FILES if name in names][:1]
+    faults = [] if ADAPTER_CONFIG in names else [f"no {ADAPTER_CONFIG}"]
+    faults += [] if weights else [f"no {_ADAPTER_FILES[0]}"]
+    files = [*weights, *(name for name in (ADAPTER_CONFIG, CHAT_TEMPLATE) if name in names)]
+    _refuse(folder, [*faults, *_damaged(folder, files)])
+    return files
+
+
+def read_object(location: str) -> dict[str, Any]:
+    try:
+        content = json.loads(locations.read_bytes(location, _MAX_JSON_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{Path(location).name} is not valid JSON") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{Path(location).name} is not a JSON object")
+    return content
+
+
+def _refuse(folder: str, faults: list[str]) -> None:
+    if faults:
+        raise InputError(f"{folder} is incomplete: {'; '.join(faults)}")
+
+
+def _matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
+    return sorted(name for name in names if any(fnmatchcase(name, p) for p in patterns))
+
+
+def _has_chat_template(folder: str, names: Collection[str]) -> bool:
+    return bool({CHAT_TEMPLATE, "chat_template.json"} & set(names)) or any(
+        b'"chat_template"' in locations.read_bytes(f"{folder}/{name}", _MAX_JSON_BYTES)
+        for name in ("tokenizer_config.json", "processor_config.json")
+        if name in names
+    )
+
+
+def _loaded_weights(folder: str, names: Collection[str]) -> list[str]:
+    for single in _MODEL_FILES:
+        if (index := f"{single}.index.json") in names:
+            places = read_object(f"{folder}/{index}").get("weight_map")
+            if not places or not isinstance(places, dict):
+                raise InputError(f"{index} lists no weights")
+            shards = sorted(set(map(str, places.values())))
+            if single in names and shards != [single]:
+                raise InputError(f"{single} would be loaded in place of the shards of {index}")
+            return shards
+        if shards := _matching(names, [single.replace(".", "-*-of-*.")]):
+            raise InputError(f"no {index} for shards such as {shards[0]}")
+        if single in names:
+            return [single]
+    raise InputError(f"no weights ({_MODEL_FILES[0]}, or shards and their index)")
+
+
+def _damaged(folder: str, names: Iterable[str]) -> Iterator[str]:
+    for name in names:
+        try:
+            if name.endswith(".json"):
+                read_object(f"{folder}/{name}")
+            else:
+                _require_whole(f"{folder}/{name}", name)
+        except InputError as error:
+            yield str(error)
+
+
+def _require_whole(location: str, name: str) -> None:
+    """A safetensors file begins with its header's length, and the header says where it ends."""
+    with locations.open_binary(location) as stream:
+        size = _size(location)
+        length = int.from_bytes(stream.read(8), "little")
+        has_header = name.endswith(".safetensors") and length <= _MAX_JSON_BYTES
+        header = stream.read(length) if has_header else b""
+    if not size:
+        raise InputError(f"{name} is empty")
+    if not name.endswith(".safetensors"):
+        return
+    try:
+        tensors = [entry for key, entry in json.loads(header).items() if key != "__metadata__"]
+        expected = 8 + length + max(tensor["data_offsets"][1] for tensor in tensors)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{name} has no whole safetensors header that lists a tensor ({size:,} bytes)"
+        ) from error
+    if size != expected:
+        raise InputError(f"{name} has {size:,} bytes, and its header says {expected:,}")
+
+
+def _size(location: str) -> int:
+    if not s3.is_s3(location):
+        return Path(location).stat().st_size
+    bucket, key = s3.bucket_and_key(location)
+    return s3.client().head_object(Bucket=bucket, Key=key)["ContentLength"]
