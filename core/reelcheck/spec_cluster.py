@@ -38,7 +38,7 @@ class Pods(Setting):
     memory: Memory = "8Gi"
     """Memory for each pod, such as 16Gi."""
     disk: Memory | None = None
-    """Scratch space to reserve for each pod, for videos and models that it downloads."""
+    """Scratch space to reserve for each pod, for downloads. Videos may take half of it."""
     node_selector: dict[str, LabelValue] = Field(default={}, max_length=32)
     """Labels that the pods' nodes must have."""
     tolerations: list[Toleration] = Field(default=[], max_length=32)

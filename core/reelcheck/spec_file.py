@@ -28,11 +28,8 @@ def load_evaluation(path: Path) -> Evaluation:
 def _anchor(evaluation: Evaluation, folder: Path) -> Evaluation:
     content = evaluation.model_dump()
     dataset = content["spec"]["dataset"]
-    for field in ("questions", "videos", "splitFile"):
-        if dataset.get(field) is not None:
-            dataset[field] = locations.resolve(dataset[field], str(folder))
-    if companions := dataset.get("companions"):
-        dataset["companions"] = [locations.resolve(file, str(folder)) for file in companions]
+    for field in evaluation.spec.dataset.locations:
+        dataset[field] = locations.resolve(dataset[field], str(folder))
     panel, routing = content["spec"]["panel"], content["spec"]["routing"]
     models = [
         *(panel["models"] if panel else ()),

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import PurePosixPath
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TextIO, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -148,14 +148,14 @@ class Table:
                 return
         except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
             raise InputError(f"{self.location}: cannot be read: {error}") from error
-        text = locations.decode_text(content, self.location)
-        del content
+        locations.decode_text(content, self.location)  # only to name a line that is not UTF-8
+        lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
         if kind == ".json":
-            yield from self._json_rows(text)
+            yield from self._json_rows(lines.read())
         elif kind in {".jsonl", ".ndjson"}:
-            yield from self._json_lines_rows(text)
+            yield from self._json_lines_rows(lines)
         else:
-            yield from self._delimited_rows(text)
+            yield from self._delimited_rows(lines)
 
     def _parquet_rows(self, content: bytes) -> Iterator[Row]:
         file = pq.ParquetFile(pa.BufferReader(content))
@@ -182,8 +182,8 @@ class Table:
             with self.reporting(place):
                 yield self._object_row(place, item)
 
-    def _json_lines_rows(self, text: str) -> Iterator[Row]:
-        for number, line in enumerate(io.StringIO(text, newline=None), start=1):
+    def _json_lines_rows(self, lines: TextIO) -> Iterator[Row]:
+        for number, line in enumerate(lines, start=1):
             if line.strip():
                 with self.reporting(f"line {number}"):
                     yield self._object_row(f"line {number}", _parse_json(line))
@@ -193,8 +193,7 @@ class Table:
             raise RowError("not a JSON object")
         return Row(place, dict(zip(self._names(item, place), item.values(), strict=True)))
 
-    def _delimited_rows(self, text: str) -> Iterator[Row]:
-        lines = io.StringIO(text, newline="")
+    def _delimited_rows(self, lines: TextIO) -> Iterator[Row]:
         above, separator = self._find_header(list(islice(lines, _HEADER_WITHIN_LINES)))
         lines.seek(0)
         reader = csv.reader(

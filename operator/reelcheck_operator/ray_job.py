@@ -5,6 +5,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from kubernetes.utils import parse_quantity
+
+from reelcheck.cache import BOUND_VARIABLE
 from reelcheck.job import HELPER_RESOURCE, REQUIRE_CUDA, JobOrder
 from reelcheck.spec import GROUP, Workers
 from reelcheck.spec_cluster import Cluster, Pods
@@ -132,6 +135,9 @@ class _PodMaker:
             variables.append({"name": "HF_HUB_CACHE", "value": f"{root}/{_MODEL_CACHE}"})
         if gpus:
             variables.insert(0, {"name": REQUIRE_CUDA, "value": "1"})
+        if pods.disk:  # the other half is for models and cut clips
+            bound = f"{parse_quantity(pods.disk) / 2_000_000_000:.3f}"
+            variables.insert(0, {"name": BOUND_VARIABLE, "value": bound})
         volumes, mounts = [], []
         for number, (path, claim) in enumerate(claims.items()):
             name, read_only = f"claim-{number}", {"readOnly": claim != cache}

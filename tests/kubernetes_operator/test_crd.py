@@ -113,6 +113,11 @@ def test_the_api_server_fills_in_the_same_defaults_as_the_command(team, panel, r
         ({"targetCheck": {"development": ["other-team/run"]}}, "should match"),
         ({"targetCheck": {"development": ["a", "a"]}}, "Duplicate value"),
         ({"dataset": {"questions": "q.csv"}}, "must be an s3:// URI"),
+        ({"dataset": {"questions": "/q.csv", "splitFile": "s.csv"}}, "an hf:// URI"),
+        ({"dataset": {"questions": "/q.csv", "format": "mvbnech"}}, "should match"),
+        ({"dataset": {"questions": "/q.csv", "columns": {"qid": "x"}}}, "names on the left"),
+        ({"dataset": {"questions": "/q", "format": "star", "columns": {"A": "x"}}}, "do not apply"),
+        (with_model(adapterRevision="v2"), "needs an adapter"),
         (with_model(maxAttempts=2), "maxAttempts does not apply to provider local"),
         (with_model(trustRemoteCode=True), "needs a full commit"),
         (with_model(pointer=True), "a pointer must be"),
@@ -175,4 +180,6 @@ def test_of_routing_only_the_budget_can_be_edited(team):
 
 
 def test_the_examples_are_accepted(team):
-    assert team.kubectl("apply", "-f", ROOT / "examples").stdout.count("created") == 3
+    files = [path for path in ROOT.glob("examples/**/*.yaml") if path.parent.name != "demo"]
+    applied = team.kubectl("apply", "--dry-run=server", *(f"--filename={path}" for path in files))
+    assert applied.stdout.count("created") == len(files) > 20

@@ -102,6 +102,7 @@ def test_placement_volumes_and_keys_reach_the_gpu_pods_by_reference():
     assert (pod["nodeSelector"], pod["tolerations"][0]["key"]) == ({"pool": "gpu"}, "gpu")
     assert variables["REELCHECK_REQUIRE_CUDA"] == "1"
     assert container["resources"]["requests"]["ephemeral-storage"] == "40Gi"
+    assert variables["REELCHECK_CACHE_GB"] == "21.475"
     assert not pod["automountServiceAccountToken"]
     spec = job["spec"]
     assert (spec["backoffLimit"], spec["rayClusterSpec"]["authOptions"]) == (0, {"mode": "token"})

@@ -3,7 +3,10 @@ from pathlib import Path
 import pytest
 
 from reelcheck.errors import InputError
+from reelcheck.spec import FORMATS
 from reelcheck.spec_file import load_evaluation
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 SPEC = """\
 apiVersion: reelcheck.dev/v1alpha1
@@ -85,8 +88,21 @@ def test_a_bad_spec_is_refused_with_its_field(load, text, cause):
 
 
 def test_every_example_is_valid():
-    examples = sorted(Path(__file__).parents[2].glob("examples/**/*.yaml"))
+    examples = sorted(EXAMPLES.rglob("*.yaml"))
     examples = [path for path in examples if "kind: Evaluation\n" in path.read_text()]
     assert len(examples) >= 2
     for path in examples:
         assert load_evaluation(path).spec.sources
+
+
+def test_there_is_an_example_of_each_benchmark():
+    for name in FORMATS[1:]:
+        assert load_evaluation(EXAMPLES / f"benchmarks/{name}.yaml").spec.dataset.format == name
+
+
+@pytest.mark.parametrize("name", ["herbench", "perception-test"])
+def test_the_papers_targets_name_development_runs_of_the_same_models(name):
+    target = load_evaluation(EXAMPLES / f"papers/reliability-{name}.yaml").spec
+    runs = [load_evaluation(path) for path in EXAMPLES.glob("papers/development/*.yaml")]
+    assert sorted(target.target_check.development) == sorted(run.metadata.name for run in runs)
+    assert [list(run.spec.sources) for run in runs] == [list(target.sources)] * 5

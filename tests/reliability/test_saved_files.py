@@ -53,6 +53,9 @@ def test_a_spreadsheets_files_give_the_same_report(check, tmp_path):
         ("001,v1,m,dense,0.5,0.25,0.25", "option_count is 3, but 2"),
         ("001,v1,n,dense,0.5,0.5,", "model 'n' has no view named base"),
         ("003,v1,M,base,0.5,0.5,", "differ only in case"),
+        ("003,v1,m.,base,0.5,0.5,", "models 'm' and 'm.' differ only"),
+        ("003,v1,m,\uff42ase,0.5,0.5,", "views 'base' and"),
+        ("003,v1,m,base\u200b,0.5,0.5,", "holds an invisible character"),
     ],
 )
 def test_a_bad_response_is_refused_with_its_cause(check, tmp_path, row, cause):
@@ -94,3 +97,8 @@ def test_an_input_is_never_overwritten(check, tmp_path):
     outcome = reelcheck("check", given, "--labels", tmp_path / "l.csv", "--output", given.parent)
     assert outcome.code == 2
     assert "would be overwritten" in outcome.err
+
+
+def test_ids_that_a_spreadsheet_changed_are_not_dropped_in_silence(check):
+    assert "question_id is '2'" in check(labels="question_id,answer\n001,B\n2,C").err
+    assert "a spreadsheet lost it" in check(labels="question_id,answer\n001,B\n#NAME?,C").err

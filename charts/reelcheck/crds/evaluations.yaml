@@ -93,7 +93,7 @@ spec:
                         minimum: 1
                         type: integer
                       disk:
-                        description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                        description: Scratch space to reserve for each pod, for downloads. Videos may take half of it.
                         maxLength: 16
                         pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                         type: string
@@ -172,7 +172,7 @@ spec:
                         minimum: 1
                         type: integer
                       disk:
-                        description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                        description: Scratch space to reserve for each pod, for downloads. Videos may take half of it.
                         maxLength: 16
                         pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                         type: string
@@ -251,7 +251,7 @@ spec:
                         minimum: 1
                         type: integer
                       disk:
-                        description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                        description: Scratch space to reserve for each pod, for downloads. Videos may take half of it.
                         maxLength: 16
                         pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                         type: string

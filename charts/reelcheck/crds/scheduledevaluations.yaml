@@ -156,7 +156,7 @@ spec:
                                 minimum: 1
                                 type: integer
                               disk:
-                                description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                                description: Scratch space to reserve for each pod, for downloads. Videos may take half of it.
                                 maxLength: 16
                                 pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                                 type: string
@@ -235,7 +235,7 @@ spec:
                                 minimum: 1
                                 type: integer
                               disk:
-                                description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                                description: Scratch space to reserve for each pod, for downloads. Videos may take half of it.
                                 maxLength: 16
                                 pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                                 type: string
@@ -314,7 +314,7 @@ spec:
                                 minimum: 1
                                 type: integer
                               disk:
-                                description: Scratch space to reserve for each pod, for videos and models that it downloads.
+                                description: Scratch space to reserve for each pod, for downloads. Videos may take half of it.
                                 maxLength: 16
                                 pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                                 type: string

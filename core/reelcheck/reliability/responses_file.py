@@ -1,6 +1,7 @@
 """Reading anyone's saved probabilities."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -129,14 +130,20 @@ def _require_same(facts: QuestionFacts, first: QuestionFacts, first_place: str) 
 
 def _panel_problems(responses: list[Response]) -> list[str]:
     models = sorted({response.model for response in responses})
-    if len(models) > MAX_MODELS or len({response.view for response in responses}) > MAX_VIEWS:
+    views = sorted({response.view for response in responses})
+    if len(models) > MAX_MODELS or len(views) > MAX_VIEWS:
         return [f"more than the limit of {MAX_MODELS} models or {MAX_VIEWS} views"]
     based = {response.model for response in responses if response.view == BASE_VIEW}
     problems = [f"model {m!r} has no view named {BASE_VIEW}" for m in models if m not in based]
+    return [*problems, *_misspelt("model", models), *_misspelt("view", views)]
+
+
+def _misspelt(kind: str, names: list[str]) -> Iterator[str]:
+    """Two spellings of one name would pass for two, each with a part of the responses."""
     spelling: dict[str, str] = {}
-    for model in models:
-        if spelling.setdefault(model.casefold(), model) != model:
-            problems.append(
-                f"models {spelling[model.casefold()]!r} and {model!r} differ only in case"
-            )
-    return problems
+    for name in names:
+        plain = unicodedata.normalize("NFKC", name).casefold().strip(".,;:")
+        if not name.isprintable():
+            yield f"{kind} {name!r} holds an invisible character"
+        elif (first := spelling.setdefault(plain, name)) != name:
+            yield f"{kind}s {first!r} and {name!r} differ only in case, width or punctuation"
