@@ -39,14 +39,18 @@ def resolve(name: str, base: str) -> str:
     if name.startswith("~/"):
         return str(Path(name).expanduser())
     if s3.is_s3(base) and not name.startswith("/"):
-        return "s3://" + posixpath.normpath(f"{base.removeprefix('s3://')}/{name}")
+        bucket, folder = s3.bucket_and_key(base)
+        return _inside(f"s3://{bucket}", folder, name)
     if is_hub(base) and not name.startswith("/"):
-        repository, folder = repository_and_path(base)
-        path = posixpath.normpath(posixpath.join(folder, name))
-        if path.split("/")[0] == "..":
-            raise InputError(f"{name} leads out of the repository {repository}")
-        return repository if path == "." else f"{repository}/{path}"
+        return _inside(*repository_and_path(base), name)
     return os.path.normpath(Path(base, name))
+
+
+def _inside(root: str, folder: str, name: str) -> str:
+    path = posixpath.normpath(posixpath.join(folder.strip("/"), name))
+    if path.split("/")[0] == "..":
+        raise InputError(f"{name} leads out of {root}")
+    return root if path == "." else f"{root}/{path}"
 
 
 def parent(location: str) -> str:

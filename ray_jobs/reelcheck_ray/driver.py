@@ -1,5 +1,6 @@
 """The one pipeline: plan, collect, seal the manifest, and run the final task."""
 
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -87,6 +88,8 @@ def _run(
     prepared = prepare(evaluation, namespace, on_gpu=shape.gpus > 0, permissions=permissions)
     lease.check()
     run = commit(prepared, history)
+    for warning in prepared.warnings:  # while stopping the run still saves something
+        print(f"Warning: {warning}", file=sys.stderr)
 
     ledger = Ledger(prepared, namespace)
     replies = ReplyCollection(spec, prepared, history, run, shape, len(_nodes()))

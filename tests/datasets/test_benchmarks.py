@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import pytest
 
+from reelcheck import locations
 from reelcheck.datasets.format import Graded
 from reelcheck.datasets.read import find_format
 from reelcheck.errors import InputError
 from tests.commands import reelcheck
 from tests.datasets import layouts
 from tests.datasets.reading import read
+from tests.servers.minio import upload
 
 
 def graded(name, location, letters):
@@ -161,3 +163,23 @@ def test_another_package_adds_a_format(site, tmp_path, monkeypatch):
         InputError, match=r"no installed package .* vhd, acme\.broken, acme\.claims"
     ):
         read("acme.other", path)
+
+
+def test_missing_labels_and_a_mistyped_folder_are_named(site):
+    path = layouts.egoschema(site)
+    (site.folder / "subset_answers.json").unlink()
+    assert "no answer is judged" in read("egoschema", path).warnings[0]
+    with pytest.raises(InputError, match=r"typo: dataset\.companions must be a folder"):
+        read("egoschema", path, companions=str(site.folder / "typo"))
+
+
+def test_nothing_is_looked_for_in_another_bucket(site, bucket, monkeypatch):
+    layouts.perception_test(site)
+    (site.folder / "misc/cut_frame_mapping_valid.json").unlink()
+    upload(site.folder, bucket)
+    asked, stamp = [], locations.stamp
+    monkeypatch.setattr(locations, "stamp", lambda at: asked.append(at) or stamp(at))
+    assert read("perception-test", f"{bucket}/mc_question_valid.json").video_folders == (bucket,)
+    assert {location.startswith(f"{bucket}/") for location in asked} == {True}
+    with pytest.raises(InputError, match="leads out of"):
+        locations.resolve("../../other/a.mp4", f"{bucket}/videos")

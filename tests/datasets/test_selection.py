@@ -45,7 +45,7 @@ def test_the_seed_picks_the_videos_and_only_those_must_exist(tmp_path, tiny_mode
 def test_a_published_split_selects_videos_and_sets_their_sides(site, tiny_models):
     questions = layouts.implicitqa(site)
     roles = [("bbbbbbbbbbb", "calibration"), ("-a_cdefghij_1e", "test")] * 2
-    rows = [{"video_id": video, "role": role, "question": "What?"} for video, role in roles]
+    rows = [{"video_id": video, "role": role, "split": "lite_v2"} for video, role in roles]
     site.save("inference.jsonl", rows)
     project = Project.create(site.folder, {"b": tiny_models["b"]}, videos=0, questions=0)
     project.spec["dataset"] = {
@@ -92,3 +92,10 @@ def test_columns_are_mapped_even_over_one_of_our_names(site):
     with pytest.raises(InputError, match="no column named b or z"):
         read("table", path, columns=columns | {"A": "x", "B": "z"})
     assert "the name on the left" in reelcheck("questions", path, "--column", "qid=question_id").err
+
+
+def test_a_listed_group_brings_all_its_edits(site):
+    questions = layouts.tempcompass(site)
+    listed = site.save("split.csv", [{"group_id": "1034", "split": "test"}])
+    found = read("tempcompass", questions, splitFile=str(listed))
+    assert [q.video_id for q in found.questions] == ["1034", "1034_reverse"]

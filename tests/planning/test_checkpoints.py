@@ -306,3 +306,10 @@ def test_both_hub_commits_are_kept_until_a_run_ends(project, model, adapter, mon
 def test_fields_that_would_do_nothing_are_refused(project, model, adapter, fields, cause):
     model |= fields
     assert cause in refusal(project)
+
+
+def test_a_trainers_metrics_rescore_nothing(project, model, sharded):
+    model["model"] = str(sharded)
+    before = project.prepare().plan.models
+    (sharded / "eval_results.json").write_text("{}")
+    assert project.prepare().plan.models == before

@@ -63,7 +63,7 @@ def test_hub_names_are_joined_as_its_client_splits_them(root, revision, parts):
     for _ in range(len(parts) + 1):
         file = locations.parent(file)
     assert file == base
-    with pytest.raises(InputError, match="leads out of the repository"):
+    with pytest.raises(InputError, match=f"leads out of {root}"):
         locations.resolve("../other/file", base)
 
 

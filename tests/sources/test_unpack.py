@@ -72,6 +72,8 @@ def test_archives_are_found_by_globs_and_unpacked_once(publish, tmp_path):
     assert "part.00 to videos.tar.part.08: 14 written, 0 already" in reelcheck(*arguments).out
     assert contents(out) == expected
     (out / "videos/3.mp4").write_bytes(b"cut short by another tool")
+    assert "videos/3.mp4 differs from the one that is in" in reelcheck(*arguments).err
+    (out / "videos/3.mp4").unlink()
     again = reelcheck(*arguments)
     assert (again.code, again.out.count(" 0 written, 1 already there")) == (0, 4)
     assert "1 written, 13 already there" in again.out
@@ -185,3 +187,11 @@ def test_unpacking_into_s3_leaves_no_half_file_and_resumes(bucket, hub):
     assert "2 written, 6 already there" in reelcheck(*arguments).out
     assert "0 written, 8 already there" in reelcheck(*arguments).out
     assert {name: locations.read_bytes(f"{bucket}/out/{name}", 1 << 24) for name in files} == files
+
+
+def test_no_file_is_dropped_or_replaced_for_a_namesake(tmp_path):
+    contents_by_name = {"1.tar": b"AAAA", "2.tar": b"BBBB", "3.tar": b"longer"}
+    root = put({name: as_tar({"v": v}) for name, v in contents_by_name.items()}, str(tmp_path))
+    for pattern in ("[12].tar", "3.tar"):
+        assert "its v differs" in reelcheck("unpack", f"{root}/{pattern}", "--to", f"{root}/o").err
+    assert contents(tmp_path / "o") == {"v": b"AAAA"}

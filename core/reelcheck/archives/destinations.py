@@ -19,7 +19,7 @@ _SMALL_BYTES = 8 << 20
 
 
 class Destination(Protocol):
-    def has(self, member: Member) -> bool: ...
+    def size_of(self, name: str) -> int | None: ...
 
     def write(self, member: Member) -> None: ...
 
@@ -39,10 +39,10 @@ class _Folder:
     def __init__(self, root: Path) -> None:
         self._root = root
 
-    def has(self, member: Member) -> bool:
-        path = self._root / member.name
+    def size_of(self, name: str) -> int | None:
+        path = self._root / name
         with _explained(str(path), DiskError):
-            return path.is_file() and path.stat().st_size == member.size
+            return path.stat().st_size if path.is_file() else None
 
     def write(self, member: Member) -> None:
         path = self._root / member.name
@@ -77,10 +77,10 @@ class _Prefix:
         self._pool = ThreadPoolExecutor(s3.PARALLEL_REQUESTS)
         self._pending: deque[Future[None]] = deque()
 
-    def has(self, member: Member) -> bool:
-        folder, _, name = f"{self._uri}/{member.name}".rpartition("/")
-        stamp = self._entries_in(folder).get(name)
-        return stamp is not None and locations.size_in(stamp) == member.size
+    def size_of(self, name: str) -> int | None:
+        folder, _, file = f"{self._uri}/{name}".rpartition("/")
+        stamp = self._entries_in(folder).get(file)
+        return None if stamp is None else locations.size_in(stamp)
 
     def write(self, member: Member) -> None:
         uri = f"{self._uri}/{member.name}"

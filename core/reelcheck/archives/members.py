@@ -31,15 +31,24 @@ class Member:
     _open: Callable[[], IO[bytes] | None]
     _confirm: Callable[[], object] = lambda: None
     _stream: IO[bytes] | None = None
+    _crc_so_far: int = 0
 
     def read(self, size: int = -1, /) -> bytes:
         with _explained(self._archive):
             self._stream = self._stream or self._open()
             assert self._stream
             block = self._stream.read(size)
+            self._crc_so_far = zlib.crc32(block, self._crc_so_far)
             if self._stream.tell() == self.size:
                 self._confirm()
+                self.crc = self._crc_so_far
             return block
+
+    def find_crc(self) -> int | None:
+        """A tar lists none, so its member is read for it."""
+        while self.crc is None and self.read(1 << 20):
+            pass
+        return self.crc
 
 
 def members_of(stream: BinaryIO, archive: str) -> Iterator[Member]:

@@ -26,16 +26,22 @@ def unpack_archives(patterns: Iterable[str], to: str) -> Iterator[Unpacked]:
             for member in members_of(stream, archive.name):
                 if member.name in seen:
                     earlier, size, crc = seen[member.name]
-                    if size != member.size or (crc and member.crc and crc != member.crc):
+                    if size != member.size or crc not in (None, member.find_crc()):
                         raise InputError(
                             f"{archive.name}: its {member.name} differs from the one in {earlier}; "
                             "unpack them to different places"
                         )
-                if member.name in seen or destination.has(member):
-                    already_there += 1
-                else:
+                there = member.size if member.name in seen else destination.size_of(member.name)
+                if there is None:
                     destination.write(member)
                     written += 1
+                elif there == member.size:
+                    already_there += 1
+                else:
+                    raise InputError(
+                        f"{archive.name}: its {member.name} differs from the one that is in {to}; "
+                        "delete that, or unpack to another place"
+                    )
                 seen[member.name] = archive.name, member.size, member.crc
         destination.finish()
         if not written + already_there:

@@ -90,13 +90,15 @@ class Reading:
 
     def companion(self, *names: str) -> str | None:
         """The first of these files that exists, relative to `companions` or to the questions."""
-        candidates = list(_within_reach(names, self.folder))
         if folder := self.dataset.companions:
             self._require_allowed(folder)
-            nearby = [PurePosixPath(names[0]).name, *names]
-            candidates = [*_within_reach(nearby, folder), *candidates]
-        for location in candidates:
-            with suppress(InputError):
+            if not locations.entries_in(folder):
+                raise InputError(f"{folder}: dataset.companions must be a folder with files in it")
+            inside = [PurePosixPath(names[0]).name, *(n for n in names if not n.startswith(".."))]
+            if found := next(filter(locations.is_file, _within_reach(inside, folder)), None):
+                return found
+        for location in _within_reach(names, self.folder):
+            with suppress(InputError):  # a guess of ours may be out of bounds
                 self._require_allowed(location)
                 if locations.is_file(location):
                     return location
@@ -115,8 +117,9 @@ class Reading:
 
 def _within_reach(names: Sequence[str], folder: str) -> Iterator[str]:
     """There is nothing above a bucket or a repository."""
-    at_the_top = locations.parent(folder) in (folder, "s3:/")
-    return (locations.resolve(n, folder) for n in names if not (at_the_top and n.startswith("..")))
+    for name in names:
+        with suppress(InputError):
+            yield locations.resolve(name, folder)
 
 
 def _entries(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:

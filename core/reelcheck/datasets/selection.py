@@ -10,7 +10,7 @@ from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import Question, QuestionSet, Side
 from reelcheck.errors import InputError
-from reelcheck.tables import Row, RowError
+from reelcheck.tables import RowError
 
 _VIDEO_COLUMNS = ("video_id", "video", "group_id")
 
@@ -51,20 +51,23 @@ def _source(question: Question) -> str:
 def _listed(reading: Reading, location: str) -> list[Question]:
     questions = reading.found.questions
     names = _Names(questions)
-    table = reading.table(location=location, aliases={"role": "split"}, any_of=_VIDEO_COLUMNS)
+    table = reading.table(location=location, any_of=_VIDEO_COLUMNS)
     first: dict[str, tuple[Side | None, str]] = {}
     sides: dict[str, Side | None] = {}
     for row in table:
         with table.reporting(row.place):
-            name, side = _video_name(row), read_side(row)
+            column = next((c for c in _VIDEO_COLUMNS if c in row.cells), _VIDEO_COLUMNS[0])
+            name = row.required_text(column).replace("\\", "/")
+            # Beside a role, as in the paper's files, `split` names the benchmark's own.
+            side = read_side(row, "role" if "role" in row.cells else "split")
             if name not in first:
                 first[name] = side, row.place
-                for question in names.find(name):
+                for question in names.group(name) if column == "group_id" else names.find(name):
                     if sides.setdefault(question.question_id, side) != side:
                         raise RowError(f"{name!r} has another side under another of its names")
             elif first[name][0] != side:
                 raise RowError(f"{name!r} has another side on {first[name][1]}")
-    if "split" not in table.columns:
+    if not {"split", "role"} & table.columns:
         ignored = sorted(table.columns - set(_VIDEO_COLUMNS))
         if ignored:
             reading.found.warnings.append(
@@ -77,24 +80,26 @@ def _listed(reading: Reading, location: str) -> list[Question]:
     return [replace(q, side=sides[q.question_id]) for q in questions if q.question_id in sides]
 
 
-def _video_name(row: Row) -> str:
-    column = next((name for name in _VIDEO_COLUMNS if name in row.cells), _VIDEO_COLUMNS[0])
-    return row.required_text(column).replace("\\", "/")
-
-
 class _Names:
     """A video's id or path, and failing those its group or the end of its path."""
 
     def __init__(self, questions: Sequence[Question]) -> None:
         self._exact: dict[str | None, list[Question]] = defaultdict(list)
         self._loose: dict[str | None, list[Question]] = defaultdict(list)
+        self._groups: dict[str, list[Question]] = defaultdict(list)
         for question in questions:
+            self._groups[_source(question)].append(question)
             path = PurePosixPath(question.video)
             for name in {question.video_id, question.video}:
                 self._exact[name].append(question)
             bare = question.video.removesuffix(path.suffix)
             for name in {question.group_id, bare, path.name, path.stem}:
                 self._loose[name].append(question)
+
+    def group(self, name: str) -> list[Question]:
+        if name not in self._groups:
+            raise RowError(f"no question has the group_id {name!r}")
+        return self._groups[name]
 
     def find(self, name: str) -> list[Question]:
         matches = self._exact.get(name) or self._loose.get(name)

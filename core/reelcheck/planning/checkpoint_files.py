@@ -13,7 +13,7 @@ from reelcheck.models.types import ADAPTER_CONFIG, CHAT_TEMPLATE
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 # All else that can change an answer. A trainer's optimiser state and logs cannot.
 _SETTINGS = ("*.json", "*.jinja", "*.model", "*.py", "merges.txt", "vocab.txt")
-_IGNORED = {"trainer_state.json"}
+_IGNORED = ("trainer_state.json", "*_results.json", "zero_to_fp32.py")
 # In the order in which transformers and PEFT look for them.
 _MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
 _ADAPTER_FILES = ("adapter_model.safetensors", "adapter_model.bin")
@@ -40,7 +40,9 @@ def model_files(folder: str, names: Collection[str]) -> list[str]:
     faults += [f"no {name}, which its index lists" for name in loaded if name not in names]
     needed = [*loaded, *(name for kind in _PARTS for name in kind)]
     _refuse(folder, [*faults, *_damaged(folder, (name for name in needed if name in names))])
-    return sorted({*loaded, *_matching(names, (*_WEIGHTS, *_SETTINGS))} - _IGNORED)
+    return sorted(
+        {*loaded, *_matching(names, (*_WEIGHTS, *_SETTINGS))} - {*_matching(names, _IGNORED)}
+    )
 
 
 def adapter_files(folder: str, names: Collection[str]) -> list[str]:

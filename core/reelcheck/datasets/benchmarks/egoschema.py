@@ -20,6 +20,8 @@ def _read(reading: Reading) -> None:
         "q_uid", "question", any_of=("option", "option_0"), aliases={"video_idx": "q_uid"}
     )
     reading.take(table, lambda row: _question(row, answers, sources))
+    if not reading.found.answers:
+        reading.found.warnings.append("subset_answers.json was not found, so no answer is judged.")
     if ungrouped := sum(q.question_id not in sources for q in reading.found.questions):
         reading.found.warnings.append(
             f"Clips with no entry in a uid_to_ego4d.json: {ungrouped:,}. Two that were cut from "
