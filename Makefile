@@ -3,6 +3,7 @@ BIN := .venv/bin
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 SERVERS := etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 \
 	kubernetes-helm=4.2.0 minio-server=2025.01.20
+BROWSER := firefox=157 geckodriver=0.37 gtk3 alsa-lib dbus xorg-libxtst
 
 .PHONY: install clips demo demo-routing try-keys test lint servers generated
 
@@ -37,7 +38,7 @@ lint: install
 
 ifeq ($(CONDA),)
 servers:
-	@echo "No micromamba, mamba or conda: tests that need Kubernetes, Helm, MinIO or Prometheus will be skipped."
+	@echo "No micromamba, mamba or conda: tests that need Kubernetes, Helm, MinIO, Prometheus or Firefox will be skipped."
 else
 servers: .tools/installed
 endif
@@ -45,6 +46,7 @@ endif
 .tools/installed: Makefile
 	rm -rf .tools
 	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge $(SERVERS)
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.tools/browser" --override-channels --channel conda-forge $(BROWSER)
 	tests/servers/get_prometheus.sh .tools/bin
 	touch $@
 

@@ -25,6 +25,7 @@ def words(*choices):
 
 VERDICT = words(("Not passed", "red"), ("Passed", "green"))
 CHECKPOINT = words(("New", "green"), ("Unchanged", "orange"))
+REGRESSED = words(("No drop found", "green"), ("Regressed", "red"))
 LAST_RUN = words(("Not failed", "text"), ("Failed", "red"))
 
 
@@ -221,7 +222,16 @@ def one_run():
         stat("Questions whose samples disagree", run("disagreement_ratio"), SHARE, width=6),
         stat("Questions sent to the resolver", run("disagreements"), COUNT, width=6),
         stat("Routing's accuracy", routing, SHARE, "{{variant}}", "value_and_name", 12),
+        *against_baseline(run),
         *task_tables(run),
+    ]
+
+
+def against_baseline(query):
+    change, points = query("baseline_change_points", "model"), {"unit": "none", "decimals": 2}
+    return [
+        stat("Against the baseline", query("regressed"), REGRESSED, width=6),
+        stat("Change from it, in points", change, points, "{{model}}", "value_and_name", 18),
     ]
 
 
@@ -245,6 +255,7 @@ def one_schedule():
         trend("Routing's accuracy over time", routing, SHARE, ABOUT_ROUTING),
         trend("Cost of a run's replies", {"cost": schedule("routing_cost_dollars")}, DOLLARS),
         trend("Checkpoint over time", {"checkpoint": unchanged}, steps, about),
+        *against_baseline(schedule),
         *task_tables(schedule),
     ]
 

@@ -42,6 +42,7 @@ os.environ.update(
 )
 
 pytest_plugins = [
+    "tests.servers.browser",
     "tests.servers.control_plane",
     "tests.servers.hub",
     "tests.servers.minio",

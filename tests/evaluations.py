@@ -8,11 +8,11 @@ from pathlib import Path
 
 from reelcheck.collect import score_unit
 from reelcheck.failures import require_few_failures
-from reelcheck.finish import finish_run
+from reelcheck.finish import Wishes, finish_run, questions_to_escalate
 from reelcheck.planning.ledger import Ledger
 from reelcheck.planning.prepare import commit, prepare
-from reelcheck.report.schema import Calls
-from reelcheck.routing.account import Account
+from reelcheck.report.schema import Calls, Origin
+from reelcheck.routing.account import account_of
 from reelcheck.routing.api_worker import ApiWorker
 from reelcheck.routing.budget import Budget
 from reelcheck.routing.flow import Flow
@@ -48,6 +48,7 @@ class Project:
     name: str = "trial"
     store_uri: str | None = None
     flow: Flow | None = None
+    labels: dict = field(default_factory=dict)
 
     @classmethod
     def create(cls, folder, models, videos=2, questions=4, first_seed=0):
@@ -80,7 +81,7 @@ class Project:
         return {
             "apiVersion": "reelcheck.dev/v1alpha1",
             "kind": "Evaluation",
-            "metadata": {"name": self.name},
+            "metadata": {"name": self.name, "labels": self.labels},
             "spec": spec,
         }
 
@@ -117,6 +118,9 @@ class Project:
     def result_rows(self, key):
         return parquet.from_bytes(self.results().get(key), key).to_pylist()
 
+    def scorer(self, model):
+        return _scorer(model)
+
     def run_here(self):
         """The driver's steps without Ray, whose workers take seconds to start."""
         prepared = self.prepare()
@@ -126,18 +130,26 @@ class Project:
         for unit in ledger.units():
             with unit.video.on_disk() as path:
                 clip = decode_clip(path, unit.clip.window, unit.needed_views)
-            scored = score_unit(_scorer(unit.model), unit, clip, "cpu")
+            scored = score_unit(self.scorer(unit.model), unit, clip, "cpu")
             ledger.stored(unit, records.write_batch(self.namespace.records, unit.folder, scored))
         entries = ledger.entries() + account.entries()
         require_few_failures(prepared.plan, prepared.questions, entries, "")
         calls = sum((ledger.calls | account.calls).values(), Calls())
-        warnings, charged = prepared.warnings + self.flow.warnings, self.flow.spending.charged_usd
+        warnings = prepared.warnings + self.flow.warnings
         manifest = seal_manifest(run, entries)
-        return finish_run(self.namespace, run, manifest, calls, warnings, charged)
+        if prepared.plan.trigger:
+            chosen = questions_to_escalate(self.namespace, run, manifest)
+            account = self._collect_replies(prepared, run, chosen)
+            entries += account.entries() + account.stored_entries(prepared.questions)
+            calls, manifest = sum(account.calls.values(), calls), seal_manifest(run, entries)
+        charged = self.flow.spending.charged_usd
+        attempt = Origin(calls=calls, charged_usd=charged, warnings=warnings)
+        wishes = Wishes.of(self.evaluation(), prepared)
+        return finish_run(self.namespace, run, manifest, attempt, wishes)
 
-    def _collect_replies(self, prepared, run):
+    def _collect_replies(self, prepared, run, escalated=None):
         history = self.namespace.history(self.name)
-        account = Account(prepared.plan, prepared.questions, history.replies)
+        account = account_of(prepared.plan, prepared.questions, history.replies, escalated)
         budget = Budget(Journal(history.spend), account.paid, self.evaluation().spec.budget_usd)
         common = (account.roles, history, run, 60)
         api = ThreadHost(partial(ApiWorker, *common))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from reelcheck_cli.options import Answers
+from reelcheck_cli.options import Answers, Studies, studies_in
 
 
 def check(
@@ -21,7 +21,13 @@ def check(
         list[str], typer.Option(help="A table of question_id and answer. Repeatable.")
     ],
     output: Annotated[str, typer.Option(help="The folder for the results.")],
-    policy: Annotated[Literal["paper"], typer.Option(help="Which candidates to try.")] = "paper",
+    policy: Annotated[
+        Literal["paper", "extended"], typer.Option(help="Which candidates to try.")
+    ] = "paper",
+    max_risk: Annotated[
+        float | None, typer.Option(help="Choose a threshold for this error rate, such as 0.1.")
+    ] = None,
+    study: Studies = None,
     development: Annotated[
         list[Path] | None, typer.Option(help="The output of an earlier run or check. Repeatable.")
     ] = None,
@@ -30,6 +36,7 @@ def check(
     """Run the target check on saved probabilities."""
     from reelcheck.check import check_saved
     from reelcheck.spec import TargetCheck
+    from reelcheck.spec_parsing import parse_setting
     from reelcheck.store.backends import open_store
     from reelcheck_cli import display
 
@@ -37,7 +44,8 @@ def check(
         responses,
         labels,
         output,
-        settings=TargetCheck(policy=policy),
+        settings=parse_setting(TargetCheck, {"policy": policy, "maxRisk": max_risk}, "the options"),
+        studies=studies_in(study),
         development=development or (),
         answer_format=answer_format,
     )

@@ -4,24 +4,32 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 from textwrap import indent
+from typing import get_args
 
 from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 
+from reelcheck.comparison.schema import Comparison
 from reelcheck.progress import Progress
 from reelcheck.report import formats
+from reelcheck.report.advice import next_steps
+from reelcheck.report.data_table import DataTable
 from reelcheck.report.official_schema import Benchmark, Quirk
 from reelcheck.report.routing_schema import RoutingReport
 from reelcheck.report.schema import Reliability, Report
+from reelcheck.report.tables import comparison_tables, tables_of
 from reelcheck.routing.answers import read_answer
+from reelcheck.spec_analysis import Study
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.replies import StoredReply
 
 _LOG_EVERY_SECONDS = 15
+_LISTED_FLIPS = 20
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -91,14 +99,49 @@ def show_report(report: Report, results: Store) -> None:
         _show_reliability(report.reliability)
     if report.routing:
         _show_routing(report.routing)
+    if report.escalation:
+        cost = formats.dollars(report.escalation.resolver.cost_usd)
+        print(f"{report.escalation.verdict} Cost: {cost}.")
+    if report.regression:
+        show_comparison(report.regression)
+    for name, table in tables_of(report).items():
+        if name == "thresholds":
+            _show_table(table)
+        elif name in get_args(Study):
+            print(f"The study {name} is in the report, and in {layout.TABLES}/{name}.csv.")
     show_quirks(report.quirks)
     for warning in report.warnings:
         print(f"Warning: {warning}")
+    for step in next_steps(report, results.uri):
+        print(f"Next: {step}")
     if report.run:
         calls = report.calls
         counts = f"{calls.made} calls made, {calls.reused} reused, {calls.failed} failed"
         print(f"Run {report.run}: {counts}.")
     print(f"Report: {results.uri}/{layout.REPORT_HTML}")
+
+
+def show_comparison(comparison: Comparison) -> None:
+    changes, differences, flips = comparison_tables(comparison)
+    shown = ("model", "before", "after", "points", "interval", "verdict")
+    _show_table(replace(changes, columns=[c for c in changes.columns if c[0] in shown]))
+    if differences.rows:
+        print("What differs between the runs:")
+        _show_table(replace(differences, columns=differences.columns[1:]))
+    if flips.rows:
+        print(f"Flips: {len(flips.rows)}. The first:" if flips.rows[_LISTED_FLIPS:] else "Flips:")
+        _show_table(replace(flips, rows=flips.rows[:_LISTED_FLIPS]))
+    print(*comparison.notes, comparison.verdict, sep="\n")
+
+
+def _show_table(data: DataTable) -> None:
+    table = plain_table(*(heading for heading, _ in data.headings), text_columns=0)
+    for column, (_, is_text) in zip(table.columns, data.headings, strict=True):
+        column.justify = "left" if is_text else "right"
+    for row in data.shown:
+        table.add_row(*(cell for cell, _ in row))
+    if data.rows:
+        plain_console().print(table)
 
 
 def show_quirks(quirks: Iterable[Quirk]) -> None:

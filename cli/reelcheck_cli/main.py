@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reelcheck.errors import InputError, PausedError, ReelcheckError
+from reelcheck.errors import PausedError, ReelcheckError
 from reelcheck_cli.check import check
+from reelcheck_cli.compare import compare
+from reelcheck_cli.deploy import export, score
+from reelcheck_cli.options import DEFAULT_STORE, StoreUri
 from reelcheck_cli.questions import questions
+from reelcheck_cli.results import report, verify
 from reelcheck_cli.unpack import unpack
 
 if TYPE_CHECKING:
@@ -24,12 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-DEFAULT_STORE = ".reelcheck"
-
 Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="An Evaluation in YAML.")]
-StoreUri = Annotated[
-    str, typer.Option("--store", envvar="REELCHECK_STORE", help="A folder or an s3:// URI.")
-]
 
 
 @app.command()
@@ -50,7 +49,7 @@ def run(
     evaluation = load_evaluation(spec)
     root, destination = open_store(store), open_store(output) if output else None
     with connect(address), display.progress_bar() as watcher:
-        from reelcheck.finish import copy_results
+        from reelcheck.finished import copy_results
         from reelcheck_ray.driver import run_evaluation
 
         finished = run_evaluation(evaluation, root, watcher=watcher, embedded=address is None)
@@ -94,35 +93,8 @@ def _prepare_here(spec: Path, store: str) -> tuple["EvaluationSpec", "Prepared",
     return evaluation.spec, prepare(evaluation, namespace, on_gpu=bool(gpus)), namespace
 
 
-app.command()(check)
-app.command()(unpack)
-app.command()(questions)
-
-
-@app.command()
-def verify(
-    run: Annotated[
-        str, typer.Argument(metavar="RUN", help="NAME, NAME@DIGEST or an output folder.")
-    ],
-    store: StoreUri = DEFAULT_STORE,
-    namespace: Annotated[str, typer.Option("--namespace", "-n", help="The run's.")] = "default",
-) -> None:
-    """Recheck every checksum of a result, and compute its verdict again."""
-    from reelcheck.store import layout
-    from reelcheck.store.backends import open_store
-    from reelcheck.verify import verify_folder, verify_run
-
-    folder = open_store(run)
-    if any(folder.get(key) for key in (layout.SEAL, layout.DECISION, layout.REPORT_JSON)):
-        subject, report = f"{folder.uri}, from its tables", verify_folder(folder)
-    elif "/" in run:
-        raise InputError(f"{run} is not the output of `reelcheck run` or `reelcheck check`")
-    else:
-        runs = layout.Namespace(open_store(store), namespace)
-        report = verify_run(runs, runs.find_run(run))
-        subject = f"{report.run}, from its records"
-    print(f"Verified {subject}: every checksum holds, and the verdict follows.")
-    print(report.verdict)
+for command in (check, report, compare, export, score, verify, questions, unpack):
+    app.command()(command)
 
 
 def main() -> None:

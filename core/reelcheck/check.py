@@ -8,13 +8,15 @@ from reelcheck import digests
 from reelcheck.datasets.labels import labels_to_bytes, read_labels
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.errors import InputError
+from reelcheck.finished import Results
 from reelcheck.reliability.development import LabelledRun, require_usable
-from reelcheck.reliability.responses import Responses, Subject
+from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.responses_file import read_responses
 from reelcheck.reliability.sealing import decide_and_seal, open_labelled_run
 from reelcheck.report.schema import Calls, Origin, Report
-from reelcheck.report.write import write_report
+from reelcheck.report.write import evaluate, publish
 from reelcheck.spec import AnswerFormat, TargetCheck
+from reelcheck.spec_analysis import Study
 from reelcheck.store import layout
 from reelcheck.store.backends import open_store
 
@@ -36,6 +38,7 @@ def check_saved(
     settings: TargetCheck | None = None,
     development: Sequence[Path] = (),
     answer_format: AnswerFormat = "auto",
+    studies: Sequence[Study] = (),
 ) -> Report:
     """Decide, seal and evaluate as a run does, and write the same files to `output`.
 
@@ -62,7 +65,10 @@ def check_saved(
         saved.responses, runs, settings, results=results, labels=results, label_checksums=checksums
     )
     calls = Calls(reused=int(saved.responses.present.sum()))
-    return write_report(results, results, Origin(calls=calls, warnings=saved.warnings))
+    written = Results(results, results)
+    report = evaluate(written, Origin(calls=calls, warnings=saved.warnings), studies)
+    publish(written, report)
+    return report
 
 
 def _distinct(given: str | Iterable[str]) -> list[str]:
@@ -95,13 +101,10 @@ def _read_saved(
         source=saved.source,
     )
     subjects = [
-        Subject(
-            question_id=key,
-            group_id=facts.group_id,
-            split=sides[facts.group_id] if key in gold.answers else "unlabelled",
-            option_count=facts.option_count,
-            category=gold.categories.get(key, facts.category),
-            media_checksum=facts.media_checksum,
+        facts.subject(
+            key,
+            sides[facts.group_id] if key in gold.answers else "unlabelled",
+            gold.categories.get(key),
         )
         for key, facts in saved.questions.items()
     ]
@@ -114,7 +117,7 @@ def _read_saved(
         }.items()
         if ids
     ]
-    return _Saved(Responses.gather(subjects, saved.responses), gold.answers, warnings)
+    return _Saved(Responses.gather(subjects, saved.responses, saved.setups), gold.answers, warnings)
 
 
 def _read_development(

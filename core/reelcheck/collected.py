@@ -7,6 +7,7 @@ from statistics import median
 
 from reelcheck.errors import IntegrityError, ModelError
 from reelcheck.planning.plan import Plan, PlannedQuestion
+from reelcheck.providers.types import Usage
 from reelcheck.reliability.responses import Response, Responses
 from reelcheck.report.schema import ModelProvenance
 from reelcheck.routing.served import served_scores
@@ -16,7 +17,7 @@ from reelcheck.store.manifest import Entry
 from reelcheck.store.records import LOW_LETTER_MASS, read_batches
 from reelcheck.store.replies import read_sealed_replies
 
-_COLUMNS = ("key", "probabilities", "letter_mass", "route", "device", "warnings")
+_COLUMNS = ("key", "probabilities", "letter_mass", "route", "device", "warnings", "latency_seconds")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class _Seen:
     devices: set[str] = field(default_factory=set)
     warnings: set[str] = field(default_factory=set)
     incomplete: int = 0
+    seconds: float = 0
+    usages: list[Usage | None] = field(default_factory=list)
 
 
 def read_collected(
@@ -57,6 +60,7 @@ def read_collected(
                 f"model {model.name} never listed an option's letter as its first token"
             )
         lora = pinned[model.name].lora if model.is_local else None
+        tariff = None if model.is_local else plan.tariffs[model.name]
         panel[model.name] = ModelProvenance(
             model=f"{lora.adapter.source} on {lora.base.source}" if lora else model.model,
             revision=", ".join(sorted(seen.revisions)),
@@ -66,11 +70,14 @@ def read_collected(
             devices=sorted(seen.devices),
             median_letter_mass=median(seen.letter_masses),
             calls_with_absent_letters=seen.incomplete,
+            calls=len(seen.letter_masses),
+            seconds=seen.seconds,
+            cost_usd=sum(map(tariff.cost, filter(None, seen.usages))) if tariff else None,
         )
         responses += seen.responses
         warnings += _warnings(model.name, seen)
     subjects = (question.subject for question in questions)
-    return Collected(Responses.gather(subjects, responses), panel, warnings)
+    return Collected(Responses.gather(subjects, responses, plan.setups), panel, warnings)
 
 
 def require_letter_mass(model: str, median_mass: float, minimum: float) -> None:
@@ -101,6 +108,7 @@ def _read_records(store: Store, entries: dict[str, list[Entry]]) -> _Seen:
                 raise IntegrityError(f"{store.uri}/{name} has no record {entry.key}")
             seen.responses.append(_response(entry, row["probabilities"]))
             seen.letter_masses.append(row["letter_mass"])
+            seen.seconds += row["latency_seconds"]
             seen.routes.add(row["route"])
             seen.devices.add(row["device"])
             seen.warnings.update(row["warnings"])
@@ -112,6 +120,8 @@ def _read_replies(store: Store, entries: dict[str, list[Entry]]) -> _Seen:
     for name, stored in read_sealed_replies(store, entries):
         scores = served_scores(stored.reply.first_token or (), len(stored.options))
         seen.revisions.add(stored.reply.model_version or "not given")
+        seen.seconds += stored.latency_seconds
+        seen.usages.append(stored.reply.usage)
         for entry in entries[name]:
             if scores.probabilities:
                 seen.responses.append(_response(entry, scores.probabilities))

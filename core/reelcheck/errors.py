@@ -90,6 +90,10 @@ class StopRequestedError(PausedError):
     reason = "StopRequested"
 
 
+class ScoreWarning(UserWarning):
+    """Scores were given, but may not mean what they did when they were checked."""
+
+
 def raise_problems(problems: Sequence[str]) -> None:
     """Raise one `InputError` that names all the problems, so that one edit can fix them."""
     if len(problems) == 1:

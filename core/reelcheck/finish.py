@@ -1,95 +1,150 @@
-"""The last step of a run: decide, seal, evaluate and report, from a sealed manifest."""
+"""The last steps of a run: decide and seal, and then evaluate and report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from reelcheck.collected import Collected, read_collected, require_letter_mass
+from reelcheck.comparison.baselines import compare_with_baseline, note_finished
+from reelcheck.comparison.marks import read_marked
+from reelcheck.deployment.bundle import read_bundle
+from reelcheck.deployment.scoring import adopted, bundle_warnings
+from reelcheck.details import write_details
 from reelcheck.errors import IntegrityError
 from reelcheck.failures import failure_warnings, group_failures
+from reelcheck.finished import Results
 from reelcheck.official import official_results
-from reelcheck.planning.plan import Plan, read_plan, read_questions
-from reelcheck.planning.prepare import open_development
-from reelcheck.reliability.sealing import decide_and_seal
-from reelcheck.report.schema import Calls, Origin, Report
-from reelcheck.report.write import write_report, write_routing_report
-from reelcheck.routing.results import read_routing
+from reelcheck.planning.earlier_runs import open_development
+from reelcheck.planning.files import FileVersion
+from reelcheck.planning.plan import PinnedRun, Plan, read_plan, read_questions
+from reelcheck.planning.prepare import Prepared
+from reelcheck.reliability.development import DevelopmentRows
+from reelcheck.reliability.sealing import copy_sealed, decide_and_seal, open_decision, seal
+from reelcheck.report.schema import Origin, Report
+from reelcheck.report.write import count_questions, evaluate, publish
+from reelcheck.routing.escalation import choose, escalation_table
+from reelcheck.routing.escalation_results import read_escalation
+from reelcheck.routing.results import both_labels, read_routing
 from reelcheck.routing.routed import routed_table
+from reelcheck.spec import ESCALATION, Evaluation, EvaluationSpec
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
-from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
-from reelcheck.store.manifest import read_manifest
+from reelcheck.store.manifest import Entry, read_manifest, seal_manifest
+from reelcheck.studies.run import Spread, in_turn
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the last step needs beyond the plan."""
+
+    spec: EvaluationSpec
+    series: str
+    baseline: PinnedRun | None
+    videos: Mapping[str, FileVersion]
+
+    @classmethod
+    def of(cls, evaluation: Evaluation, prepared: Prepared) -> "Wishes":
+        return cls(evaluation.spec, evaluation.metadata.series, prepared.baseline, prepared.videos)
+
+
+def questions_to_escalate(namespace: Namespace, run: Run, manifest: str) -> set[str]:
+    """This seals the decision, and opens no test label."""
+    plan, entries = read_plan(run), read_manifest(run, manifest)
+    assert plan.trigger
+    collected = read_collected(plan, read_questions(run, plan), entries, namespace)
+    rows = choose(plan.trigger, *open_decision(_decide(namespace, run, plan, collected, entries)))
+    return {row.question_id for row in rows if row.asked}
 
 
 def finish_run(
     namespace: Namespace,
     run: Run,
     manifest: str,
-    calls: Calls,
-    warnings: Sequence[str],
-    charged_usd: float | None = None,
+    attempt: Origin,
+    wishes: Wishes,
+    spread: Spread = in_turn,
 ) -> Report:
-    plan, results = read_plan(run), run.results(manifest)
-    entries, questions = read_manifest(run, manifest), read_questions(run, plan)
-    failures = group_failures(questions, entries)
-    origin = Origin(
-        run=run.reference,
-        calls=calls,
-        charged_usd=charged_usd,
-        failures=failures,
-        quirks=plan.quirks,
-        dataset_commits=plan.dataset_commits,
-        warnings=[*warnings, *failure_warnings(failures)],
-    )
-    responses, routed = None, []
-    if plan.panel:
-        collected = read_collected(plan, questions, entries, namespace)
-        origin = _decide(namespace, run, plan, collected, results, origin)
-        responses = collected.responses
-    # Routing's figures and the benchmark's open the test labels, so they come after the seal.
-    if plan.routing:
-        replies = namespace.history(run.name).replies
-        routing = read_routing(plan, questions, entries, replies, run.store)
-        results.put(layout.ROUTING, parquet.to_bytes(routed_table(routing.rows, routing.labels)))
-        origin = origin.extended(routing.warnings, routing=routing.report)
-        routed = routing.rows
-    if official := official_results(plan, run.store, responses, routed):
-        for key, content in official.files.items():
-            results.put(key, content)
-        origin = origin.extended(official.warnings, benchmark=official.report)
-    if not plan.panel:
-        report = write_routing_report(results, origin, [q.split for q in questions])
-    else:
-        try:
-            report = write_report(results, run.store, origin)
-        except IntegrityError as error:
-            seal = f"{results.uri}/{layout.SEAL}"
-            advice = f"To decide again from the stored records, delete {seal}"
-            raise IntegrityError(f"{error}. {advice}") from error
+    """`attempt` has what only the driver knows: its calls, time, spending and warnings."""
+    try:
+        report = _report(namespace, run, manifest, attempt, wishes, spread)
+    except IntegrityError as error:
+        if (folder := run.results(manifest)).uri not in str(error):
+            raise
+        advice = f"To decide again from the stored records, delete {folder.uri}/{layout.SEAL}"
+        raise IntegrityError(f"{error}. {advice}") from error
     run.set_finished(manifest)
+    finished = PinnedRun(reference=run.reference, manifest=manifest)
+    note_finished(namespace.history(wishes.series), finished)
     return report
 
 
-def copy_results(run: Run, manifest: str, destination: Store) -> None:
-    """Copy all that `verify` and `--development` need, so that the folder stands alone."""
-    results = run.results(manifest)
-    sealed = read_plan(run).checksums.keys() - {layout.QUESTIONS}
-    sources = dict.fromkeys((layout.PLAN, *sorted(sealed)), run.store)
-    for key, source in (sources | dict.fromkeys(results.list(), results)).items():
-        destination.put(key, read_sealed(source, key))
+def _report(
+    namespace: Namespace, run: Run, manifest: str, attempt: Origin, wishes: Wishes, spread: Spread
+) -> Report:
+    plan, results = read_plan(run), Results.of(run, manifest)
+    entries, questions = read_manifest(run, manifest), read_questions(run, plan)
+    failures, replies = group_failures(questions, entries), namespace.history(run.name).replies
+    origin = attempt.extended(
+        failure_warnings(failures),
+        run=run.reference,
+        failures=failures,
+        quirks=plan.quirks,
+        dataset_commits=plan.dataset_commits,
+    )
+    responses, routed, escalated = None, [], []
+    if plan.panel:
+        collected = read_collected(plan, questions, entries, namespace)
+        responses, decided = collected.responses, _decide(namespace, run, plan, collected, entries)
+        if decided.uri != results.folder.uri:
+            copy_sealed(decided, results.folder)
+        views = {view: sampling.frames for view, sampling in plan.panel.views.samplings().items()}
+        origin = origin.extended(collected.warnings, views=views, panel=collected.panel)
+        if bundle := read_bundle(run.store, plan):
+            origin = origin.extended(bundle_warnings(bundle, responses))
+    # All that follows opens the test labels, and so comes after the seal.
+    pilot, test = both_labels(plan, run.store)
+    if plan.trigger:
+        chosen = choose(plan.trigger, *open_decision(results.folder))
+        escalation = read_escalation(plan, questions, chosen, entries, replies, pilot | test)
+        table, escalated = escalation_table(escalation.rows, pilot | test), escalation.rows
+        results.folder.put(layout.ESCALATION, parquet.to_bytes(table))
+        origin = origin.extended(escalation.warnings, escalation=escalation.report)
+    elif plan.routing:
+        routing = read_routing(plan, questions, entries, replies, run.store)
+        table, routed = routed_table(routing.rows, routing.labels), routing.rows
+        results.folder.put(layout.ROUTING, parquet.to_bytes(table))
+        origin = origin.extended(routing.warnings, routing=routing.report)
+    if official := official_results(plan, run.store, responses, routed, escalated):
+        for key, content in official.files.items():
+            results.folder.put(key, content)
+        origin = origin.extended(official.warnings, benchmark=official.report)
+    if plan.panel:
+        report = evaluate(results, origin, wishes.spec.report.studies, spread)
+    else:
+        report = Report(**dict(origin), questions=count_questions(q.split for q in questions))
+    if watch := wishes.spec.regression:
+        own = read_marked(results, report)
+        found = compare_with_baseline(own, watch, wishes.baseline, namespace, wishes.series)
+        report = report.extended([], regression=found)
+    write_details(results, report, entries, replies, wishes.videos, wishes.spec)
+    publish(results, report)
+    return report
 
 
 def _decide(
-    namespace: Namespace,
-    run: Run,
-    plan: Plan,
-    collected: Collected,
-    results: Store,
-    origin: Origin,
-) -> Origin:
+    namespace: Namespace, run: Run, plan: Plan, collected: Collected, entries: Sequence[Entry]
+) -> Store:
+    """Where the decision is sealed. What a trigger adds to the manifest cannot reopen it."""
     assert plan.panel
     for name, model in collected.panel.items():
         require_letter_mass(name, model.median_letter_mass, plan.panel.min_letter_mass)
-    if results.get(layout.SEAL) is None:
+    results = run.results(seal_manifest(run, [e for e in entries if e.model != ESCALATION]))
+    if results.get(layout.SEAL) is not None:
+        return results
+    if bundle := read_bundle(run.store, plan):
+        outcome = adopted(bundle, collected.responses)
+        seal(collected.responses, DevelopmentRows(), outcome, results, plan.checksums)
+    else:
         decide_and_seal(
             collected.responses,
             [open_development(namespace, pinned) for pinned in plan.development],
@@ -98,5 +153,4 @@ def _decide(
             labels=run.store,
             label_checksums=plan.checksums,
         )
-    views = {view: sampling.frames for view, sampling in plan.panel.views.samplings().items()}
-    return origin.extended(collected.warnings, views=views, panel=collected.panel)
+    return results

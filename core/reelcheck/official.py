@@ -10,8 +10,10 @@ from reelcheck.planning.plan import Plan
 from reelcheck.planning.roster import read_roster
 from reelcheck.reliability.responses import Responses
 from reelcheck.report.official_schema import Benchmark, OfficialResult, Part
+from reelcheck.routing.escalation import Escalated
 from reelcheck.routing.results import both_labels
 from reelcheck.routing.routed import Routed
+from reelcheck.spec import ROUTED
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 
@@ -24,7 +26,11 @@ class Official:
 
 
 def official_results(
-    plan: Plan, sealed: Store, responses: Responses | None, routed: Sequence[Routed]
+    plan: Plan,
+    sealed: Store,
+    responses: Responses | None,
+    routed: Sequence[Routed],
+    escalated: Sequence[Escalated],
 ) -> Official | None:
     """It opens the test labels, and so must come after the seal."""
     if layout.ROSTER not in plan.checksums:
@@ -35,7 +41,8 @@ def official_results(
     labels = pilot | test | (forced if pilot or test else {})
     files: dict[str, bytes] = {}
     models, warnings = {}, []
-    for name, given in _answers(responses, routed).items():
+    second = {ROUTED: {row.question_id: row.answer for row in escalated}} if escalated else {}
+    for name, given in (_answers(responses, routed) | second).items():
         answers = {**given, **forced}
         graded = [
             Graded(**row, answer=answers.get(key), gold=labels.get(key))

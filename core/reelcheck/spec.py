@@ -1,10 +1,12 @@
 """The Evaluation. This one model yields the validation, the CRD and the field reference."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from reelcheck.schema import Setting
+from reelcheck.spec_analysis import Regression, ReportSettings, RunReference
 from reelcheck.spec_cluster import LABEL, NAME, Cluster
 from reelcheck.spec_models import (
     MAX_FRAMES,
@@ -21,8 +23,11 @@ VERSION = "v1alpha1"
 # Their names in progress, metrics and the manifest. No panel model's name has a slash.
 PRIMARY = "routing/primary"
 RESOLVER = "routing/resolver"
-
-RUN_REFERENCE = rf"^{NAME}(@[0-9a-f]{{16}})?$"
+ESCALATION = "routing/escalation"  # the resolver, under a trigger
+# Routing's answers, where results list them beside the models'.
+SAMPLE1 = "routing/sample1"
+ROUTED = "routing/routed"
+SCHEDULE_LABEL = f"{GROUP}/schedule"
 
 FORMATS = (
     *("table", "implicitqa", "herbench", "perception-test", "nextgqa", "nextqa", "star"),
@@ -37,7 +42,7 @@ TABLE_COLUMNS = (
 
 _MAX_SECONDS = 2**31 - 1
 
-RunReference = Annotated[str, Field(pattern=RUN_REFERENCE, max_length=270)]
+Policy = Literal["paper", "extended"]
 AnswerFormat = Literal["auto", "letter", "text", "index0", "index1"]
 
 
@@ -133,6 +138,15 @@ class PilotLogistic(Setting):
     """The lower bound of the pilot gain, in percent, must be above this."""
 
 
+class PilotPool(Setting):
+    penalty: float = Field(default=10, ge=0)
+    """How strongly the weights are pulled towards their mean."""
+    floor: float = Field(default=1e-4, gt=0, lt=1)
+    """The least probability that enters a logarithm."""
+    min_lower_bound: float = 0.0
+    """The lower bound of the pilot gain, in percent, must be above this."""
+
+
 class DevelopmentHgb(Setting):
     learning_rate: float = Field(default=0.05, gt=0, le=1)
     """The weight of each tree."""
@@ -158,8 +172,14 @@ class FinalCheck(Setting):
 
 
 class TargetCheck(Setting):
-    policy: Literal["paper"] = "paper"
-    """Which candidate scores are tried."""
+    policy: Policy = "paper"
+    """Which candidate scores are tried. `extended` adds `pilot-pool`."""
+    max_risk: float | None = Field(default=None, gt=0, lt=1)
+    """Choose a threshold above which at most this share of the answers is wrong."""
+    from_run: RunReference | None = Field(default=None, alias="from")
+    """Decide nothing, and score with the decision of this earlier run, as NAME or NAME@DIGEST."""
+    allow_failed: bool = False
+    """With `from`: take a decision that did not pass its final check."""
     pilot_fraction: float = Field(default=0.5, gt=0, lt=1)
     """The share of labelled videos in the pilot, unless the table has a `split` column."""
     development: list[RunReference] = Field(default=[], max_length=32)
@@ -176,6 +196,8 @@ class TargetCheck(Setting):
     """A smaller pilot keeps the original score."""
     pilot_logistic: PilotLogistic = PilotLogistic()
     """The candidate that is fitted on the pilot."""
+    pilot_pool: PilotPool = PilotPool()
+    """The opinion pool over all models and views, in the same folds."""
     development_hgb: DevelopmentHgb = DevelopmentHgb()
     """The candidate that is fitted on the development runs."""
     final_check: FinalCheck = FinalCheck()
@@ -184,11 +206,27 @@ class TargetCheck(Setting):
     @model_validator(mode="after")
     def _runs_differ(self) -> Self:
         _require_distinct(self.development, "development")
+        if self.from_run and (self.development or self.max_risk or self.policy != "paper"):
+            raise ValueError("policy, development and maxRisk belong to the run that `from` names")
         return self
 
 
+class Trigger(Setting):
+    model: str = Field(max_length=63)
+    """The panel model, by name, whose least reliable answers go to the resolver."""
+    share: float | None = Field(default=None, gt=0, le=1)
+    """The share of its answers to send. By default, those below the `maxRisk` threshold."""
+    baselines: bool = False
+    """Also pay for as many chosen by raw confidence and at random, to compare with."""
+
+
+DEFAULT_PRIMARY = Primary(provider="gemini", model="gemini-3.1-pro-preview")
+
+
 class Routing(Setting):
-    primary: Primary = Primary(provider="gemini", model="gemini-3.1-pro-preview")
+    trigger: Trigger | None = None
+    """Route a panel model's answers by their checked score. There is then no primary."""
+    primary: Primary = DEFAULT_PRIMARY
     """The model that answers every question several times. By default, Gemini 3.1 Pro."""
     resolver: RoutedModel = RoutedModel(provider="anthropic", model="claude-opus-4-8")
     """The model that is asked where those answers differ. By default, Claude Opus 4.8."""
@@ -197,9 +235,17 @@ class Routing(Setting):
     max_failed_fraction: float = Field(default=0.05, ge=0, lt=1)
     """When a larger share of a role's calls gets no reply, the run fails and gives no figures."""
 
+    @model_validator(mode="after")
+    def _has_one_trigger(self) -> Self:
+        if self.trigger and self.primary != DEFAULT_PRIMARY:
+            raise ValueError("a trigger takes the place of the primary; give one of them")
+        return self
+
 
 def named_models(panel: Panel | None, routing: Routing | None) -> dict[str, ModelSource]:
     models: dict[str, ModelSource] = {model.name: model for model in panel.models} if panel else {}
+    if routing and routing.trigger:
+        return models | {ESCALATION: routing.resolver}
     return models | ({PRIMARY: routing.primary, RESOLVER: routing.resolver} if routing else {})
 
 
@@ -223,6 +269,10 @@ class EvaluationSpec(Setting):
     """A primary model, and a resolver for the questions on which it disagrees with itself."""
     target_check: TargetCheck = TargetCheck()
     """How it is decided whether a learned score may replace each model's confidence."""
+    report: ReportSettings = ReportSettings()
+    """What the report holds beyond its standard parts."""
+    regression: Regression | None = None
+    """An earlier run to compare with, and the drop that counts as a regression."""
     workers: Workers = Workers()
     """How the work is spread over the Ray cluster."""
     cluster: Cluster | None = None
@@ -254,6 +304,26 @@ class EvaluationSpec(Setting):
             raise ValueError("needs a panel, a routing or both")
         if self.target_check.development and not self.panel:
             raise ValueError("targetCheck.development needs a panel")
+        check = self.target_check
+        if (check.from_run or check.max_risk or self.report.studies) and not self.panel:
+            raise ValueError("targetCheck.from, maxRisk and report.studies need a panel")
+        return self
+
+    @model_validator(mode="after")
+    def _names_are_of_its_models(self) -> Self:
+        names, check = list(named_models(self.panel, None)), self.target_check
+        if trigger := self.routing and self.routing.trigger:
+            if trigger.model not in names:
+                raise ValueError(f"routing.trigger.model: the panel has no model {trigger.model}")
+            if not (trigger.share or check.max_risk or check.from_run):
+                raise ValueError("routing.trigger needs a share, or targetCheck.maxRisk")
+        if self.regression:
+            if self.routing and self.regression.metric == "accuracy":
+                names += [ROUTED] if self.routing.trigger else [SAMPLE1, ROUTED]
+            if not names:
+                raise ValueError(f"regression.metric: {self.regression.metric} needs a panel")
+            if unknown := sorted(set(self.regression.models) - set(names)):
+                raise ValueError(f"regression.models: {unknown[0]} is none of {', '.join(names)}")
         return self
 
 
@@ -262,6 +332,17 @@ class Metadata(Setting):
     namespace: str = Field(default="default", pattern=f"^{LABEL}$", max_length=63)
     labels: dict[str, str] = Field(default={})
     annotations: dict[str, str] = Field(default={})
+
+    @property
+    def series(self) -> str:
+        """The runs of one schedule, or else of one name, share their sides and baselines."""
+        return self.labels.get(SCHEDULE_LABEL, self.name)
+
+    @model_validator(mode="after")
+    def _series_is_a_name(self) -> Self:
+        if not re.fullmatch(NAME, self.series):
+            raise ValueError(f"the label {SCHEDULE_LABEL} must be a schedule's name")
+        return self
 
 
 class Evaluation(Setting):

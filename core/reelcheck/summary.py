@@ -28,7 +28,7 @@ class HeadlineFigures(Shape):
 
 class ModelSummary(HeadlineFigures):
     selected: str
-    """The score that the pilot chose: `original`, `pilot-logistic` or `development-hgb`."""
+    """The score that the pilot chose: `original`, or a candidate such as `pilot-logistic`."""
     tasks: dict[str, HeadlineFigures] = Field(default_factory=dict)
     """The same figures for the 40 largest categories. The report has them all."""
 
@@ -55,6 +55,26 @@ class RoutingSummary(Shape):
     """The same for the 40 largest categories. The report has them all."""
 
 
+class EscalationSummary(Shape):
+    sent: int
+    """The answers that went to the resolver."""
+    own: float | None = None
+    """The model's own accuracy on the test half."""
+    routed: float | None = None
+    """The same with the resolver's answers."""
+    cost_usd: float | None = Field(default=None, alias="costUSD")
+    """What those replies cost."""
+
+
+class RegressionSummary(Shape):
+    regressed: bool | None = None
+    """Whether a watched model is worse by enough to matter. Absent if none could be compared."""
+    verdict: str
+    """The comparison in plain words."""
+    changes: dict[str, float] = Field(default_factory=dict)
+    """The change in the watched metric, in points, by model name."""
+
+
 class Summary(Shape):
     verdict: str
     """The result in plain words."""
@@ -68,6 +88,10 @@ class Summary(Shape):
     """The headline figures, by model name."""
     routing: RoutingSummary | None = None
     """Routing's headline figures."""
+    escalation: EscalationSummary | None = None
+    """The same under a trigger."""
+    regression: RegressionSummary | None = None
+    """The comparison with the baseline."""
 
     @classmethod
     def of(cls, report: Report) -> "Summary":
@@ -84,6 +108,18 @@ class Summary(Shape):
                 "tasks": _largest(routing.categories),
                 **{name: accuracy[name].avg for name in ("sample1", "routed") if accuracy},
             }
+        if escalation := report.escalation:
+            fields["escalation"] = {
+                "sent": escalation.sent,
+                "cost_usd": escalation.resolver.cost_usd,
+            }
+            if change := escalation.change:
+                fields["escalation"] |= {"own": change.before, "routed": change.after}
+        if regression := report.regression:
+            changes = {name: change.points for name, change in regression.models.items()}
+            fields["regression"] = RegressionSummary(
+                regressed=regression.regressed, verdict=regression.verdict, changes=changes
+            )
         return cls.model_validate(fields | {"verdict": report.verdict})
 
 

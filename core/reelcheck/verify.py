@@ -7,20 +7,25 @@ import pyarrow as pa
 
 from reelcheck import digests
 from reelcheck.collected import read_collected
+from reelcheck.deployment.bundle import Bundle, read_bundle
+from reelcheck.deployment.scoring import adopted
 from reelcheck.errors import IntegrityError
 from reelcheck.failures import group_failures
+from reelcheck.finished import Results
 from reelcheck.official import Official, official_results
 from reelcheck.planning.plan import Plan, read_plan, read_questions
-from reelcheck.reliability.final_check import final_check
 from reelcheck.reliability.predictions import predict, predictions_table
-from reelcheck.reliability.sealing import LABEL_FILES, Unsealed, unseal
+from reelcheck.reliability.sealing import Unsealed, unseal
 from reelcheck.reliability.target_check import decide
-from reelcheck.report.schema import Report
-from reelcheck.report.write import count_questions
+from reelcheck.report.schema import Origin, Report
+from reelcheck.report.write import standard_report
+from reelcheck.routing.escalation import choose, escalated_from_table, escalation_table
+from reelcheck.routing.escalation_results import escalation_figures, read_escalation
 from reelcheck.routing.figures import routing_figures
 from reelcheck.routing.results import both_labels, read_routing
 from reelcheck.routing.routed import routed_from_table, routed_table
-from reelcheck.store import layout, parquet
+from reelcheck.schema import Shape
+from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_document, read_sealed
 from reelcheck.store.layout import Namespace, Run
@@ -29,37 +34,49 @@ from reelcheck.store.manifest import read_manifest
 # A solver stops at a slightly different point on another CPU or BLAS.
 _REFIT_TOLERANCE = 1e-3
 _ROUNDING_TOLERANCE = 1e-9
+# That can swap two answers in a baseline's ranking, which moves its gain by more.
+_BASELINE_TOLERANCE = 0.05
+_EXACT: Any = {
+    "questions": True,
+    "reliability": True,
+    "model_pairs": True,
+    "studies": {"unanimity"},
+}
+_REFITTED: Any = {"studies": {"baselines"}}
 
 
 def verify_run(namespace: Namespace, run: Run) -> Report:
     """Raise `IntegrityError` at the first object that is not what the run's plan leads to."""
     manifest = run.require_finished()
     plan, results = read_plan(run), run.results(manifest)
-    for key in LABEL_FILES:
-        read_sealed(run.store, key, plan.checksums[key])
+    pilot, test = both_labels(plan, run.store)
     entries, questions = read_manifest(run, manifest), read_questions(run, plan)
     report = read_document(results, layout.REPORT_JSON, Report)
-    expected: dict[str, Any] = {"panel": {}, "routing": None}
-    responses, rows = None, []
+    expected: dict[str, Any] = {"panel": {}, "routing": None, "escalation": None}
+    responses, rows, escalated, replies = None, [], [], namespace.history(run.name).replies
     if plan.panel:
         collected = read_collected(plan, questions, entries, namespace)
         unsealed = unseal(results, run.store)
         if not collected.responses.to_table().equals(unsealed.responses.to_table()):
             raise IntegrityError(f"{results.uri}/{layout.RESPONSES} differs from the run's records")
-        if unsealed.outcome.decision.settings != plan.target_check:
+        if not plan.taken_from and unsealed.outcome.decision.settings != plan.target_check:
             raise IntegrityError(
                 f"{results.uri}/{layout.DECISION} has other settings than the plan"
             )
-        _check_reliability(results, unsealed, report)
+        _check_reliability(results, unsealed, report, read_bundle(run.store, plan))
         responses = collected.responses
         expected["panel"] = {name: model.model_dump() for name, model in collected.panel.items()}
-    if plan.routing:
-        replies = namespace.history(run.name).replies
+    if plan.trigger:
+        chosen = choose(plan.trigger, unsealed.responses, unsealed.outcome)
+        escalation = read_escalation(plan, questions, chosen, entries, replies, pilot | test)
+        _compare_table(results, layout.ESCALATION, escalation_table(escalation.rows, pilot | test))
+        expected["escalation"], escalated = escalation.report.model_dump(), escalation.rows
+    elif plan.routing:
         routing = read_routing(plan, questions, entries, replies, run.store)
         _compare_table(results, layout.ROUTING, routed_table(routing.rows, routing.labels))
-        expected["routing"] = routing.report.model_dump()
-        rows = routing.rows
-    _check_official(results, report, plan, official_results(plan, run.store, responses, rows))
+        expected["routing"], rows = routing.report.model_dump(), routing.rows
+    official = official_results(plan, run.store, responses, rows, escalated)
+    _check_official(results, report, plan, official)
     expected["failures"] = [failure.model_dump() for failure in group_failures(questions, entries)]
     _compare(results, layout.REPORT_JSON, report.model_dump(include=set(expected)), expected)
     return report
@@ -67,25 +84,34 @@ def verify_run(namespace: Namespace, run: Run) -> Report:
 
 def verify_folder(folder: Store) -> Report:
     """The same for the output of `run` or `check`, from its responses and its routed answers."""
-    report = read_document(folder, layout.REPORT_JSON, Report)
-    plan = None
-    if report.run:
-        plan = read_document(folder, layout.PLAN, Plan, report.run.partition("@")[2])
-    responses, rows = None, []
+    results = Results(folder, folder)
+    report = results.report()
+    plan, responses, rows, escalated = results.plan(report), None, [], []
     if plan is None or plan.panel:
         unsealed = unseal(folder, folder)
-        _check_reliability(folder, unsealed, report)
+        _check_reliability(folder, unsealed, report, read_bundle(folder, plan) if plan else None)
         responses = unsealed.responses
-    if plan and plan.routing:
-        rows = routed_from_table(_read_table(folder, layout.ROUTING))
-        pilot, test = both_labels(plan, folder)
+    if plan is None:
+        return report
+    pilot, test = both_labels(plan, folder)
+    if plan.trigger:
+        escalated = escalated_from_table(results.table(layout.ESCALATION))
+        _compare_table(folder, layout.ESCALATION, escalation_table(escalated, pilot | test))
+        _check_figures(folder, report.escalation, escalation_figures(plan, escalated, test))
+    elif plan.routing:
+        rows = routed_from_table(results.table(layout.ROUTING))
         _compare_table(folder, layout.ROUTING, routed_table(rows, pilot | test))
-        figures = routing_figures(rows, pilot, test, plan.target_check)
-        stored = report.routing and report.routing.model_dump(include=set(dict(figures)))
-        _compare(folder, layout.REPORT_JSON, stored, figures.model_dump())
-    if plan:
-        _check_official(folder, report, plan, official_results(plan, folder, responses, rows))
+        _check_figures(
+            folder, report.routing, routing_figures(rows, pilot, test, plan.target_check)
+        )
+    official = official_results(plan, folder, responses, rows, escalated)
+    _check_official(folder, report, plan, official)
     return report
+
+
+def _check_figures(results: Store, stored: Shape | None, fresh: Shape) -> None:
+    given = stored.model_dump(include=set(dict(fresh))) if stored else None
+    _compare(results, layout.REPORT_JSON, given, fresh.model_dump())
 
 
 def _check_official(results: Store, report: Report, plan: Plan, fresh: Official | None) -> None:
@@ -97,10 +123,15 @@ def _check_official(results: Store, report: Report, plan: Plan, fresh: Official 
         read_sealed(results, key, digests.of_bytes(content))
 
 
-def _check_reliability(results: Store, unsealed: Unsealed, report: Report) -> None:
+def _check_reliability(
+    results: Store, unsealed: Unsealed, report: Report, bundle: Bundle | None
+) -> None:
     sealed = unsealed.outcome
     settings = sealed.decision.settings
-    fresh = decide(unsealed.responses, unsealed.pilot_labels, unsealed.development, settings)
+    if bundle:
+        fresh = adopted(bundle, unsealed.responses)
+    else:
+        fresh = decide(unsealed.responses, unsealed.pilot_labels, unsealed.development, settings)
     for key, stored, recomputed in (
         (layout.DECISION, sealed.decision, fresh.decision),
         (layout.FITTED_MODELS, sealed.fitted, fresh.fitted),
@@ -112,19 +143,14 @@ def _check_reliability(results: Store, unsealed: Unsealed, report: Report) -> No
 
     panel = predict(unsealed)
     _compare_table(results, layout.PREDICTIONS, predictions_table(panel))
-    figures = {
-        "questions": count_questions(s.split for s in unsealed.responses.subjects).model_dump(),
-        "reliability": final_check(panel, sealed.decision).model_dump(),
-    }
-    _compare(results, layout.REPORT_JSON, report.model_dump(include=set(figures)), figures)
-
-
-def _read_table(results: Store, key: str) -> pa.Table:
-    return parquet.from_bytes(read_sealed(results, key), f"{results.uri}/{key}")
+    again = standard_report(unsealed, panel, Origin())
+    for fields, tolerance in ((_EXACT, _ROUNDING_TOLERANCE), (_REFITTED, _BASELINE_TOLERANCE)):
+        given, figures = (each.model_dump(include=fields) for each in (report, again))
+        _compare(results, layout.REPORT_JSON, given, figures, tolerance)
 
 
 def _compare_table(results: Store, key: str, expected: pa.Table) -> None:
-    _compare(results, key, _read_table(results, key).to_pydict(), expected.to_pydict())
+    _compare(results, key, Results(results, results).table(key).to_pydict(), expected.to_pydict())
 
 
 def _compare(

@@ -9,7 +9,7 @@ from reelcheck.errors import InputError, ReelcheckError, StoreError
 from reelcheck.job import JobOrder
 from reelcheck.planning.permissions import Permissions
 from reelcheck.progress import read_progress, request_stop
-from reelcheck.spec import Evaluation
+from reelcheck.spec import SCHEDULE_LABEL, Evaluation
 from reelcheck.spec_parsing import parse_evaluation
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import History, Namespace
@@ -154,6 +154,8 @@ def _owes_report(status: Status) -> bool:
 def _parse(owner: Owner, body: Body) -> Evaluation:
     content = {key: body[key] for key in ("apiVersion", "kind", "spec")}
     content["metadata"] = {"name": owner.name, "namespace": owner.namespace}
+    if schedule := body["metadata"].get("labels", {}).get(SCHEDULE_LABEL):
+        content["metadata"]["labels"] = {SCHEDULE_LABEL: schedule}
     return parse_evaluation(content, owner.name)
 
 

@@ -26,6 +26,7 @@ def headline(status: Status) -> Headline | None:
         return None
     results, check = status.results, status.condition("TargetCheckPassed")
     words = [check.reason] if check else []
+    words += ["Regressed"] if status.since("Regressed", "True") else []
     words += ["Stale"] if status.since("CheckpointChanged", "False") else []
     return Headline(
         progress=f"{status.progress.percent}%",

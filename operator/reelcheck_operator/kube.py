@@ -39,7 +39,6 @@ EVENTS = Resource("v1", "Event", "events")
 PODS = Resource("v1", "Pod", "pods")
 
 EVALUATION_LABEL = f"{GROUP}/evaluation"
-SCHEDULE_LABEL = f"{GROUP}/schedule"
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ _RESULTS = {
     "routing_task_accuracy_ratio": ("The same in one category.", ("variant", "task")),
     "routing_task_questions": ("The labelled questions in one category.", ("task",)),
     "routing_cost_dollars": ("What the replies behind routing's figures cost.", ()),
+    "regressed": ("1 if a watched model is worse than its baseline by enough to matter.", ()),
+    "baseline_change_points": ("The change in the watched metric.", ("model",)),
     "checkpoint_unchanged": ("1 if a pointer named the same weights as in the run before.", ()),
 }
 _EVALUATION = _RESULTS | {
@@ -159,6 +161,15 @@ def _of_results(status: Status | ScheduleStatus, results: Summary | None) -> Ite
             yield "task_questions", (model, task), figures.questions
             yield "task_accuracy_ratio", (model, task), figures.accuracy
             yield "task_gain_percent", (model, task), figures.gain
+    if regression := results.regression:
+        yield "regressed", (), regression.regressed
+        for model, points in regression.changes.items():
+            yield "baseline_change_points", (model,), points
+    if escalation := results.escalation:
+        yield "disagreements", (), escalation.sent
+        yield "routing_cost_dollars", (), escalation.cost_usd
+        yield "routing_accuracy_ratio", ("own",), escalation.own
+        yield "routing_accuracy_ratio", ("routed",), escalation.routed
     if routing := results.routing:
         yield "disagreements", (), routing.disagreements
         yield "routing_cost_dollars", (), routing.cost_usd

@@ -238,6 +238,15 @@ class Reconciler:
             False: ("False", "NotPassed"),
             None: ("Unknown", "NotEvaluated"),
         }
+        if regression := results.regression:
+            findings: dict[bool | None, tuple[Truth, str]] = {
+                True: ("True", "WorseThanBaseline"),
+                False: ("False", "NoDropFound"),
+                None: ("Unknown", "NoBaseline"),
+            }
+            status = status.noting(
+                self.at, "Regressed", *findings[regression.regressed], regression.verdict
+            )
         return (
             _idle(status)
             .noting(self.at, "Complete", "True", "ReportWritten", progress.report or "")

@@ -3,13 +3,13 @@
 import gzip
 from base64 import b64encode
 
+from reelcheck.spec import SCHEDULE_LABEL
 from reelcheck.store.layout import REPORT_HTML, History
 from reelcheck_operator.conditions import Moment
 from reelcheck_operator.kube import (
     CONFIG_MAPS,
     EVALUATION_LABEL,
     EVALUATIONS,
-    SCHEDULE_LABEL,
     Body,
     Kube,
     Owner,

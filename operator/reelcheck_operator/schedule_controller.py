@@ -4,9 +4,10 @@ import math
 from datetime import UTC, datetime
 
 from reelcheck.errors import InputError, ReelcheckError
+from reelcheck.spec import SCHEDULE_LABEL
 from reelcheck_operator import events, schedules
 from reelcheck_operator.conditions import Moment
-from reelcheck_operator.kube import EVALUATIONS, SCHEDULE_LABEL, SCHEDULES, Body, Kube, Owner
+from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Body, Kube, Owner
 from reelcheck_operator.schedule_spec import ScheduleStatus, Timing
 from reelcheck_operator.schedules import PREVIOUS_CHECKPOINTS, RUN_NOW, Run, Schedule
 from reelcheck_operator.status import Status

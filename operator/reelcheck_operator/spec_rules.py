@@ -5,7 +5,7 @@ from string import ascii_uppercase
 
 from pydantic.alias_generators import to_camel
 
-from reelcheck.spec import FORMATS, TABLE_COLUMNS, EvaluationSpec
+from reelcheck.spec import FORMATS, ROUTED, SAMPLE1, TABLE_COLUMNS, EvaluationSpec
 from reelcheck.spec_cluster import KEY_PREFIX
 from reelcheck.spec_models import fields_unused_by
 from reelcheck_operator.structural import Schema, structural_schema
@@ -29,6 +29,7 @@ def evaluation_spec_schema() -> Schema:
         "targetCheck.development needs a panel",
     )
     _add_dataset_rules(fields["dataset"])
+    _add_analysis_rules(spec)
     fields["targetCheck"]["properties"]["development"]["x-kubernetes-list-type"] = "set"
 
     models, routing = fields["panel"]["properties"]["models"], fields["routing"]["properties"]
@@ -80,6 +81,39 @@ def _add_dataset_rules(dataset: Schema) -> None:
         fields["columns"],
         f"self.all(name, name in {json.dumps([*TABLE_COLUMNS, *ascii_uppercase])})",
         f"the names on the left must be among {', '.join(TABLE_COLUMNS)}, and A to Z",
+    )
+
+
+def _add_analysis_rules(spec: Schema) -> None:
+    require(
+        spec["properties"]["targetCheck"],
+        "!has(self.from) || !has(self.maxRisk) && size(self.development) == 0 "
+        "&& self.policy == 'paper'",
+        "policy, development and maxRisk belong to the run that `from` names",
+    )
+    check = "has(self.targetCheck.from) || has(self.targetCheck.maxRisk)"
+    require(
+        spec,
+        f"has(self.panel) || !({check} || size(self.report.studies) > 0)",
+        "targetCheck.from, maxRisk and report.studies need a panel",
+    )
+    no_trigger = "!has(self.routing) || !has(self.routing.trigger)"
+    in_panel = "has(self.panel) && self.panel.models.exists(m, m.name == {})".format
+    require(
+        spec,
+        f"{no_trigger} || {in_panel('self.routing.trigger.model')}",
+        "routing.trigger.model must name a model of the panel",
+    )
+    require(
+        spec,
+        f"{no_trigger} || has(self.routing.trigger.share) || {check}",
+        "routing.trigger needs a share, or targetCheck.maxRisk",
+    )
+    require(
+        spec,
+        "!has(self.regression) || self.regression.models.all(name, "
+        f"has(self.routing) && name in {json.dumps([SAMPLE1, ROUTED])} || {in_panel('name')})",
+        f"regression.models must name models of the panel, or {ROUTED}",
     )
 
 

@@ -1,11 +1,11 @@
 """Routing, and a panel's served members, on actors spread over the cluster."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 
 from reelcheck.planning.prepare import Prepared
-from reelcheck.routing.account import Account
+from reelcheck.routing.account import account_of
 from reelcheck.routing.api_worker import ApiWorker
 from reelcheck.routing.budget import Budget
 from reelcheck.routing.flow import Flow
@@ -26,9 +26,10 @@ class ReplyCollection:
         run: Run,
         shape: PoolShape,
         nodes: int,
+        escalated: Container[str] | None = None,
     ) -> None:
         journal = Journal(history.spend)
-        self.account = Account(prepared.plan, prepared.questions, history.replies)
+        self.account = account_of(prepared.plan, prepared.questions, history.replies, escalated)
         if self.account.unfinished:
             journal.take_over()
         roles = self.account.roles

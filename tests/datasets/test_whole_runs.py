@@ -11,7 +11,7 @@ from PIL import Image
 
 from reelcheck.datasets.reading import ONE_OPTION
 from reelcheck.errors import InputError, IntegrityError
-from reelcheck.finish import copy_results
+from reelcheck.finished import copy_results
 from reelcheck.spec import FORMATS
 from reelcheck.store import layout
 from reelcheck.store.backends import open_store

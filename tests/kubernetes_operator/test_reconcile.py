@@ -8,6 +8,7 @@ from reelcheck.report.schema import Calls
 from reelcheck.spec import EvaluationSpec
 from reelcheck.summary import Summary
 from reelcheck_operator.conditions import Moment
+from reelcheck_operator.headline import headline
 from reelcheck_operator.launcher import Job
 from reelcheck_operator.reconcile import Reconciler, Sighting
 from reelcheck_operator.status import Status
@@ -143,3 +144,16 @@ def test_a_paused_run_rests_unless_its_spec_has_changed_since_its_job_was_submit
     assert rules(9999).between_jobs(status).phase == "Paused"
     assert rules(generation=2).between_jobs(status).phase == "Pending"
     assert look(Status(), *ended, generation=2).phase == "Pending"
+
+
+@pytest.mark.parametrize(
+    ("regressed", "truth"), [(True, "True"), (False, "False"), (None, "Unknown")]
+)
+def test_a_comparison_with_a_baseline_sets_regressed(regressed, truth):
+    results = Summary(
+        verdict="all", models={}, regression={"regressed": regressed, "verdict": "it"}
+    )
+    status = look(Status(), None, progress("Complete", results=results))
+    assert (status.condition("Regressed").status, status.phase) == (truth, "Complete")
+    assert ("Regressed" in headline(status).verdict) == bool(regressed)
+    assert look(Status(), None, complete(True)).condition("Regressed") is None

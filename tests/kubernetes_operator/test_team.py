@@ -64,7 +64,7 @@ def test_a_panel_with_routing_and_a_nightly_checkpoint_run_under_the_chart_and_s
 
     nightly = Project.create(volumes / "data" / "nightly", {"ours": f"{bucket}/checkpoints/latest"})
     nightly.panel["models"][0]["pointer"] = True
-    nightly.spec = {"cluster": {"volumes": ["data"]}}
+    nightly.spec = {"cluster": {"volumes": ["data"]}, "regression": {}}
 
     addresses = ("GOOGLE_GEMINI_BASE_URL", "ANTHROPIC_BASE_URL")
     variables = [{"name": name, "value": os.environ[name]} for name in addresses]
@@ -104,7 +104,10 @@ def test_a_panel_with_routing_and_a_nightly_checkpoint_run_under_the_chart_and_s
         read_at = time.time()
         eventually(lambda: prom.query(f"timestamp(up) > {read_at}"))
         assert not dashboard_queries_without_data(
-            prom, namespace=team.namespace, evaluation=name, schedules=["nightly", "on-demand"]
+            prom,
+            namespace=team.namespace,
+            evaluations=[second["metadata"]["name"], name],
+            schedules=["nightly", "on-demand"],
         )
 
     report = json.loads(locations.read_bytes(status["report"].replace(".html", ".json"), 1 << 24))
@@ -139,4 +142,9 @@ def test_a_panel_with_routing_and_a_nightly_checkpoint_run_under_the_chart_and_s
         "NotPassed",
         "NotPassed,Stale",
     ]
+    assert [
+        [item["reason"] for item in night["conditions"] if item["type"] == "Regressed"]
+        for night in (first, second)
+    ] == [["NoBaseline"], ["NoDropFound"]]
+    assert (trend["regressed",], trend["baseline_change_points", "ours"]) == (0, 0)
     assert trend["accuracy_ratio", "ours"] == first["results"]["models"]["ours"]["accuracy"]

@@ -28,6 +28,7 @@ def results(accuracy=0.75, *, routing=True):
         passed=True,
         gain=50,
         models={"a": figures | {"selected": "original", "tasks": dict.fromkeys(tasks, figures)}},
+        regression={"regressed": True, "verdict": "Regressed.", "changes": {"a": -5}},
         routing=shares | routed if routing else None,
     )
 

@@ -96,6 +96,17 @@ CASES = {
         "until the next run": (schedule(last_run_failed="0 1 0"), {0: False, 1: True, 2: False}),
         "suspended": (schedule(last_run_failed=1, suspended=1), {1: False}),
     },
+    "ScheduleRegressed": {
+        "until a run recovers": (schedule(regressed="0 1 0"), {0: False, 1: True, 2: False}),
+        "suspended": (schedule(regressed=1, suspended=1), {1: False}),
+    },
+    "RunRegressed": {
+        "worse": (
+            run("Complete", regressed=1, finished_timestamp_seconds=0),
+            {1: True, 361: False},
+        ),
+        "no worse": (run("Complete", regressed=0, finished_timestamp_seconds=0), {1: False}),
+    },
     "CheckpointUnchanged": {
         "for a while": (schedule(checkpoint_unchanged="0 1 0"), {0: False, 1: True, 2: False}),
         "suspended": (schedule(checkpoint_unchanged=1, suspended=1), {1: False}),

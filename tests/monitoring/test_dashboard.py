@@ -83,13 +83,13 @@ def test_task_names_reach_only_plain_table_cells():
 
 def test_every_query_returns_data(scraped):
     assert not dashboard_queries_without_data(
-        scraped.prom, namespace=NAMESPACE, evaluation="qwen2.5", schedules=["nightly", "routed"]
+        scraped.prom, namespace=NAMESPACE, evaluations=["qwen2.5"], schedules=["nightly", "routed"]
     )
 
 
 def test_queries_without_data_are_named(scraped):
     missing = dashboard_queries_without_data(
-        scraped.prom, namespace=NAMESPACE, evaluation="absent", schedules=["nightly"]
+        scraped.prom, namespace=NAMESPACE, evaluations=["absent"], schedules=["nightly"]
     )
     titles = {line.partition(":")[0] for line in missing}
     assert {"variable evaluation", "Progress", "Routing's accuracy over time"} <= titles

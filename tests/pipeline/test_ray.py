@@ -13,6 +13,7 @@ import torch
 from ray.util.state import list_actors
 from safetensors.torch import load_file, save_file
 
+from reelcheck.cache import Cache
 from reelcheck.errors import ModelError, StopRequestedError, TooManyFailuresError
 from reelcheck.progress import read_progress, request_stop
 from reelcheck.store import layout, parquet
@@ -219,7 +220,11 @@ def test_a_call_that_failed_in_a_finished_run_is_made_by_the_next(project, bucke
     swapped = project.folder / "swapped"
     write_clip(swapped / "v5.mp4", seed=99)
 
-    first = run(project, once(lambda _: True, lambda: upload(swapped, f"{bucket}/data")))
+    def swap():
+        upload(swapped, f"{bucket}/data")
+        shutil.rmtree(Cache.of_this_node().folder)  # or the plan's own copy would be used
+
+    first = run(project, once(lambda _: True, swap))
     assert dict(first.calls) == {"made": 10, "reused": 0, "failed": 2}
     assert "changed since the run was planned" in first.failures[0].cause
 

@@ -12,7 +12,9 @@ from contextlib import suppress
 
 import av
 import pytest
+from ray.util.state import list_tasks
 
+from reelcheck.progress import read_progress
 from reelcheck.routing import limits
 from reelcheck.routing.host_pool import HostPool
 from reelcheck.routing.hosts import WorkerLostError
@@ -251,3 +253,17 @@ def test_work_avoids_an_actor_with_no_machine_and_returns_to_one_that_restarted(
     finally:
         for host in hosts:
             host.stop()
+
+
+def test_a_trigger_and_the_studies_run_as_ray_tasks(tmp_path, tiny_models, vendors, ray_cluster):
+    trigger = {"model": "b", "share": 0.5}
+    project = routing_project(tmp_path, 4, 8, {"b": tiny_models["b"]}, trigger=trigger)
+    project.spec["report"] = {"studies": ["panel-budget"]}
+    report = run_evaluation(project.evaluation(), project.store).report
+    assert (report.calls.made, calls_by_vendor(vendors)) == (16 + 4, {"anthropic": 4})
+    assert [(row.calls, row.frames) for row in report.studies.panel_budget] == [(1, 2), (2, 4)]
+    eventually(lambda: len(list_tasks(filters=[("name", "=", "run_part")])) == 2)
+    progress = read_progress(project.namespace.history("trial"), "command-line")
+    assert (progress.total, progress.results.escalation.sent) == (20, 4)
+    assert progress.spending.charged_usd == pytest.approx(vendors.bill)
+    verify_run(project.namespace, project.namespace.find_run("trial"))

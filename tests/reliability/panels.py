@@ -38,7 +38,9 @@ class Panel:
         return {row["question_id"] for row in self.responses if row["split"] == split}
 
 
-def simulate(videos=60, per_video=4, models=("m1", "m2", "m3"), seed=0, prefix="v", pilot=None):
+def simulate(
+    videos=60, per_video=4, models=("m1", "m2", "m3"), seed=0, prefix="v", pilot=None, spread=1
+):
     """Each model's confidence is scaled at random, so it says little; its peers say much."""
     random = np.random.default_rng(seed)
     panel = Panel([], [])
@@ -49,7 +51,7 @@ def simulate(videos=60, per_video=4, models=("m1", "m2", "m3"), seed=0, prefix="
                 {"question_id": key, "answer": "ABCD"[gold], "category": f"task{number % 2}"}
             )
             for model in models:
-                sharpness = random.lognormal(0, 1)
+                sharpness = random.lognormal(0, spread)
                 for view in ("base", "other"):
                     logits = sharpness * (1.5 * np.eye(4)[gold] + random.normal(size=4))
                     p = np.exp(logits - logits.max())

@@ -53,7 +53,7 @@ def test_development_runs_weigh_equally_with_a_mean_weight_of_one():
         DevelopmentUse(name=str(rows), rows=rows, dropped_rows=0, namesake_rows=0)
         for rows in (1, 0, 3)
     ]
-    rows = DevelopmentRows(uses, np.zeros((4, 1)), np.zeros(4, dtype=bool))
+    rows = DevelopmentRows(uses)
     assert rows.weights == pytest.approx([2, 2 / 3, 2 / 3, 2 / 3])
 
 

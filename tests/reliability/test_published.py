@@ -75,7 +75,7 @@ def test_shards_give_the_result_of_one_table(tmp_path):
     ("file", "old", "new", "cause"),
     [
         ("shards/m1/shard_1/responses.jsonl", '"0c35"', '"72c8"', "model_revision is '72c8', but"),
-        ("shards/m1/shard_1/responses.jsonl", ": 16", ": 8", "frame_budget is '8', but '16'"),
+        ("shards/m1/shard_1/responses.jsonl", ": 16", ": 8", "frame_budget is 8, but 16"),
         ("shards/m1/shard_1/responses.jsonl", '"calibration"', '"policy"', "role is 'policy'"),
         ("shards/m1/shard_1/responses.jsonl", '"v001-0"', '"v000-0"', "shard_0/responses.jsonl"),
         ("pilot_labels.csv", ",v000,", ",v999,", "video_id is 'v999', but 'v000'"),

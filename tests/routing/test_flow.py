@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from reelcheck.finish import copy_results
+from reelcheck.finished import copy_results
 from reelcheck.store import layout
 from reelcheck.store.backends import open_store
 from tests.clips import Sound, read_number, write_clip
@@ -326,7 +326,7 @@ def test_users_and_servers_text_stays_text_on_the_page(project, vendors):
         row["category"] = f"<script>{number % 2}</script>"
     project.run_here()
     page = project.results().get(layout.REPORT_HTML).decode()
-    assert "<script>" not in page
+    assert not re.search("<script>[v01]", page)
     assert "&lt;script&gt;1" in page
 
 

@@ -7,6 +7,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from string import Template
 
@@ -137,13 +138,14 @@ def filled(query, **variables):
     return Template(query).substitute(variables, __rate_interval="15s")
 
 
-def dashboard_queries_without_data(prom, *, namespace, evaluation, schedules):
+def dashboard_queries_without_data(prom, *, namespace, evaluations, schedules):
     """Those that had no number at any time, since some figures exist only during a run.
 
-    All the objects must be in `namespace`. Any of the `schedules` may satisfy a query.
+    All the objects must be in `namespace`. Any of them may satisfy a query.
     """
     choices = [
-        {"namespace": namespace, "evaluation": evaluation, "schedule": name} for name in schedules
+        {"namespace": namespace, "evaluation": evaluation, "schedule": schedule}
+        for evaluation, schedule in zip(cycle(evaluations), schedules)
     ]
 
     def has_numbers(expr):

@@ -20,6 +20,14 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.evaluation }} has been pending for 30 minutes."
 
+      - alert: ReelcheckRunRegressed
+        expr: |
+          time() - max by (namespace, evaluation) (reelcheck_evaluation_finished_timestamp_seconds) < 6 * 3600
+          and max by (namespace, evaluation) (reelcheck_evaluation_regressed) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.evaluation }} is worse than its baseline."
+
       # A failed Evaluation may be kept for good, and its alert should not be.
       - alert: ReelcheckRunFailed
         expr: |
@@ -73,6 +81,14 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "The newest run of {{ $labels.namespace }}/{{ $labels.schedule }} has failed."
+
+      - alert: ReelcheckScheduleRegressed
+        expr: |
+          max by (namespace, schedule) (reelcheck_schedule_regressed) == 1
+          unless max by (namespace, schedule) (reelcheck_schedule_suspended) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The newest complete run of {{ $labels.namespace }}/{{ $labels.schedule }} is worse than its baseline."
 
       - alert: ReelcheckCheckpointUnchanged
         expr: |

@@ -679,6 +679,69 @@ spec:
                 x-kubernetes-validations:
                 - message: progressDeadlineSeconds cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                   rule: self == oldSelf
+              regression:
+                description: An earlier run to compare with, and the drop that counts as a regression.
+                properties:
+                  baseline:
+                    default: previous
+                    description: '`previous` or `best` among the runs of this name or schedule, or a run as NAME[@DIGEST].'
+                    maxLength: 270
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(@[0-9a-f]{16})?$
+                    type: string
+                  metric:
+                    default: accuracy
+                    description: '`accuracy` is on all labelled questions, and either AURC on the test half.'
+                    enum:
+                    - accuracy
+                    - aurc
+                    - aurcOriginal
+                    type: string
+                  minDrop:
+                    default: 0
+                    description: The least drop that matters, in points.
+                    maximum: 100
+                    minimum: 0
+                    type: number
+                  models:
+                    default: []
+                    description: The models to watch, by name. By default the panel's, and the routed answer.
+                    items:
+                      maxLength: 63
+                      type: string
+                    maxItems: 40
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - message: regression cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                  rule: self == oldSelf
+              report:
+                default:
+                  studies: []
+                  thumbnails: 24
+                description: What the report holds beyond its standard parts.
+                properties:
+                  studies:
+                    default: []
+                    description: The heavier studies to add to the report.
+                    items:
+                      enum:
+                      - pilot-size
+                      - panel-budget
+                      - leave-one-out
+                      - per-group
+                      type: string
+                    maxItems: 4
+                    type: array
+                  thumbnails:
+                    default: 24
+                    description: How many of the most confidently wrong questions get frames in the report.
+                    maximum: 500
+                    minimum: 0
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: report cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                  rule: self == oldSelf
               routing:
                 description: A primary model, and a resolver for the questions on which it disagrees with itself.
                 properties:
@@ -1124,7 +1187,33 @@ spec:
                       rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
                     - message: resolver cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                       rule: self == oldSelf
+                  trigger:
+                    description: Route a panel model's answers by their checked score. There is then no primary.
+                    properties:
+                      baselines:
+                        default: false
+                        description: Also pay for as many chosen by raw confidence and at random, to compare with.
+                        type: boolean
+                      model:
+                        description: The panel model, by name, whose least reliable answers go to the resolver.
+                        maxLength: 63
+                        type: string
+                      share:
+                        description: The share of its answers to send. By default, those below the `maxRisk` threshold.
+                        exclusiveMinimum: true
+                        maximum: 1
+                        minimum: 0
+                        type: number
+                    required:
+                    - model
+                    type: object
+                    x-kubernetes-validations:
+                    - message: trigger cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                      rule: self == oldSelf
                 type: object
+                x-kubernetes-validations:
+                - message: trigger cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                  rule: has(self.trigger) == has(oldSelf.trigger)
               startDeadlineSeconds:
                 default: 3600
                 description: 'Operator: the longest wait for a job to start or for a scorer. Time in a queue is free.'
@@ -1140,6 +1229,7 @@ spec:
                 type: boolean
               targetCheck:
                 default:
+                  allowFailed: false
                   alpha: 0.05
                   development: []
                   developmentHgb:
@@ -1159,12 +1249,20 @@ spec:
                     c: 0.1
                     folds: 5
                     minLowerBound: 0.0
+                  pilotPool:
+                    floor: 0.0001
+                    minLowerBound: 0.0
+                    penalty: 10.0
                   policy: paper
                   resamples: 2000
                   salt: reelcheck
                   seed: 0
                 description: How it is decided whether a learned score may replace each model's confidence.
                 properties:
+                  allowFailed:
+                    default: false
+                    description: 'With `from`: take a decision that did not pass its final check.'
+                    type: boolean
                   alpha:
                     default: 0.05
                     description: The error rate of the pilot's lower bounds, shared among the candidates.
@@ -1249,6 +1347,18 @@ spec:
                         minimum: 100
                         type: integer
                     type: object
+                  from:
+                    description: Decide nothing, and score with the decision of this earlier run, as NAME or NAME@DIGEST.
+                    maxLength: 270
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(@[0-9a-f]{16})?$
+                    type: string
+                  maxRisk:
+                    description: Choose a threshold above which at most this share of the answers is wrong.
+                    exclusiveMaximum: true
+                    exclusiveMinimum: true
+                    maximum: 1
+                    minimum: 0
+                    type: number
                   minPilotVideos:
                     default: 10
                     description: A smaller pilot keeps the original score.
@@ -1286,11 +1396,37 @@ spec:
                         description: The lower bound of the pilot gain, in percent, must be above this.
                         type: number
                     type: object
+                  pilotPool:
+                    default:
+                      floor: 0.0001
+                      minLowerBound: 0.0
+                      penalty: 10.0
+                    description: The opinion pool over all models and views, in the same folds.
+                    properties:
+                      floor:
+                        default: 0.0001
+                        description: The least probability that enters a logarithm.
+                        exclusiveMaximum: true
+                        exclusiveMinimum: true
+                        maximum: 1
+                        minimum: 0
+                        type: number
+                      minLowerBound:
+                        default: 0.0
+                        description: The lower bound of the pilot gain, in percent, must be above this.
+                        type: number
+                      penalty:
+                        default: 10
+                        description: How strongly the weights are pulled towards their mean.
+                        minimum: 0
+                        type: number
+                    type: object
                   policy:
                     default: paper
-                    description: Which candidate scores are tried.
+                    description: Which candidate scores are tried. `extended` adds `pilot-pool`.
                     enum:
                     - paper
+                    - extended
                     type: string
                   resamples:
                     default: 2000
@@ -1311,6 +1447,8 @@ spec:
                     type: integer
                 type: object
                 x-kubernetes-validations:
+                - message: policy, development and maxRisk belong to the run that `from` names
+                  rule: "!has(self.from) || !has(self.maxRisk) && size(self.development) == 0 && self.policy == 'paper'"
                 - message: targetCheck cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                   rule: self == oldSelf
               ttlSecondsAfterFinished:
@@ -1357,10 +1495,20 @@ spec:
               rule: has(self.panel) || has(self.routing)
             - message: targetCheck.development needs a panel
               rule: has(self.panel) || size(self.targetCheck.development) == 0
+            - message: targetCheck.from, maxRisk and report.studies need a panel
+              rule: has(self.panel) || !(has(self.targetCheck.from) || has(self.targetCheck.maxRisk) || size(self.report.studies) > 0)
+            - message: routing.trigger.model must name a model of the panel
+              rule: '!has(self.routing) || !has(self.routing.trigger) || has(self.panel) && self.panel.models.exists(m, m.name == self.routing.trigger.model)'
+            - message: routing.trigger needs a share, or targetCheck.maxRisk
+              rule: '!has(self.routing) || !has(self.routing.trigger) || has(self.routing.trigger.share) || has(self.targetCheck.from) || has(self.targetCheck.maxRisk)'
+            - message: regression.models must name models of the panel, or routing/routed
+              rule: '!has(self.regression) || self.regression.models.all(name, has(self.routing) && name in ["routing/sample1", "routing/routed"] || has(self.panel) && self.panel.models.exists(m, m.name == name))'
             - message: panel cannot be changed; delete the Evaluation and apply it again, which reuses stored records
               rule: has(self.panel) == has(oldSelf.panel)
             - message: routing cannot be changed; delete the Evaluation and apply it again, which reuses stored records
               rule: has(self.routing) == has(oldSelf.routing)
+            - message: regression cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+              rule: has(self.regression) == has(oldSelf.regression)
             - message: cluster cannot be changed; delete the Evaluation and apply it again, which reuses stored records
               rule: has(self.cluster) == has(oldSelf.cluster)
             - message: activeDeadlineSeconds cannot be changed; delete the Evaluation and apply it again, which reuses stored records
@@ -1563,6 +1711,24 @@ spec:
               results:
                 description: The headline results.
                 properties:
+                  escalation:
+                    description: The same under a trigger.
+                    properties:
+                      costUSD:
+                        description: What those replies cost.
+                        type: number
+                      own:
+                        description: The model's own accuracy on the test half.
+                        type: number
+                      routed:
+                        description: The same with the resolver's answers.
+                        type: number
+                      sent:
+                        description: The answers that went to the resolver.
+                        type: integer
+                    required:
+                    - sent
+                    type: object
                   gain:
                     description: The test gain in percent, averaged over the models.
                     type: number
@@ -1590,7 +1756,7 @@ spec:
                           description: The questions in the test half.
                           type: integer
                         selected:
-                          description: 'The score that the pilot chose: `original`, `pilot-logistic` or `development-hgb`.'
+                          description: 'The score that the pilot chose: `original`, or a candidate such as `pilot-logistic`.'
                           type: string
                         tasks:
                           additionalProperties:
@@ -1621,6 +1787,23 @@ spec:
                   passed:
                     description: Whether the final check passed. Absent when there are no test labels.
                     type: boolean
+                  regression:
+                    description: The comparison with the baseline.
+                    properties:
+                      changes:
+                        additionalProperties:
+                          type: number
+                        description: The change in the watched metric, in points, by model name.
+                        type: object
+                      regressed:
+                        description: Whether a watched model is worse by enough to matter. Absent if none could be compared.
+                        type: boolean
+                      verdict:
+                        description: The comparison in plain words.
+                        type: string
+                    required:
+                    - verdict
+                    type: object
                   routing:
                     description: Routing's headline figures.
                     properties:

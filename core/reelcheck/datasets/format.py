@@ -1,7 +1,5 @@
 """What a dataset format is: a reader and, for a benchmark, its metrics and its submission."""
 
-import csv
-import io
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -73,13 +71,3 @@ class Format:
 
 def json_text(content: object) -> str:
     return json.dumps(content, indent=1) + "\n"
-
-
-def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    """A cell that a spreadsheet would take for a formula gets an apostrophe."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [f"'{cell}" if str(cell).startswith(tuple("=+-@")) else cell for cell in row]
-        for row in rows
-    )
-    return text.getvalue()

@@ -83,7 +83,7 @@ def imbalance_warnings(questions: Sequence[PlannedQuestion], settings: TargetChe
         return []
     return [
         f"The pilot has {pilot} of {len(sides)} labelled videos, since each keeps the side that "
-        "it had in earlier runs of this name. Another targetCheck.salt splits them anew."
+        "it had in an earlier run. Another targetCheck.salt splits them anew."
     ]
 
 

@@ -10,12 +10,13 @@ from reelcheck.datasets.types import Split
 from reelcheck.models.types import Prompt
 from reelcheck.planning.pinned_model import PinnedModel
 from reelcheck.providers.pricing import Tariff
-from reelcheck.reliability.responses import Subject
+from reelcheck.reliability.responses import Setup, Subject
 from reelcheck.report.official_schema import Quirk
 from reelcheck.schema import Document, Shape
-from reelcheck.spec import PRIMARY, RESOLVER, Dataset, Panel, Routing, TargetCheck, named_models
+from reelcheck.spec import Dataset, Panel, Routing, TargetCheck, Trigger, named_models
 from reelcheck.spec_models import ModelSource
 from reelcheck.store import layout, parquet
+from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_document, read_sealed
 from reelcheck.video.types import Window
 
@@ -40,8 +41,9 @@ class Plan(Document):
     """The local models, of the panel and of routing."""
     tariffs: dict[str, Tariff | None]
     development: list[PinnedRun]
+    taken_from: PinnedRun | None
     checksums: dict[str, str]
-    """Of the questions, the labels and a benchmark's roster, taken before any model loads."""
+    """Of the questions, the labels, and any roster or bundle, taken before any model loads."""
 
     @property
     def sources(self) -> dict[str, ModelSource]:
@@ -49,11 +51,32 @@ class Plan(Document):
 
     @property
     def scored_models(self) -> list[PinnedModel]:
-        return [model for model in self.models if model.name not in (PRIMARY, RESOLVER)]
+        return [model for model in self.models if model.name in named_models(self.panel, None)]
+
+    @property
+    def trigger(self) -> Trigger | None:
+        return self.routing.trigger if self.routing else None
+
+    @property
+    def setups(self) -> dict[str, dict[str, Setup]]:
+        """A served model is known by the name that is asked for."""
+        assert self.panel
+        revisions = {model.name: model.revision for model in self.scored_models}
+        return {
+            model.name: {
+                view: Setup(
+                    model_revision=revisions.get(model.name, model.model),
+                    frame_budget=sampling.frames,
+                    frame_size=model.frame_size if model.is_local else model.frame_side,
+                )
+                for view, sampling in self.panel.views.samplings().items()
+            }
+            for model in self.panel.models
+        }
 
     def failure_limit(self, model: str) -> tuple[str, float]:
         """The field that bounds the share of this model's calls that may fail, and its value."""
-        part = self.routing if model in (PRIMARY, RESOLVER) else self.panel
+        part = self.panel if model in named_models(self.panel, None) else self.routing
         assert part
         return f"{type(part).__name__.lower()}.maxFailedFraction", part.max_failed_fraction
 
@@ -129,12 +152,16 @@ def read_plan(run: layout.Run) -> Plan:
 
 
 def read_questions(run: layout.Run, plan: Plan) -> list[PlannedQuestion]:
-    content = read_sealed(run.store, layout.QUESTIONS, plan.checksums[layout.QUESTIONS])
+    return read_questions_in(run.store, plan)
+
+
+def read_questions_in(store: Store, plan: Plan) -> list[PlannedQuestion]:
+    content = read_sealed(store, layout.QUESTIONS, plan.checksums[layout.QUESTIONS])
     return [
         PlannedQuestion(
             clip=Clip(row["media_checksum"], Window(row["start"], row["end"], row["end_frame"])),
             prompt=Prompt(row["question"], tuple(row["options"])),
             **{field: row[field] for field in _TEXT_FIELDS},
         )
-        for row in parquet.from_bytes(content, f"{run.store.uri}/{layout.QUESTIONS}").to_pylist()
+        for row in parquet.from_bytes(content, f"{store.uri}/{layout.QUESTIONS}").to_pylist()
     ]

@@ -5,10 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from reelcheck import digests, locations
+from reelcheck.comparison.baselines import pin_baseline
 from reelcheck.datasets.labels import labels_to_bytes
 from reelcheck.datasets.read import find_format
-from reelcheck.errors import InputError, IntegrityError, noting, raise_problems
+from reelcheck.errors import IntegrityError, noting, raise_problems
 from reelcheck.planning import grouping
+from reelcheck.planning.earlier_runs import pin_development, take_decision
 from reelcheck.planning.files import FileVersion, checksum_files, checksum_videos
 from reelcheck.planning.permissions import Permissions
 from reelcheck.planning.pins import find_checkpoints, pin_model, precision_of
@@ -22,10 +24,8 @@ from reelcheck.planning.plan import (
 from reelcheck.planning.roster import roster_to_bytes
 from reelcheck.planning.survey import survey_dataset
 from reelcheck.providers.pricing import Tariff, tariff_of
-from reelcheck.reliability.development import LabelledRun, require_usable
-from reelcheck.reliability.sealing import open_labelled_run
 from reelcheck.report.official_schema import Quirk
-from reelcheck.spec import Evaluation, EvaluationSpec, named_models
+from reelcheck.spec import Evaluation, EvaluationSpec
 from reelcheck.store import layout
 from reelcheck.store.layout import History, Namespace, Run
 
@@ -42,7 +42,8 @@ class Prepared:
     videos: dict[str, FileVersion]  # by their name in the table
     weights: dict[str, list[FileVersion]]  # by model name; empty for a Hub model
     warnings: list[str]
-    split_given: bool
+    sides_to_keep_in: History | None
+    baseline: PinnedRun | None
 
 
 def prepare(
@@ -59,7 +60,10 @@ def prepare(
     commits = unfinished.dataset_commits if unfinished else {}
     survey = survey_dataset(spec.dataset, commits, permissions, problems)
     checkpoints = find_checkpoints(spec, unfinished, permissions, problems)
-    development = _pin_development(spec, namespace, unfinished, problems)
+    development = pin_development(spec, namespace, unfinished, problems)
+    taken, baseline = take_decision(spec.target_check, namespace, unfinished, problems), None
+    with noting(problems, "regression.baseline"):
+        baseline = pin_baseline(spec, namespace, history.name)
     tariffs = _find_tariffs(spec, problems)
     raise_problems(problems)
 
@@ -69,8 +73,10 @@ def prepare(
     files = checksum_files(stamps, namespace.checksums)
     weights = {name: [files[file] for file in found.files] for name, found in checkpoints.items()}
     checksums = {video: version.checksum for video, version in videos.items()}
-    table = survey.found
-    questions = grouping.place_questions(survey.asked, table.answers, checksums, spec, history)
+    table, series = survey.found, namespace.history(evaluation.metadata.series)
+    questions = grouping.place_questions(survey.asked, table.answers, checksums, spec, series)
+    if taken:
+        questions = taken.place(questions)
     objects = {
         layout.QUESTIONS: questions_to_bytes(questions),
         layout.PILOT_LABELS: _labels(questions, table.answers, "pilot"),
@@ -78,6 +84,8 @@ def prepare(
     }
     if find_format(spec.dataset.format).metrics:
         objects[layout.ROSTER] = roster_to_bytes(table.questions)
+    if taken:
+        objects[layout.BUNDLE] = taken.bundle.to_bytes()
     plan = Plan(
         namespace=namespace.name,
         name=history.name,
@@ -103,13 +111,17 @@ def prepare(
             if model.is_local
         ],
         development=development,
+        taken_from=taken.run if taken else None,
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
     )
     warnings = [*table.warnings, *grouping.straddling_warnings(questions)]
-    split_given = any(q.side for q in table.questions if q.question_id in table.answers)
-    if not split_given:
+    hashed = not (taken or any(q.side for q in table.questions if q.question_id in table.answers))
+    if hashed:
         warnings += grouping.imbalance_warnings(questions, spec.target_check)
-    return Prepared(plan, questions, objects, videos, weights, warnings, split_given)
+    if taken:
+        warnings += taken.require_same_panel(plan)
+    kept_in = series if hashed else None
+    return Prepared(plan, questions, objects, videos, weights, warnings, kept_in, baseline)
 
 
 def commit(prepared: Prepared, history: History) -> Run:
@@ -118,17 +130,10 @@ def commit(prepared: Prepared, history: History) -> Run:
     for key, content in [*prepared.objects.items(), (layout.PLAN, prepared.plan.to_bytes())]:
         if run.store.get(key) != content:
             run.store.put(key, content)
-    if not prepared.split_given:
-        grouping.remember_sides(history, prepared.plan.target_check, prepared.questions)
+    if series := prepared.sides_to_keep_in:
+        grouping.remember_sides(series, prepared.plan.target_check, prepared.questions)
     history.set_newest(run)
     return run
-
-
-def open_development(namespace: Namespace, pinned: PinnedRun) -> LabelledRun:
-    run = namespace.find_run(pinned.reference)
-    if read_plan(run).panel is None:
-        raise InputError(f"development run {run.reference} has no panel")
-    return open_labelled_run(run.reference, run.results(pinned.manifest), run.store)
 
 
 def _find_tariffs(spec: EvaluationSpec, problems: list[str]) -> dict[str, Tariff | None]:
@@ -141,28 +146,6 @@ def _find_tariffs(spec: EvaluationSpec, problems: list[str]) -> dict[str, Tariff
             if tariff is None
         ]
     return tariffs
-
-
-def _pin_development(
-    spec: EvaluationSpec, namespace: Namespace, unfinished: Plan | None, problems: list[str]
-) -> list[PinnedRun]:
-    pins: dict[str, PinnedRun] = {}
-    if unfinished:
-        pins |= zip(unfinished.target_check.development, unfinished.development, strict=True)
-    development: list[PinnedRun] = []
-    for reference in spec.target_check.development:
-        with noting(problems, "targetCheck.development"):
-            if reference not in pins:
-                run = namespace.find_run(reference)
-                pins[reference] = PinnedRun(
-                    reference=run.reference, manifest=run.require_finished()
-                )
-            if pins[reference] in development:
-                raise InputError(f"run {pins[reference].reference} is named twice")
-            models = list(named_models(spec.panel, None))
-            require_usable(open_development(namespace, pins[reference]), models)
-            development.append(pins[reference])
-    return development
 
 
 def _labels(questions: Sequence[PlannedQuestion], answers: Mapping[str, str], side: str) -> bytes:

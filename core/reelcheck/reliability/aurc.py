@@ -87,6 +87,22 @@ def resampled_aurcs(rankings: Sequence[Ranking], videos: int, resamples: int, se
     return np.concatenate(blocks, axis=1)
 
 
+def resampled_sums(values: Floats, video: Ints, resamples: int, seed: int) -> Floats:
+    """For each row of values its sum, and then its sums over draws of whole videos."""
+    videos, number = np.unique(video, return_inverse=True)
+    totals = np.array([np.bincount(number, weights=row) for row in values])
+    draws = video_counts(len(videos), resamples, seed, max(1, _BLOCK_CELLS // len(videos)))
+    return np.column_stack([totals.sum(axis=1), *(totals @ counts.T for counts in draws)])
+
+
+def interval_of(draws: Floats, videos: int) -> tuple[float, float] | None:
+    """Every resample of a single video is the same, which would pass for a perfect interval."""
+    if videos < 2:
+        return None
+    low, high = np.percentile(draws, [2.5, 97.5])
+    return float(low), float(high)
+
+
 def video_counts(videos: int, resamples: int, seed: int, block: int) -> Iterator[Ints]:
     random = np.random.default_rng(seed)
     for start in range(0, resamples, block):

@@ -7,7 +7,7 @@ from pydantic import Field
 from reelcheck.schema import Document, Shape
 from reelcheck.spec import TargetCheck
 
-Candidate = Literal["development-hgb", "pilot-logistic"]
+Candidate = Literal["development-hgb", "pilot-logistic", "pilot-pool"]
 Selection = Literal[Candidate, "original"]
 
 
@@ -16,6 +16,15 @@ class CandidateResult(Shape):
     lower_bound: float
     required_bound: float
     eligible: bool
+
+
+class Threshold(Shape):
+    """Answers with at least this score are accepted. The figures are the pilot's."""
+
+    score: float
+    coverage: float
+    risk: float
+    bound: float
 
 
 class ModelDecision(Shape):
@@ -29,14 +38,15 @@ class ModelDecision(Shape):
     agreeing_folds: int | None = None
     """How many of `other_folds` other assignments of videos to folds select the same."""
     other_folds: int | None = None
+    threshold: Threshold | None = None
 
 
 class DevelopmentUse(Shape):
     name: str
     rows: int
     dropped_rows: int
-    namesake_rows: int  # dropped rows that share only a group's name with the target
     """Rows left out because they share a video with the target."""
+    namesake_rows: int  # dropped rows that share only a group's name with the target
 
 
 class Decision(Document):
@@ -45,6 +55,8 @@ class Decision(Document):
     features: list[str]
     development: list[DevelopmentUse]
     models: dict[str, ModelDecision]
+    taken_from: str | None = None
+    """The run that made this decision, when it is another."""
 
 
 class Seal(Document):

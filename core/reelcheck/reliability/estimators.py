@@ -7,7 +7,6 @@ from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from reelcheck.reliability.aurc import Bools, Floats
@@ -29,11 +28,13 @@ class Logistic(Shape):
         return np.asarray(expit(terms.sum(axis=1) + self.intercept))
 
 
-def fit_logistic(features: Floats, correct: Bools, c: float) -> Logistic:
+def fit_logistic(
+    features: Floats, correct: Bools, c: float, weights: Floats | None = None
+) -> Logistic:
     imputer = SimpleImputer(strategy="median", keep_empty_features=True)
     scaler = StandardScaler()
     regression = LogisticRegression(C=c, class_weight="balanced", max_iter=5000)
-    make_pipeline(imputer, scaler, regression).fit(features, correct)
+    regression.fit(scaler.fit_transform(imputer.fit_transform(features)), correct, weights)
     return Logistic(
         medians=imputer.statistics_.tolist(),
         means=scaler.mean_.tolist(),

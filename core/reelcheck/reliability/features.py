@@ -6,6 +6,8 @@ from scipy.special import entr
 from reelcheck.reliability.aurc import Bools, Floats
 from reelcheck.reliability.responses import Responses
 
+CONFIDENCE_FEATURES = 4  # the first ones, which are of the model's own base view alone
+
 
 def response_features(responses: Responses, model: int) -> dict[str, Floats]:
     """Named columns with a row for each question: 53 for three models under four views.

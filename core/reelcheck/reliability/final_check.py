@@ -1,13 +1,14 @@
 """Judging the sealed scores on the test half."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
-from reelcheck.reliability.aurc import Floats, Ranking, gain, resampled_aurcs
+from reelcheck.reliability.aurc import Floats, Ranking, gain, interval_of, resampled_aurcs
 from reelcheck.reliability.decision import Decision
-from reelcheck.reliability.metrics import figures
+from reelcheck.reliability.metrics import accepted, figures
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.report.schema import Criterion, Figures, ModelResult, Reliability
 from reelcheck.spec import TargetCheck
@@ -20,30 +21,32 @@ def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability
     tests = [predictions.of_split("test") for predictions in panel]
     videos = np.unique(np.concatenate([test.video for test in tests]))
     evaluated = all(len(test) for test in tests)
-    # Every resample of a single video is the same, which would pass for a perfect interval.
-    draws = _resampled_gains(tests, decision.settings) if evaluated and len(videos) > 1 else None
+    draws = _resampled_gains(tests, decision) if evaluated else None
     models = {
         test.model: ModelResult(
             **dict(decision.models[test.model]),
             **dict(figures(test)),
-            interval=None if draws is None else _interval(draws[index]),
+            interval=None if draws is None else interval_of(draws[index], len(videos)),
+            accepted=accepted(test),
             labelled_questions=len(labelled := panel[index].of_split("pilot", "test")),
             labelled_accuracy=float(labelled.correct.mean()) if len(labelled) else None,
             tasks=_by_task(test),
         )
         for index, test in enumerate(tests)
     }
-    interval = None if draws is None else _interval(draws.mean(axis=0))
+    interval = None if draws is None else interval_of(draws.mean(axis=0), len(videos))
     gains = [model.gain for model in models.values() if model.gain is not None]
     criteria = _criteria(gains, interval, models, panel, decision.settings) if evaluated else []
     passed = all(criterion.met for criterion in criteria) if evaluated else None
     return Reliability(
         evaluated=evaluated,
         passed=passed,
-        verdict=_verdict(passed, models, criteria),
+        verdict=_verdict(passed, models, criteria, decision.taken_from),
         gain=float(np.mean(gains)) if evaluated else None,
         interval=interval,
         policy=decision.settings.policy,
+        max_risk=decision.settings.max_risk,
+        taken_from=decision.taken_from,
         test_videos=len(videos),
         criteria=criteria,
         development=decision.development,
@@ -71,6 +74,7 @@ def fragility_warnings(reliability: Reliability) -> list[str]:
         for use in reliability.development
         if use.namesake_rows
     ]
+    warnings += _threshold_warnings(reliability)
     if reliability.interval and reliability.test_videos < STEADY_VIDEOS:
         warnings.append(
             f"The test half has only {reliability.test_videos} videos, so its figures are rough."
@@ -78,20 +82,36 @@ def fragility_warnings(reliability: Reliability) -> list[str]:
     return warnings
 
 
-def _resampled_gains(tests: Sequence[Predictions], settings: TargetCheck) -> Floats:
+def _threshold_warnings(reliability: Reliability) -> Iterator[str]:
+    if (limit := reliability.max_risk) is None:
+        return
+    if none := [name for name, model in reliability.models.items() if not model.threshold]:
+        yield (
+            f"No threshold qualifies for {', '.join(none)}: the pilot cannot show a risk of at "
+            f"most {100 * limit:g}% even for the best fifth of the answers."
+        )
+    for name, model in reliability.models.items():
+        if model.accepted and (model.accepted.risk or 0) > limit:
+            yield (
+                f"On the test half, the accepted answers of {name} have a risk of "
+                f"{model.accepted.risk:.1%}, which is above the limit of {100 * limit:g}%."
+            )
+
+
+def _resampled_gains(tests: Sequence[Predictions], decision: Decision) -> Floats:
     videos = np.unique(np.concatenate([test.video for test in tests]))
+    resamples, seed = decision.settings.final_check.resamples, decision.settings.seed
+    changed = [not np.array_equal(test.score, test.original_score) for test in tests]
     rankings = [
         Ranking(test.correct, score, np.searchsorted(videos, test.video))
-        for test in tests
+        for test in compress(tests, changed)
         for score in (test.original_score, test.score)
     ]
-    aurcs = resampled_aurcs(rankings, len(videos), settings.final_check.resamples, settings.seed)
-    return gain(aurcs[0::2], aurcs[1::2])
-
-
-def _interval(draws: Floats) -> tuple[float, float]:
-    low, high = np.percentile(draws, [2.5, 97.5])
-    return float(low), float(high)
+    gains = np.zeros((len(tests), resamples))
+    if rankings:
+        aurcs = resampled_aurcs(rankings, len(videos), resamples, seed)
+        gains[changed] = gain(aurcs[0::2], aurcs[1::2])
+    return gains
 
 
 def _by_task(test: Predictions) -> dict[str, Figures]:
@@ -141,13 +161,18 @@ def _criteria(
 
 
 def _verdict(
-    passed: bool | None, models: Mapping[str, ModelResult], criteria: Sequence[Criterion]
+    passed: bool | None,
+    models: Mapping[str, ModelResult],
+    criteria: Sequence[Criterion],
+    taken_from: str | None,
 ) -> str:
     learned = [name for name, model in models.items() if model.selected != "original"]
     kept = [name for name in models if name not in learned]
     silent = [name for name, model in models.items() if not model.questions]
     if 0 < len(silent) < len(models):
         return f"Not evaluated: {', '.join(silent)} answered no test question."
+    if passed is None and taken_from:
+        return f"Scored with the decision of {taken_from}. There is no new label to check it on."
     if passed is None:
         return "Not evaluated: there are no labelled test questions, so no score was checked."
     if passed:

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from reelcheck.reliability.aurc import Bools, Floats, aurc, gain, risk_curve
+from reelcheck.reliability.aurc import Bools, Floats, Ints, aurc, gain, risk_curve
 from reelcheck.reliability.predictions import Predictions
-from reelcheck.report.schema import Figures
+from reelcheck.report.schema import Accepted, Figures
 
 ECE_BINS = 15
 
@@ -38,6 +38,13 @@ def figures(answers: Predictions) -> Figures:
     )
 
 
+def accepted(answers: Predictions) -> Accepted | None:
+    if answers.threshold is None or not len(answers):
+        return None
+    kept = answers.correct[answers.score >= answers.threshold]
+    return Accepted(coverage=len(kept) / len(answers), risk=1 - kept.mean() if len(kept) else None)
+
+
 def auroc(correct: Bools, score: Floats) -> float | None:
     return float(roc_auc_score(correct, score)) if 0 < correct.mean() < 1 else None
 
@@ -47,8 +54,12 @@ def risk_at_half(correct: Bools, score: Floats) -> float:
 
 
 def calibration_error(correct: Bools, probability: Floats) -> float:
-    bins = np.minimum((probability * ECE_BINS).astype(np.int64), ECE_BINS - 1)
-    return float(np.abs(np.bincount(bins, weights=correct - probability)).sum() / len(correct))
+    gaps = np.bincount(calibration_bins(probability), weights=correct - probability)
+    return float(np.abs(gaps).sum() / len(correct))
+
+
+def calibration_bins(probability: Floats) -> Ints:
+    return np.minimum((probability * ECE_BINS).astype(np.int64), ECE_BINS - 1)
 
 
 def brier(correct: Bools, probability: Floats) -> float:

@@ -1,6 +1,6 @@
 """Each model's answers, with their sealed scores and whether they were right."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from reelcheck.datasets.types import LETTERS, Split
 from reelcheck.reliability.aurc import Bools, Floats, Ints
-from reelcheck.reliability.responses import Subject
+from reelcheck.reliability.responses import Responses, Subject
 from reelcheck.reliability.sealing import Unsealed
-from reelcheck.reliability.target_check import sealed_scores
+from reelcheck.reliability.target_check import Outcome, sealed_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,7 @@ class Predictions:
     original_score: Floats
     score: Floats
     probability: Floats  # NaN when the pilot allowed no calibration
+    threshold: float | None
 
     def __len__(self) -> int:
         return len(self.subjects)
@@ -43,19 +44,25 @@ class Predictions:
             self.original_score[index],
             self.score[index],
             self.probability[index],
+            self.threshold,
         )
 
 
 def predict(unsealed: Unsealed) -> list[Predictions]:
-    responses, outcome = unsealed.responses, unsealed.outcome
-    labels = unsealed.pilot_labels | unsealed.test_labels
-    labelled = np.flatnonzero([subject.split != "unlabelled" for subject in responses.subjects])
+    return predictions_of(unsealed.responses, unsealed.outcome, unsealed.labels)
+
+
+def predictions_of(
+    responses: Responses, outcome: Outcome, labels: Mapping[str, str]
+) -> list[Predictions]:
+    labelled = np.flatnonzero(responses.splits != "unlabelled")
     panel = []
     for model, name in enumerate(responses.models):
         score = sealed_scores(responses, model, outcome)
         correct = np.zeros(len(score), dtype=bool)
         correct[labelled] = responses.correct(model, labelled, labels)
         calibration = outcome.fitted.calibration.get(name)
+        threshold = outcome.decision.models[name].threshold
         everything = Predictions(
             model=name,
             subjects=responses.subjects,
@@ -65,6 +72,7 @@ def predict(unsealed: Unsealed) -> list[Predictions]:
             original_score=responses.original_scores(model),
             score=score,
             probability=calibration.probability(score) if calibration else score * np.nan,
+            threshold=threshold.score if threshold else None,
         )
         panel.append(everything.take(responses.rows(model).tolist()))
     return panel
@@ -90,6 +98,9 @@ def _table(predictions: Predictions) -> pa.Table:
             "original_score": predictions.original_score,
             "score": predictions.score,
             "probability": pa.array(predictions.probability, from_pandas=True),
+            "accepted": pa.nulls(len(predictions), pa.bool_())
+            if predictions.threshold is None
+            else predictions.score >= predictions.threshold,
             "category": of_subject("category"),
         }
     )

@@ -1,14 +1,18 @@
 """Every model's option probabilities under every view, with no labels."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from reelcheck.datasets.types import LETTERS, Split
 from reelcheck.reliability.aurc import Bools, Floats, Ints
+from reelcheck.schema import Shape
 
 BASE_VIEW = "base"
 
@@ -33,6 +37,17 @@ class Response:
     probabilities: Sequence[float]
 
 
+class Setup(Shape):
+    """What stands behind one model's name under one view, as far as that is known."""
+
+    model_revision: str | None = None
+    frame_budget: int | None = None
+    frame_size: int | None = None
+
+
+Setups = Mapping[str, Mapping[str, Setup]]  # by model and view
+
+
 @dataclass(frozen=True, eq=False)
 class Responses:
     """Questions, models and views are sorted, so the order they came in changes nothing."""
@@ -42,9 +57,15 @@ class Responses:
     views: tuple[str, ...]  # the base view first
     # Question x model x view x option. NaN for a missing response, 0 past a question's options.
     probabilities: Floats
+    setups: Setups = field(default_factory=dict)
 
     @classmethod
-    def gather(cls, subjects: Iterable[Subject], responses: Sequence[Response]) -> "Responses":
+    def gather(
+        cls,
+        subjects: Iterable[Subject],
+        responses: Sequence[Response],
+        setups: Setups | None = None,
+    ) -> "Responses":
         answered = {response.question_id for response in responses}
         ordered = sorted(
             (subject for subject in subjects if subject.question_id in answered),
@@ -60,7 +81,7 @@ class Responses:
             cube[row_of[item.question_id], models.index(item.model), views.index(item.view)] = (
                 padded
             )
-        return cls(tuple(ordered), tuple(models), tuple(views), cube)
+        return cls(tuple(ordered), tuple(models), tuple(views), cube, setups or {})
 
     @classmethod
     def from_table(cls, table: pa.Table) -> "Responses":
@@ -68,12 +89,14 @@ class Responses:
         columns = table.to_pydict()
         lists = zip(*(columns[name] for name in columns if name.startswith("p_")), strict=True)
         subjects, responses = {}, []
+        setups: dict[str, dict[str, Setup]] = {}
         for row, padded in enumerate(lists):
             key = columns["question_id"][row]
             probabilities = [p for p in padded if p is not None]
-            responses.append(
-                Response(key, columns["model"][row], columns["view"][row], probabilities)
-            )
+            model, view = columns["model"][row], columns["view"][row]
+            responses.append(Response(key, model, view, probabilities))
+            if view not in setups.setdefault(model, {}):
+                setups[model][view] = Setup(**{f: columns[f][row] for f in Setup.model_fields})
             if key not in subjects:
                 subjects[key] = Subject(
                     question_id=key,
@@ -83,13 +106,13 @@ class Responses:
                     category=columns["category"][row],
                     media_checksum=columns["media_checksum"][row],
                 )
-        return cls.gather(subjects.values(), responses)
+        return cls.gather(subjects.values(), responses, setups)
 
     def to_table(self) -> pa.Table:
         question, model, view = np.nonzero(self.present)
 
-        def of_subject(field: str) -> pa.Array:
-            values = [getattr(subject, field) for subject in self.subjects]
+        def of_subject(name: str) -> pa.Array:
+            values = [getattr(subject, name) for subject in self.subjects]
             return pa.array(values, pa.string()).take(question)
 
         columns = {field: of_subject(field) for field in ("question_id", "group_id", "split")}
@@ -99,14 +122,30 @@ class Responses:
             absent = self.option_counts[question] <= option
             columns[f"p_{LETTERS[option]}"] = pa.array(values, mask=absent)
         columns |= {field: of_subject(field) for field in ("category", "media_checksum")}
+        setups = [self.setup(name, seen) for name in self.models for seen in self.views]
+        for name in Setup.model_fields:
+            kind = pa.string() if name == "model_revision" else pa.int64()
+            listed = pa.array([getattr(setup, name) for setup in setups], kind)
+            columns[name] = listed.take(model * len(self.views) + view)
         return pa.table(columns)
 
     def aligned(self, models: Sequence[str], views: Sequence[str]) -> "Responses":
-        """These responses in the shape of another panel. Views that they lack are missing."""
-        chosen = self.probabilities[:, [self.models.index(model) for model in models]]
-        absent = np.full_like(chosen[:, :, 0], np.nan)
-        layers = [chosen[:, :, self.views.index(v)] if v in self.views else absent for v in views]
-        return Responses(self.subjects, tuple(models), tuple(views), np.stack(layers, axis=2))
+        """These responses in the shape of another panel. What they lack is missing."""
+        padded = np.pad(
+            self.probabilities, [(0, 0), (0, 1), (0, 1), (0, 0)], constant_values=np.nan
+        )
+        of_models = [self.models.index(name) if name in self.models else -1 for name in models]
+        of_views = [self.views.index(name) if name in self.views else -1 for name in views]
+        chosen = np.ascontiguousarray(padded[:, of_models][:, :, of_views])
+        return Responses(self.subjects, tuple(models), tuple(views), chosen, self.setups)
+
+    def take(self, rows: Ints) -> "Responses":
+        subjects = tuple(self.subjects[row] for row in rows)
+        width = max((subject.option_count for subject in subjects), default=2)
+        return replace(self, subjects=subjects, probabilities=self.probabilities[rows, ..., :width])
+
+    def setup(self, model: str, view: str) -> Setup:
+        return self.setups.get(model, {}).get(view) or Setup()
 
     @cached_property
     def present(self) -> Bools:
@@ -123,10 +162,40 @@ class Responses:
         number = {group: rank for rank, group in enumerate(sorted(set(groups)))}
         return np.array([number[group] for group in groups])
 
+    @cached_property
+    def splits(self) -> NDArray[np.str_]:
+        return np.array([subject.split for subject in self.subjects], dtype=str)
+
+    @cached_property
+    def tasks(self) -> dict[str, Ints]:
+        rows = defaultdict(list)
+        for row, subject in enumerate(self.subjects):
+            if subject.category:
+                rows[subject.category].append(row)
+        return {task: np.array(rows[task]) for task in sorted(rows)}
+
+    def videos_of(self, split: Split) -> Ints:
+        return np.unique(self.videos[self.splits == split])
+
+    def given_setups(self) -> dict[str, dict[str, Setup]]:
+        """For each model, those of the views under which it has a response."""
+        given = np.asarray(self.present.any(axis=0))
+        return {
+            name: {view: self.setup(name, view) for view in compress(self.views, given[model])}
+            for model, name in enumerate(self.models)
+        }
+
+    def gaps(self) -> list[str]:
+        total = len(self.subjects)
+        return [
+            f"{model} has no answer to {total - count} of {total} questions; its figures omit them."
+            for model, count in zip(self.models, self.present[:, :, 0].sum(axis=0), strict=True)
+            if count < total
+        ]
+
     def rows(self, model: int, split: Split | None = None) -> Ints:
         """The questions to which this model gave an answer."""
-        wanted = np.array([split in (None, subject.split) for subject in self.subjects])
-        return np.flatnonzero(self.present[:, model, 0] & wanted)
+        return np.flatnonzero(self.present[:, model, 0] & (split is None or self.splits == split))
 
     def answers(self, model: int) -> Ints:
         """The argmax of the base view; the first option on a tie."""
@@ -136,5 +205,8 @@ class Responses:
         return np.asarray(self.probabilities[:, model, 0].max(axis=1))
 
     def correct(self, model: int, rows: Ints, labels: Mapping[str, str]) -> Bools:
-        gold = [LETTERS.index(labels[self.subjects[row].question_id]) for row in rows]
-        return np.asarray(self.answers(model)[rows] == np.array(gold, dtype=np.int64))
+        return np.asarray(self.answers(model)[rows] == self.gold(rows, labels))
+
+    def gold(self, rows: Ints, labels: Mapping[str, str]) -> Ints:
+        letters = (labels[self.subjects[row].question_id] for row in rows)
+        return np.fromiter(map(LETTERS.index, letters), np.int64)

@@ -1,18 +1,20 @@
 """Reading anyone's saved probabilities."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from reelcheck.datasets.cells import whole_number
 from reelcheck.datasets.resaved import GAPS, Place, read_id
 from reelcheck.datasets.split import read_side
-from reelcheck.datasets.types import LETTERS, Side
-from reelcheck.errors import raise_problems
+from reelcheck.datasets.types import LETTERS, Side, Split
+from reelcheck.errors import InputError, raise_problems
 from reelcheck.reliability import published
-from reelcheck.reliability.responses import BASE_VIEW, Response
-from reelcheck.tables import Row, RowError, Table
+from reelcheck.reliability.responses import BASE_VIEW, Response, Setup, Subject
+from reelcheck.tables import Row, RowError, Table, column_name
 
 MAX_MODELS = 32
 MAX_VIEWS = 32
@@ -22,7 +24,7 @@ _SUM_TOLERANCE = 0.03
 _FLOAT_ERROR = 1e-6
 _COLUMNS = tuple(f"p_{letter.lower()}" for letter in LETTERS)
 _REQUIRED = ("question_id", "group_id", "model", "view", "p_a", "p_b")
-_OPTIONAL = ("split", "category", "media_checksum", "model_revision", "frame_budget", *_COLUMNS)
+_OPTIONAL = ("split", "category", "media_checksum", *Setup.model_fields, *_COLUMNS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,10 @@ class QuestionFacts:
     category: str | None
     media_checksum: str | None
 
+    def subject(self, key: str, split: Split, category: str | None = None) -> Subject:
+        facts = (self.option_count, category or self.category, self.media_checksum)
+        return Subject(key, self.group_id, split, *facts)
+
 
 @dataclass
 class SavedResponses:
@@ -42,54 +48,83 @@ class SavedResponses:
     questions: dict[str, QuestionFacts] = field(default_factory=dict)
     responses: list[Response] = field(default_factory=list)
     videos: dict[str, str] = field(default_factory=dict)  # of the paper's records, by question
+    setups: dict[str, dict[str, Setup]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
-def read_responses(locations: Sequence[str]) -> SavedResponses:
-    """Several files are read as one table."""
+def read_responses(locations: Sequence[str], grouped: bool = True) -> SavedResponses:
+    """Several files are read as one table. Unless `grouped`, `group_id` and `split` are spared."""
     others = f" and {len(locations) - 1} more" if len(locations) > 1 else ""
-    reader = _Reader(SavedResponses(locations[0] + others))
+    reader = _Reader(SavedResponses(locations[0] + others), grouped)
     raise_problems([problem for location in locations for problem in reader.read(location)])
-    saved = reader.saved
-    raise_problems([f"{saved.source}: {problem}" for problem in _panel_problems(saved.responses)])
-    saved.warnings = list(dict.fromkeys(saved.warnings))
-    return saved
+    return reader.finish()
+
+
+def read_rows(rows: Iterable[Mapping[str, Any]]) -> SavedResponses:
+    reader, problems = _Reader(SavedResponses("the responses"), grouped=False), []
+    for number, cells in enumerate(rows, start=1):
+        if not isinstance(cells, Mapping):
+            raise InputError('each response must be a dict; of a DataFrame, use to_dict("records")')
+        row = Row(f"row {number}", {column_name(str(name)): cell for name, cell in cells.items()})
+        try:
+            reader.add(row, Place(reader.saved.source, row.place))
+        except RowError as error:
+            problems.append(f"{reader.saved.source}, {row.place}: {error}")
+    raise_problems(problems)
+    return reader.finish()
 
 
 class _Reader:
-    def __init__(self, saved: SavedResponses) -> None:
+    def __init__(self, saved: SavedResponses, grouped: bool) -> None:
         self.saved = saved
+        self._grouped = grouped
         self._calls: dict[tuple[str, str, str], Place] = {}
         self._questions: dict[str, Place] = {}
-        self._settings: dict[tuple[str, str], tuple[str, Place]] = {}
+        self._settings: dict[tuple[str, str, str | None], tuple[str | int, Place]] = {}
 
     def read(self, location: str) -> list[str]:
         """The file's problems."""
         is_published = published.holds_records(location)
-        table = Table(location, published.FIELDS if is_published else _REQUIRED)
+        required = [name for name in _REQUIRED if self._grouped or name != "group_id"]
+        table = Table(location, published.FIELDS if is_published else required)
         for row in table:
             with table.reporting(row.place):
                 ours = published.as_response(row, _COLUMNS) if is_published else row
-                key = self._add(ours, Place(location, row.place))
+                key = self.add(ours, Place(location, row.place))
                 if is_published:
                     self.saved.videos[key] = self.saved.questions[key].group_id
         if not is_published:
-            self.saved.warnings += table.unused_columns(_OPTIONAL, "responses")
+            self.saved.warnings += table.unused_columns(["group_id", *_OPTIONAL], "responses")
         return table.problems
 
-    def _add(self, row: Row, here: Place) -> str:
+    def finish(self) -> SavedResponses:
+        saved = self.saved
+        if not saved.responses:
+            raise InputError(f"{saved.source}: there are none")
+        raise_problems([f"{saved.source}: {text}" for text in _panel_problems(saved.responses)])
+        for model, view in {(response.model, response.view) for response in saved.responses}:
+            known = self._settings.items()
+            fields = {
+                c: value for (c, m, v), (value, _) in known if m == model and v in (None, view)
+            }
+            saved.setups.setdefault(model, {})[view] = Setup.model_validate(fields)
+        saved.warnings = list(dict.fromkeys(saved.warnings))
+        return saved
+
+    def add(self, row: Row, here: Place) -> str:
         key, model = read_id(row, "question_id"), row.required_text("model")
         response = Response(key, model, row.required_text("view").lower(), _probabilities(row))
         facts = QuestionFacts(
-            read_id(row, "group_id"),
-            None if row.text("split") in GAPS else read_side(row),
+            read_id(row, "group_id") if self._grouped or row.text("group_id") else key,
+            None if row.text("split") in GAPS or not self._grouped else read_side(row),
             len(response.probabilities),
             row.text("category"),
             None if row.text("media_checksum") in GAPS else row.text("media_checksum"),
         )
         # One name must not cover two checkpoints, nor one view two numbers of frames.
-        self._require_one(row, "model_revision", f"model {model}", here)
-        self._require_one(row, "frame_budget", f"view {response.view} of {model}", here)
+        self._require_one(row, "model_revision", model, None, here)
+        self._require_one(row, "frame_size", model, None, here)
+        self._require_one(row, "frame_budget", model, response.view, here)
         if (earlier := self._calls.setdefault((key, model, response.view), here)) != here:
             raise RowError(f"the same question, model and view as on {earlier.seen_from(here)}")
         first = self._questions.setdefault(key, here)
@@ -97,10 +132,19 @@ class _Reader:
         self.saved.responses.append(response)
         return key
 
-    def _require_one(self, row: Row, column: str, subject: str, here: Place) -> None:
-        if (value := row.text(column)) is not None:
-            first, place = self._settings.setdefault((column, subject), (value, here))
+    def _require_one(
+        self, row: Row, column: str, model: str, view: str | None, here: Place
+    ) -> None:
+        if row.text(column) in (None, *GAPS):
+            return
+        if (
+            value := row.text(column)
+            if column == "model_revision"
+            else whole_number(row, column, 1)
+        ):
+            first, place = self._settings.setdefault((column, model, view), (value, here))
             if value != first:
+                subject = f"view {view} of {model}" if view else f"model {model}"
                 raise RowError(
                     f"{column} is {value!r}, but {first!r} for {subject} on {place.seen_from(here)}"
                 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +39,10 @@ class Unsealed:
     pilot_labels: dict[str, str]
     test_labels: dict[str, str]
 
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return self.pilot_labels | self.test_labels
+
 
 def decide_and_seal(
     responses: Responses,
@@ -52,6 +57,16 @@ def decide_and_seal(
     pilot_labels = open_labels(labels, layout.PILOT_LABELS, label_checksums[layout.PILOT_LABELS])
     development = development_rows(development_runs, responses)
     outcome = decide(responses, pilot_labels, development, settings)
+    seal(responses, development, outcome, results, label_checksums)
+
+
+def seal(
+    responses: Responses,
+    development: DevelopmentRows,
+    outcome: Outcome,
+    results: Store,
+    label_checksums: Mapping[str, str],
+) -> None:
     files = {
         layout.RESPONSES: parquet.to_bytes(responses.to_table()),
         layout.DEVELOPMENT: parquet.to_bytes(development.to_table()),
@@ -73,24 +88,34 @@ def read_seal(results: Store) -> dict[str, str]:
     return checksums
 
 
-def unseal(results: Store, labels: Store) -> Unsealed:
+def copy_sealed(source: Store, destination: Store) -> None:
+    checksums = read_seal(source)
+    for key in (*_BESIDE_THE_SEAL, layout.SEAL):
+        destination.put(key, read_sealed(source, key, checksums.get(key)))
+
+
+def open_decision(results: Store) -> tuple[Responses, Outcome]:
+    """No label is opened."""
     checksums = read_seal(results)
-
-    def table(key: str) -> pa.Table:
-        return parquet.from_bytes(read_sealed(results, key, checksums[key]), f"{results.uri}/{key}")
-
     decision = read_document(results, layout.DECISION, Decision, checksums[layout.DECISION])
     fitted = read_document(
         results, layout.FITTED_MODELS, FittedModels, checksums[layout.FITTED_MODELS]
     )
-    scores = table(layout.PILOT_SCORES).to_pydict()
+    scores = _table(results, layout.PILOT_SCORES, checksums).to_pydict()
     owners, values = np.array(scores["model"], dtype=object), np.array(scores["score"], dtype=float)
+    outcome = Outcome(decision, fitted, {name: values[owners == name] for name in decision.models})
+    return Responses.from_table(_table(results, layout.RESPONSES, checksums)), outcome
+
+
+def unseal(results: Store, labels: Store) -> Unsealed:
+    checksums, (responses, outcome) = read_seal(results), open_decision(results)
+    development = _table(results, layout.DEVELOPMENT, checksums)
     return Unsealed(
-        responses=Responses.from_table(table(layout.RESPONSES)),
-        development=DevelopmentRows.from_table(decision.development, table(layout.DEVELOPMENT)),
-        outcome=Outcome(
-            decision, fitted, {name: values[owners == name] for name in decision.models}
+        responses=responses,
+        development=DevelopmentRows.from_table(
+            outcome.decision.development, development, responses
         ),
+        outcome=outcome,
         pilot_labels=open_labels(labels, layout.PILOT_LABELS, checksums[layout.PILOT_LABELS]),
         test_labels=open_labels(labels, layout.TEST_LABELS, checksums[layout.TEST_LABELS]),
     )
@@ -98,7 +123,11 @@ def unseal(results: Store, labels: Store) -> Unsealed:
 
 def open_labelled_run(name: str, results: Store, labels: Store) -> LabelledRun:
     unsealed = unseal(results, labels)
-    return LabelledRun(name, unsealed.responses, unsealed.pilot_labels | unsealed.test_labels)
+    return LabelledRun(name, unsealed.responses, unsealed.labels)
+
+
+def _table(results: Store, key: str, checksums: Mapping[str, str]) -> pa.Table:
+    return parquet.from_bytes(read_sealed(results, key, checksums[key]), f"{results.uri}/{key}")
 
 
 def _scores_table(responses: Responses, outcome: Outcome) -> pa.Table:

@@ -4,28 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 from threadpoolctl import threadpool_limits
 
-from reelcheck.reliability.aurc import Bools, Floats, Ints, Ranking, aurc, gain, resampled_aurcs
-from reelcheck.reliability.decision import (
-    Candidate,
-    CandidateResult,
-    Decision,
-    ModelDecision,
-    Selection,
-)
+from reelcheck.reliability.aurc import Floats
+from reelcheck.reliability.candidates import Contest, fit_on
+from reelcheck.reliability.decision import Decision, ModelDecision
 from reelcheck.reliability.development import DevelopmentRows
-from reelcheck.reliability.estimators import (
-    BoostedTrees,
-    Calibration,
-    Logistic,
-    fit_boosted_trees,
-    fit_calibration,
-    fit_logistic,
-)
-from reelcheck.reliability.features import feature_matrix, response_features
+from reelcheck.reliability.estimators import BoostedTrees, Calibration, Logistic, fit_calibration
+from reelcheck.reliability.evidence import Estimator, Evidence, Half, has_both_classes
+from reelcheck.reliability.features import response_features
+from reelcheck.reliability.pool import Pool
 from reelcheck.reliability.responses import Responses
+from reelcheck.reliability.threshold import choose_threshold
 from reelcheck.schema import Document
 from reelcheck.spec import TargetCheck
 
@@ -35,7 +25,18 @@ OTHER_FOLD_ASSIGNMENTS = 10
 class FittedModels(Document):
     development_hgb: BoostedTrees | None
     pilot_logistic: dict[str, Logistic]
+    pilot_pool: dict[str, Pool]
     calibration: dict[str, Calibration]
+
+    def estimator(self, decision: Decision, model: str) -> Estimator | None:
+        match decision.models[model].selected:
+            case "pilot-logistic":
+                return self.pilot_logistic[model]
+            case "pilot-pool":
+                return self.pilot_pool[model]
+            case "development-hgb":
+                return self.development_hgb
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,59 +47,24 @@ class Outcome:
     pilot_scores: dict[str, Floats]
 
 
-@dataclass(frozen=True, eq=False)
-class _Pilot:
-    """One model's answers to the pilot's questions."""
-
-    features: Floats
-    correct: Bools
-    original: Floats
-    video: Ints
-    videos: int
-
-
-class _CannotFitError(Exception):
-    pass
-
-
 def decide(
     responses: Responses,
     pilot_labels: Mapping[str, str],
     development: DevelopmentRows,
     settings: TargetCheck,
+    other_folds: int = OTHER_FOLD_ASSIGNMENTS,
 ) -> Outcome:
+    decisions, pilot_scores, refits, calibration = {}, {}, {}, {}
     # The fits are small: threads slow them down, and make the last digits depend on the machine.
     with threadpool_limits(limits=1):
-        return _decide(responses, pilot_labels, development, settings)
-
-
-def _decide(
-    responses: Responses,
-    pilot_labels: Mapping[str, str],
-    development: DevelopmentRows,
-    settings: TargetCheck,
-) -> Outcome:
-    trees = None
-    if _has_both_classes(development.correct):
-        trees = fit_boosted_trees(
-            development.features, development.correct, development.weights, settings.development_hgb
-        )
-    decisions, pilot_scores, logistic, calibration = {}, {}, {}, {}
-    for model, name in enumerate(responses.models):
-        pilot = _pilot_of(responses, model, pilot_labels)
-        if obstacle := _obstacle(pilot, settings):
-            decisions[name] = ModelDecision(
-                selected="original",
-                reason=obstacle,
-                pilot_questions=len(pilot.correct),
-                pilot_videos=pilot.videos,
-            )
-            pilot_scores[name] = pilot.original
-            continue
-        decisions[name], pilot_scores[name] = _choose(pilot, development, trees, settings)
-        calibration[name] = fit_calibration(pilot_scores[name], pilot.correct)
-        if decisions[name].selected == "pilot-logistic":
-            logistic[name] = fit_logistic(pilot.features, pilot.correct, settings.pilot_logistic.c)
+        for model, name in enumerate(responses.models):
+            pilot = Half.of(responses, model, "pilot", pilot_labels)
+            decisions[name], pilot_scores[name] = _choose(pilot, development, settings, other_folds)
+            if not obstacle(pilot, settings):
+                calibration[name] = fit_calibration(pilot_scores[name], pilot.correct)
+            selected = decisions[name].selected
+            if selected == "pilot-logistic" or selected == "pilot-pool":
+                refits[name] = fit_on(pilot, selected, settings, np.arange(len(pilot.rows)))
 
     trees_won = any(decision.selected == "development-hgb" for decision in decisions.values())
     return Outcome(
@@ -110,8 +76,9 @@ def _decide(
             models=decisions,
         ),
         FittedModels(
-            development_hgb=trees if trees_won else None,
-            pilot_logistic=logistic,
+            development_hgb=development.trees(settings.development_hgb) if trees_won else None,
+            pilot_logistic={name: fit for name, fit in refits.items() if isinstance(fit, Logistic)},
+            pilot_pool={name: fit for name, fit in refits.items() if isinstance(fit, Pool)},
             calibration=calibration,
         ),
         pilot_scores,
@@ -121,150 +88,48 @@ def _decide(
 def sealed_scores(responses: Responses, model: int, outcome: Outcome) -> Floats:
     """The decided score of every question's answer. No label is needed."""
     name = responses.models[model]
-    selected = outcome.decision.models[name].selected
-    if selected == "original":
-        return responses.original_scores(model)
-    fitted = outcome.fitted
-    estimator = (
-        fitted.pilot_logistic[name] if selected == "pilot-logistic" else fitted.development_hgb
-    )
-    assert estimator is not None
-    scores = estimator.score(feature_matrix(responses, model))
+    scores = Evidence.of(responses, model).score(outcome.fitted.estimator(outcome.decision, name))
     scores[responses.rows(model, "pilot")] = outcome.pilot_scores[name]
     return scores
 
 
-def _pilot_of(responses: Responses, model: int, labels: Mapping[str, str]) -> _Pilot:
-    rows = responses.rows(model, "pilot")
-    videos, video = np.unique(responses.videos[rows], return_inverse=True)
-    return _Pilot(
-        features=feature_matrix(responses, model)[rows],
-        correct=responses.correct(model, rows, labels),
-        original=responses.original_scores(model)[rows],
-        video=video,
-        videos=len(videos),
-    )
-
-
-def _obstacle(pilot: _Pilot, settings: TargetCheck) -> str | None:
+def obstacle(pilot: Half, settings: TargetCheck) -> str | None:
+    """Why nothing can be learned from this pilot."""
     needed = max(settings.min_pilot_videos, settings.pilot_logistic.folds)
     if pilot.videos < needed:
         return (
             f"The pilot is too small to judge a learned score: that takes {needed} labelled "
             f"videos, and it has {pilot.videos}."
         )
-    if not _has_both_classes(pilot.correct):
+    if not has_both_classes(pilot.correct):
         every = "right" if pilot.correct.all() else "wrong"
         return f"Every pilot answer is {every}, so there is only one class to learn from."
     return None
 
 
 def _choose(
-    pilot: _Pilot, development: DevelopmentRows, trees: BoostedTrees | None, settings: TargetCheck
+    pilot: Half, development: DevelopmentRows, settings: TargetCheck, other_folds: int
 ) -> tuple[ModelDecision, Floats]:
-    quantile = settings.alpha / (2 if development.uses else 1)
-    scores: dict[Selection, Floats] = {"original": pilot.original}
-    results: dict[Candidate, CandidateResult] = {}
-    unavailable: dict[Candidate, str] = {}
-    baseline = _resample(pilot, pilot.original, settings)
-
-    def judge(score: Floats, required: float) -> CandidateResult:
-        bound = float(np.quantile(gain(baseline, _resample(pilot, score, settings)), quantile))
-        return CandidateResult(
-            pilot_gain=float(gain(aurc(pilot.correct, pilot.original), aurc(pilot.correct, score))),
-            lower_bound=bound,
-            required_bound=required,
-            eligible=bound > required,
+    size = {"pilot_questions": len(pilot.rows), "pilot_videos": pilot.videos}
+    if reason := obstacle(pilot, settings):
+        decision = ModelDecision(selected="original", reason=reason, **size)
+        score = pilot.evidence.original
+    else:
+        contest = Contest(pilot, development, settings)
+        found = contest.round()
+        others = [contest.round(seed).winner for seed in range(other_folds)]
+        decision = ModelDecision(
+            selected=found.winner,
+            reason=found.reason,
+            candidates=found.results,
+            unavailable=found.unavailable,
+            agreeing_folds=others.count(found.winner),
+            other_folds=other_folds,
+            **size,
         )
-
-    if trees:
-        scores["development-hgb"] = trees.score(pilot.features)
-        required = settings.development_hgb.min_lower_bound
-        results["development-hgb"] = judge(scores["development-hgb"], required)
-    elif development.uses:
-        unavailable["development-hgb"] = (
-            "The development answers are all right, or all wrong."
-            if development.correct.size
-            else "Every development row shares a video, or its name, with this dataset."
-        )
-
-    def with_folds(shuffle_seed: int | None) -> tuple[dict[Candidate, CandidateResult], Floats]:
-        score = _cross_fit(pilot, settings, shuffle_seed)
-        result = judge(score, settings.pilot_logistic.min_lower_bound)
-        return {**results, "pilot-logistic": result}, score
-
-    def winner_with_folds(shuffle_seed: int) -> Selection:
-        try:
-            return _winner(with_folds(shuffle_seed)[0])
-        except _CannotFitError:
-            return _winner(results)
-
-    try:
-        candidates, scores["pilot-logistic"] = with_folds(None)
-    except _CannotFitError as error:
-        candidates, unavailable["pilot-logistic"] = results, str(error)
-    selected = _winner(candidates)
-    others = [winner_with_folds(seed) for seed in range(OTHER_FOLD_ASSIGNMENTS)]
-    decision = ModelDecision(
-        selected=selected,
-        reason=_explain(selected, candidates, unavailable),
-        pilot_questions=len(pilot.correct),
-        pilot_videos=pilot.videos,
-        candidates=candidates,
-        unavailable=unavailable,
-        agreeing_folds=others.count(selected),
-        other_folds=len(others),
-    )
-    return decision, scores[selected]
-
-
-def _cross_fit(pilot: _Pilot, settings: TargetCheck, shuffle_seed: int | None) -> Floats:
-    folds = GroupKFold(
-        settings.pilot_logistic.folds, shuffle=shuffle_seed is not None, random_state=shuffle_seed
-    )
-    scores = np.empty(len(pilot.correct))
-    for train, held_out in folds.split(pilot.features, groups=pilot.video):
-        if not _has_both_classes(pilot.correct[train]):
-            rare = "wrong" if pilot.correct[train].all() else "right"
-            raise _CannotFitError(f"The pilot has too few {rare} answers to fit in every fold.")
-        fit = fit_logistic(pilot.features[train], pilot.correct[train], settings.pilot_logistic.c)
-        scores[held_out] = fit.score(pilot.features[held_out])
-    return scores
-
-
-def _resample(pilot: _Pilot, score: Floats, settings: TargetCheck) -> Floats:
-    """Every call makes the same draws, so any two results are paired."""
-    ranking = Ranking(pilot.correct, score, pilot.video)
-    return np.asarray(
-        resampled_aurcs([ranking], pilot.videos, settings.resamples, settings.seed)[0]
-    )
-
-
-def _winner(results: Mapping[Candidate, CandidateResult]) -> Selection:
-    eligible = [name for name, result in results.items() if result.eligible]
-    if not eligible:
-        return "original"
-    return min(eligible, key=lambda name: (-results[name].lower_bound, name))
-
-
-def _explain(
-    selected: Selection,
-    results: Mapping[Candidate, CandidateResult],
-    unavailable: Mapping[Candidate, str],
-) -> str:
-    if selected != "original":
-        result = results[selected]
-        return (
-            f"On the pilot, {selected} lowered AURC by {result.pilot_gain:.1f}%, with a lower "
-            f"bound of {result.lower_bound:.1f}%."
-        )
-    shortfalls = [
-        f"On the pilot, {name} was not clearly better: the lower bound of its gain is "
-        f"{result.lower_bound:.1f}%, and must be above {result.required_bound:g}%."
-        for name, result in results.items()
-    ]
-    return " ".join([*shortfalls, *unavailable.values()])
-
-
-def _has_both_classes(correct: Bools) -> bool:
-    return bool(correct.any() and not correct.all())
+        score = found.scores[found.winner]
+    if settings.max_risk is not None and pilot.videos >= settings.min_pilot_videos:
+        limits = (settings.max_risk, settings.alpha)
+        threshold = choose_threshold(pilot.correct, score, pilot.video, *limits)
+        decision = decision.model_copy(update={"threshold": threshold})
+    return decision, score

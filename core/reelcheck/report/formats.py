@@ -1,6 +1,9 @@
 """How figures are written, on the page and in the terminal alike."""
 
+from datetime import timedelta
+
 from reelcheck.report.routing_schema import Difference
+from reelcheck.studies.schema import Estimate
 
 ABSENT = "n/a"
 _VARIANTS = {
@@ -49,3 +52,45 @@ def whole(value: float | None) -> str:
 
 def variant(name: str) -> str:
     return _VARIANTS.get(name) or name.replace("sample", "Sample ")
+
+
+def points(value: float) -> str:
+    return f"{value:+z.2f}"
+
+
+def points_interval(bounds: tuple[float, float] | None) -> str:
+    return ABSENT if bounds is None else f"{points(bounds[0])} to {points(bounds[1])}"
+
+
+def size(value: float | None) -> str:
+    return ABSENT if value is None else f"{value:.2f}"
+
+
+def p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def percent_estimate(estimate: Estimate, scale: float = 1) -> str:
+    if estimate.value is None:
+        return ABSENT
+    bounds = ", ".join(f"{scale * bound:z.1f}" for bound in estimate.interval or ())
+    return percent(scale * estimate.value) + (f" [{bounds}]" if bounds else "")
+
+
+def fraction_estimate(estimate: Estimate) -> str:
+    return percent_estimate(estimate, 100)
+
+
+def price(value: float | None) -> str:
+    return ABSENT if value is None else dollars(value)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ABSENT
+    return f"{seconds:.3g} s" if seconds < 100 else str(timedelta(seconds=round(seconds)))
+
+
+def score(value: float) -> str:
+    """Scores crowd towards 1, where a threshold needs more digits."""
+    return f"{value:.4g}" if value < 0.99 else f"{value:.9g}"

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from reelcheck.comparison.schema import Change
 from reelcheck.providers.types import Usage
 from reelcheck.schema import Shape
 
@@ -83,6 +84,7 @@ class Stage(Shape):
     model_versions: dict[str, int]
     servers: dict[str, int]
     replies: int
+    seconds: float
     usage: Usage
     cost_usd: float | None = Field(alias="costUSD")
 
@@ -91,3 +93,28 @@ class RoutingReport(RoutingFigures):
     perturbed: bool
     stages: dict[str, Stage]
     cost_usd: float | None = Field(alias="costUSD")
+
+
+class Point(Shape):
+    share: float
+    accuracy: float
+    cost_usd: float | None = Field(alias="costUSD")
+
+
+class EscalationFigures(Shape):
+    """All that follows from escalation.parquet and the labels."""
+
+    model: str
+    verdict: str
+    questions: int
+    sent: int
+    sent_of_test: int
+    change: Change | None
+    """From the model's own answers to the routed ones, on the test half."""
+    curves: dict[str, list[Point]]
+    """On the test half, by the order of routing: `score`, `confidence` or `random`."""
+
+
+class EscalationReport(EscalationFigures):
+    resolver: Stage
+    """Its replies to the questions that were sent, and not those for the baselines."""

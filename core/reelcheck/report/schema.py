@@ -1,14 +1,17 @@
 """`report.json`. Accuracies, risks and AURC are fractions; gains are percent."""
 
 from collections.abc import Sequence
+from importlib.metadata import version
 from typing import Any, Self
 
 from pydantic import Field
 
+from reelcheck.comparison.schema import Comparison, ModelPair
 from reelcheck.reliability.decision import DevelopmentUse, ModelDecision
 from reelcheck.report.official_schema import Benchmark, Quirk
-from reelcheck.report.routing_schema import RoutingReport
+from reelcheck.report.routing_schema import EscalationReport, RoutingReport, Stage
 from reelcheck.schema import Document, Shape
+from reelcheck.studies.schema import Studies
 
 
 class Calls(Shape):
@@ -53,10 +56,18 @@ class Figures(Shape):
     brier_calibrated: float | None = None
 
 
+class Accepted(Shape):
+    """The answers that reach a threshold: their share, and their error rate."""
+
+    coverage: float
+    risk: float | None
+
+
 class ModelResult(Figures, ModelDecision):
     """The figures are those of the test half, but for `labelled...`, which cover both halves."""
 
     interval: tuple[float, float] | None
+    accepted: Accepted | None
     labelled_questions: int
     labelled_accuracy: float | None
     tasks: dict[str, Figures]
@@ -75,6 +86,8 @@ class Reliability(Shape):
     gain: float | None
     interval: tuple[float, float] | None
     policy: str
+    max_risk: float | None
+    taken_from: str | None
     test_videos: int
     criteria: list[Criterion]
     development: list[DevelopmentUse]
@@ -105,12 +118,19 @@ class ModelProvenance(Shape):
     devices: list[str]
     median_letter_mass: float
     calls_with_absent_letters: int
+    calls: int
+    seconds: float
+    """The time of those calls, added up, whichever attempt made them."""
+    cost_usd: float | None = Field(alias="costUSD")
 
 
 class Origin(Shape):
     """All of a report that is not the target check."""
 
+    reelcheck_version: str = Field(default_factory=lambda: version("reelcheck"))
     run: str | None = None
+    seconds: float | None = None
+    """From this attempt's start to its last step."""
     calls: Calls = Calls()
     charged_usd: float | None = Field(default=None, alias="chargedUSD")
     views: dict[str, int] = Field(default_factory=dict)
@@ -118,19 +138,29 @@ class Origin(Shape):
     failures: list[Failure] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
     routing: RoutingReport | None = None
+    escalation: EscalationReport | None = None
+    regression: Comparison | None = None
     benchmark: Benchmark | None = None
     quirks: list[Quirk] = Field(default_factory=list)
     dataset_commits: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def stages(self) -> dict[str, Stage]:
+        if self.escalation:
+            return {"resolver": self.escalation.resolver}
+        return self.routing.stages if self.routing else {}
 
     def extended(self, warnings: Sequence[str], **fields: Any) -> Self:
         return self.model_copy(update=fields | {"warnings": [*self.warnings, *warnings]})
 
 
 class Report(Origin, Document):
-    reelcheck_version: str
     questions: QuestionCounts
-    reliability: Reliability | None
+    reliability: Reliability | None = None
+    model_pairs: list[ModelPair] = Field(default_factory=list)
+    studies: Studies = Studies()
 
     @property
     def verdict(self) -> str:
-        return " ".join(part.verdict for part in (self.reliability, self.routing) if part)
+        parts = (self.reliability, self.routing, self.escalation, self.regression)
+        return " ".join(part.verdict for part in parts if part)

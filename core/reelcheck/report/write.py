@@ -1,33 +1,68 @@
-"""Opening a sealed decision, running the final check and writing the results."""
+"""Opening a sealed decision, judging it, and writing the report from what is stored."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from importlib.metadata import version
 
+from reelcheck.comparison.compare import compare_models
 from reelcheck.datasets.types import Split
+from reelcheck.errors import InputError
+from reelcheck.finished import Results
 from reelcheck.reliability.final_check import final_check, fragility_warnings
 from reelcheck.reliability.predictions import Predictions, predict, predictions_table
-from reelcheck.reliability.responses import Responses
-from reelcheck.reliability.sealing import unseal
+from reelcheck.reliability.sealing import Unsealed, unseal
+from reelcheck.report.data_table import write_tables
 from reelcheck.report.html import render_html
-from reelcheck.report.schema import Origin, QuestionCounts, Reliability, Report
+from reelcheck.report.question_list import list_questions
+from reelcheck.report.schema import Origin, QuestionCounts, Report
+from reelcheck.report.tables import tables_of
+from reelcheck.spec_analysis import Study
 from reelcheck.store import layout, parquet
-from reelcheck.store.backends import Store
+from reelcheck.studies.run import Spread, in_turn, standard_studies, with_heavy_studies
 
 
-def write_report(results: Store, labels: Store, origin: Origin) -> Report:
-    unsealed = unseal(results, labels)
+def evaluate(
+    results: Results, origin: Origin, studies: Sequence[Study] = (), spread: Spread = in_turn
+) -> Report:
+    """This also writes the predictions."""
+    unsealed = unseal(results.folder, results.planned)
     panel = predict(unsealed)
-    reliability = final_check(panel, unsealed.outcome.decision)
-    origin = origin.extended([*_gaps(unsealed.responses), *fragility_warnings(reliability)])
-    results.put(layout.PREDICTIONS, parquet.to_bytes(predictions_table(panel)))
-    splits = [subject.split for subject in unsealed.responses.subjects]
-    return _write(results, origin, splits, reliability, panel)
+    results.folder.put(layout.PREDICTIONS, parquet.to_bytes(predictions_table(panel)))
+    report = standard_report(unsealed, panel, origin)
+    heavy = with_heavy_studies(report.studies, studies, unsealed, results.folder, spread)
+    return report.extended([], studies=heavy)
 
 
-def write_routing_report(results: Store, origin: Origin, splits: Iterable[Split]) -> Report:
-    """For a run with no panel."""
-    return _write(results, origin, splits, None, [])
+def standard_report(unsealed: Unsealed, panel: Sequence[Predictions], origin: Origin) -> Report:
+    decision = unsealed.outcome.decision
+    reliability = final_check(panel, decision)
+    return Report(
+        **dict(origin.extended([*unsealed.responses.gaps(), *fragility_warnings(reliability)])),
+        questions=count_questions(subject.split for subject in unsealed.responses.subjects),
+        reliability=reliability,
+        model_pairs=compare_models(panel, decision.settings.seed),
+        studies=standard_studies(unsealed, panel),
+    )
+
+
+def publish(results: Results, report: Report) -> None:
+    questions = list_questions(results, report)
+    tables = tables_of(report)
+    write_tables(results.folder, [*tables.values(), questions.table])
+    results.folder.put(layout.REPORT_HTML, render_html(results, report, tables, questions).encode())
+    results.folder.put(layout.REPORT_JSON, report.to_bytes())
+
+
+def redraw(results: Results, studies: Sequence[Study], spread: Spread = in_turn) -> Report:
+    """Every stored figure stays as it is."""
+    report = results.report()
+    if studies:
+        if report.reliability is None:
+            raise InputError(f"{report.run} has no panel, which the studies need")
+        unsealed = unseal(results.folder, results.planned)
+        heavy = with_heavy_studies(report.studies, studies, unsealed, results.folder, spread)
+        report = report.extended([], studies=heavy)
+    publish(results, report)
+    return report
 
 
 def count_questions(splits: Iterable[Split]) -> QuestionCounts:
@@ -35,31 +70,3 @@ def count_questions(splits: Iterable[Split]) -> QuestionCounts:
     return QuestionCounts(
         pilot=counts["pilot"], test=counts["test"], unlabelled=counts["unlabelled"]
     )
-
-
-def _write(
-    results: Store,
-    origin: Origin,
-    splits: Iterable[Split],
-    reliability: Reliability | None,
-    panel: Sequence[Predictions],
-) -> Report:
-    report = Report(
-        **dict(origin),
-        reelcheck_version=version("reelcheck"),
-        questions=count_questions(splits),
-        reliability=reliability,
-    )
-    results.put(layout.REPORT_HTML, render_html(report, panel).encode())
-    results.put(layout.REPORT_JSON, report.to_bytes())
-    return report
-
-
-def _gaps(responses: Responses) -> list[str]:
-    total = len(responses.subjects)
-    answered = responses.present[:, :, 0].sum(axis=0)
-    return [
-        f"{model} has no answer to {total - count} of {total} questions; its figures omit them."
-        for model, count in zip(responses.models, answered, strict=True)
-        if count < total
-    ]

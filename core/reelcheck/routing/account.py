@@ -1,7 +1,7 @@
 """The account of the calls whose results are replies: which are stored, and which failed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -13,7 +13,7 @@ from reelcheck.report.schema import Calls
 from reelcheck.routing.answers import Answer, disagree, read_answer
 from reelcheck.routing.calls import Call, roles_of
 from reelcheck.routing.origins import Origin
-from reelcheck.spec import PRIMARY, RESOLVER
+from reelcheck.spec import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.store import replies
 from reelcheck.store.backends import Store
 from reelcheck.store.manifest import Entry
@@ -51,8 +51,16 @@ class Receipt:
 
 
 class Account:
-    def __init__(self, plan: Plan, questions: list[PlannedQuestion], store: Store) -> None:
+    def __init__(
+        self, plan: Plan, questions: list[PlannedQuestion], store: Store, *, escalated: bool = False
+    ) -> None:
+        """`escalated` questions go to the resolver, and are owed no other call."""
         self.roles = roles_of(plan)
+        self._always = [
+            role
+            for name, role in self.roles.items()
+            if name != RESOLVER and (name == ESCALATION) == escalated
+        ]
         self.receipts: dict[str, Receipt] = {}
         self.stored_at_first: set[str] = set()
         self.failures: dict[str, str] = {}
@@ -78,7 +86,7 @@ class Account:
 
         self._adopt(store.list())
         self.stored_at_first.update(self.receipts)
-        for question in questions:
+        for question in questions if self._always else ():
             calls = self.due(question)
             self.planned.update(call.role for call in calls)
             self.note_samples(calls)
@@ -94,14 +102,19 @@ class Account:
     def calls(self) -> dict[str, Calls]:
         return {role: Calls(**tally) for role, tally in self._tally.items()}
 
+    def stored_entries(self, questions: Iterable[PlannedQuestion]) -> list[Entry]:
+        """For other questions than its own, the replies that happen to be stored."""
+        own = {question.question_id for question in self._questions}
+        return [
+            Entry(call.question_id, call.role, call.slot, call.key, receipt.object, None)
+            for question in questions
+            for call in (self.due(question) if question.question_id not in own else ())
+            if (receipt := self.receipts.get(call.key))
+        ]
+
     def due(self, question: PlannedQuestion) -> list[Call]:
         """The question's calls, as far as its replies so far tell."""
-        calls = [
-            call
-            for role in self.roles.values()
-            if role.name != RESOLVER
-            for call in role.calls(question)
-        ]
+        calls = [call for role in self._always for call in role.calls(question)]
         return calls + self.roles[RESOLVER].calls(question) if self.disputed(calls) else calls
 
     def disputed(self, calls: Iterable[Call]) -> bool:
@@ -210,3 +223,13 @@ class Account:
 
 def _age(receipt: Receipt) -> tuple[datetime, str]:
     return receipt.created_at, receipt.object
+
+
+def account_of(
+    plan: Plan, questions: list[PlannedQuestion], store: Store, escalated: Container[str] | None
+) -> Account:
+    """Of the calls before the decision, or of those for the questions that it `escalated`."""
+    if escalated is None:
+        return Account(plan, questions, store)
+    questions = [question for question in questions if question.question_id in escalated]
+    return Account(plan, questions, store, escalated=True)

@@ -14,7 +14,7 @@ from reelcheck.providers.servers import named_server, server_here
 from reelcheck.providers.types import Reply
 from reelcheck.routing.budget import Reservation
 from reelcheck.routing.prompts import option_order, reasoning_text
-from reelcheck.spec import PRIMARY, RESOLVER
+from reelcheck.spec import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.spec_models import ModelSource, RoutedModel
 from reelcheck.store.replies import StoredReply
 from reelcheck.video.types import DECODER_VERSION, Sampling, ViewFrames
@@ -106,7 +106,8 @@ class Role:
             text = reasoning_text(prompt, sampling.frames if sampling else None)
         frames = sampling and (sampling.spacing, sampling.frames, str(sampling.phase))
         # Samples differ by their index alone. A panel member's name and its views' are no matter.
-        asker = (self.name, name) if self.is_routed else None
+        # A resolution is the same whichever trigger asked for it.
+        asker = (self.name.replace(ESCALATION, RESOLVER), name) if self.is_routed else None
         key = digests.of_values(
             asker, self._settings, question.clip.key, frames, text, prompt.options
         )
@@ -135,7 +136,9 @@ def roles_of(plan: Plan) -> dict[str, Role]:
     if plan.panel:
         views = {view: Slot(sampling) for view, sampling in plan.panel.views.samplings().items()}
         slots |= {model.name: views for model in plan.panel.models if not model.is_local}
-    if plan.routing:
+    if plan.routing and plan.trigger:
+        slots[ESCALATION] = {RESOLUTION: _slot(plan.routing.resolver, 0, 1)}
+    elif plan.routing:
         primary = plan.routing.primary
         slots[PRIMARY] = {
             f"sample{index + 1}": _slot(

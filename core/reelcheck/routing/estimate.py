@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from heapq import nlargest
 from statistics import fmean
 
 from reelcheck.collect import video_on_disk
@@ -15,14 +16,16 @@ from reelcheck.providers.frames import fitted_size
 from reelcheck.providers.types import Usage
 from reelcheck.routing.account import Account
 from reelcheck.routing.calls import Call, Role
-from reelcheck.spec import PRIMARY, RESOLVER
+from reelcheck.routing.escalation import WAYS, most_sent
+from reelcheck.spec import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.video.process import measure_with_deadline
 from reelcheck.video.types import Extent
 
 MEASURED_CLIPS = 32
-# Until a run has its own figures: the share published for ImplicitQA, and a plain assumption.
+# Until a run has its own figures: the share published for ImplicitQA, and plain assumptions.
 DISPUTED_SHARE = 0.207
 OUTPUT_SHARE_OF_CAP = 0.25
+DEFERRED_SHARE = 0.5
 _QUESTIONS_FOR_OWN_SHARE = 30
 
 
@@ -58,6 +61,9 @@ def estimate(prepared: Prepared, account: Account, deadline_seconds: float) -> d
     extents = _measure(prepared, account, deadline_seconds) if priced else {}
     estimates = {}
     for name, role in account.roles.items():
+        if name == ESCALATION:
+            estimates[name] = _of_escalation(prepared, role, extents, account)
+            continue
         sure, maybe = (
             _dollars(role, calls[name], extents, account) for calls in (certain, possible)
         )
@@ -71,8 +77,32 @@ def estimate(prepared: Prepared, account: Account, deadline_seconds: float) -> d
     return estimates
 
 
+def _of_escalation(
+    prepared: Prepared, role: Role, extents: dict[Clip, Extent], account: Account
+) -> Estimate:
+    """Which questions go is not known before the check, so the dearest give the bound."""
+    trigger, questions = prepared.plan.trigger, len(prepared.questions)
+    assert trigger
+    calls = [call for question in prepared.questions for call in role.calls(question)]
+    calls = [call for call in calls if call.key not in account.receipts]
+    ways = len(WAYS) if trigger.baselines else 1
+    most = min(len(calls), ways * most_sent(trigger, questions))
+    share = 1 - (1 - (trigger.share or DEFERRED_SHARE)) ** ways
+    likely = max(0, min(most, round(share * questions) - (questions - len(calls))))
+    each = [_dollars(role, [call], extents, account) for call in calls]
+    costs = None if None in each else list(filter(None, each))
+    return Estimate(
+        stored=questions - len(calls),
+        likely_calls=likely,
+        most_calls=most,
+        likely_usd=None if costs is None else likely * fmean([c[0] for c in costs] or [0]),
+        most_usd=None if costs is None else sum(nlargest(most, (c[1] for c in costs))),
+    )
+
+
 def _measure(prepared: Prepared, account: Account, deadline_seconds: float) -> dict[Clip, Extent]:
-    videos = {question.clip: prepared.videos[question.video] for question in account.unfinished}
+    questions = prepared.questions if prepared.plan.trigger else account.unfinished
+    videos = {question.clip: prepared.videos[question.video] for question in questions}
     extents = {}
     for clip in sorted(videos, key=lambda clip: clip.key)[:MEASURED_CLIPS]:
         with suppress(VideoError), video_on_disk(videos[clip]) as path:

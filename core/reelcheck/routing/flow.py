@@ -19,7 +19,7 @@ from reelcheck.routing.local_calls import LocalCalls
 from reelcheck.routing.local_worker import LocalWorker
 from reelcheck.routing.origins import origin_warnings, redirection_warnings
 from reelcheck.routing.retries import GaveUpError
-from reelcheck.spec import PRIMARY, RESOLVER
+from reelcheck.spec import ESCALATION, PRIMARY, RESOLVER
 
 _TICK_SECONDS = 0.5
 # So many calls given up with no reply between them is an outage, or a setting that is refused.
@@ -127,10 +127,12 @@ class Flow:
                     task.add_done_callback(lambda _: room.release())
 
     async def _check_models(self) -> None:
-        """The resolver's key is tried before any sample is paid for."""
+        """The resolver's key is tried before any sample or score is paid for."""
         needed = {call.role for call in self._account.missing()}
         if PRIMARY in needed:
             needed.add(RESOLVER)
+        if not self._account.output_tokens[ESCALATION]:
+            needed.add(ESCALATION)
         async with asyncio.TaskGroup() as tasks:
             for name, role in self._account.roles.items():
                 if name in needed and not role.pinned:

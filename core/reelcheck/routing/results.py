@@ -60,7 +60,7 @@ def read_routing(
         stage: [read[name] for name in {e.object for e in entries if e.object and e.model == role}]
         for stage, role in _STAGES.items()
     }
-    stages = {stage: _stage(roles[role], paid[stage]) for stage, role in _STAGES.items()}
+    stages = {stage: stage_of(roles[role], paid[stage]) for stage, role in _STAGES.items()}
     costs = [stage.cost_usd for stage in stages.values() if stage.cost_usd is not None]
     pilot, test = both_labels(plan, labels)
     figures = routing_figures(rows, pilot, test, plan.target_check)
@@ -72,7 +72,7 @@ def read_routing(
     )
     warnings = _figure_warnings(rows, figures, report.perturbed)
     for stage, role in _STAGES.items():
-        warnings += _stage_warnings(roles[role], stages[stage], paid[stage])
+        warnings += stage_warnings(roles[role], stages[stage], paid[stage])
     return RoutingResults(rows, pilot | test, report, warnings)
 
 
@@ -107,7 +107,7 @@ def _routed(question: PlannedQuestion, primary: Role, answers: Mapping[str, Answ
     return row
 
 
-def _stage(role: Role, receipts: Sequence[Receipt]) -> Stage:
+def stage_of(role: Role, receipts: Sequence[Receipt]) -> Stage:
     usages = [receipt.answer.usage for receipt in receipts if receipt.answer.usage]
     totals = {
         part: sum(getattr(usage, part) or 0 for usage in usages) for part in Usage.model_fields
@@ -120,12 +120,13 @@ def _stage(role: Role, receipts: Sequence[Receipt]) -> Stage:
         model_versions=dict(sorted(versions.items())),
         servers=dict(sorted(servers.items())),
         replies=len(receipts),
+        seconds=math.fsum(receipt.latency_seconds for receipt in receipts),
         usage=Usage(**totals),
         cost_usd=math.fsum(map(role.tariff.cost, usages)) if role.tariff else None,
     )
 
 
-def _stage_warnings(role: Role, stage: Stage, receipts: Sequence[Receipt]) -> list[str]:
+def stage_warnings(role: Role, stage: Stage, receipts: Sequence[Receipt]) -> list[str]:
     warnings = origin_warnings(role, {receipt.origin for receipt in receipts})
     if role.tariff is None:
         warnings.append(f"The price of {stage.model} is not known, so no cost is given.")

@@ -3,7 +3,7 @@
 import os
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +41,13 @@ def open_store(uri: str) -> Store:
     if "://" in uri:
         raise InputError(f"{uri}: the store must be a folder or an s3:// URI")
     return FolderStore(Path(uri).expanduser().absolute())
+
+
+def blank_others(store: Store, folder: str, current: Container[str]) -> None:
+    """Empty what an earlier result left in a folder that is used again. Stores cannot delete."""
+    for key in (f"{folder}/{name}" for name in store.at(folder).list()):
+        if key not in current and key.endswith((".csv", ".json")):
+            store.put(key, b"")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reelcheck.errors import InputError, StoreError
 from reelcheck.schema import Document
-from reelcheck.spec import RUN_REFERENCE
+from reelcheck.spec_analysis import RUN_REFERENCE
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import find_document
 
@@ -14,6 +14,7 @@ QUESTIONS = "questions.parquet"
 ROSTER = "roster.parquet"
 PILOT_LABELS = "pilot-labels.parquet"
 TEST_LABELS = "test-labels.parquet"
+BUNDLE = "bundle.json"
 FAILURES = "failures.parquet"
 
 MANIFEST = "manifest.parquet"
@@ -25,6 +26,10 @@ PILOT_SCORES = "pilot-scores.parquet"
 SEAL = "seal.json"
 PREDICTIONS = "predictions.parquet"
 ROUTING = "routing.parquet"
+ESCALATION = "escalation.parquet"
+DETAILS = "details.parquet"
+STUDIES = "studies"
+TABLES = "tables"
 SUBMISSIONS = "submissions"
 REPORT_JSON = "report.json"
 REPORT_HTML = "report.html"
@@ -82,6 +87,10 @@ class History:
     @property
     def sides(self) -> Store:
         return self.store.at("sides")
+
+    @property
+    def finished(self) -> Store:
+        return self.store.at("finished")
 
     @property
     def replies(self) -> Store:

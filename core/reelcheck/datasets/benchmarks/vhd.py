@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from reelcheck.datasets.cells import gold_letter, options_of
-from reelcheck.datasets.format import Format, Graded, accuracy, csv_text, parted
+from reelcheck.datasets.format import Format, Graded, accuracy, parted
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.types import Copy, Question
 from reelcheck.errors import InputError
+from reelcheck.spreadsheet import csv_text
 from reelcheck.tables import Row, RowError
 
 _MANIFEST = "blind_evaluation_manifest.csv"

@@ -1,0 +1,1 @@
+"""Setting two runs, or two models, against each other on the questions that they share."""

@@ -1,0 +1,174 @@
+"""A run against its baseline, model by model, and a panel's models against each other."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from reelcheck.comparison.marks import Mark, Marked
+from reelcheck.comparison.paired import Pairs, judge
+from reelcheck.comparison.schema import (
+    Change,
+    Comparison,
+    Difference,
+    Flip,
+    ModelChange,
+    ModelPair,
+)
+from reelcheck.reliability.predictions import Predictions
+from reelcheck.spec import SAMPLE1
+from reelcheck.spec_analysis import Metric, Regression
+
+_WORDS = {"accuracy": "accuracy", "aurc": "AURC", "aurcOriginal": "AURC of its own confidence"}
+
+
+def watched_models(run: Marked, settings: Regression) -> list[str]:
+    """Sample 1 would be a second test of much the same thing as the routed answer."""
+    usual = [m for m in run.models if m != SAMPLE1 and _counted(run.models[m], settings.metric)]
+    return list(dict.fromkeys(settings.models or usual))
+
+
+def shared_questions(before: Marked, after: Marked, model: str, metric: Metric) -> list[str]:
+    one, other = (_counted(run.models.get(model, {}), metric) for run in (before, after))
+    return sorted(key for key in one & other if _is_same_question(before, after, key))
+
+
+def pair(before: Marked, after: Marked, model: str, metric: Metric, keys: Sequence[str]) -> Pairs:
+    marks = [[run.models[model][key] for key in keys] for run in (before, after)]
+    scores = [[m.score if metric == "aurc" else m.original_score for m in row] for row in marks]
+    return Pairs(
+        correct=np.array([[mark.correct for mark in row] for row in marks]),
+        video=np.unique([mark.group_id for mark in marks[1]], return_inverse=True)[1],
+        scores=None if metric == "accuracy" else np.array(scores),
+    )
+
+
+def compare(baselines: Mapping[str, Marked], run: Marked, settings: Regression) -> Comparison:
+    """`baselines` are by model, since the best run of one need not be that of another."""
+    metric, watched = settings.metric, watched_models(run, settings)
+    shared = {m: shared_questions(baselines[m], run, m, metric) for m in watched if m in baselines}
+    shared = {model: keys for model, keys in shared.items() if keys}
+    family = {m: pair(baselines[m], run, m, metric, keys) for m, keys in shared.items()}
+    models, flips = {}, []
+    for model, change in zip(family, judge(list(family.values())), strict=True):
+        own = list(_flips(baselines[model], run, model, shared[model]))
+        flips += own
+        models[model] = ModelChange(
+            **dict(change),
+            baseline=baselines[model].name,
+            # Rounded, so that a drop of exactly the limit counts.
+            regressed=change.verdict == "worse"
+            and round(abs(change.points), 9) >= settings.min_drop,
+            now_right=sum(flip.now_right for flip in own),
+            now_wrong=sum(not flip.now_right for flip in own),
+        )
+    used = {baselines[model].name: baselines[model] for model in models}
+    notes = [note for before in used.values() for note in _question_notes(before, run)]
+    notes += [note for m in watched for note in _model_notes(baselines.get(m), run, m, metric)]
+    return Comparison(
+        metric=metric,
+        min_drop=settings.min_drop,
+        regressed=any(change.regressed for change in models.values()) if models else None,
+        verdict=_verdict(models, settings),
+        models=models,
+        notes=notes,
+        differences=[item for before in used.values() for item in _differences(before, run)],
+        flips=flips,
+    )
+
+
+def compare_models(panel: Sequence[Predictions], seed: int) -> list[ModelPair]:
+    """In accuracy, on the labelled questions that both answered."""
+    labelled = [predictions.of_split("pilot", "test") for predictions in panel]
+    ids = {one.model: np.array([s.question_id for s in one.subjects]) for one in labelled}
+    family = {}
+    for one, other in combinations(labelled, 2):
+        _, mine, theirs = np.intersect1d(ids[one.model], ids[other.model], return_indices=True)
+        if len(mine):
+            correct = np.array([one.correct[mine], other.correct[theirs]])
+            video = np.unique(one.video[mine], return_inverse=True)[1]
+            family[one.model, other.model] = Pairs(correct, video)
+    return [
+        ModelPair(first=first, second=second, change=change)
+        for (first, second), change in zip(family, judge(list(family.values()), seed), strict=True)
+    ]
+
+
+def _counted(marks: Mapping[str, Mark], metric: Metric) -> set[str]:
+    if metric == "accuracy":
+        return set(marks)
+    return {key for key, mark in marks.items() if mark.split == "test" and mark.score is not None}
+
+
+def _is_same_question(before: Marked, after: Marked, key: str) -> bool:
+    prompts = {run.questions[key].prompt for run in (before, after) if key in run.questions}
+    return before.labels[key] == after.labels[key] and len(prompts) < 2
+
+
+def _flips(before: Marked, after: Marked, model: str, keys: Sequence[str]) -> Iterator[Flip]:
+    for key in keys:
+        old, new = before.models[model][key], after.models[model][key]
+        if old.correct != new.correct:
+            yield Flip(
+                model=model,
+                question_id=key,
+                before=old.answer,
+                after=new.answer,
+                now_right=new.correct,
+            )
+
+
+def _question_notes(before: Marked, after: Marked) -> Iterator[str]:
+    both = before.labels.keys() & after.labels.keys()
+    if not len(both) == len(before.labels) == len(after.labels):
+        yield (
+            f"The runs have different questions, and are compared on the {len(both)} that they "
+            f"share: {before.name} has {len(before.labels)} with a label, and {after.name} has "
+            f"{len(after.labels)}."
+        )
+    if changed := [key for key in both if not _is_same_question(before, after, key)]:
+        yield (
+            f"Left out, since their text, options or gold answer changed after {before.name}: "
+            f"{len(changed)} questions, such as {min(changed)}."
+        )
+    known = both & before.questions.keys() & after.questions.keys()
+    if recut := [key for key in known if before.questions[key].clip != after.questions[key].clip]:
+        yield f"The video or window of {len(recut)} questions changed, such as {min(recut)}."
+
+
+def _model_notes(before: Marked | None, run: Marked, model: str, metric: Metric) -> Iterator[str]:
+    if before is None or model not in before.models:
+        yield f"{model} was not compared: no baseline has a model of that name."
+    elif not (shared := len(shared_questions(before, run, model, metric))):
+        yield f"{model} was not compared: it shares no question with {before.name}."
+    elif shared < (own := len(_counted(run.models[model], metric))):
+        yield f"{model} was compared on {shared} of its {own} questions."
+
+
+def _differences(before: Marked, after: Marked) -> Iterator[Difference]:
+    for setting in sorted(before.settings.keys() | after.settings.keys()):
+        old, new = before.settings.get(setting), after.settings.get(setting)
+        if old != new:
+            yield Difference(baseline=before.name, setting=setting, before=old, after=new)
+
+
+def _verdict(models: Mapping[str, ModelChange], settings: Regression) -> str:
+    if not models:
+        return "Not compared: there is no earlier result of these models on these questions."
+    sentences = []
+    for name, change in models.items():
+        sentence = f"{name} is {_describe(change, _WORDS[settings.metric])}"
+        if change.verdict == "worse" and not change.regressed:
+            sentence += f", which is less than the {settings.min_drop:g} that matter"
+        sentences.append(f"{sentence}.")
+    regressed = any(change.regressed for change in models.values())
+    return " ".join(["Regressed:" if regressed else "No regression was found:", *sentences])
+
+
+def _describe(change: Change, metric: str) -> str:
+    moved = f"{metric} {change.points:+z.1f} points"
+    if change.verdict != "inconclusive":
+        return f"{change.verdict}, {moved}"
+    if change.detectable is None:
+        return f"inconclusive, {moved}; {change.videos} videos are too few to show any change"
+    return f"inconclusive, {moved}; these data could show {change.detectable:.1f}"

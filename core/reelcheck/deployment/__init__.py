@@ -1,0 +1,1 @@
+"""Giving new answers the score of a decision that was checked earlier."""

@@ -1,0 +1,123 @@
+"""A decision as one file that needs no store."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from reelcheck import digests, locations
+from reelcheck.deployment.drift import Signal, profile
+from reelcheck.errors import InputError, NewerFormatError, raise_problems
+from reelcheck.finished import Results
+from reelcheck.planning.plan import Plan
+from reelcheck.reliability.decision import Decision
+from reelcheck.reliability.final_check import final_check
+from reelcheck.reliability.predictions import predict
+from reelcheck.reliability.responses import Setup, Setups
+from reelcheck.reliability.sealing import unseal
+from reelcheck.reliability.target_check import FittedModels
+from reelcheck.report.schema import Accepted
+from reelcheck.schema import Document
+from reelcheck.store import layout
+from reelcheck.store.backends import Store
+from reelcheck.store.documents import read_sealed
+
+MAX_BUNDLE_BYTES = 1 << 28
+_CHECKSUM = "checksum"
+
+
+class Bundle(Document):
+    """It holds no question, label or path."""
+
+    run: str | None
+    passed: bool | None
+    verdict: str
+    accepted: dict[str, Accepted]
+    """What each model's threshold gave on the test half."""
+    setups: dict[str, dict[str, Setup]]
+    pilot: dict[str, dict[str, Signal]]
+    decision: Decision
+    fitted: FittedModels
+
+    def to_bytes(self) -> bytes:
+        content = self.model_dump(mode="json")
+        return json.dumps({_CHECKSUM: digests.of_values(content)} | content).encode() + b"\n"
+
+    def require_same_panel(self, given: Setups, source: str) -> None:
+        raise_problems([f"{source}: {problem}" for problem in self._mismatches(given)])
+
+    def _mismatches(self, given: Setups) -> Iterator[str]:
+        if set(given) != set(self.setups):
+            yield _unlike("the models are", sorted(given), sorted(self.setups))
+            return
+        for model, checked in self.setups.items():
+            if set(given[model]) != set(checked):
+                yield _unlike(f"the views of {model} are", sorted(given[model]), sorted(checked))
+                continue
+            for field in Setup.model_fields:
+                for view in checked:
+                    now, then = getattr(given[model][view], field), getattr(checked[view], field)
+                    if None not in (now, then) and now != then:
+                        yield _unlike(f"the {field} of {model} ({view}) is", [now], [then])
+                        break
+
+
+def _unlike(subject: str, given: Sequence[object], checked: Sequence[object]) -> str:
+    now, then = (", ".join(map(str, names)) for names in (given, checked))
+    return f"{subject} {now}, but the score was checked with {then}"
+
+
+def make_bundle(results: Results, *, allow_failed: bool, override: str) -> Bundle:
+    """`override` names the caller's way to set `allow_failed`."""
+    report = results.report()
+    name = report.run or results.folder.uri
+    if report.reliability is None:
+        raise InputError(f"{name} has no panel, and so no decision")
+    unsealed = unseal(results.folder, results.planned)
+    responses, decision = unsealed.responses, unsealed.outcome.decision
+    if decision.taken_from:
+        raise InputError(f"{name} made no decision; use {decision.taken_from}, whose it took")
+    check = final_check(predict(unsealed), decision)  # the report is not under the seal
+    if not (check.passed or allow_failed):
+        raise InputError(
+            f"{name} did not pass its final check. {check.verdict} To use it anyway, {override}"
+        )
+    return Bundle(
+        run=report.run,
+        passed=check.passed,
+        verdict=check.verdict,
+        accepted={name: model.accepted for name, model in check.models.items() if model.accepted},
+        setups=responses.given_setups(),
+        pilot={
+            name: profile(responses, model, responses.rows(model, "pilot"))
+            for model, name in enumerate(responses.models)
+        },
+        decision=decision,
+        fitted=unsealed.outcome.fitted,
+    )
+
+
+def load_bundle(location: object) -> Bundle:
+    """From a path, an s3:// URI or an hf:// URI."""
+    return parse_bundle(locations.read_bytes(str(location), MAX_BUNDLE_BYTES), str(location))
+
+
+def parse_bundle(content: bytes, source: str) -> Bundle:
+    try:
+        fields: Any = json.loads(content)
+        checksum, version = fields.pop(_CHECKSUM), fields["formatVersion"]
+        if version > Document().format_version:
+            raise NewerFormatError(f"{source} was written by a newer Reelcheck; upgrade")
+        if checksum != digests.of_values(fields):
+            raise InputError(f"{source} has changed since it was exported")
+        return Bundle.model_validate_json(json.dumps(fields))
+    except (ValidationError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise InputError(f"{source} is not a whole file from `reelcheck export`") from None
+
+
+def read_bundle(planned: Store, plan: Plan) -> Bundle | None:
+    if layout.BUNDLE not in plan.checksums:
+        return None
+    content = read_sealed(planned, layout.BUNDLE, plan.checksums[layout.BUNDLE])
+    return parse_bundle(content, f"{planned.uri}/{layout.BUNDLE}")

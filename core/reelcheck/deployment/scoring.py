@@ -1,0 +1,69 @@
+"""New, unlabelled answers with their sealed score and calibrated probability."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from reelcheck.deployment.bundle import Bundle, load_bundle
+from reelcheck.deployment.drift import drift_warnings
+from reelcheck.errors import ScoreWarning
+from reelcheck.reliability.evidence import Evidence
+from reelcheck.reliability.predictions import predictions_of, predictions_table
+from reelcheck.reliability.responses import Responses
+from reelcheck.reliability.responses_file import read_responses, read_rows
+from reelcheck.reliability.target_check import Outcome
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Scored:
+    table: pa.Table
+    warnings: list[str]
+
+
+def score(bundle: Bundle | Location, responses: Location | Iterable[Mapping[str, Any]]) -> pa.Table:
+    """One row for each question and model, with its `score`, `probability` and `accepted`.
+
+    `responses` is a responses table, or its rows. Other models or views than those that were
+    checked raise `InputError`, and answers that have drifted from the pilot a `ScoreWarning`.
+    """
+    scored = apply(bundle if isinstance(bundle, Bundle) else load_bundle(bundle), responses)
+    for text in scored.warnings:
+        warnings.warn(text, ScoreWarning, stacklevel=2)
+    return scored.table
+
+
+def apply(bundle: Bundle, given: Location | Iterable[Mapping[str, Any]]) -> Scored:
+    is_file = isinstance(given, str | os.PathLike)
+    saved = read_responses([str(given)], grouped=False) if is_file else read_rows(given)  # type: ignore[arg-type]
+    subjects = [facts.subject(key, "unlabelled") for key, facts in saved.questions.items()]
+    responses = Responses.gather(subjects, saved.responses, saved.setups)
+    bundle.require_same_panel(responses.given_setups(), saved.source)
+    table = predictions_table(predictions_of(responses, adopted(bundle, responses), {}))
+    notes = [*saved.warnings, *responses.gaps(), *bundle_warnings(bundle, responses)]
+    return Scored(table.drop_columns(["split", "correct"]), notes)
+
+
+def adopted(bundle: Bundle, responses: Responses) -> Outcome:
+    """The bundle's decision, as if it had been made on these responses."""
+    scores = {
+        name: Evidence.of(responses, model)
+        .take(responses.rows(model, "pilot"))
+        .score(bundle.fitted.estimator(bundle.decision, name))
+        if "pilot" in responses.splits
+        else np.empty(0)
+        for model, name in enumerate(responses.models)
+    }
+    decision = bundle.decision.model_copy(update={"taken_from": bundle.run, "development": []})
+    return Outcome(decision, bundle.fitted, scores)
+
+
+def bundle_warnings(bundle: Bundle, responses: Responses) -> list[str]:
+    failed = [] if bundle.passed else [f"This decision did not pass its check. {bundle.verdict}"]
+    return [*failed, *drift_warnings(bundle.pilot, responses)]

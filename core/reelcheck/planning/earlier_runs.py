@@ -1,0 +1,93 @@
+"""The earlier runs that a plan builds on: development runs, and one whose decision it takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from reelcheck.deployment.bundle import Bundle, make_bundle
+from reelcheck.errors import InputError, noting
+from reelcheck.finished import Results
+from reelcheck.planning.plan import PinnedRun, Plan, PlannedQuestion, read_plan, read_questions
+from reelcheck.reliability.development import LabelledRun, require_usable, shares_footage
+from reelcheck.reliability.responses import Subject
+from reelcheck.reliability.sealing import open_labelled_run
+from reelcheck.spec import EvaluationSpec, TargetCheck, named_models
+from reelcheck.store.layout import Namespace
+
+
+@dataclass(frozen=True)
+class Taken:
+    run: PinnedRun
+    plan: Plan
+    bundle: Bundle
+    pilot: list[Subject]
+
+    def place(self, questions: Sequence[PlannedQuestion]) -> list[PlannedQuestion]:
+        """Every new label tests the score, but for footage on which it was fitted."""
+        fitted = shares_footage([question.subject for question in questions], self.pilot)
+        return [
+            q if q.split == "unlabelled" else replace(q, split="pilot" if seen else "test")
+            for q, seen in zip(questions, fitted, strict=True)
+        ]
+
+    def require_same_panel(self, plan: Plan) -> list[str]:
+        """Another precision gives nearly the same probabilities, and so only a warning."""
+        self.bundle.require_same_panel(plan.setups, f"targetCheck.from {self.run.reference}")
+        checked = {model.name: model.precision for model in self.plan.scored_models}
+        return [
+            f"{model.name} runs in {model.precision}, and was checked in {checked[model.name]}."
+            for model in plan.scored_models
+            if checked.get(model.name, model.precision) != model.precision
+        ]
+
+
+def take_decision(
+    settings: TargetCheck, namespace: Namespace, unfinished: Plan | None, problems: list[str]
+) -> Taken | None:
+    if settings.from_run is None:
+        return None
+    same = unfinished and unfinished.target_check.from_run == settings.from_run
+    with noting(problems, "targetCheck.from"):
+        pinned = (unfinished.taken_from if unfinished and same else None) or _pin(
+            namespace, settings.from_run
+        )
+        run = namespace.find_run(pinned.reference)
+        bundle = make_bundle(
+            Results.of(run, pinned.manifest),
+            allow_failed=settings.allow_failed,
+            override="set targetCheck.allowFailed",
+        )
+        plan = read_plan(run)
+        pilot = [q.subject for q in read_questions(run, plan) if q.split == "pilot"]
+        return Taken(pinned, plan, bundle, pilot)
+    return None
+
+
+def open_development(namespace: Namespace, pinned: PinnedRun) -> LabelledRun:
+    run = namespace.find_run(pinned.reference)
+    if read_plan(run).panel is None:
+        raise InputError(f"development run {run.reference} has no panel")
+    return open_labelled_run(run.reference, run.results(pinned.manifest), run.store)
+
+
+def pin_development(
+    spec: EvaluationSpec, namespace: Namespace, unfinished: Plan | None, problems: list[str]
+) -> list[PinnedRun]:
+    pins: dict[str, PinnedRun] = {}
+    if unfinished:
+        pins |= zip(unfinished.target_check.development, unfinished.development, strict=True)
+    development: list[PinnedRun] = []
+    for reference in spec.target_check.development:
+        with noting(problems, "targetCheck.development"):
+            pinned = pins.get(reference) or _pin(namespace, reference)
+            if pinned in development:
+                raise InputError(f"run {pinned.reference} is named twice")
+            require_usable(
+                open_development(namespace, pinned), list(named_models(spec.panel, None))
+            )
+            development.append(pinned)
+    return development
+
+
+def _pin(namespace: Namespace, reference: str) -> PinnedRun:
+    run = namespace.find_run(reference)
+    return PinnedRun(reference=run.reference, manifest=run.require_finished())

@@ -1,0 +1,57 @@
+"""What to do next, in plain words."""
+
+from collections.abc import Iterator
+
+from reelcheck.reliability.final_check import STEADY_VIDEOS
+from reelcheck.report.formats import fraction, score
+from reelcheck.report.schema import Reliability, Report
+
+
+def next_steps(report: Report, folder: str = "FOLDER") -> Iterator[str]:
+    if report.regression and report.regression.regressed:
+        yield "Look at what differs from the baseline, and at the questions that flipped."
+    if report.failures:
+        yield "Run it again once the failures below are mended. Only their calls are made."
+    if report.reliability:
+        yield from _of_the_check(report.reliability, report.run or folder)
+    if routing := report.routing:
+        interval = routing.accuracy and routing.accuracy["routed"].over_sample1.avg.interval
+        if not interval:
+            yield "Add labelled questions, to see whether the resolver is worth its cost."
+        elif interval[0] > 0:
+            yield "Use the routed answers."
+        else:
+            yield "Keep the first sample for now: the resolver was not shown to be worth its cost."
+    if change := report.escalation and report.escalation.change:
+        if change.verdict == "better":
+            yield "Use the routed answers. Set the share by the plot of accuracy against cost."
+        else:
+            yield "Keep the model's own answers for now: the resolver was not shown to help."
+
+
+def _of_the_check(check: Reliability, run: str) -> Iterator[str]:
+    if check.taken_from:
+        if check.passed is False:
+            yield "Run a target check on this data: the earlier score was not shown to help here."
+        else:
+            yield "Read each answer's score and probability in predictions.parquet."
+    elif check.passed is None:
+        yield "Add gold answers for more videos, so that a score can be checked."
+    elif check.passed:
+        yield f"Ship the score: reelcheck export {run} --output score.json"
+    elif min(model.pilot_videos for model in check.models.values()) < STEADY_VIDEOS:
+        yield f"Rank answers by their own confidence, and label {2 * STEADY_VIDEOS} videos or more."
+    else:
+        other = ", or the policy extended," if check.policy == "paper" else ""
+        yield "Rank answers by their own confidence."
+        yield f"More models or views{other} may give a better score. Check that on new videos."
+    for name, model in check.models.items():
+        in_use = check.passed or model.selected == "original"
+        if in_use and model.threshold and (kept := model.accepted):
+            yield (
+                f"Accept answers of {name} from a score of {score(model.threshold.score)}, and "
+                f"defer the rest. On the test half that kept {fraction(kept.coverage)}, of which "
+                f"{fraction(kept.risk)} were wrong."
+            )
+    if check.passed and check.max_risk is None and not check.taken_from:
+        yield "For a score at which to accept an answer, set targetCheck.maxRisk or --max-risk."

@@ -1,0 +1,84 @@
+"""The studies' tables."""
+
+from collections.abc import Iterator
+
+from reelcheck.report import formats as f
+from reelcheck.report.data_table import DataTable
+from reelcheck.studies.schema import Studies
+
+
+def study_tables(studies: Studies) -> Iterator[DataTable]:
+    baselines = studies.baselines or []
+    models = list(baselines[0].models) if baselines else []
+    yield DataTable(
+        "baselines",
+        [
+            ("name", "Score"),
+            ("gain", "Mean gain", f.percent_estimate),
+            ("selected_lead", "The selected score's lead", f.percent_estimate),
+            *((f"gain:{model}", model, f.percent) for model in models),
+        ],
+        [dict(row) | {f"gain:{m}": gain for m, gain in row.models.items()} for row in baselines],
+    )
+    yield DataTable(
+        "unanimity",
+        [
+            ("view", "View"),
+            ("task", "Task"),
+            ("questions", "Questions", f.whole),
+            ("unanimous", "Unanimous", f.fraction_estimate),
+            ("unanimous_and_wrong", "Unanimous and wrong", f.fraction_estimate),
+            ("error_when_unanimous", "Wrong, of the unanimous", f.fraction_estimate),
+            ("confidence_when_wrong", "Their confidence", f.fraction_estimate),
+        ],
+        list(map(dict, studies.unanimity or [])),
+    )
+    yield DataTable(
+        "pilot-size",
+        [
+            ("share", "Pilot, of all videos", f.fraction),
+            ("videos", "Videos", f.whole),
+            ("decisions", "Decisions", f.whole),
+            ("accepted", "For a learned score", f.whole),
+            ("harmful", "Harmful", f.whole),
+            ("gain", "Mean gain", f.percent),
+        ],
+        list(map(dict, studies.pilot_size or [])),
+    )
+    yield DataTable(
+        "panel-budget",
+        [
+            ("models", "Models"),
+            ("views", "Views"),
+            ("calls", "Calls a question", f.whole),
+            ("frames", "Frames a question", f.whole),
+            ("accepted", "Models with a learned score", f.whole),
+            ("gain", "Mean gain", f.percent),
+            ("unchecked_gain", "Of pilot-logistic, unchecked", f.percent),
+        ],
+        list(map(dict, studies.panel_budget or [])),
+    )
+    yield DataTable(
+        "leave-one-out",
+        [
+            ("dataset", "Left out"),
+            ("questions", "Questions", f.whole),
+            ("gain", "Mean gain", f.percent),
+            ("gain_without_peers", "With copies for peers", f.percent),
+            ("gain_with_shuffled_views", "With shuffled views", f.percent),
+        ],
+        list(map(dict, studies.leave_one_out or [])),
+    )
+    yield DataTable(
+        "per-group",
+        [
+            ("task", "Task"),
+            ("model", "Model"),
+            ("pilot_videos", "Pilot videos", f.whole),
+            ("selected", "Its own choice"),
+            ("questions", "Test questions", f.whole),
+            ("gain", "Gain", f.percent),
+            ("gain_of_sealed_score", "Gain of the sealed score", f.percent),
+        ],
+        list(map(dict, studies.per_group or [])),
+    )

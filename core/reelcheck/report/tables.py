@@ -1,0 +1,281 @@
+"""Every table of a report, by name."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from reelcheck.comparison.schema import Comparison
+from reelcheck.report import formats as f
+from reelcheck.report.data_table import Column, DataTable
+from reelcheck.report.official_schema import Benchmark
+from reelcheck.report.routing_tables import escalation_tables, routing_tables
+from reelcheck.report.schema import Figures, ModelResult, Reliability, Report
+from reelcheck.report.study_tables import study_tables
+
+_MODEL: Column = ("model", "Model")
+_QUESTIONS: Column = ("questions", "Questions", f.whole)
+_BY_SCORE: list[Column] = [
+    ("score", "Score"),
+    ("aurc", "AURC", f.decimal),
+    ("auroc", "AUROC", f.decimal),
+    ("risk_at_half", "Risk at 50% coverage", f.fraction),
+    ("ece", "ECE", f.decimal),
+    ("brier", "Brier", f.decimal),
+]
+_CHANGE: list[Column] = [
+    ("points", "Change, points", f.points),
+    ("interval", "95% interval", f.points_interval),
+    ("p_value", "p, corrected", f.p_value),
+    ("verdict", "Verdict"),
+    ("detectable", "Detectable, points", f.size),
+]
+
+
+def tables_of(report: Report) -> dict[str, DataTable]:
+    tables = [
+        *(_check_tables(report.reliability) if report.reliability else ()),
+        *(comparison_tables(report.regression) if report.regression else ()),
+        *(_benchmark_tables(report.benchmark) if report.benchmark else ()),
+        *(routing_tables(report.routing) if report.routing else ()),
+        *(escalation_tables(report.escalation) if report.escalation else ()),
+        *study_tables(report.studies),
+        *_run_tables(report),
+        DataTable(
+            "model-pairs",
+            [
+                *(("first", "From"), ("second", "To"), _QUESTIONS),
+                *(("before", "Accuracy, from", f.fraction), ("after", "Accuracy, to", f.fraction)),
+                *_CHANGE,
+            ],
+            [dict(pair) | dict(pair.change) for pair in report.model_pairs],
+        ),
+    ]
+    return {table.name: table for table in tables if table.rows}
+
+
+def comparison_tables(comparison: Comparison) -> Iterator[DataTable]:
+    level = f.fraction if comparison.metric == "accuracy" else f.decimal
+    yield DataTable(
+        "regression",
+        [
+            *(_MODEL, ("baseline", "Baseline"), _QUESTIONS),
+            *(("before", "Before", level), ("after", "After", level), *_CHANGE),
+            *(("now_right", "Now right", f.whole), ("now_wrong", "Now wrong", f.whole)),
+        ],
+        _named("model", comparison.models),
+    )
+    yield DataTable(
+        "differences",
+        [
+            ("baseline", "Baseline"),
+            ("setting", "Setting"),
+            ("before", "Before"),
+            ("after", "After"),
+        ],
+        list(map(dict, comparison.differences)),
+    )
+    yield DataTable(
+        "flips",
+        [
+            _MODEL,
+            ("question_id", "Question"),
+            ("before", "Before"),
+            ("after", "After"),
+            ("now", "Now"),
+        ],
+        [dict(flip) | {"now": "right" if flip.now_right else "wrong"} for flip in comparison.flips],
+    )
+
+
+def _named(key: str, shapes: Mapping[Any, Any]) -> list[dict[str, Any]]:
+    return [dict(shape) | {key: name} for name, shape in shapes.items()]
+
+
+def _check_tables(check: Reliability) -> Iterator[DataTable]:
+    models = _named("model", check.models)
+    yield DataTable(
+        "models",
+        [
+            *(_MODEL, ("selected", "Score")),
+            ("labelled_accuracy", "Accuracy, all labelled", f.fraction),
+            ("accuracy", "Accuracy, test", f.fraction),
+            *(
+                ("aurc_original", "AURC, own confidence", f.decimal),
+                ("aurc", "AURC, score", f.decimal),
+            ),
+            *(("gain", "Gain", f.percent), ("interval", "95% interval", f.interval)),
+        ],
+        [row | {"interval": None} if row["selected"] == "original" else row for row in models],
+    )
+    yield DataTable(
+        "decisions",
+        [
+            *(_MODEL, ("reason", "Why"), ("pilot_videos", "Pilot videos", f.whole)),
+            ("agreeing_folds", "Agreeing folds, of ten others †", f.whole),
+        ],
+        models,
+    )
+    yield DataTable(
+        "candidates",
+        [
+            *(_MODEL, ("candidate", "Candidate"), ("pilot_gain", "Pilot gain", f.percent)),
+            *(
+                ("lower_bound", "Lower bound", f.percent),
+                ("required_bound", "Must exceed", f.percent),
+            ),
+        ],
+        [
+            row | {"model": name}
+            for name, model in check.models.items()
+            for row in _named("candidate", model.candidates)
+        ],
+    )
+    yield DataTable(
+        "thresholds",
+        [
+            *(_MODEL, ("score", "Accept from", f.score)),
+            *(("coverage", "Pilot coverage", f.fraction), ("risk", "Pilot risk", f.fraction)),
+            ("bound", "Its bound", f.fraction),
+            *(
+                ("test_coverage", "Test coverage", f.fraction),
+                ("test_risk", "Test risk", f.fraction),
+            ),
+        ],
+        [
+            dict(model.threshold)
+            | {f"test_{key}": getattr(model.accepted, key, None) for key in ("coverage", "risk")}
+            | {"model": name}
+            for name, model in check.models.items()
+            if model.threshold
+        ],
+    )
+    judged = {name: model for name, model in check.models.items() if model.questions}
+    yield DataTable(
+        "scores",
+        [_MODEL, *_BY_SCORE],
+        [
+            row | {"model": name}
+            for name, model in judged.items()
+            for row in _by_score(model, model)
+        ],
+    )
+    tasks = sorted(
+        (
+            (task, name, figures)
+            for name, model in judged.items()
+            for task, figures in model.tasks.items()
+        ),
+        key=lambda item: item[:2],
+    )
+    yield DataTable(
+        "tasks",
+        [
+            *(("task", "Task"), _MODEL, _QUESTIONS, ("accuracy", "Accuracy", f.fraction)),
+            *(
+                ("aurc_original", "AURC, own confidence", f.decimal),
+                ("aurc", "AURC, score", f.decimal),
+            ),
+            ("gain", "Gain", f.percent),
+        ],
+        [dict(figures) | {"task": task, "model": name} for task, name, figures in tasks],
+    )
+    yield DataTable(
+        "task-scores",
+        [("task", "Task"), _MODEL, *_BY_SCORE],
+        [
+            row | {"task": task, "model": name}
+            for task, name, figures in tasks
+            for row in _by_score(judged[name], figures)
+        ],
+    )
+
+
+def _by_score(model: ModelResult, figures: Figures) -> Iterator[dict[str, Any]]:
+    suffixes = {"own confidence": "_original"}
+    suffixes |= {model.selected: ""} if model.selected != "original" else {}
+    suffixes |= {"calibrated": "_calibrated"} if figures.ece_calibrated is not None else {}
+    for score, suffix in suffixes.items():
+        yield {key: getattr(figures, key + suffix, None) for key, *_ in _BY_SCORE} | {
+            "score": score
+        }
+
+
+def _benchmark_tables(benchmark: Benchmark) -> Iterator[DataTable]:
+    first = next(iter(benchmark.models.values()))
+    yield DataTable(
+        "benchmark",
+        [
+            *(_MODEL, *((metric, metric, f.exact_fraction) for metric in first.metrics)),
+            ("unanswered", "Unanswered", f.whole),
+            *([("submission", "Submission")] if first.submission else []),
+        ],
+        [row | row["metrics"] for row in _named("model", benchmark.models)],
+    )
+    yield DataTable(
+        "benchmark-parts",
+        [
+            *(("by", "By"), ("part", "Part"), _QUESTIONS),
+            *((f"model:{name}", name, f.exact_fraction) for name in benchmark.models),
+        ],
+        [
+            {f"model:{name}": m.breakdowns[by][value].score for name, m in benchmark.models.items()}
+            | {"by": by.replace("_", " "), "part": value, "questions": part.questions}
+            for by, parts in first.breakdowns.items()
+            for value, part in parts.items()
+        ],
+    )
+
+
+def _run_tables(report: Report) -> Iterator[DataTable]:
+    panel = _named("name", report.panel)
+    stages = [row | {"calls": row["replies"]} for row in _named("name", report.stages)]
+    yield DataTable(
+        "cost",
+        [
+            *(("name", "Model"), ("calls", "Calls", f.whole), ("seconds", "Time", f.duration)),
+            *(("seconds_each", "For each call", f.duration), ("cost_usd", "API cost", f.price)),
+        ],
+        [
+            row | {"seconds_each": row["seconds"] / row["calls"] if row["calls"] else None}
+            for row in (*panel, *stages)
+        ],
+    )
+    yield DataTable(
+        "stages",
+        [
+            *(("name", "Stage"), ("provider", "Provider"), ("model", "Asked")),
+            *(("answered_by", "Answered by"), ("input", "Input tokens", f.whole)),
+            *(("cached_input", "Cache read", f.whole), ("cache_write", "Cache written", f.whole)),
+            ("output", "Output tokens", f.whole),
+        ],
+        [
+            row
+            | dict(row["usage"])
+            | {
+                "answered_by": [
+                    *(f"{v} ({n})" for v, n in row["model_versions"].items()),
+                    *row["servers"],
+                ]
+            }
+            for row in stages
+        ],
+    )
+    yield DataTable(
+        "panel",
+        [
+            *(("name", "Model"), ("model", "Checkpoint"), ("revision", "Revision")),
+            *(("precision", "Precision"), ("frame_size", "Frame size", f.whole)),
+            *(("routes", "Route"), ("devices", "Device")),
+            ("median_letter_mass", "Median probability on letters", f.fraction),
+        ],
+        panel,
+    )
+    yield DataTable(
+        "failures",
+        [("video", "Video"), ("cause", "Cause"), _QUESTIONS, ("calls", "Calls", f.whole)],
+        [dict(item) | {"questions": len(item.question_ids)} for item in report.failures],
+    )
+    yield DataTable(
+        "quirks",
+        [("rule", "Rule"), _QUESTIONS, ("examples", "Such as")],
+        list(map(dict, report.quirks)),
+    )

@@ -1,0 +1,70 @@
+"""Whether a score that is fitted on other datasets carries over, and on what it relies."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from reelcheck.reliability.aurc import Floats, aurc, gain
+from reelcheck.reliability.development import DevelopmentRows, LabelledRun, development_rows
+from reelcheck.reliability.estimators import fit_logistic
+from reelcheck.reliability.evidence import has_both_classes
+from reelcheck.reliability.features import feature_matrix
+from reelcheck.reliability.responses import Responses
+from reelcheck.reliability.sealing import Unsealed
+from reelcheck.studies.baselines import DEVELOPMENT_C
+from reelcheck.studies.schema import HeldOut
+
+TARGET = "(this dataset)"
+
+Features = Callable[[Responses, int], Floats]
+
+
+def datasets(unsealed: Unsealed) -> list[str]:
+    return [*(run.name for run in unsealed.development.runs), TARGET]
+
+
+def leave_one_out(unsealed: Unsealed, name: str) -> list[HeldOut]:
+    """The target is judged on its test half, and is never fitted on."""
+    runs = {run.name: run for run in unsealed.development.runs}
+    test = unsealed.responses.take(np.flatnonzero(unsealed.responses.splits == "test"))
+    held_out = runs.pop(name, LabelledRun(TARGET, test, unsealed.test_labels))
+    others = development_rows(list(runs.values()), held_out.responses)
+    if not has_both_classes(others.correct):
+        return []
+    seed = unsealed.outcome.decision.settings.seed
+    row = HeldOut(
+        dataset=name,
+        questions=len(held_out.responses.subjects),
+        gain=_gain(others, held_out, feature_matrix),
+        gain_without_peers=_gain(others, held_out, _without_peers),
+        gain_with_shuffled_views=_gain(
+            others, held_out, lambda given, model: feature_matrix(_shuffled(given, seed), model)
+        ),
+    )
+    return [row]
+
+
+def _gain(others: DevelopmentRows, held_out: LabelledRun, features: Features) -> float:
+    fit = fit_logistic(others.pooled(features), others.correct, DEVELOPMENT_C, others.weights)
+    responses, gains = held_out.responses, []
+    for model in range(len(responses.models)):
+        if len(rows := responses.rows(model)):
+            correct = responses.correct(model, rows, held_out.labels)
+            before = aurc(correct, responses.original_scores(model)[rows])
+            gains.append(gain(before, aurc(correct, fit.score(features(responses, model)[rows]))))
+    return fmean(gains)
+
+
+def _without_peers(responses: Responses, model: int) -> Floats:
+    copies = responses.probabilities[:, [model] * len(responses.models)]
+    return feature_matrix(replace(responses, probabilities=copies), model)
+
+
+def _shuffled(responses: Responses, seed: int) -> Responses:
+    """For each question anew. The base view stays, since it gives the answer."""
+    order = np.tile(np.arange(len(responses.views)), (len(responses.subjects), 1))
+    order[:, 1:] = np.random.default_rng(seed).permuted(order[:, 1:], axis=1)
+    shuffled = np.take_along_axis(responses.probabilities, order[:, None, :, None], axis=2)
+    return replace(responses, probabilities=shuffled)

@@ -1,0 +1,71 @@
+"""Running the studies. A heavy one is cut into parts, and is stored so that it is run once."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from reelcheck import digests
+from reelcheck.errors import IntegrityError
+from reelcheck.reliability.predictions import Predictions
+from reelcheck.reliability.sealing import Unsealed
+from reelcheck.schema import Document
+from reelcheck.spec_analysis import Study
+from reelcheck.store import layout
+from reelcheck.store.backends import Store
+from reelcheck.store.documents import find_document, read_sealed
+from reelcheck.studies import leave_one_out, rechecks
+from reelcheck.studies.baselines import baselines
+from reelcheck.studies.schema import Studies
+from reelcheck.studies.unanimity import unanimity
+
+# Calls `run_part` for each part, here or on a cluster, and gives the results in order.
+Spread = Callable[[Unsealed, Study, Sequence[Any]], Iterable[list[Any]]]
+
+_HEAVY: dict[Study, tuple[Callable[[Unsealed], Sequence[Any]], Callable[..., list[Any]]]] = {
+    "pilot-size": (rechecks.pilot_shares, rechecks.pilot_size),
+    "panel-budget": (rechecks.panels, rechecks.panel_budget),
+    "leave-one-out": (leave_one_out.datasets, leave_one_out.leave_one_out),
+    "per-group": (rechecks.tasks, rechecks.per_group),
+}
+
+
+class _Stored(Document):
+    seal: str  # an output folder may be used again for other data
+    studies: Studies
+
+
+def run_part(unsealed: Unsealed, study: Study, part: Any) -> list[Any]:
+    with threadpool_limits(limits=1):
+        return _HEAVY[study][1](unsealed, part)
+
+
+def in_turn(unsealed: Unsealed, study: Study, parts: Sequence[Any]) -> Iterable[list[Any]]:
+    return (run_part(unsealed, study, part) for part in parts)
+
+
+def standard_studies(unsealed: Unsealed, panel: Sequence[Predictions]) -> Studies:
+    with threadpool_limits(limits=1):
+        return Studies(baselines=baselines(unsealed, panel), unanimity=unanimity(unsealed))
+
+
+def with_heavy_studies(
+    studies: Studies, wanted: Sequence[Study], unsealed: Unsealed, results: Store, spread: Spread
+) -> Studies:
+    """Those that are stored already are added too."""
+    seal, responses = digests.of_bytes(read_sealed(results, layout.SEAL)), unsealed.responses
+    judged = all(len(responses.rows(model, "test")) for model in range(len(responses.models)))
+    for study, (parts_of, _) in _HEAVY.items():
+        key, field, stored = f"{layout.STUDIES}/{study}.json", study.replace("-", "_"), None
+        with suppress(IntegrityError):  # it is simply run again
+            stored = find_document(results, key, _Stored)
+        if stored is None or stored.seal != seal:
+            if study not in wanted:
+                continue
+            parts = spread(unsealed, study, parts_of(unsealed)) if judged else []
+            rows = [row for part in parts for row in part]
+            stored = _Stored(seal=seal, studies=Studies.model_validate({field: rows}))
+            results.put(key, stored.to_bytes())
+        studies = studies.model_copy(update={field: getattr(stored.studies, field)})
+    return studies
