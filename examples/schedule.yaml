@@ -15,5 +15,6 @@ spec:
         models:
           - {name: ours, model: s3://my-bucket/training/latest.txt, pointer: true}
           - {name: baseline, model: Qwen/Qwen3-VL-8B-Instruct}
+      regression: {baseline: best, models: [ours], minDrop: 2}
       workers: {max: 4}
       activeDeadlineSeconds: 21600
