@@ -7,6 +7,7 @@ stand-in, or the authors' own files when REELCHECK_ONEVISION2_CODE names the fol
 
 import os
 import shutil
+from dataclasses import dataclass, field
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -28,16 +29,34 @@ QWEN_TOKENS = ["<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_p
 QWEN_VIDEO = "<|vision_start|><|video_pad|><|vision_end|>"
 
 
+@dataclass(frozen=True)
+class Size:
+    """What differs from a tiny model, for the three families that are also built at full size."""
+
+    text: dict = field(default_factory=dict)
+    tower: dict = field(default_factory=dict)
+    frame_tokens: int = 16
+
+    @property
+    def width(self):
+        return self.text.get("hidden_size", WIDTH)
+
+
 def build_tiny_model(model_type: str, folder: Path, seed: int = 0) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
+    tf.logging.disable_progress_bar()
+    build_model(model_type, folder, Size(), seed).save_pretrained(folder)
+    return folder
+
+
+def build_model(model_type: str, folder: Path, size: Size, seed: int = 0):
+    """Only its processor is saved in the folder."""
     with torch.random.fork_rng(devices=[]), torch.no_grad():
-        model, tokenizer = BUILDERS[model_type](folder)
+        model, tokenizer = BUILDERS[model_type](folder, size)
         torch.manual_seed(seed)
         _draw_weights(model)
         _favour_letters(model, tokenizer)
-    tf.logging.disable_progress_bar()
-    model.save_pretrained(folder)
-    return folder
+    return model
 
 
 def build_tiny_adapter(base: Path, folder: Path, seed: int = 0, **settings) -> Path:
@@ -125,7 +144,7 @@ def _text(tokenizer, **settings):
     }
 
 
-def _smolvlm(folder):
+def _smolvlm(folder, _size):
     tokens = ["<fake_token_around_image>", "<global-img>", "<image>", "<end_of_utterance>"]
     tokenizer = _tokenizer(tokens)
     size = {"size": {"longest_edge": 128}, "max_image_size": {"longest_edge": 128}}
@@ -147,26 +166,28 @@ def _smolvlm(folder):
     return tf.SmolVLMForConditionalGeneration(config), tokenizer
 
 
-def _qwen3_vl(folder):
+def _qwen3_vl(folder, size):
     tokenizer = _tokenizer(QWEN_TOKENS)
     tf.Qwen3VLProcessor(
         tf.Qwen2VLImageProcessor(patch_size=16),
         tokenizer,
-        tf.Qwen3VLVideoProcessor(max_video_tokens=16),
+        tf.Qwen3VLVideoProcessor(max_video_tokens=size.frame_tokens),
         chat_template=_template(QWEN_VIDEO),
     ).save_pretrained(folder)
     start, end, image, video = tokenizer.convert_tokens_to_ids(QWEN_TOKENS)
-    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [4, 2, 2]}
+    sections = [24, 20, 20] if size.text.get("head_dim") == 128 else [4, 2, 2]
+    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": sections}
     config = tf.Qwen3VLConfig(
-        text_config=_text(tokenizer, rope_parameters=rope),
+        text_config=_text(tokenizer, rope_parameters=rope, **size.text),
         vision_config={
             "depth": 2,
             "hidden_size": 32,
             "intermediate_size": 64,
             "num_heads": 2,
-            "out_hidden_size": WIDTH,
+            "out_hidden_size": size.width,
             "num_position_embeddings": 16,
             "deepstack_visual_indexes": [0],
+            **size.tower,
         },
         image_token_id=image,
         video_token_id=video,
@@ -176,7 +197,7 @@ def _qwen3_vl(folder):
     return tf.Qwen3VLForConditionalGeneration(config), tokenizer
 
 
-def _internvl(folder):
+def _internvl(folder, size):
     tokenizer = _tokenizer(
         [],
         start_image_token="<img>",
@@ -188,20 +209,20 @@ def _internvl(folder):
         tf.GotOcr2ImageProcessor(),
         tokenizer,
         tf.InternVLVideoProcessor(),
-        image_seq_length=16,
+        image_seq_length=size.frame_tokens,
         chat_template=_template("<video>\n"),
     ).save_pretrained(folder)
     config = tf.InternVLConfig(
-        text_config=_text(tokenizer, model_type="qwen3"),
-        vision_config={**VISION, "image_size": 128, "patch_size": 16},
+        text_config=_text(tokenizer, model_type="qwen3", **size.text),
+        vision_config={**VISION, "image_size": 128, "patch_size": 16, **size.tower},
         image_token_id=tokenizer.context_image_token_id,
-        image_seq_length=16,
+        image_seq_length=size.frame_tokens,
         tie_word_embeddings=False,
     )
     return tf.InternVLForConditionalGeneration(config), tokenizer
 
 
-def _llava_onevision(folder):
+def _llava_onevision(folder, _size):
     tokenizer = _tokenizer(["<image>", "<video>"])
     size = {"height": 64, "width": 64}
     tf.LlavaOnevisionProcessor(
@@ -222,14 +243,19 @@ def _llava_onevision(folder):
     return tf.LlavaOnevisionForConditionalGeneration(config), tokenizer
 
 
-def _llava_onevision2(folder):
+def _llava_onevision2(folder, size):
     tokenizer = _tokenizer(QWEN_TOKENS)
     tokenizer.chat_template = _template(QWEN_VIDEO)
     tokenizer.save_pretrained(folder)
-    size = {"shortest_edge": 64**2, "longest_edge": 128**2}
-    tf.Qwen2VLImageProcessor(patch_size=16, temporal_patch_size=1, size=size).save_pretrained(
-        folder
-    )
+    tower = {**VISION, "hidden_size": 64, "patch_size": 16, "spatial_merge_size": 2, **size.tower}
+    patch, merge = tower["patch_size"], tower["spatial_merge_size"]
+    area = (patch * merge) ** 2
+    tf.Qwen2VLImageProcessor(
+        patch_size=patch,
+        merge_size=merge,
+        temporal_patch_size=1,
+        size={"shortest_edge": 4 * area, "longest_edge": size.frame_tokens * area},
+    ).save_pretrained(folder)
     if ONEVISION2_CODE:
         config_file, model_file = "configuration_llava_onevision2", "modeling_llava_onevision2"
         for name in (config_file, model_file):
@@ -245,10 +271,9 @@ def _llava_onevision2(folder):
         get_class_from_dynamic_module(name, folder) for name in auto_map.values()
     )
     start, end, image, video = tokenizer.convert_tokens_to_ids(QWEN_TOKENS)
-    tower = {"patch_size": 16, "spatial_merge_size": 2, "out_hidden_size": WIDTH}
     config = config_class(
-        text_config=_text(tokenizer),
-        vision_config={**VISION, **tower, "hidden_size": 64},
+        text_config=_text(tokenizer, **size.text),
+        vision_config={**tower, "out_hidden_size": size.width},
         image_token_id=image,
         video_token_id=video,
         vision_start_token_id=start,

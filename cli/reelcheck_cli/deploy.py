@@ -25,6 +25,7 @@ def export(
 
     results = open_results(run, store, namespace)
     bundle = make_bundle(results, allow_failed=allow_failed, override="add --allow-failed")
+    output += "score.json" if output.endswith("/") else ""
     _write(output, bundle.to_bytes())
     print(f"{bundle.verdict}\nWrote {output}, for {', '.join(bundle.setups)}.")
 

@@ -26,7 +26,7 @@ def show_plan(spec: EvaluationSpec, prepared: Prepared, namespace: Namespace) ->
     for warning in prepared.warnings:
         print(f"Warning: {warning}")
     if plan.scored_models:
-        _show_scoring(prepared, Ledger(prepared, namespace))
+        _show_scoring(prepared, Ledger(prepared, namespace, trust_sealed=True))
     if len(plan.scored_models) < len(plan.sources):
         _show_replies(spec, prepared, namespace.history(plan.name))
 

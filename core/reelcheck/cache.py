@@ -26,6 +26,7 @@ _PART = ".part"
 _ENTRY = re.compile(r"[0-9a-f]+\.([0-9]+)(\.part)?")
 # Making more room than one file needs spares most arrivals a look at every file's age.
 _TRIMMED_SHARE = 0.95
+_FILES_FOR_EACH_UNCHECKED_USE = 16
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Cache:
             return False
         part.mkdir()
         fcntl.flock(making.enter_context(_opened(part)), fcntl.LOCK_EX)
-        self._trim()
+        self._trim_if_due(added=int(part.suffixes[0][1:]))
         return True
 
     def _publish(self, part: Path, path: Path, in_use: ExitStack) -> None:
@@ -96,21 +97,41 @@ class Cache:
             shutil.rmtree(part)
             _use(path, in_use)
 
-    def _trim(self) -> None:
-        """A file larger than the bound pushes out no other, and goes once it is not in use."""
-        sizes = {}
+    def _trim_if_due(self, added: int = 0) -> None:
+        """Listing the folder at every use would cost the square of the number of files.
+
+        So a note keeps an upper bound on their size, and the uses left before the next listing.
+        """
+        note, total, uses_left = self.folder.with_name(f".{self.folder.name}.usage"), 0, 0
+        with suppress(FileNotFoundError, ValueError):
+            total, uses_left = map(int, note.read_text().split())
+        if uses_left > 0 and total + added <= self.max_bytes:
+            total, uses_left = total + added, uses_left - 1
+        else:
+            total, files = self._trim()
+            uses_left = files // _FILES_FOR_EACH_UNCHECKED_USE
+        note.write_text(f"{total} {uses_left}")
+
+    def _trim(self) -> tuple[int, int]:
+        """The bytes that remain, and the number of files that there were.
+
+        A file larger than the bound pushes out no other, and goes once it is not in use.
+        """
+        sizes, oversized = {}, 0
         for name in os.listdir(self.folder):  # noqa: PTH208 (far quicker)
             if entry := _ENTRY.fullmatch(name):
                 fits = int(entry[1]) <= self.max_bytes
                 is_gone = (entry[2] or not fits) and _delete_if_free(self.folder / name)
                 if fits and not is_gone:
                     sizes[name] = int(entry[1])
+                elif not is_gone:
+                    oversized += int(entry[1])
         total = sum(sizes.values())
-        if total <= self.max_bytes:
-            return
-        for name in sorted(sizes, key=lambda name: (self.folder / name).stat().st_mtime_ns):
-            if total > _TRIMMED_SHARE * self.max_bytes and _delete_if_free(self.folder / name):
-                total -= sizes[name]
+        if total > self.max_bytes:
+            for name in sorted(sizes, key=lambda name: (self.folder / name).stat().st_mtime_ns):
+                if total > _TRIMMED_SHARE * self.max_bytes and _delete_if_free(self.folder / name):
+                    total -= sizes[name]
+        return total + oversized, len(sizes)
 
     @contextmanager
     def _trimmed_afterwards(self) -> Iterator[None]:
@@ -118,7 +139,7 @@ class Cache:
             yield
         finally:
             with self._explained(), self._names_locked():
-                self._trim()
+                self._trim_if_due()
 
     @contextmanager
     def _names_locked(self) -> Iterator[None]:

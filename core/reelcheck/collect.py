@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,8 +19,8 @@ from reelcheck.errors import InputError, ModelError, VideoError
 from reelcheck.job import REQUIRE_CUDA
 from reelcheck.models.types import Scorer
 from reelcheck.planning.files import FileVersion
-from reelcheck.planning.ledger import Call, Unit
 from reelcheck.planning.pinned_model import PinnedModel
+from reelcheck.planning.units import Call, Unit
 from reelcheck.store.records import LOW_LETTER_MASS, Record
 from reelcheck.video.process import decode_with_deadline
 from reelcheck.video.types import DecodedClip
@@ -85,9 +86,6 @@ def score_unit(scorer: Scorer, unit: Unit, clip: DecodedClip, device: str) -> li
     started = time.perf_counter()
     scores = scorer.score(clip, {view: [call.prompt for call in calls[view]] for view in calls})
     latency = (time.perf_counter() - started) / len(unit.calls)
-    software = ", ".join(
-        f"{name} {version(name)}" for name in ("reelcheck", "torch", "transformers", "av")
-    )
     now = datetime.now(UTC)
 
     records = []
@@ -119,9 +117,16 @@ def score_unit(scorer: Scorer, unit: Unit, clip: DecodedClip, device: str) -> li
                     else "low-letter-mass",
                     warnings=scorer.warnings,
                     device=device,
-                    software=software,
+                    software=_software(),
                     latency_seconds=latency,
                     created_at=now,
                 )
             )
     return records
+
+
+@cache
+def _software() -> str:
+    return ", ".join(
+        f"{name} {version(name)}" for name in ("reelcheck", "torch", "transformers", "av")
+    )

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 
 SHORT_LENGTH = 16
+_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def of_bytes(content: bytes) -> str:
@@ -12,7 +14,16 @@ def of_bytes(content: bytes) -> str:
 
 def of_values(*values: object) -> str:
     """Digest JSON values, so that no two different lists of them share an encoding."""
-    return of_bytes(json.dumps(values, sort_keys=True, separators=(",", ":")).encode())
+    return of_bytes(_encode(values).encode())
+
+
+def of_joined(
+    heads: Iterable[tuple[object, ...]], tails: Iterable[tuple[object, ...]]
+) -> list[str]:
+    """`of_values(*head, *tail)` for each tail and, within it, each head. Each is encoded once."""
+    starts = [f"{_encode(head)[:-1]},".encode() for head in heads]
+    ends = (_encode(tail)[1:].encode() for tail in tails)
+    return [of_bytes(start + end) for end in ends for start in starts]
 
 
 def short(digest: str) -> str:

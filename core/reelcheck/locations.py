@@ -11,6 +11,7 @@ import stat
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -88,7 +89,7 @@ def names_in(folder: str) -> list[str]:
     return [name for name, mark in entries_in(folder).items() if mark or not s3.is_s3(folder)]
 
 
-def entries_in(folder: str) -> dict[str, str | None]:
+def entries_in(folder: str, most_pages: int | None = None) -> dict[str, str | None]:
     """Each file's stamp by its name, with no request for each. A subfolder has none."""
     if is_hub(folder):
         from reelcheck import hub
@@ -104,7 +105,7 @@ def entries_in(folder: str) -> dict[str, str | None]:
             return entries
         bucket, prefix = s3.bucket_and_key(f"{folder.rstrip('/')}/")
         pages = s3.client().get_paginator("list_objects_v2")
-        for page in pages.paginate(Bucket=bucket, Prefix=prefix, Delimiter="/"):
+        for page in islice(pages.paginate(Bucket=bucket, Prefix=prefix, Delimiter="/"), most_pages):
             for subfolder in page.get("CommonPrefixes", []):
                 entries.setdefault(subfolder["Prefix"][len(prefix) : -1], None)
             for item in page.get("Contents", []):

@@ -31,10 +31,10 @@ def client() -> "S3Client":
     config = Config(
         connect_timeout=10,
         max_pool_connections=2 * PARALLEL_REQUESTS,
-        # Ten tries wait about a minute in all, which outlasts a server's restart.
+        # The waits are random. Twelve tries take 75 s on average, and hardly ever under 30 s.
         retries={
             "mode": "standard",
-            "total_max_attempts": int(os.environ.get("AWS_MAX_ATTEMPTS", 10)),
+            "total_max_attempts": int(os.environ.get("AWS_MAX_ATTEMPTS", 12)),
         },
         signature_version="s3v4",
     )

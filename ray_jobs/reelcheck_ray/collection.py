@@ -17,18 +17,19 @@ from ray.exceptions import RayError
 from reelcheck.collected import require_letter_mass
 from reelcheck.errors import PausedError, ReelcheckError, VideoError
 from reelcheck.latency import Latencies
-from reelcheck.planning.ledger import Ledger, Unit
+from reelcheck.planning.ledger import Ledger
 from reelcheck.planning.plan import Clip
+from reelcheck.planning.units import Unit
 from reelcheck.spec import Panel
 from reelcheck.store.layout import Namespace, Run
 from reelcheck_ray import workers
+from reelcheck_ray.look_ahead import LookAhead
 from reelcheck_ray.results import last_line, result_of
 from reelcheck_ray.sizing import PoolShape
 
 MAX_TRIES = 3
 # So many scorers lost in a row, with nothing stored between them, is no bad luck.
 _MAX_LOSSES_FOR_EACH_SCORER = 2 * MAX_TRIES
-_CLIPS_AHEAD_FOR_EACH_SCORER = 2
 # Enough to stop paying for a model that ignores the options, and too many for a fluke.
 _EARLY_MASS_CHECK_CALLS = 500
 _TICK_SECONDS = 0.5
@@ -61,6 +62,7 @@ class Collection:
         self._unsettled = len(self._queue)
         # Units that are decoding or decoded, in the queue's order. Frames are None until then.
         self._ahead: dict[Unit, Ref[Any] | None] = {}
+        self._look_ahead = LookAhead(shape)
         self._handlers: dict[Ref[Any], Callable[[Ref[Any]], None]] = {}
         self._scorers: list[Any] = []
         self._starting = 0
@@ -99,7 +101,9 @@ class Collection:
                 ray.kill(scorer)
 
     def _handle_next(self, refs: "list[Ref[Any]]") -> None:
-        for ref in ray.wait(refs, timeout=_TICK_SECONDS)[0]:
+        ray.wait(refs, timeout=_TICK_SECONDS)
+        # All that are ready, since each turn of the loop costs time for every unit in flight.
+        for ref in ray.wait(refs, num_returns=len(refs), timeout=0)[0]:
             self._scoring.discard(ref)
             self._handlers.pop(ref)(ref)
 
@@ -124,7 +128,9 @@ class Collection:
 
     def _decode_ahead(self) -> None:
         running = max(1, len(self._scorers) - self._starting)
-        while self._queue and len(self._ahead) < _CLIPS_AHEAD_FOR_EACH_SCORER * running:
+        decoded = sum(frames is not None for frames in self._ahead.values())
+        limit = self._look_ahead.limit(running, decoded)
+        while self._queue and len(self._ahead) < limit:
             unit = self._queue.popleft()
             if unit.clip in self._bad_clips:
                 self._fail(unit, self._bad_clips[unit.clip])
@@ -164,6 +170,7 @@ class Collection:
             decoded: workers.Decoded = result_of(ref)
         except RayError as error:  # Ray has already tried again
             decoded = workers.Decoded(f"its decoding task was lost: {last_line(error)}", [])
+        self._look_ahead.decoding.append(decoded.seconds)
         remainder = self._ledger.unshared(unit, decoded.objects)
         if remainder is unit and decoded.failure is None:
             self._ahead[unit] = frames
@@ -197,6 +204,7 @@ class Collection:
         self._losses_in_a_row = 0
         self._ledger.stored(unit, stored.object_key)
         self.latencies.add(unit.model.name, stored.latency_seconds)
+        self._look_ahead.scoring.append(stored.latency_seconds * len(unit.calls))
         self._unsettled -= 1
         masses = self._early_masses[unit.model.name]
         if len(masses) < _EARLY_MASS_CHECK_CALLS:

@@ -1,11 +1,12 @@
 """What runs on the cluster's nodes: decoding, scoring, and the final check."""
 
+import time
 from dataclasses import dataclass
 
 from reelcheck.collect import decode_unit, load_pinned, score_unit
 from reelcheck.errors import ModelError, VideoError
 from reelcheck.models.types import Scorer
-from reelcheck.planning.ledger import Unit
+from reelcheck.planning.units import Unit
 from reelcheck.store import records
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.video.types import DecodedClip
@@ -15,24 +16,27 @@ from reelcheck.video.types import DecodedClip
 class Stored:
     object_key: str
     letter_masses: list[float]
-    latency_seconds: float
+    latency_seconds: float  # of each call
 
 
 @dataclass(frozen=True)
 class Decoded:
     failure: str | None
     objects: list[str]  # in the unit's folder by now, some perhaps from another Evaluation
+    seconds: float = 0
 
 
 def decode(
     unit: Unit, namespace: Namespace, deadline_seconds: float
 ) -> tuple[Decoded, DecodedClip | None]:
     """The outcome comes apart from the frames, which the driver never fetches."""
+    started = time.monotonic()
     try:
         failure, clip = None, decode_unit(unit, deadline_seconds)
     except VideoError as error:
         failure, clip = str(error), None
-    return Decoded(failure, records.objects_in(namespace.records, unit.folder)), clip
+    objects = records.objects_in(namespace.records, unit.folder)
+    return Decoded(failure, objects, time.monotonic() - started), clip
 
 
 class ScoringWorker:

@@ -72,6 +72,6 @@ def test_embedded_ray_stays_on_loopback_and_leaves_only_the_results(project):
 
 
 def test_help_imports_nothing_heavy():
-    heavy = {"torch", "ray", "sklearn", "pyarrow"}
+    heavy = {"torch", "ray", "sklearn", "pyarrow", "numpy"}
     script = f"import sys, reelcheck_cli.main; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -59,3 +59,12 @@ def test_swapping_the_runs_mirrors_the_result(seed, drop, ranked):
     assert {there.verdict, back.verdict} in ({"inconclusive"}, {"better", "worse"})
     if there.verdict == "better":
         assert (there.points < 0) == ranked
+
+
+def test_a_change_in_aurc_below_one_answer_can_be_detectable():
+    random = np.random.default_rng(0)
+    correct, scores = np.tile(random.random(300) < 0.7, (2, 1)), np.tile(random.random(300), (2, 1))
+    scores[1] += 0.01 * correct[1]
+    (change,) = judge([Pairs(correct, np.arange(300), scores)])
+    assert change.verdict == "better"
+    assert change.detectable < abs(change.points) < 100 * 6 / 300

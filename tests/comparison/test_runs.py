@@ -12,6 +12,7 @@ from reelcheck.spec import SCHEDULE_LABEL
 from reelcheck.store import layout
 from reelcheck.summary import Summary
 from tests.commands import reelcheck
+from tests.reliability.panels import QUICK as QUICK_CHECK
 from tests.reliability.panels import simulate
 from tests.simulated import Simulated
 
@@ -135,3 +136,18 @@ def test_a_report_sets_its_models_against_each_other(project):
     lead = 100 * (sum(correct(project, "b").values()) - sum(correct(project, "a").values())) / 192
     assert (pair.first, pair.second, pair.change.verdict) == ("a", "b", "worse")
     assert pair.change.interval[0] < pair.change.points == pytest.approx(lead)
+
+
+def test_two_checks_show_their_settings_and_a_model_that_has_gone(tmp_path):
+    panel, (before, after) = simulate(videos=12), (tmp_path / name for name in "ab")
+    panel.check(before)
+    panel.responses = [r | {"frame_budget": 8} for r in panel.responses if r["model"] != "m3"]
+    panel.check(after, QUICK_CHECK.model_copy(update={"policy": "extended"}))
+    assert reelcheck("compare", before / "out", after / "out", "--output", tmp_path).code == 0
+    found = json.loads((tmp_path / "comparison.json").read_text())
+    assert found["notes"] == [f"m3 was not compared: {after}/out has no model of that name."]
+    changed = {item["setting"]: item["after"] for item in found["differences"]}
+    assert (changed["targetCheck.policy"], changed["panel.m1.base.frameBudget"]) == (
+        "extended",
+        "8",
+    )

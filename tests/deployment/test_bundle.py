@@ -126,3 +126,18 @@ def test_the_call_needs_only_the_light_install(checked):
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=checked[0], text=True)
     assert printed == "1080 False\n"
+
+
+def test_a_missing_view_is_warned_of(checked, bundle):
+    rows = checked[1].responses
+    lost = next(row for row in rows if row["view"] != "base")
+    with pytest.warns(ScoreWarning, match=f"1 of 360 questions, such as {lost['question_id']}"):
+        reelcheck.score(bundle, [row for row in rows if row is not lost])
+
+
+def test_the_file_goes_into_a_folder_and_names_no_development_path(checked, tmp_path):
+    simulate(seed=5).check(tmp_path, development=[checked[0] / "out"])
+    assert (
+        command("export", tmp_path / "out", "--allow-failed", f"--output={tmp_path}/new/").code == 0
+    )
+    assert checked[0].name not in (tmp_path / "new" / "score.json").read_text()

@@ -91,3 +91,32 @@ def test_failed_decisions_are_taken_only_when_allowed(project):
         project.prepare()
     project.spec["targetCheck"]["allowFailed"] = True
     assert any("did not pass" in warning for warning in project.run_here().warnings)
+
+
+def test_development_footage_does_not_test_the_trees_that_it_trained(tmp_path, tiny_models):
+    trained_on = Simulated.on(tmp_path / "dev", tiny_models["b"], 20, 15, first=100)
+    trained_on.name = "dev"
+    for row in trained_on.rows:
+        row["group_id"] = f"dev/{row['video']}"
+    trained_on.run_here()
+    target = Simulated.on(tmp_path / "target", tiny_models["b"])
+    target.store_uri = trained_on.store.uri
+    target.spec["targetCheck"] |= {"development": ["dev"], "pilotLogistic": {"minLowerBound": 99}}
+    assert target.run_here().reliability.models["a"].selected == "development-hgb"
+
+    trained_on.name, trained_on.spec["targetCheck"] = "again", {"from": "trial"}
+    report = trained_on.run_here()
+    assert (report.questions.test, report.reliability.passed) == (0, None)
+    assert any(warning.startswith("300 labelled questions count as") for warning in report.warnings)
+
+
+def test_new_footage_under_old_names_is_warned_of(project):
+    for row in project.rows:
+        del row["group_id"]
+    assert any("share only a name" in warning for warning in project.prepare().warnings)
+
+
+def test_a_study_that_needs_a_pilot_gives_no_figures_without_one(project):
+    project.spec["report"]["studies"] = ["panel-budget", "pilot-size"]
+    studies = project.run_here().studies
+    assert studies.panel_budget == studies.pilot_size == []

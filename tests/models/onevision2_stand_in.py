@@ -2,7 +2,14 @@
 
 import torch
 from torch import nn
-from transformers import PreTrainedConfig, PreTrainedModel, Qwen3Config, Qwen3Model
+from transformers import (
+    PreTrainedConfig,
+    PreTrainedModel,
+    Qwen3Config,
+    Qwen3Model,
+    SiglipVisionConfig,
+)
+from transformers.models.siglip.modeling_siglip import SiglipEncoder
 
 
 class LlavaOnevision2Config(PreTrainedConfig):
@@ -16,16 +23,20 @@ class LlavaOnevision2Config(PreTrainedConfig):
 
 
 class Tower(nn.Module):
-    def __init__(self, patch_size, spatial_merge_size, hidden_size, out_hidden_size, **_):
+    def __init__(self, patch_size, spatial_merge_size, hidden_size, out_hidden_size, **layers):
         super().__init__()
         self.pixels = nn.Linear(3 * patch_size**2, hidden_size)
         self.positions = nn.Linear(3, hidden_size)
+        self.encoder = SiglipEncoder(
+            SiglipVisionConfig(hidden_size=hidden_size, attn_implementation="sdpa", **layers)
+        )
         self.merger = nn.Linear(hidden_size * spatial_merge_size**2, out_hidden_size)
 
-    def forward(self, pixels, positions):
+    def forward(self, pixels, positions, frames):
         dtype = self.pixels.weight.dtype
         patches = self.pixels(pixels.to(dtype)) + self.positions(positions.to(dtype))
-        return self.merger(patches.tanh().view(-1, self.merger.in_features))
+        patches = self.encoder(patches.tanh().unflatten(0, (frames, -1))).last_hidden_state
+        return self.merger(patches.view(-1, self.merger.in_features))
 
 
 class Backbone(nn.Module):
@@ -36,7 +47,8 @@ class Backbone(nn.Module):
         self.language_model = Qwen3Model(config.text_config)
 
     def get_image_features(self, pixel_values, image_grid_thw, patch_positions):
-        return list(self.visual(pixel_values, patch_positions).chunk(len(image_grid_thw)))
+        frames = len(image_grid_thw)
+        return list(self.visual(pixel_values, patch_positions, frames).chunk(frames))
 
     def forward(self, input_ids, attention_mask, use_cache=None, **pixels):
         embeddings = self.language_model.embed_tokens(input_ids)

@@ -15,7 +15,7 @@ from reelcheck.models.types import ScorerConfig
 from tests.models.samples import FAMILIES, PROMPTS, REAL_MODEL, make_clip
 
 PRECISIONS = ["float32", "bfloat16", "mixed"]
-right_positions, right_mask, right_run = paths.pack_positions, paths.pack_mask, paths._Prefix.run
+right_positions, right_mask, right_run = paths.pack_positions, paths.pack_mask, paths.Prefix.run
 
 
 def positions_restart_at_zero(patch, model):
@@ -50,12 +50,12 @@ def boolean_mask_under_eager(patch, model):
 
 
 def earlier_pack_left_in_the_cache(patch, model):
-    def run(self, suffixes):
+    def run(self, *pack):
         self.length = self.cache.get_seq_length()
-        return right_run(self, suffixes)
+        return right_run(self, *pack)
 
     patch.setattr(DynamicCache, "crop", lambda *_: None)
-    patch.setattr(paths._Prefix, "run", run)
+    patch.setattr(paths.Prefix, "run", run)
 
 
 def features_of_other_frames(patch, model):
@@ -69,22 +69,22 @@ def features_of_other_frames(patch, model):
 
 
 def rope_delta_ignored(patch, model):
-    def run(self, suffixes):
+    def run(self, *pack):
         self.next_position = self.length
-        return right_run(self, suffixes)
+        return right_run(self, *pack)
 
-    patch.setattr(paths._Prefix, "run", run)
+    patch.setattr(paths.Prefix, "run", run)
 
 
 def rope_delta_of_another_video(patch, model):
     deltas = []
 
-    def run(self, suffixes):
+    def run(self, *pack):
         deltas.append(self.next_position - self.length)
         self.next_position = self.length + deltas[0]
-        return right_run(self, suffixes)
+        return right_run(self, *pack)
 
-    patch.setattr(paths._Prefix, "run", run)
+    patch.setattr(paths.Prefix, "run", run)
 
 
 def deepstack_dropped(patch, model):

@@ -6,6 +6,7 @@ from reelcheck.spec import Workers
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
 from reelcheck_ray import tracker
+from reelcheck_ray.look_ahead import LookAhead
 from reelcheck_ray.sizing import PoolShape, pool_shape, require_room
 
 GPU_CLUSTER = [{}, {"CPU": 4}, {"CPU": 16, "GPU": 4}, {"CPU": 16, "GPU": 2}]
@@ -46,3 +47,13 @@ def test_one_machine_refuses_a_scorer_that_it_cannot_hold(field, value):
     require_room(pool_shape(Workers(cpus=2, max=9), nodes), nodes)
     with pytest.raises(InputError, match=f"workers.{field} is {value}"):
         require_room(pool_shape(Workers(**{field: value}), nodes), nodes)
+
+
+def test_slow_decoding_gets_more_clips_under_way_until_enough_are_ready():
+    reserved, beside = LookAhead(PoolShape(4, 1, 4)), LookAhead(PoolShape(4, 0, 4))
+    assert reserved.limit(scorers=4, decoded=0) == 8
+    for look_ahead in (reserved, beside):
+        look_ahead.decoding.append(12)
+        look_ahead.scoring.append(2)
+    assert [reserved.limit(4, decoded) for decoded in (0, 7, 8)] == [32, 32, 8]
+    assert beside.limit(4, 0) == 8

@@ -2,7 +2,10 @@ import os
 import shutil
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from reelcheck import digests
 from reelcheck.errors import InputError
 from reelcheck.planning.ledger import Ledger
 from reelcheck.store import layout, records
@@ -170,3 +173,25 @@ def test_what_another_evaluation_stores_meanwhile_is_not_computed(project):
     left = [ledger.unshared(u, records.objects_in(store, u.folder)) for u in ledger.units()]
     assert [call.question_id for unit in left if unit for call in unit.calls] == ["q03"] * 2
     assert dict(ledger.calls["b"]) == {"made": 0, "reused": 6, "failed": 0}
+
+
+def test_sealed_objects_are_not_opened_until_they_are_rechecked(project, monkeypatch):
+    project.labels = {"reelcheck.dev/schedule": "nightly"}
+    project.run_here()
+    damaged = project.record_files()[0]
+    damaged.write_bytes(damaged.read_bytes()[:100])
+    for project.name in ("trial", "tomorrow"):
+        prepared = project.prepare()
+        with monkeypatch.context() as patch:
+            patch.setattr(records, "read_sealed", None)
+            ledger = Ledger(prepared, project.namespace, trust_sealed=True)
+        assert (ledger.units(), ledger.calls["b"].reused) == ([], 8)
+        assert ledger.recheck()
+        assert ([len(unit.calls) for unit in ledger.units()], ledger.calls["b"].reused) == ([4], 4)
+        assert not ledger.recheck()
+
+
+@given(st.lists(st.tuples(st.text(), st.integers()), max_size=3), st.lists(st.tuples(st.text())))
+def test_keys_made_in_bulk_are_the_digests_of_their_values(heads, tails):
+    expected = [digests.of_values(*head, *tail) for tail in tails for head in heads]
+    assert digests.of_joined(heads, tails) == expected

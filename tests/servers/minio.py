@@ -34,9 +34,9 @@ def started(folder):
         MINIO_BROWSER="off",
         MINIO_CALLHOME_ENABLE="off",
         MINIO_UPDATE="off",
-    ):
+    ) as process:
         eventually(ready)
-        yield
+        yield process
 
 
 def new_bucket():

@@ -15,11 +15,14 @@ import httpx
 from reelcheck_ray.connection import loopback_environment
 from tests.servers.processes import free_port
 
+# The other half of the tests may be starving this cluster as it starts.
+PATIENCE = {"RAY_worker_niceness": "0", "RAY_raylet_start_wait_time_s": "240"}
+
 
 class RayPods:
     def __init__(self, log):
         self._scratch = Path(tempfile.mkdtemp(prefix="rc", dir="/tmp"))
-        self._settings = loopback_environment(self._scratch) | {"RAY_worker_niceness": "0"}
+        self._settings = loopback_environment(self._scratch) | PATIENCE
         self._port = free_port()
         with log.open("ab") as errors:
             self._keeper = subprocess.Popen(
@@ -31,7 +34,8 @@ class RayPods:
                 stderr=errors,
                 text=True,
             )
-        token = {"Authorization": f"Bearer {self._settings['RAY_AUTH_TOKEN']}"}
+        self.token = self._settings["RAY_AUTH_TOKEN"]
+        token = {"Authorization": f"Bearer {self.token}"}
         self.http = httpx.Client(
             base_url=f"http://127.0.0.1:{self._port}", headers=token, timeout=120
         )

@@ -115,7 +115,8 @@ def test_the_least_recently_used_goes_first_and_a_huge_file_displaces_nothing(ca
 @given(steps=st.lists(st.tuples(st.integers(1, 9), st.booleans())), bound=st.integers(0, 20))
 def test_files_in_use_stay_and_the_rest_keep_to_the_bound(steps, bound):
     with tempfile.TemporaryDirectory() as folder:
-        cache, held = Cache(Path(folder), bound), {}
+        cache, held = Cache(Path(folder, "videos"), bound), {}
+        cache.folder.mkdir()
         with ExitStack() as stack:
             for size, stays in steps:
                 if stays:
@@ -155,3 +156,26 @@ def test_a_bad_bound_is_named(monkeypatch, bound):
 def test_the_default_is_in_the_users_cache(monkeypatch, tmp_path):
     monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path)})
     assert Cache.of_this_node() == Cache(tmp_path / "reelcheck" / "videos", 20 * 10**9)
+
+
+def test_many_files_keep_to_the_bound_and_are_not_listed_at_every_use(tmp_path, monkeypatch):
+    cache, listings, listdir = Cache(tmp_path / "videos", 1800), [], os.listdir
+    monkeypatch.setattr(os, "listdir", lambda path: listings.append(path) or listdir(path))
+    for number in range(1000):
+        use(cache, f"{number:03x}", 3)
+        assert 3 * len(listdir(cache.folder)) <= cache.max_bytes
+    assert len(listings) < 200
+
+
+def test_many_videos_in_a_folder_are_stamped_by_one_listing(bucket, monkeypatch):
+    videos = [f"{bucket}/clips/{number}.mp4" for number in range(100)]
+    put({f"{number}.mp4": bytes(number) for number in range(100)}, f"{bucket}/clips")
+    expected, asked, stamp = (
+        {video: locations.stamp(video) for video in videos},
+        [],
+        locations.stamp,
+    )
+    monkeypatch.setattr(locations, "stamp", lambda video: asked.append(video) or stamp(video))
+    stamps = stamp_videos([*videos, absent := f"{bucket}/clips/absent.mp4"])
+    assert str(stamps.pop(absent)).endswith("not found")
+    assert (stamps, asked) == (expected, [absent])

@@ -1,8 +1,10 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from reelcheck.store import lease as leases
 from reelcheck.store.lease import Heartbeat, Lease, LeaseLostError
 from tests.servers.processes import eventually
 
@@ -48,3 +50,18 @@ def test_a_holder_that_was_overtaken_stops(store):
         store.create("00000002.json", Heartbeat(holder="rival").to_bytes())
         with pytest.raises(LeaseLostError):
             eventually(lease.check)
+
+
+def test_an_outage_does_not_count_towards_the_term(store, monkeypatch):
+    store.create("00000001.json", Heartbeat(holder="alive").to_bytes())
+    clock, looks, listed = [0], [], type(store).list
+
+    def look(self):
+        clock[0] += 40 if len(looks) == 1 else 1
+        looks.append(clock[0])
+        return listed(self)
+
+    monkeypatch.setattr(type(store), "list", look)
+    monkeypatch.setattr(leases, "time", SimpleNamespace(monotonic=lambda: clock[0], sleep=float))
+    with Lease(store):
+        assert looks[-1] - looks[1] > leases.TERM_SECONDS

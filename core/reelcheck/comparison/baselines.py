@@ -41,7 +41,7 @@ def pin_baseline(spec: EvaluationSpec, namespace: Namespace, name: str) -> Pinne
 
 def note_finished(series: History, run: PinnedRun) -> None:
     """The names alone hold the list, so that it takes one request to read."""
-    if _finished(series)[:1] != [run]:
+    if finished_runs(series)[:1] != [run]:
         key = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}_{run.reference}_{run.manifest}.json"
         series.finished.put(key, Document().to_bytes())
 
@@ -84,12 +84,12 @@ def _best(candidates: Iterator[Marked], run: Marked, settings: Regression) -> di
 
 def _earlier(series: History, own: str) -> list[PinnedRun]:
     newest: dict[str, PinnedRun] = {}
-    for run in _finished(series):
+    for run in finished_runs(series):
         newest.setdefault(run.reference, run)
     return [run for run in newest.values() if run.reference != own]
 
 
-def _finished(series: History) -> list[PinnedRun]:
+def finished_runs(series: History) -> list[PinnedRun]:
     """The newest first."""
     names = (key.removesuffix(".json").split("_") for key in reversed(series.finished.list()))
     return [PinnedRun(reference=n[1], manifest=n[2]) for n in names if len(n) == 3]

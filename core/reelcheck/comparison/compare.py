@@ -65,6 +65,11 @@ def compare(baselines: Mapping[str, Marked], run: Marked, settings: Regression) 
     used = {baselines[model].name: baselines[model] for model in models}
     notes = [note for before in used.values() for note in _question_notes(before, run)]
     notes += [note for m in watched for note in _model_notes(baselines.get(m), run, m, metric)]
+    gone = {model for before in used.values() for model in watched_models(before, settings)}
+    notes += [
+        f"{model} was not compared: {run.name} has no model of that name."
+        for model in sorted(gone - run.models.keys() - set(watched))
+    ]
     return Comparison(
         metric=metric,
         min_drop=settings.min_drop,

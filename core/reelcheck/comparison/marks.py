@@ -6,6 +6,7 @@ from typing import Any
 
 from reelcheck.finished import Results
 from reelcheck.planning.plan import Plan, PlannedQuestion
+from reelcheck.reliability.sealing import open_decision
 from reelcheck.report.schema import Origin
 from reelcheck.routing.routed import routed_from_table
 from reelcheck.spec import ROUTED, SAMPLE1
@@ -40,7 +41,9 @@ def read_marked(results: Results, origin: Origin) -> Marked:
         origin.run or results.folder.uri,
         labels,
         questions={question.question_id: question for question in results.questions(plan)},
-        settings=dict(_flattened(_settings(plan, origin))),
+        settings=dict(
+            _flattened(_settings(plan, origin) if plan else _settings_of_check(results, origin))
+        ),
     )
 
     def add(model: str, row: Mapping[str, Any], answer: str | None, *scores: float) -> None:
@@ -62,7 +65,7 @@ def read_marked(results: Results, origin: Origin) -> Marked:
     return marked
 
 
-def _settings(plan: Plan | None, origin: Origin) -> dict[str, Any]:
+def _settings(plan: Plan, origin: Origin) -> dict[str, Any]:
     return {
         "reelcheck": origin.reelcheck_version,
         "panel": {
@@ -71,7 +74,20 @@ def _settings(plan: Plan | None, origin: Origin) -> dict[str, Any]:
         "views": origin.views,
         "answeredBy": {name: list(stage.model_versions) for name, stage in origin.stages.items()},
         "datasetCommits": list(origin.dataset_commits.values()),
-        **(plan.model_dump(include={"dataset", "routing", "target_check"}) if plan else {}),
+        **plan.model_dump(include={"dataset", "routing", "target_check"}),
+    }
+
+
+def _settings_of_check(results: Results, origin: Origin) -> dict[str, Any]:
+    responses, outcome = open_decision(results.folder)
+    check = outcome.decision.settings.model_dump()
+    return {
+        "reelcheck": origin.reelcheck_version,
+        "panel": {
+            model: {"views": list(views), **{v: setup.model_dump() for v, setup in views.items()}}
+            for model, views in responses.given_setups().items()
+        },
+        "targetCheck": check | {"development": [use.name for use in outcome.decision.development]},
     }
 
 

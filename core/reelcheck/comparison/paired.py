@@ -96,7 +96,10 @@ def _change(pairs: Pairs, error: float, p_value: float, tests: int) -> Change:
         interval = (points - own * error, points + own * error)
         fewest_videos = math.ceil(math.log2(2 * tests / ALPHA))
         if pairs.videos >= fewest_videos:
-            detectable = max((strictest + power) * error, 100 * fewest_videos / len(pairs.video))
+            # Accuracy moves in whole answers. So does AURC, where nothing has moved it at all.
+            least = 100 * fewest_videos / len(pairs.video)
+            detectable = (strictest + power) * error
+            detectable = max(detectable, least) if pairs.scores is None else detectable or least
     verdict: Verdict = "better" if pairs.improvement > 0 else "worse"
     return Change(
         questions=len(pairs.video),

@@ -93,7 +93,7 @@ def make_bundle(results: Results, *, allow_failed: bool, override: str) -> Bundl
             name: profile(responses, model, responses.rows(model, "pilot"))
             for model, name in enumerate(responses.models)
         },
-        decision=decision,
+        decision=decision.model_copy(update={"development": []}),  # its names may be paths
         fitted=unsealed.outcome.fitted,
     )
 

@@ -66,4 +66,15 @@ def adopted(bundle: Bundle, responses: Responses) -> Outcome:
 
 def bundle_warnings(bundle: Bundle, responses: Responses) -> list[str]:
     failed = [] if bundle.passed else [f"This decision did not pass its check. {bundle.verdict}"]
-    return [*failed, *drift_warnings(bundle.pilot, responses)]
+    return [*failed, *_missing_views(responses), *drift_warnings(bundle.pilot, responses)]
+
+
+def _missing_views(responses: Responses) -> list[str]:
+    usual = responses.present.any(axis=0)
+    rows = np.flatnonzero((usual & ~responses.present)[:, :, 1:].any(axis=(1, 2)))
+    if not len(rows):
+        return []
+    return [
+        f"Responses under some views are missing for {len(rows)} of {len(responses.subjects)} "
+        f"questions, such as {responses.subjects[rows[0]].question_id}. Those scores are in doubt."
+    ]

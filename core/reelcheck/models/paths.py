@@ -1,8 +1,9 @@
 """The two ways to the last hidden state of each prompt: plain, and with a shared prefix."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -12,12 +13,24 @@ from transformers import DynamicCache
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family, Inputs
 from reelcheck.models.footage import Footage
+from reelcheck.models.split_attention import Pack, split_attention
 from reelcheck.video.types import DecodedClip
 
-# A pack's tokens attend over the whole pack, masked or not, so its cost grows with the square.
-QUESTIONS_PER_PACK = 8
-# Bounds the memory of resizing and of the vision tower, whatever the number of frames.
-GROUPS_PER_BATCH = 8
+Attention = Literal["masked", "split"]
+
+
+@dataclass(frozen=True)
+class Packing:
+    """How the shared-prefix path cuts up its work. This changes a result only by rounding."""
+
+    # Under a mask a pack's tokens attend over the whole pack, so its cost grows with the square.
+    questions: int = 8
+    # Bounds the memory of resizing and of the vision tower, whatever the number of frames.
+    groups: int = 8
+    attention: Attention = "masked"
+
+    def halved(self) -> "Packing":
+        return replace(self, questions=-(-self.questions // 2), groups=-(-self.groups // 2))
 
 
 @dataclass(frozen=True)
@@ -48,18 +61,15 @@ def run_plain(family: Family, clip: DecodedClip, views: Sequence[ViewPrompts]) -
 
 
 def run_shared_prefix(
-    family: Family,
-    clip: DecodedClip,
-    views: Sequence[ViewPrompts],
-    questions_per_pack: int = QUESTIONS_PER_PACK,
+    family: Family, clip: DecodedClip, views: Sequence[ViewPrompts], packing: Packing
 ) -> list[Tensor]:
     """Encode each frame once, prefill once a view, and run the questions in packs."""
     groups = list(dict.fromkeys(group for view in views for group in view.footage.groups))
     features: dict[tuple[int, ...], Tensor] = {}
-    for start in range(0, len(groups), GROUPS_PER_BATCH):
-        batch = groups[start : start + GROUPS_PER_BATCH]
+    for start in range(0, len(groups), packing.groups):
+        batch = groups[start : start + packing.groups]
         features.update(zip(batch, family.encode(_pixels(family, clip, batch)), strict=True))
-    return [_run_view(family, view, features, questions_per_pack) for view in views]
+    return [_run_view(family, view, features, packing) for view in views]
 
 
 def _pixels(family: Family, clip: DecodedClip, groups: Iterable[tuple[int, ...]]) -> Inputs:
@@ -72,53 +82,55 @@ def _run_view(
     family: Family,
     view: ViewPrompts,
     features: Mapping[tuple[int, ...], Tensor],
-    questions_per_pack: int,
+    packing: Packing,
 ) -> Tensor:
+    def prefill(ids: list[int]) -> Prefix:
+        tokens = torch.tensor([ids], device=family.model.device)
+        visual = torch.cat([features[group] for group in view.footage.groups])
+        inputs = family.decoder_inputs(tokens, visual, view.footage)
+        return Prefix(family.model.get_decoder(), inputs)
+
+    if len(view.rows) == 1:  # a second pass would read all the weights again for nothing
+        return prefill(view.rows[0]).last_state
     # Every prompt keeps its last token, whose state is the result.
     columns = zip(*(row[:-1] for row in view.rows), strict=False)
     shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
-    prefix = _Prefix(family, view.footage, shared, features)
+    prefix = prefill(shared)
     suffixes = [row[len(shared) :] for row in view.rows]
-    starts = range(0, len(suffixes), questions_per_pack)
-    return torch.cat([prefix.run(suffixes[at : at + questions_per_pack]) for at in starts])
+    packs = (
+        suffixes[at : at + packing.questions] for at in range(0, len(suffixes), packing.questions)
+    )
+    return torch.cat([prefix.run(pack, packing.attention) for pack in packs])
 
 
-class _Prefix:
+class Prefix:
     """The language model's cache after the tokens that a view's prompts share."""
 
-    def __init__(
-        self,
-        family: Family,
-        footage: Footage,
-        ids: list[int],
-        features: Mapping[tuple[int, ...], Tensor],
-    ) -> None:
-        inputs = family.decoder_inputs(
-            torch.tensor([ids], device=family.model.device),
-            torch.cat([features[group] for group in footage.groups]),
-            footage,
-        )
-        self.decoder = family.model.get_decoder()
+    def __init__(self, decoder: Any, inputs: Inputs) -> None:
+        self.decoder = decoder
         self.cache = DynamicCache(config=self.decoder.config)
-        self.decoder(**inputs, cache=self.cache, use_cache=True)
-        self.length = len(ids)
+        states = decoder(**inputs, cache=self.cache, use_cache=True).last_hidden_state
+        self.last_state: Tensor = states[:, -1].clone()
+        self.length = states.shape[1]
         # Less than the length where a frame's tokens share positions, as in Qwen3-VL.
         self.next_position = int(inputs["position_ids"].max()) + 1
         self.dtype = inputs["inputs_embeds"].dtype
         self.device = inputs["inputs_embeds"].device
 
-    def run(self, suffixes: Sequence[list[int]]) -> Tensor:
+    def run(self, suffixes: Sequence[list[int]], attention: Attention) -> Tensor:
         """Run suffixes as one row in which each follows the prefix alone, then forget them."""
         lengths = torch.tensor([len(suffix) for suffix in suffixes], device=self.device)
         ids = torch.tensor([[token for suffix in suffixes for token in suffix]], device=self.device)
-        states: Tensor = self.decoder(
-            input_ids=ids,
-            position_ids=pack_positions(lengths, self.next_position),
-            attention_mask=pack_mask(lengths, self.length, self.dtype),
-            cache=self.cache,
-            use_cache=True,
-        ).last_hidden_state
-        self.cache.crop(-ids.shape[1])
+        inputs = {"input_ids": ids, "position_ids": pack_positions(lengths, self.next_position)}
+        if attention == "split":
+            with split_attention(self.decoder):
+                pack = Pack(self.cache, lengths)
+                output = self.decoder(**inputs, reelcheck_pack=pack, use_cache=False)
+        else:
+            mask = pack_mask(lengths, self.length, self.dtype)
+            output = self.decoder(**inputs, attention_mask=mask, cache=self.cache, use_cache=True)
+            self.cache.crop(-ids.shape[1])
+        states: Tensor = output.last_hidden_state
         return states[0, lengths.cumsum(0) - 1]
 
 

@@ -6,11 +6,18 @@ from string import ascii_uppercase
 import torch
 
 from reelcheck.errors import InputError, ModelError, VideoError
+from reelcheck.models.attention_trial import choose_attention
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family
 from reelcheck.models.letters import LetterHead
 from reelcheck.models.loading import load_family
-from reelcheck.models.paths import run_plain, run_shared_prefix, tokenize_views
+from reelcheck.models.paths import (
+    Packing,
+    ViewPrompts,
+    run_plain,
+    run_shared_prefix,
+    tokenize_views,
+)
 from reelcheck.models.self_check import find_fault
 from reelcheck.models.types import OptionScores, Prompt, Route, Scorer, ScorerConfig
 from reelcheck.video.types import DecodedClip
@@ -26,10 +33,12 @@ def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
             from reelcheck.models.adapters import unused_parts
 
             warnings = unused_parts(config.adapter, config.adapter_revision, family.processor)
+        if config.route == "plain":
+            return ModelScorer(config.source, family, "plain", warnings)
         with torch.inference_mode():
-            fault = find_fault(family) if config.route == "shared-prefix" else None
-        if fault is None:
-            return ModelScorer(config.source, family, config.route, warnings)
+            if (fault := find_fault(family)) is None:
+                packing = Packing(attention=choose_attention(family))
+                return ModelScorer(config.source, family, config.route, warnings, packing)
         warning = f"Scored on the plain path. The shared prefix failed its self-check: {fault}"
         return ModelScorer(config.source, family, "plain", (*warnings, warning))
     except Exception as error:  # files, the Hub and remote code share no narrower type
@@ -40,12 +49,18 @@ class ModelScorer:
     """Scores a clip's questions on one route."""
 
     def __init__(
-        self, source: str, family: Family, route: Route, warnings: tuple[str, ...] = ()
+        self,
+        source: str,
+        family: Family,
+        route: Route,
+        warnings: tuple[str, ...] = (),
+        packing: Packing | None = None,
     ) -> None:
         self.source = source
         self.family = family
         self.route = route
         self.warnings = warnings
+        self.packing = packing or Packing()
         self._chat = Chat(family)
         self._head = LetterHead(family.model.get_output_embeddings(), family.processor.tokenizer)
 
@@ -68,11 +83,23 @@ class ModelScorer:
         self._check_shape(clip)
         texts = {view: [prompt.text for prompt in listed] for view, listed in prompts.items()}
         views = tokenize_views(self.family, self._chat, clip, texts)
-        run = run_plain if self.route == "plain" else run_shared_prefix
         return {
             view: self._head.read(states, [len(prompt.options) for prompt in prompts[view]])
-            for view, states in zip(prompts, run(self.family, clip, views), strict=True)
+            for view, states in zip(prompts, self._last_states(clip, views), strict=True)
         }
+
+    def _last_states(self, clip: DecodedClip, views: Sequence[ViewPrompts]) -> list[torch.Tensor]:
+        if self.route == "plain":
+            return run_plain(self.family, clip, views)
+        while True:
+            try:
+                return run_shared_prefix(self.family, clip, views, self.packing)
+            except torch.OutOfMemoryError:
+                if self.packing.halved() == self.packing:
+                    raise
+            # Only here has the error let go of its tensors. Later clips keep the smaller packs.
+            self.packing = self.packing.halved()
+            torch.cuda.empty_cache()
 
     def _check_shape(self, clip: DecodedClip) -> None:
         for height, width in {image.shape[:2] for image in clip.images.values()}:

@@ -18,7 +18,14 @@ from transformers.cache_utils import DynamicLayer
 from reelcheck.errors import ModelError
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family
-from reelcheck.models.paths import ViewPrompts, run_plain, run_shared_prefix, tokenize_views
+from reelcheck.models.paths import (
+    Attention,
+    Packing,
+    ViewPrompts,
+    run_plain,
+    run_shared_prefix,
+    tokenize_views,
+)
 from reelcheck.models.precision import Float32Arithmetic
 from reelcheck.video.types import DecodedClip, ViewFrames
 
@@ -31,29 +38,30 @@ CHECKED_LAYERS = 4
 
 # Each view's last question is compared. The final one has the most that could leak into it: an
 # earlier view of another length, an earlier pack, and an earlier question in its own pack.
-QUESTIONS = {"first": ["Who?"], "second": ["How?", "Why?", "When?", "What is it?"]}
+QUESTIONS = {"first": ["Who?", "Is it?"], "second": ["How?", "Why?", "When?", "What is it?"]}
 QUESTIONS_PER_PACK = 2
 
 
-def find_fault(family: Family) -> str | None:
+def find_fault(family: Family, attention: Attention = "masked") -> str | None:
     """Why this model cannot use the shared-prefix path, or None if it can."""
     decoder = family.model.get_decoder()
     # No short sample would reach the end of a sliding window.
     if any(type(layer) is not DynamicLayer for layer in DynamicCache(config=decoder.config).layers):
         return "some layers do not attend to the whole prompt"
-    with _first_layers_only(decoder):
-        return _compare_paths(replace(family, frame_size=family.frame_sizes[0]))
+    with first_layers_only(decoder):
+        packing = Packing(questions=QUESTIONS_PER_PACK, attention=attention)
+        return _compare_paths(replace(family, frame_size=family.frame_sizes[0]), packing)
 
 
-def _compare_paths(family: Family) -> str | None:
+def _compare_paths(family: Family, packing: Packing) -> str | None:
     clip = _sample_clip(family.frame_sizes[0])
     views = tokenize_views(family, Chat(family), clip, QUESTIONS)
     arithmetic = Float32Arithmetic(family.model.device.type)
     try:
         # Float32 arithmetic would hide a mismatch of types, so run once as scoring will.
-        run_shared_prefix(family, clip, views[:1])
+        run_shared_prefix(family, clip, views[:1], packing)
         with arithmetic:
-            states = run_shared_prefix(family, clip, views, QUESTIONS_PER_PACK)
+            states = run_shared_prefix(family, clip, views, packing)
     except torch.OutOfMemoryError:
         raise
     except Exception as error:  # remote code can fail in any way, and the plain path may yet work
@@ -71,7 +79,7 @@ def _compare_paths(family: Family) -> str | None:
 
 
 @contextmanager
-def _first_layers_only(decoder: Any) -> Iterator[None]:
+def first_layers_only(decoder: Any) -> Iterator[None]:
     layers = decoder.layers
     decoder.layers = layers[:CHECKED_LAYERS]
     try:

@@ -9,7 +9,7 @@ from reelcheck.finished import Results
 from reelcheck.planning.plan import PinnedRun, Plan, PlannedQuestion, read_plan, read_questions
 from reelcheck.reliability.development import LabelledRun, require_usable, shares_footage
 from reelcheck.reliability.responses import Subject
-from reelcheck.reliability.sealing import open_labelled_run
+from reelcheck.reliability.sealing import open_labelled_run, unseal
 from reelcheck.spec import EvaluationSpec, TargetCheck, named_models
 from reelcheck.store.layout import Namespace
 
@@ -19,14 +19,26 @@ class Taken:
     run: PinnedRun
     plan: Plan
     bundle: Bundle
-    pilot: list[Subject]
+    fitted_on: list[Subject]
 
     def place(self, questions: Sequence[PlannedQuestion]) -> list[PlannedQuestion]:
         """Every new label tests the score, but for footage on which it was fitted."""
-        fitted = shares_footage([question.subject for question in questions], self.pilot)
+        fitted = shares_footage([question.subject for question in questions], self.fitted_on)
         return [
             q if q.split == "unlabelled" else replace(q, split="pilot" if seen else "test")
             for q, seen in zip(questions, fitted, strict=True)
+        ]
+
+    def overlap_warnings(self, placed: Sequence[PlannedQuestion]) -> list[str]:
+        if not (seen := [question for question in placed if question.split == "pilot"]):
+            return []
+        checksums = {subject.media_checksum for subject in self.fitted_on}
+        namesakes = sum(question.clip.media_checksum not in checksums for question in seen)
+        advice = f" {namesakes} share only a name with those; give new footage another group_id."
+        return [
+            f"{len(seen)} labelled questions count as pilot and not as test, since the score of "
+            f"{self.run.reference} was fitted on their videos, such as {seen[0].group_id}."
+            + (advice if namesakes else "")
         ]
 
     def require_same_panel(self, plan: Plan) -> list[str]:
@@ -57,8 +69,11 @@ def take_decision(
             override="set targetCheck.allowFailed",
         )
         plan = read_plan(run)
-        pilot = [q.subject for q in read_questions(run, plan) if q.split == "pilot"]
-        return Taken(pinned, plan, bundle, pilot)
+        fitted_on = [q.subject for q in read_questions(run, plan) if q.split == "pilot"]
+        if any(model.selected == "development-hgb" for model in bundle.decision.models.values()):
+            development = unseal(run.results(pinned.manifest), run.store).development
+            fitted_on += [s for used in development.runs for s in used.responses.subjects]
+        return Taken(pinned, plan, bundle, fitted_on)
     return None
 
 

@@ -1,5 +1,6 @@
 """Checksums of videos and weights, remembered so that an unchanged file is read once."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -18,6 +19,8 @@ from reelcheck.store.documents import read_document
 # A plan that is interrupted loses at most this many checksums.
 _BATCH = 256
 _MAX_RATE = 1000
+# A page of a listing has 1,000 files, and takes about as long as asking for this many singly.
+_FILES_WORTH_A_PAGE = 100
 
 
 class _Remembered(Document):
@@ -67,7 +70,17 @@ def stamp_files(files: Iterable[str]) -> dict[str, str | InputError]:
 
 def stamp_videos(videos: Iterable[str]) -> dict[str, str | InputError]:
     """As `stamp_files`, but a folder of frames will do. An absent one ends in ": not found"."""
-    return _stamp_all(videos, _stamp_video)
+    folders, listed = defaultdict(set), {}
+    for video in (videos := list(videos)):
+        if s3.is_s3(video):
+            folders[locations.parent(video)].add(video)
+    for folder, wanted in folders.items():
+        if pages := len(wanted) // _FILES_WORTH_A_PAGE:
+            with suppress(InputError):  # a reader need not have the right to list
+                entries = locations.entries_in(folder, pages)
+                listed |= {f"{folder}/{name}": stamp for name, stamp in entries.items() if stamp}
+    unlisted = _stamp_all((video for video in videos if video not in listed), _stamp_video)
+    return {video: listed.get(video) or unlisted[video] for video in videos}
 
 
 def checksum_files(stamps: Mapping[str, str], memory: Store) -> dict[str, FileVersion]:

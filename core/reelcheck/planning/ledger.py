@@ -3,82 +3,67 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
+from itertools import product
 
 from reelcheck import digests
-from reelcheck.errors import IntegrityError
-from reelcheck.models.types import Prompt
-from reelcheck.planning.files import FileVersion
+from reelcheck.comparison.baselines import finished_runs
+from reelcheck.errors import InputError, IntegrityError
 from reelcheck.planning.pinned_model import PinnedModel
 from reelcheck.planning.plan import Clip, PlannedQuestion
 from reelcheck.planning.prepare import Prepared
+from reelcheck.planning.units import MAX_QUESTIONS_IN_A_UNIT, Call, Unit
 from reelcheck.report.schema import Calls
 from reelcheck.store import records
 from reelcheck.store.layout import Namespace
-from reelcheck.store.manifest import Entry, read_manifest
+from reelcheck.store.manifest import Entry, read_picks
 from reelcheck.video.types import Sampling
 
-# Bounds the work that a dying worker can lose when one clip has very many questions.
-MAX_QUESTIONS_IN_A_UNIT = 256
 
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    key: str
-    question_id: str
-    view: str
-    prompt: Prompt
-
-
-@dataclass(frozen=True, eq=False)
-class Unit:
-    """Calls that one model answers from one decoding of one clip. It holds no label."""
-
-    model: PinnedModel
-    weights: Sequence[FileVersion]
-    clip: Clip
-    video: FileVersion
-    views: Mapping[str, Sampling]
-    calls: Sequence[Call]
-
-    @property
-    def folder(self) -> str:
-        return records.folder_of(self.model.key, self.clip.key)
-
-    @property
-    def needed_views(self) -> dict[str, Sampling]:
-        return {call.view: self.views[call.view] for call in self.calls}
-
-
-def record_key(model: PinnedModel, clip: Clip, sampling: Sampling, prompt: Prompt) -> str:
-    """The bytes, window and sampling fix the frame indices, so no video is opened to find a key."""
-    frames = (clip.key, sampling.spacing, sampling.frames)
-    return digests.of_values(model.key, *frames, prompt.text, prompt.options)
+def record_keys(
+    model: PinnedModel, clip: Clip, views: Iterable[Sampling], questions: Iterable[PlannedQuestion]
+) -> list[str]:
+    """By question and then view. The bytes, window and sampling fix the frame indices, so no
+    video is opened to find a key."""
+    shown = [(model.key, clip.key, view.spacing, view.frames) for view in views]
+    return digests.of_joined(shown, ((q.prompt.text, q.prompt.options) for q in questions))
 
 
 class Ledger:
-    def __init__(self, prepared: Prepared, namespace: Namespace) -> None:
+    """With `trust_sealed`, an object that a finished run sealed need only exist, and is not opened.
+    The final task reads them all anyway, and `recheck` takes back those that are damaged."""
+
+    def __init__(
+        self, prepared: Prepared, namespace: Namespace, trust_sealed: bool = False
+    ) -> None:
         self._prepared = prepared
         self._records = namespace.records
-        panel = prepared.plan.panel
+        panel, self._models = prepared.plan.panel, prepared.plan.scored_models
         self._views = panel.views.samplings() if panel else {}
         self._objects: dict[str, str] = {}
         self._failures: dict[str, str] = {}
-        self._tally: dict[str, Counter[str]] = {
-            m.name: Counter() for m in prepared.plan.scored_models
-        }
+        self._tally: dict[str, Counter[str]] = {model.name: Counter() for model in self._models}
         self.damaged: list[str] = []
 
-        # Two questions, views or models can share a key, which is then computed once.
-        self._askers: dict[str, list[str]] = defaultdict(list)
-        for model, _, call in self._calls(prepared.plan.scored_models, prepared.questions):
-            self._askers[call.key].append(model.name)
         self._clips: dict[Clip, list[PlannedQuestion]] = defaultdict(list)
         for question in prepared.questions:
             self._clips[question.clip].append(question)
-        self._known = set(self._stored_objects())
-        self._adopt(sorted(self._known), _sealed_picks(prepared, namespace), "reused")
+        self._keys: dict[tuple[str, Clip], list[str]] = {}
+        # Two questions, views or models can share a key, which is then computed once.
+        self._askers: dict[str, tuple[str, ...]] = {}
+        for model, (clip, questions) in product(self._models, self._clips.items()):
+            keys, asker = record_keys(model, clip, self._views.values(), questions), (model.name,)
+            self._keys[model.name, clip] = keys
+            for key in keys:
+                self._askers[key] = self._askers.get(key, ()) + asker
+
+        self._known = {name: name for name in self._stored_objects()}  # one copy of each text
+        sealed = _sealed_picks(prepared, namespace) if self._known else {}
+        for key, name in sealed.items() if trust_sealed else ():
+            if key in self._askers and name in self._known:
+                self._settle(key, self._known[name], "reused")
+        self._unopened = set(self._objects.values())
+        self._adopt(self._objects_that_may_help(), sealed, "reused")
 
     @property
     def calls(self) -> dict[str, Calls]:
@@ -90,27 +75,25 @@ class Ledger:
 
     def units(self) -> list[Unit]:
         """What is left: model by model, so that each is loaded once, and largest clip first."""
-        units, claimed = [], set(self._objects)
+        units, claimed = [], set(self._failures)
         # Each name has its own order, so that two runs on one dataset seldom meet on a clip.
         name = self._prepared.plan.name
         clips = sorted(
-            self._clips.items(),
-            key=lambda item: (-len(item[1]), digests.of_values(name, item[0].key)),
+            self._clips, key=lambda c: (-len(self._clips[c]), digests.of_values(name, c.key))
         )
-        for model in self._prepared.plan.scored_models:
-            weights = self._prepared.weights[model.name]
-            for clip, questions in clips:
-                video = self._prepared.videos[questions[0].video]
-                by_question = defaultdict(list)
-                for _, _, call in self._calls([model], questions):
-                    if call.key not in claimed:
-                        claimed.add(call.key)
-                        by_question[call.question_id].append(call)
-                asked = list(by_question.values())
-                for start in range(0, len(asked), MAX_QUESTIONS_IN_A_UNIT):
-                    batch = asked[start : start + MAX_QUESTIONS_IN_A_UNIT]
-                    calls = [call for of_question in batch for call in of_question]
-                    units.append(Unit(model, weights, clip, video, self._views, calls))
+        for model, clip in product(self._models, clips):
+            by_question = defaultdict(list)
+            for question, view, key in self._calls(model, clip):
+                if key not in self._objects and key not in claimed:
+                    claimed.add(key)
+                    call = Call(key, question.question_id, view, question.prompt)
+                    by_question[question.question_id].append(call)
+            weights, asked = self._prepared.weights[model.name], list(by_question.values())
+            video = self._prepared.videos[self._clips[clip][0].video]
+            for start in range(0, len(asked), MAX_QUESTIONS_IN_A_UNIT):
+                batch = asked[start : start + MAX_QUESTIONS_IN_A_UNIT]
+                calls = [call for of_question in batch for call in of_question]
+                units.append(Unit(model, weights, clip, video, self._views, calls))
         return units
 
     def stored(self, unit: Unit, object_key: str) -> None:
@@ -138,36 +121,52 @@ class Ledger:
             return unit
         return replace(unit, calls=calls) if calls else None
 
-    def entries(self) -> list[Entry]:
-        return [
-            Entry(
-                question_id=question.question_id,
-                model=model.name,
-                view=call.view,
-                key=call.key,
-                object=self._objects.get(call.key),
-                failure=None if call.key in self._objects else self._failures[call.key],
-            )
-            for model, question, call in self._calls(
-                self._prepared.plan.scored_models, self._prepared.questions
-            )
-        ]
+    def recheck(self) -> bool:
+        """Open the objects that were taken on trust, and say whether any was damaged."""
+        opened = records.read_batches(self._records, sorted(self._unopened), ["key"])
+        damaged = {name for name, rows in opened if isinstance(rows, IntegrityError)}
+        self._unopened = set()
+        for key in [key for key, name in self._objects.items() if name in damaged]:
+            del self._objects[key]
+            for model in self._askers[key]:
+                self._tally[model]["reused"] -= 1
+        if damaged:
+            self._adopt(self._objects_that_may_help(), {}, "reused")
+        return bool(damaged)
 
-    def _calls(
-        self, models: Iterable[PinnedModel], questions: Sequence[PlannedQuestion]
-    ) -> Iterator[tuple[PinnedModel, PlannedQuestion, Call]]:
-        for model in models:
-            for question in questions:
-                for view, sampling in self._views.items():
-                    key = record_key(model, question.clip, sampling, question.prompt)
-                    yield model, question, Call(key, question.question_id, view, question.prompt)
+    def entries(self) -> list[Entry]:
+        """By model, question and view."""
+        entries = []
+        for model in self._models:
+            keys = {clip: iter(self._keys[model.name, clip]) for clip in self._clips}
+            for question in self._prepared.questions:
+                for view, key in zip(self._views, keys[question.clip], strict=False):
+                    name = self._objects.get(key)
+                    failure = None if name else self._failures[key]
+                    entries.append(
+                        Entry(question.question_id, model.name, view, key, name, failure)
+                    )
+        return entries
+
+    def _calls(self, model: PinnedModel, clip: Clip) -> Iterator[tuple[PlannedQuestion, str, str]]:
+        asked = product(self._clips[clip], self._views)
+        for (question, view), key in zip(asked, self._keys[model.name, clip], strict=True):
+            yield question, view, key
 
     def _stored_objects(self) -> Iterator[str]:
         clips = {digests.short(clip.key) for clip in self._clips}
-        for model in {digests.short(model.key) for model in self._prepared.plan.scored_models}:
+        for model in {digests.short(model.key) for model in self._models}:
             for key in self._records.at(model).list():
                 if key.partition("/")[0] in clips:
                     yield f"{model}/{key}"
+
+    def _objects_that_may_help(self) -> Sequence[str]:
+        lacking = {
+            records.folder_of(model.key, clip.key)
+            for model, clip in product(self._models, self._clips)
+            if not all(map(self._objects.__contains__, self._keys[model.name, clip]))
+        }
+        return sorted(name for name in self._known if name.rpartition("/")[0] in lacking)
 
     def _adopt(
         self,
@@ -178,14 +177,14 @@ class Ledger:
     ) -> None:
         """Of several records with one key, take the one that was sealed before, else the oldest."""
         wanted = {call.key for call in unit.calls} if unit else self._askers
-        best: dict[str, tuple[bool, datetime, str]] = {}
-        for name, rows in records.read_batches(self._records, objects, ["key", "created_at"]):
-            if isinstance(rows, IntegrityError):
+        best: dict[str, tuple[bool, int, str]] = {}
+        for name, found in records.read_keys(self._records, objects):
+            if isinstance(found, IntegrityError):
                 self.damaged.append(name)
                 continue
-            for row in rows:
-                if (key := row["key"]) in wanted:
-                    rank = (sealed.get(key) != name, row["created_at"], name)
+            for key, created_at in found:
+                if key in wanted and key not in self._objects and key not in self._failures:
+                    rank = (sealed.get(key) != name, created_at, name)
                     best[key] = min(best.get(key, rank), rank)
         for key, (_, _, name) in best.items():
             self._settle(key, name, outcome)
@@ -199,8 +198,11 @@ class Ledger:
 
 
 def _sealed_picks(prepared: Prepared, namespace: Namespace) -> dict[str, str]:
+    """This run's, or else those of the last one of its name or schedule."""
     run = namespace.history(prepared.plan.name).run(prepared.plan.digest)
-    with suppress(IntegrityError):  # the oldest records are then taken
+    with suppress(IntegrityError, InputError):  # the oldest records are then taken
         if digest := run.finished_manifest():
-            return {e.key: e.object for e in read_manifest(run, digest) if e.object}
+            return read_picks(run, digest)
+        for last in finished_runs(namespace.history(prepared.series))[:1]:
+            return read_picks(namespace.find_run(last.reference), last.manifest)
     return {}

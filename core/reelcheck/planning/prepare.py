@@ -42,6 +42,7 @@ class Prepared:
     videos: dict[str, FileVersion]  # by their name in the table
     weights: dict[str, list[FileVersion]]  # by model name; empty for a Hub model
     warnings: list[str]
+    series: str
     sides_to_keep_in: History | None
     baseline: PinnedRun | None
 
@@ -119,9 +120,11 @@ def prepare(
     if hashed:
         warnings += grouping.imbalance_warnings(questions, spec.target_check)
     if taken:
-        warnings += taken.require_same_panel(plan)
+        warnings += taken.require_same_panel(plan) + taken.overlap_warnings(questions)
     kept_in = series if hashed else None
-    return Prepared(plan, questions, objects, videos, weights, warnings, kept_in, baseline)
+    return Prepared(
+        plan, questions, objects, videos, weights, warnings, series.name, kept_in, baseline
+    )
 
 
 def commit(prepared: Prepared, history: History) -> Run:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from reelcheck.errors import VideoError
 from reelcheck.planning.files import FileVersion
-from reelcheck.planning.ledger import MAX_QUESTIONS_IN_A_UNIT
 from reelcheck.planning.plan import Clip
+from reelcheck.planning.units import MAX_QUESTIONS_IN_A_UNIT
 from reelcheck.routing.account import Account
 from reelcheck.routing.calls import Call
 from reelcheck.routing.host_pool import HostPool

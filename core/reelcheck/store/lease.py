@@ -23,6 +23,7 @@ from reelcheck.store.documents import find_document
 # Long enough for a busy driver to miss several beats; it is also the wait after a `kill -9`.
 TERM_SECONDS = 30.0
 _BEATS_IN_A_TERM = 6
+_BLIND_SECONDS = 8.0
 
 
 class LeaseLostError(ReelcheckError):
@@ -82,12 +83,14 @@ class Lease:
             raise LeaseLostError("another driver has taken over this run; its records are kept")
 
     def _wait_for_vacancy(self) -> int:
-        seen, seen_at = None, time.monotonic()
+        seen, seen_at, looked_at = None, time.monotonic(), time.monotonic()
         while epoch := max((int(key[:-5]) for key in self._store.list()), default=0):
             heartbeat = find_document(self._store, _key(epoch), Heartbeat)
             if heartbeat is None or heartbeat.released:
                 break
-            if heartbeat != seen:
+            # An outage that held up this look has held up the heartbeat too.
+            was_blind, looked_at = time.monotonic() - looked_at > _BLIND_SECONDS, time.monotonic()
+            if heartbeat != seen or was_blind:
                 if seen is None or seen.holder != heartbeat.holder:
                     self._on_wait(heartbeat.holder)
                 seen, seen_at = heartbeat, time.monotonic()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
@@ -35,7 +36,18 @@ def seal_manifest(run: layout.Run, entries: Sequence[Entry]) -> str:
 
 
 def read_manifest(run: layout.Run, digest: str) -> list[Entry]:
+    return list(map(Entry, *_columns(run, digest, Entry.__slots__)))
+
+
+def read_picks(run: layout.Run, digest: str) -> dict[str, str]:
+    """The object behind each key that has one."""
+    pairs = zip(*_columns(run, digest, ("key", "object")), strict=True)
+    return {key: name for key, name in pairs if name}
+
+
+def _columns(run: layout.Run, digest: str, names: Sequence[str]) -> list[Any]:
     results = run.results(digest)
     content = read_sealed(results, layout.MANIFEST, digest)
-    rows = parquet.from_bytes(content, f"{results.uri}/{layout.MANIFEST}").to_pylist()
-    return [Entry(**row) for row in rows]
+    table = parquet.from_bytes(content, f"{results.uri}/{layout.MANIFEST}", list(names))
+    # By way of numpy, which is many times quicker and keeps equal texts once.
+    return [table[name].to_numpy().tolist() for name in names]

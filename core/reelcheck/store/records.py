@@ -81,8 +81,21 @@ def write_batch(store: Store, folder: str, records: Sequence[Record]) -> str:
 def read_batches(
     store: Store, keys: Iterable[str], columns: Sequence[str]
 ) -> Iterator[tuple[str, list[dict[str, Any]] | IntegrityError]]:
-    def read(key: str) -> list[dict[str, Any]]:
-        content = read_sealed(store, key, PurePosixPath(key).stem)
-        return list(parquet.from_bytes(content, f"{store.uri}/{key}", columns).to_pylist())
+    return read_ahead(keys, lambda key: list(_read(store, key, columns).to_pylist()))
 
-    return read_ahead(keys, read)
+
+def read_keys(
+    store: Store, objects: Iterable[str]
+) -> Iterator[tuple[str, list[tuple[str, int]] | IntegrityError]]:
+    """Each record's key, and when it was made."""
+
+    def read(name: str) -> list[tuple[str, int]]:
+        keys, times = _read(store, name, ["key", "created_at"]).columns
+        return list(zip(keys.to_pylist(), times.cast(pa.int64()).to_pylist(), strict=True))
+
+    return read_ahead(objects, read)
+
+
+def _read(store: Store, key: str, columns: Sequence[str]) -> pa.Table:
+    content = read_sealed(store, key, PurePosixPath(key).stem)
+    return parquet.from_bytes(content, f"{store.uri}/{key}", columns)

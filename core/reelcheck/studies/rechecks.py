@@ -78,6 +78,8 @@ def pilot_size(unsealed: Unsealed, share: float) -> list[PilotSize]:
 
 def panels(unsealed: Unsealed) -> list[Panel]:
     models, views = unsealed.responses.models, unsealed.responses.views
+    if not len(unsealed.responses.videos_of("pilot")):
+        return []
     listed = [
         (models, (BASE_VIEW,)),
         *(((model,), views) for model in models),

@@ -1,0 +1,253 @@
+"""Runs under random faults must end as an undisturbed one does. Run: python -m benchmarks.chaos
+
+The operator, API server, Ray and MinIO are real. The scorer sleeps, and is deterministic.
+"""
+
+import argparse
+import json
+import os
+import random
+import signal
+import tempfile
+import time
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from itertools import islice
+from pathlib import Path
+
+import psutil
+
+import tests.conftest  # noqa: F401  (points every client at loopback)
+from reelcheck import s3
+from reelcheck.job import JobOrder
+from reelcheck.planning.permissions import Permissions
+from reelcheck.report.schema import Report
+from reelcheck.spec import Evaluation
+from reelcheck.store import layout, parquet
+from reelcheck.store.backends import open_store
+from reelcheck.verify import verify_run
+from tests.clips import write_clip
+from tests.servers import control_plane, minio
+from tests.servers.processes import eventually
+from tests.servers.ray_pods import RayPods
+from tests.servers.team import Team, document
+from tests.sleeping import scorer
+
+FAULTS = ("worker", "node", "driver", "operator", "s3", "rival")
+FAULTS_IN_A_ROUND = 3
+OUTAGE_SECONDS = 30
+CLIPS, QUESTIONS, MODELS, VIEWS = 24, 192, ("first", "second"), {"base": 4, "reversed": 2}
+UNITS, CALLS = CLIPS * len(MODELS), QUESTIONS * len(MODELS) * len(VIEWS)
+NODE_SETTINGS = scorer.ENVIRONMENT | {
+    "RAY_health_check_initial_delay_ms": "1000",
+    "RAY_health_check_period_ms": "2000",
+}
+
+
+class World:
+    """What lasts from round to round."""
+
+    def __init__(self, folder: Path, stack: ExitStack) -> None:
+        self.folder, self.log = folder, folder / "scorers.log"
+        self.s3 = stack.enter_context(ExitStack())
+        self.start_s3()
+        self.plane = stack.enter_context(control_plane.started(folder, controllers=False))
+        self.ray = stack.enter_context(closing(RayPods(folder / "ray.log")))
+        for gpus in (0, 1, 1):
+            self.add_node(gpus)
+        rows = [scorer.question(n, f"{n % CLIPS}.mp4") for n in range(QUESTIONS)]
+        for clip in range(CLIPS):
+            write_clip(folder / "dataset" / f"{clip}.mp4", seed=clip)
+        (folder / "dataset" / "questions.json").write_text(json.dumps(rows))
+        minio.upload(folder / "dataset", data := minio.new_bucket())
+        models = [scorer.write_model(folder / "models" / name, self.log, 0.3) for name in MODELS]
+        self.spec = {
+            "dataset": {"questions": f"{data}/questions.json"},
+            "panel": {"models": models, "views": VIEWS},
+            "targetCheck": {"resamples": 200, "finalCheck": {"resamples": 200}},
+            "report": {"thumbnails": 0},
+            "workers": {"max": 2, "gpus": 1},
+        }
+
+    def start_s3(self) -> None:
+        self.minio = self.s3.enter_context(minio.started(self.folder))
+
+    def add_node(self, gpus: int) -> None:
+        own = {"REELCHECK_CACHE": str(self.folder / uuid.uuid4().hex)}
+        self.ray.add(os.environ | NODE_SETTINGS | own, {"num-gpus": gpus}, {"cpu": gpus})
+
+    def processes(self, *marks: str) -> list[psutil.Process]:
+        """Among this program's own descendants."""
+        found = []
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                if any(mark in " ".join(process.cmdline()) for mark in marks):
+                    found.append(process)
+        return found
+
+
+class Round:
+    """One Evaluation in a new namespace and bucket. Each fault says whether it found a victim."""
+
+    def __init__(self, world: World, chance: random.Random, stack: ExitStack) -> None:
+        self.world, self.chance, self.rival_job = world, chance, None
+        self.bucket, self.team = minio.new_bucket(), Team(world.plane, world.folder)
+        self.store = open_store(f"{self.bucket}/store")
+        # Every version is kept, so that a decision that was written over would show.
+        s3.client().put_bucket_versioning(
+            Bucket=self.bucket.removeprefix("s3://"), VersioningConfiguration={"Status": "Enabled"}
+        )
+        self.team.add_secret("ray", auth_token=world.ray.token)
+        cluster = {"address": str(world.ray.http.base_url), "tokenSecret": "ray"}
+        self.team.install(
+            self.store.uri, existingCluster=cluster | {"folders": [str(world.folder)]}
+        )
+        self.operators = stack.enter_context(ExitStack())
+        self.operator_process = self.operators.enter_context(self.team.operator())
+
+    def play(self, faults: list[str]) -> list[str]:
+        """A fault's moment is a number of scored clips: from none, while planning, to all."""
+        self.world.log.unlink(missing_ok=True)
+        self.team.apply(document("trial", self.world.spec))
+        moments = sorted(min(UNITS, max(0, self.chance.randint(-6, UNITS + 8))) for _ in faults)
+        struck = []
+        for fault, moment in zip(faults, moments, strict=True):
+            eventually(lambda at=moment: self.ended() or self.scored() >= at, 600)
+            time.sleep(self.chance.uniform(0, 0.5 if 0 < moment < UNITS else 3))
+            if eventually(lambda f=fault: self.ended() or (getattr(self, f)() and f), 600) == fault:
+                struck.append(f"{fault}@{moment}")
+        eventually(self.ended, 900)
+        assert self.team.status()["phase"] == "Complete", self.team.status()
+        if self.rival_job:
+            ending = eventually(lambda: (job := self.rival_job())["end_time"] and job, 600)
+            assert ending["status"] == "SUCCEEDED", ending["message"]
+        return struck
+
+    def scored(self) -> int:
+        return len(scorer.events(self.world.log, "score"))
+
+    def ended(self) -> bool:
+        return self.team.status().get("phase") in ("Complete", "Failed")
+
+    def worker(self) -> bool:
+        return self._kill(self.world.processes("ray::ScoringW", "ray::decode", "ray::finish_run"))
+
+    def node(self) -> bool:
+        raylets = [p for p in self.world.processes(",GPU,1") if p.name() == "raylet"]
+        if killed := self._kill(raylets, whole_tree=True):
+            self.world.add_node(gpus=1)
+        return killed
+
+    def driver(self) -> bool:
+        drivers = [p for p in self.world.processes("-m reelcheck_ray.job") if is_python(p)]
+        return self._kill([p for p in drivers if order_of(p) != "rival"])
+
+    def operator(self) -> bool:
+        self.operator_process.kill()
+        self.operators.close()
+        self.operator_process = self.operators.enter_context(self.team.operator())
+        return True
+
+    def s3(self) -> bool:
+        self.world.minio.kill()
+        self.world.s3.close()
+        time.sleep(OUTAGE_SECONDS)
+        self.world.start_s3()
+        return True
+
+    def rival(self) -> bool:
+        given = document("trial", self.world.spec)
+        given["metadata"]["namespace"] = self.team.namespace
+        order = JobOrder(
+            job="rival",
+            evaluation=Evaluation.model_validate(given),
+            store=self.store.uri,
+            permissions=Permissions(store=self.store.uri, folders=[str(self.world.folder)]),
+        )
+        http = self.world.ray.http
+        job = http.post("/api/jobs/", json={"entrypoint": order.entrypoint()}).json()["job_id"]
+        self.rival_job = lambda: http.get(f"/api/jobs/{job}").json()
+        return True
+
+    def _kill(self, candidates: list[psutil.Process], whole_tree: bool = False) -> bool:
+        with suppress(psutil.Error, IndexError):
+            victim = self.chance.choice(candidates)
+            for process in [victim, *(victim.children(recursive=True) if whole_tree else ())]:
+                with suppress(psutil.NoSuchProcess):
+                    process.send_signal(signal.SIGKILL)
+            return True
+        return False
+
+    def outcome(self) -> tuple[object, ...]:
+        """All that must equal the undisturbed run's."""
+        namespace = layout.Namespace(self.store, self.team.namespace)
+        objects = [
+            parquet.from_bytes(namespace.records.get(k), k) for k in namespace.records.list()
+        ]
+        records = [(r["key"], r["probabilities"]) for table in objects for r in table.to_pylist()]
+        assert len(dict(records)) == CALLS, "a record was lost"
+        assert len(records) == CALLS, "a record was doubled"
+        pages = s3.client().get_paginator("list_object_versions")
+        decisions = {
+            (version["Key"], version["ETag"])
+            for page in pages.paginate(Bucket=self.bucket.removeprefix("s3://"))
+            for version in page["Versions"]
+            if version["Key"].endswith(layout.DECISION)
+        }
+        assert len(decisions) == 1, f"there are several decisions: {decisions}"
+        run = namespace.find_run("trial")
+        report: Report = verify_run(namespace, run)
+        predictions = run.results(run.require_finished()).get(layout.PREDICTIONS)
+        return sorted(records), report.reliability, report.failures, predictions
+
+
+def is_python(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.name().startswith("python")
+    return False
+
+
+def order_of(driver: psutil.Process) -> str:
+    with suppress(psutil.Error, IndexError):
+        return JobOrder.from_argument(driver.cmdline()[-1]).job
+    return ""
+
+
+def deal(chance: random.Random) -> Iterator[str]:
+    """From one shuffled deck after another, so that two rounds already meet every fault."""
+    while True:
+        yield from chance.sample(FAULTS, len(FAULTS))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    deck, tally, expected = deal(random.Random(options.seed)), Counter(), None
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as lasting:
+        world = World(Path(folder), lasting)
+        for number in range(options.rounds + 1):
+            faults, started = list(islice(deck, FAULTS_IN_A_ROUND if number else 0)), time.time()
+            with ExitStack() as stack:
+                played = Round(world, random.Random(f"{options.seed}/{number}"), stack)
+                struck = played.play(faults)
+            again = played.scored() - UNITS
+            print(
+                f"round {number}: {', '.join(struck) or 'undisturbed'}; "
+                f"{again} clips scored again; {time.time() - started:.0f} s",
+                flush=True,
+            )
+            outcome = played.outcome()
+            assert outcome == (expected := expected or outcome), "the results differ"
+            tally.update(fault.partition("@")[0] for fault in struck)
+            tally["clips scored again"] += again
+    print(
+        f"All {options.rounds} rounds gave the undisturbed results: {dict(sorted(tally.items()))}"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""The paper's architectures: at full size on a GPU, and tiny without one.
+
+On a host with only torch, torchvision, transformers and pytest:
+PYTHONPATH=core pytest --noconftest tests/models/test_full_size.py
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from benchmarks import architectures, gpu
+from reelcheck.models.self_check import find_fault
+from tests.tiny_models import Size
+
+ON_GPU = torch.cuda.is_available()
+
+
+@pytest.mark.parametrize("name", architectures.FULL)
+def test_both_attentions_stay_near_the_plain_path_in_bfloat16(name):
+    size, device = (architectures.FULL[name], "cuda") if ON_GPU else (Size(), "cpu")
+    family = architectures.build_family(name, size, device, torch.bfloat16)
+    with torch.inference_mode():
+        assert [find_fault(family, way) for way in ("masked", "split")] == [None, None]
+    clip, _ = gpu.clip_for(family, 12_000 if ON_GPU else 1)
+    assert all(row.difference < 0.1 for row in gpu.measure(family, clip, repeats=1).values())
+
+
+@pytest.mark.parametrize(
+    ("name", "billions"), [("qwen3_vl", 8.77), ("internvl", 15.1), ("llava_onevision2", 8.5)]
+)
+def test_the_full_sizes_can_be_built_and_given_long_prompts(name, billions):
+    family = architectures.build_family(name, architectures.FULL[name], "meta", torch.bfloat16)
+    weights = sum(weight.numel() for weight in family.model.parameters())
+    assert weights / 1e9 == pytest.approx(billions, rel=0.01)
+    assert gpu.clip_for(family, 12_000)[1] == pytest.approx(12_000, rel=0.04)
+
+
+def test_the_benchmark_needs_none_of_the_other_libraries():
+    absent = [
+        "pydantic",
+        "pyarrow",
+        "boto3",
+        "av",
+        "ray",
+        "sklearn",
+        "matplotlib",
+        "accelerate",
+        "peft",
+        "hypothesis",
+    ]
+    script = f"import sys; sys.modules.update(dict.fromkeys({absent})); import benchmarks.gpu"
+    command = [sys.executable, "-c", f"{script}; print('imported')"]
+    assert subprocess.check_output(command, cwd=Path(__file__).parents[2]) == b"imported\n"
