@@ -1,138 +1,160 @@
-"""Time the shared-prefix path beside the plain one: same weights, precision, frames and run."""
+"""The shared prefix beside the plain path and lmms-eval. Run: python -m benchmarks.scoring"""
 
 import argparse
 import itertools
+import json
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Sequence
-from typing import get_args
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from reelcheck.models.scorer import load_scorer
-from reelcheck.models.types import OptionScores, Precision, Prompt, Scorer, ScorerConfig
-from reelcheck.video.types import DecodedClip, Sampling, ViewFrames
-from reelcheck.video.views import frame_positions
+from benchmarks.stages import describe, timed_stages
+from benchmarks.videos import COLOURS, RATE, encode_stretch, repeat_stretch
+from reelcheck.collect import decode_unit, load_pinned, score_unit
+from reelcheck.models.types import Scorer
+from reelcheck.planning.ledger import Ledger
+from reelcheck.planning.prepare import prepare
+from reelcheck.planning.units import Unit
+from reelcheck.spec_file import load_evaluation
+from reelcheck.store import records
+from reelcheck.store.backends import open_store
+from reelcheck.store.layout import Namespace
+from reelcheck.video.types import Sampling
 
-VIEWS = {
-    "base": Sampling("even", 16),
-    "shifted": Sampling("centred", 8),
-    "dense": Sampling("even", 24),
-    "reversed": Sampling("reversed", 8),
-}
-# Questions a clip, and the least speed-up expected there.
-TARGETS = {1: None, 4: 3.6, 29: 18.0}
-# Long enough that views share frames only where their spacing makes them, as in real videos.
-CLIP_FRAMES, RATE = 2773, 30
-COLOURS = {"red": (220, 30, 30), "green": (30, 160, 60), "blue": (30, 60, 220)}
-
-Scores = dict[str, list[OptionScores]]
+# Questions a clip, and the least speed-up over either peer.
+TARGETS = {1: 1.0, 4: 3.8, 29: 24.0}
+DEADLINE_SECONDS = 600
 
 
-def draw_frame(index: int) -> NDArray[np.uint8]:
-    frame = np.full((360, 640, 3), 235, np.uint8)
-    for lane, colour in enumerate(COLOURS.values()):
-        left = 540 * index * (lane + 1) // (3 * CLIP_FRAMES)
-        frame[10 + 120 * lane : 110 + 120 * lane, left : left + 100] = colour
-    return frame
-
-
-def draw_clip() -> DecodedClip:
-    indices = {name: frame_positions(sampling, CLIP_FRAMES) for name, sampling in VIEWS.items()}
-    return DecodedClip(
-        images={index: draw_frame(index) for index in set().union(*indices.values())},
-        views={name: ViewFrames(at, tuple(i / RATE for i in at)) for name, at in indices.items()},
-        start=0.0,
-        duration=CLIP_FRAMES / RATE,
-    )
-
-
-def write_questions() -> list[Prompt]:
+def write_questions() -> list[dict[str, object]]:
     kinds = {
         "Where is the {} square {}?": ("left", "right", "in the middle", "not shown"),
         "Which way does the {} square move {}?": ("left", "right", "up", "down"),
         "How many {} squares are there {}?": ("one", "two", "three", "none"),
         "Is the {} square ahead {}?": ("yes", "no", "it is level", "it is hidden"),
     }
-    moments = ("at the start", "halfway through", "at the end")
+    asked = itertools.product(("at the start", "halfway through", "at the end"), COLOURS, kinds)
     return [
-        Prompt(wording.format(colour, moment), options)
-        for moment, colour, (wording, options) in itertools.product(moments, COLOURS, kinds.items())
+        {
+            "question_id": f"{n:02d}",
+            "video": "clip.mp4",
+            "question": kind.format(colour, moment),
+            "options": kinds[kind],
+        }
+        for n, (moment, colour, kind) in zip(range(max(TARGETS)), asked, strict=False)
     ]
 
 
-def timed(scorer: Scorer, clip: DecodedClip, prompts: Sequence[Prompt]) -> tuple[Scores, float]:
-    start = time.perf_counter()
-    scores = scorer.score(clip, dict.fromkeys(clip.views, prompts))
-    return scores, time.perf_counter() - start
+def plan_unit(folder: Path, namespace: Namespace, model: dict[str, str]) -> Unit:
+    """All the questions on one 92-second clip, under the default views."""
+    (folder / "clip.mp4").write_bytes(repeat_stretch(encode_stretch(640, 360, 60), 46, "clip"))
+    (folder / "questions.json").write_text(json.dumps(write_questions()))
+    spec = {"dataset": {"questions": "questions.json"}, "panel": {"models": [model]}}
+    document = {"apiVersion": "reelcheck.dev/v1alpha1", "kind": "Evaluation", "spec": spec}
+    (folder / "spec.yaml").write_text(json.dumps(document | {"metadata": {"name": "speed"}}))
+    prepared = prepare(load_evaluation(folder / "spec.yaml"), namespace, on_gpu=False)
+    return Ledger(prepared, namespace).units()[0]
 
 
-def load_warm(config: ScorerConfig, clip: DecodedClip, prompt: Prompt) -> Scorer:
-    scorer = load_scorer(config)
-    if scorer.route != config.route:
-        raise SystemExit(" ".join(scorer.warnings))
-    # The first call also pages the weights in and picks kernels.
-    two_frames = ViewFrames(clip.views["base"].indices[:2], clip.views["base"].timestamps[:2])
-    sample = DecodedClip(clip.images, {"base": two_frames}, clip.start, clip.duration)
-    scorer.score(sample, {"base": [prompt]})
+def part_of(unit: Unit, numbers: Sequence[int]) -> Unit:
+    return replace(unit, calls=[call for call in unit.calls if int(call.question_id) in numbers])
+
+
+def load_warm(unit: Unit, route: str) -> Scorer:
+    model = unit.model.model_copy(update={"route": route})
+    scorer, _ = load_pinned(model, unit.weights, torch.get_num_threads(), on_gpu=True)
+    if scorer.route != route:
+        sys.exit(" ".join(scorer.warnings))
+    # The first call also pages the weights in, picks kernels and starts the decoder.
+    short = replace(part_of(unit, [0]), views=dict.fromkeys(unit.views, Sampling("even", 1)))
+    score_unit(scorer, short, decode_unit(short, DEADLINE_SECONDS), "")
     return scorer
 
 
-def parse_arguments() -> argparse.Namespace:
+def run(scorer: Scorer, unit: Unit, namespace: Namespace) -> tuple[dict[str, object], list[float]]:
+    """The probabilities by key, and the seconds to decode, to score and to store."""
+    marks = [time.perf_counter()]
+    clip = decode_unit(unit, DEADLINE_SECONDS)
+    marks.append(time.perf_counter())
+    scored = score_unit(scorer, unit, clip, "")
+    marks.append(time.perf_counter())
+    records.write_batch(namespace.records, unit.folder, scored)
+    return {r.key: r.probabilities for r in scored}, list(np.diff([*marks, time.perf_counter()]))
+
+
+def lmms_eval_seconds(python: str, unit: Unit, folder: Path) -> float:
+    clip = decode_unit(unit, DEADLINE_SECONDS)
+    np.savez(folder / "frames.npz", **{str(index): image for index, image in clip.images.items()})
+    job = {
+        "model": unit.model.source,
+        "precision": unit.model.precision,
+        "device": "cuda" if torch.cuda.is_available() else "cpu",
+        "frames": str(folder / "frames.npz"),
+        "rate": RATE,
+        "views": {name: view.indices for name, view in clip.views.items()},
+        "texts": list({call.prompt.text for call in unit.calls}),
+    }
+    command = [python, "-P", Path(__file__).with_name("peer.py"), json.dumps(job)]
+    result = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
+    print(f"lmms-eval replied {result['replies']}")
+    return result["seconds"]
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM2-256M-Video-Instruct")
-    parser.add_argument("--precision", default="float32", choices=get_args(Precision))
-    parser.add_argument("--frame-size", type=int, default=256)
+    parser.add_argument("--precision", default="float32", choices=("float32", "bfloat16"))
+    parser.add_argument("--lmms-eval", metavar="PYTHON", help="the interpreter that has it")
     parser.add_argument(
-        "--plain-questions",
+        "--peer-questions",
         type=int,
-        default=2,
+        default=1,
         choices=range(1, max(TARGETS) + 1),
         metavar="N",
-        help="time the plain path on this many questions, and multiply (default: 2)",
+        help="time the peers on this many questions, and multiply (default: 1)",
     )
-    return parser.parse_args()
+    options, missed = parser.parse_args(), False
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, namespace = Path(scratch), Namespace(open_store(scratch), "default")
+        model = {"name": "model", "model": options.model, "precision": options.precision}
+        unit = plan_unit(folder, namespace, model)
+        # From the end, so that the comparison includes the last pack.
+        sample = part_of(unit, range(max(TARGETS))[-options.peer_questions :])
+        peers = {}  # seconds for a clip, and for each question
+        if options.lmms_eval:
+            seconds = lmms_eval_seconds(options.lmms_eval, sample, folder)
+            peers["lmms-eval"] = 0, seconds / options.peer_questions
+        reference, (decoding, scoring, storing) = run(load_warm(unit, "plain"), sample, namespace)
+        peers["plain"] = decoding + storing, scoring / options.peer_questions
 
-
-def main() -> int:
-    arguments = parse_arguments()
-    clip, questions = draw_clip(), write_questions()[: max(TARGETS)]
-    settings = {"precision": arguments.precision, "frame_size": arguments.frame_size}
-    fast, plain = (
-        load_warm(ScorerConfig(arguments.model, route=route, **settings), clip, questions[0])
-        for route in ("shared-prefix", "plain")
-    )
-    cuda = torch.cuda.is_available()
-    device = torch.cuda.get_device_name() if cuda else f"{torch.get_num_threads()} CPU threads"
-    print(f"{arguments.model}, {arguments.precision}, {arguments.frame_size} px, {device}")
-    shown = sum(view.frames for view in VIEWS.values())
-    print(f"{shown} frames in {len(VIEWS)} views, {len(clip.images)} of them distinct")
-
-    # Spread out, so that questions from the first and the last pack are both compared.
-    sampled = np.linspace(0, len(questions) - 1, arguments.plain_questions, dtype=int).tolist()
-    reference, seconds = timed(plain, clip, [questions[number] for number in sampled])
-    plain_seconds = seconds / len(sampled)
-    print(f"plain path: {plain_seconds:.1f} s a question, timed on {len(sampled)} and multiplied\n")
-
-    print("questions   plain s   shared s   speed-up   target")
-    differences, missed = [], False
-    for count, target in TARGETS.items():
-        scores, seconds = timed(fast, clip, questions[:count])
-        gain = count * plain_seconds / seconds
-        verdict = f"{target}x, {'met' if gain >= target else 'MISSED'}" if target else "-"
-        missed |= gain < (target or 0)
-        row = f"{count:9} {count * plain_seconds:9.1f} {seconds:10.1f} {gain:9.1f}x   {verdict}"
-        print(row, flush=True)
-        differences += [
-            np.abs(np.subtract(scores[view][number].probabilities, expected.probabilities)).max()
-            for view in VIEWS
-            for number, expected in zip(sampled, reference[view], strict=True)
-            if number < count
-        ]
-    print(f"\nlargest difference in a probability: {max(differences):.1e}")
-    return int(missed)
+        fast = load_warm(unit, "shared-prefix")
+        print(" | ".join(["questions", "shared prefix", *peers, "target", "stages"]))
+        for count, target in TARGETS.items():
+            with timed_stages(fast.family) as stages:
+                scores, parts = run(fast, part_of(unit, range(count)), namespace)
+            stages.update(decoding=parts[0], storing=parts[2])
+            others = [once + count * each for once, each in peers.values()]
+            gains = [f"{seconds:.0f} s, {seconds / sum(parts):.2f}x" for seconds in others]
+            print(
+                count,
+                f"{sum(parts):.0f} s",
+                *gains,
+                target,
+                describe(stages),
+                sep=" | ",
+                flush=True,
+            )
+            missed |= min(others) / sum(parts) < target
+    difference = max(np.abs(np.subtract(scores[key], p)).max() for key, p in reference.items())
+    print(f"Largest difference from the plain path in a probability: {difference:.1e}")
+    sys.exit("A target was missed." if missed else 0)
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    main()

@@ -25,6 +25,13 @@ from reelcheck.store.manifest import seal_manifest
 from reelcheck.store.spend import Journal
 from reelcheck.video.decode import decode_clip
 from tests.clips import write_clip
+from tests.sleeping import scorer as sleeping
+
+
+def sleeping_project(folder, videos, seconds=0):
+    """For tests of the scheduling, whose scorers then start without importing torch."""
+    model = sleeping.write_model(folder / "b", folder / "log", seconds)["model"]
+    return Project.create(folder, {"b": model}, videos, questions=videos)
 
 
 def question(number, video, **fields):
@@ -119,7 +126,7 @@ class Project:
         return parquet.from_bytes(self.results().get(key), key).to_pylist()
 
     def scorer(self, model):
-        return _scorer(model)
+        return sleeping.find(model, clip_seconds=0) or _scorer(model)
 
     def run_here(self):
         """The driver's steps without Ray, whose workers take seconds to start."""

@@ -2,6 +2,8 @@
 
 import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -48,7 +50,7 @@ def run(
 
     evaluation = load_evaluation(spec)
     root, destination = open_store(store), open_store(output) if output else None
-    with connect(address), display.progress_bar() as watcher:
+    with _resumable(), connect(address), display.progress_bar() as watcher:
         from reelcheck.finished import copy_results
         from reelcheck_ray.driver import run_evaluation
 
@@ -56,6 +58,18 @@ def run(
     if destination:
         copy_results(finished.run, finished.manifest, destination)
     display.show_report(finished.report, destination or finished.run.results(finished.manifest))
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(
+            "interrupted: what was stored is kept; run the same command again to resume",
+            file=sys.stderr,
+        )
+        raise
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The real driver on a real two-node Ray cluster, with tiny models."""
+"""The real driver on a real two-node Ray cluster, with tiny models or a sleeping one."""
 
 import os
 import shutil
@@ -20,10 +20,11 @@ from reelcheck.store import layout, parquet
 from reelcheck.verify import verify_run
 from reelcheck_ray.driver import run_evaluation
 from tests.clips import write_clip, write_endless_clip
-from tests.evaluations import Project
+from tests.evaluations import Project, sleeping_project
 from tests.servers.minio import upload
 from tests.servers.processes import eventually
 from tests.servers.ray_cluster import live_scorers
+from tests.sleeping.scorer import events, write_model
 
 pytestmark = pytest.mark.usefixtures("ray_cluster")
 
@@ -59,8 +60,8 @@ def assert_each_call_stored_once(project, calls):
 
 
 @pytest.fixture
-def project(tmp_path, tiny_models):
-    return Project.create(tmp_path, {"b": tiny_models["b"]}, videos=6, questions=6)
+def project(tmp_path):
+    return sleeping_project(tmp_path, videos=6, seconds=0.5)
 
 
 def test_13_questions_give_the_same_records_and_verdict_on_1_4_and_20_workers(
@@ -111,7 +112,8 @@ def test_a_killed_worker_is_replaced_and_finished_work_is_kept(project):
     assert_each_call_stored_once(project, 12)
 
 
-def test_clips_that_always_crash_the_scorer_fail_only_their_questions(project):
+def test_clips_that_always_crash_the_scorer_fail_only_their_questions(tmp_path):
+    project = sleeping_project(tmp_path, videos=6, seconds=60)
     everything, project.rows = project.rows, project.rows[:3]
     project.run_here()
     project.rows, project.panel["maxFailedFraction"] = everything, 0.5
@@ -150,8 +152,8 @@ def test_a_run_outlives_the_node_that_scored_it(project, ray_cluster):
     assert_each_call_stored_once(project, 12)
 
 
-def test_a_stalled_worker_holds_back_only_the_unit_that_it_has(tmp_path, tiny_models):
-    project = Project.create(tmp_path, {"b": tiny_models["b"]}, videos=10, questions=10)
+def test_a_stalled_worker_holds_back_only_the_unit_that_it_has(tmp_path):
+    project = sleeping_project(tmp_path, videos=10, seconds=1.5)
     project.spec["workers"]["max"] = 2
     stalled = []
 
@@ -273,3 +275,27 @@ def test_a_job_that_is_asked_to_stop_stores_what_it_began(tmp_path, tiny_models)
     progress = read_progress(history, "command-line")
     assert (progress.phase, progress.latency["b"].median > 0) == ("Paused", True)
     assert_each_call_stored_once(project, progress.calls.made)
+
+
+def test_a_sealed_record_that_was_truncated_is_computed_again_in_the_same_run(project):
+    expected = project.run_here().reliability
+    os.truncate(project.record_files()[0], 100)
+    report = run(project)
+    assert (dict(report.calls), report.reliability) == (
+        {"made": 2, "reused": 10, "failed": 0},
+        expected,
+    )
+    assert "Damaged record objects were passed over: 1." in report.warnings
+
+
+def test_each_scorer_loads_each_model_once_and_has_gone_before_the_statistics(project, tmp_path):
+    project.panel["models"].append(write_model(tmp_path / "c", tmp_path / "log", 0.5))
+    project.spec["workers"] = {"max": 2, "gpus": 1}
+
+    def watcher(progress):
+        if progress.phase == "Checking":
+            eventually(lambda: ray.available_resources().get("GPU") == 2)
+
+    assert run(project, watcher).calls.made == 24
+    loads = [(event["pid"], event["model"]) for event in events(tmp_path / "log", "load")]
+    assert 2 <= len(loads) == len(set(loads)) <= 4

@@ -12,7 +12,8 @@ import pytest
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools" / "bin"
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
-_SLOT = (os.getppid() + _WORKER) % 24
+_RUN = int(os.environ.get("PYTEST_XDIST_TESTRUNUID", "0"), 16) or os.getppid()
+_SLOT = (_RUN + _WORKER) % 24
 # Below the ports that the system hands out, which could be taken before a server binds them.
 _FIRST_PORT = 20_000 + _SLOT * 500
 _PORTS = iter(range(_FIRST_PORT, _FIRST_PORT + 500))

@@ -12,6 +12,7 @@ import pytest
 
 from reelcheck_ray.connection import loopback_environment
 from tests.servers.processes import free_port
+from tests.sleeping import scorer
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="rc", dir="/tmp"))
 SETTINGS = loopback_environment(SCRATCH) | {
@@ -35,7 +36,7 @@ class RayCluster:
     def add_node(self, **options):
         from huggingface_hub.constants import HF_HOME
 
-        with patch.dict(os.environ, HOME=SETTINGS["HOME"], HF_HOME=HF_HOME):
+        with patch.dict(os.environ, scorer.ENVIRONMENT, HOME=SETTINGS["HOME"], HF_HOME=HF_HOME):
             return self.cluster.add_node(
                 node_ip_address="127.0.0.1",
                 num_cpus=2,

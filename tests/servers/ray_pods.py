@@ -15,14 +15,14 @@ import httpx
 from reelcheck_ray.connection import loopback_environment
 from tests.servers.processes import free_port
 
-# The other half of the tests may be starving this cluster as it starts.
-PATIENCE = {"RAY_worker_niceness": "0", "RAY_raylet_start_wait_time_s": "240"}
+# Ray gives a node 30 s to start, which a starved machine can miss.
+TRIES = 3
 
 
 class RayPods:
     def __init__(self, log):
         self._scratch = Path(tempfile.mkdtemp(prefix="rc", dir="/tmp"))
-        self._settings = loopback_environment(self._scratch) | PATIENCE
+        self._settings = loopback_environment(self._scratch) | {"RAY_worker_niceness": "0"}
         self._port = free_port()
         with log.open("ab") as errors:
             self._keeper = subprocess.Popen(
@@ -48,8 +48,7 @@ class RayPods:
             "num_gpus": int(start_parameters.get("num-gpus", 0)),
             "resources": json.loads(resources),
             "dashboard_port": self._port,
-            "dashboard_agent_listen_port": free_port(),
-            "metrics_export_port": free_port(),
+            "ports": [[free_port(), free_port()] for _ in range(TRIES)],
         }
         print(
             json.dumps([environment | self._settings, options]), file=self._keeper.stdin, flush=True
@@ -69,6 +68,24 @@ class RayPods:
         shutil.rmtree(self._scratch, ignore_errors=True)
 
 
+def add_node(cluster, ports, **options):
+    (agent_port, metrics_port), *spare = ports
+    try:
+        cluster.add_node(
+            node_ip_address="127.0.0.1",
+            object_store_memory=200_000_000,
+            include_dashboard=cluster.head_node is None,
+            dashboard_host="127.0.0.1",
+            dashboard_agent_listen_port=agent_port,
+            metrics_export_port=metrics_port,
+            **options,
+        )
+    except Exception as error:
+        if not (spare and cluster.head_node and "timed out during startup" in str(error)):
+            raise
+        add_node(cluster, spare, **options)
+
+
 def keep():
     from ray.cluster_utils import Cluster
 
@@ -77,13 +94,7 @@ def keep():
         for line in sys.stdin:
             environment, options = json.loads(line)
             with patch.dict(os.environ, environment, clear=True):
-                cluster.add_node(
-                    node_ip_address="127.0.0.1",
-                    object_store_memory=200_000_000,
-                    include_dashboard=cluster.head_node is None,
-                    dashboard_host="127.0.0.1",
-                    **options,
-                )
+                add_node(cluster, **options)
             print("added", flush=True)
     finally:
         cluster.shutdown()

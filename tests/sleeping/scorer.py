@@ -51,8 +51,11 @@ def events(log, kind):
     return [event for event in map(json.loads, lines) if event["kind"] == kind]
 
 
-def load(model, weights, threads, on_gpu):
-    return Sleeper(**json.loads(Path(model.source, "config.json").read_text())["sleeper"]), "none"
+def find(model, **changes):
+    """The scorer, if this model is one that `write_model` made."""
+    config = Path(model.source, "config.json")
+    settings = json.loads(config.read_text()).get("sleeper") if config.is_file() else None
+    return settings and Sleeper(**settings | changes)
 
 
 class Sleeper:

@@ -65,3 +65,9 @@ def test_an_outage_does_not_count_towards_the_term(store, monkeypatch):
     monkeypatch.setattr(leases, "time", SimpleNamespace(monotonic=lambda: clock[0], sleep=float))
     with Lease(store):
         assert looks[-1] - looks[1] > leases.TERM_SECONDS
+
+
+def test_a_truncated_lease_lapses(store):
+    store.create("00000001.json", b'{"holder": "go')
+    with Lease(store, term_seconds=0.3) as lease:
+        assert lease.epoch == 2

@@ -8,6 +8,7 @@ from pydantic import Field
 from reelcheck import digests
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.datasets.types import Question, Side
+from reelcheck.errors import IntegrityError
 from reelcheck.models.types import Prompt
 from reelcheck.planning.plan import Clip, PlannedQuestion
 from reelcheck.schema import Document
@@ -98,7 +99,13 @@ def _groups(questions: Sequence[Question], checksums: Mapping[str, str]) -> list
 
 
 def _earlier_sides(history: History, settings: TargetCheck) -> dict[str, Side]:
-    return dict((find_document(history.sides, _key(settings), _Sides) or _Sides()).sides)
+    try:
+        return dict((find_document(history.sides, _key(settings), _Sides) or _Sides()).sides)
+    except IntegrityError as error:
+        raise IntegrityError(
+            f"{error}. To split the videos anew, which may move some to the other half, "
+            f"delete {history.sides.uri}/{_key(settings)}"
+        ) from error
 
 
 def _key(settings: TargetCheck) -> str:

@@ -15,7 +15,7 @@ from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
-from reelcheck.errors import ReelcheckError, StoreError
+from reelcheck.errors import IntegrityError, ReelcheckError, StoreError
 from reelcheck.schema import Document
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import find_document
@@ -85,7 +85,10 @@ class Lease:
     def _wait_for_vacancy(self) -> int:
         seen, seen_at, looked_at = None, time.monotonic(), time.monotonic()
         while epoch := max((int(key[:-5]) for key in self._store.list()), default=0):
-            heartbeat = find_document(self._store, _key(epoch), Heartbeat)
+            try:
+                heartbeat = find_document(self._store, _key(epoch), Heartbeat)
+            except IntegrityError:  # a live holder soon writes it again
+                heartbeat = Heartbeat(holder="unknown")
             if heartbeat is None or heartbeat.released:
                 break
             # An outage that held up this look has held up the heartbeat too.

@@ -1,9 +1,12 @@
-"""With this folder on PYTHONPATH, Ray's workers load the sleeping scorer in place of any model."""
+"""With this folder on PYTHONPATH, Ray's workers can load the sleeping scorer as a model."""
 
 import sys
 
 if any(argument.endswith("default_worker.py") for argument in sys.orig_argv):
     from reelcheck import collect
-    from tests.sleeping.scorer import load
+    from tests.sleeping.scorer import find
+
+    def load(model, *rest, real=collect.load_pinned):
+        return (sleeper, "none") if (sleeper := find(model)) else real(model, *rest)
 
     collect.load_pinned = load
