@@ -70,7 +70,8 @@ def stamp_files(files: Iterable[str]) -> dict[str, str | InputError]:
 
 def stamp_videos(videos: Iterable[str]) -> dict[str, str | InputError]:
     """As `stamp_files`, but a folder of frames will do. An absent one ends in ": not found"."""
-    folders, listed = defaultdict(set), {}
+    listed: dict[str, str] = {}
+    folders = defaultdict(set)
     for video in (videos := list(videos)):
         if s3.is_s3(video):
             folders[locations.parent(video)].add(video)
