@@ -37,7 +37,6 @@ from tests.sleeping import scorer
 
 FAULTS = ("worker", "node", "driver", "operator", "s3", "rival")
 FAULTS_IN_A_ROUND = 3
-OUTAGE_SECONDS = 30
 CLIPS, QUESTIONS, MODELS, VIEWS = 24, 192, ("first", "second"), {"base": 4, "reversed": 2}
 UNITS, CALLS = CLIPS * len(MODELS), QUESTIONS * len(MODELS) * len(VIEWS)
 NODE_SETTINGS = scorer.ENVIRONMENT | {
@@ -49,7 +48,8 @@ NODE_SETTINGS = scorer.ENVIRONMENT | {
 class World:
     """What lasts from round to round."""
 
-    def __init__(self, folder: Path, stack: ExitStack) -> None:
+    def __init__(self, folder: Path, outage_seconds: float, stack: ExitStack) -> None:
+        self.outage_seconds = outage_seconds
         self.folder, self.log = folder, folder / "scorers.log"
         self.s3 = stack.enter_context(ExitStack())
         self.start_s3()
@@ -153,7 +153,7 @@ class Round:
     def s3(self) -> bool:
         self.world.minio.kill()
         self.world.s3.close()
-        time.sleep(OUTAGE_SECONDS)
+        time.sleep(self.world.outage_seconds)
         self.world.start_s3()
         return True
 
@@ -225,10 +225,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--outage", type=float, default=30, help="seconds without S3")
     options = parser.parse_args()
     deck, tally, expected = deal(random.Random(options.seed)), Counter(), None
     with tempfile.TemporaryDirectory() as folder, ExitStack() as lasting:
-        world = World(Path(folder), lasting)
+        world = World(Path(folder), options.outage, lasting)
         for number in range(options.rounds + 1):
             faults, started = list(islice(deck, FAULTS_IN_A_ROUND if number else 0)), time.time()
             with ExitStack() as stack:

@@ -17,7 +17,7 @@ import numpy as np
 
 import tests.conftest  # noqa: F401  (points every client at loopback)
 from benchmarks.videos import encode_stretch, repeat_stretch
-from reelcheck.job import HELPER_RESOURCE
+from reelcheck.job import HELPER_RESOURCE, KEEP_IDLE_WORKERS
 from reelcheck.spec_file import load_evaluation
 from reelcheck.store.backends import open_store
 from reelcheck_ray.connection import loopback_environment
@@ -86,7 +86,7 @@ def main() -> None:
     parser.add_argument("--decoders", type=int, default=os.cpu_count())
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch, minio.started(folder := Path(scratch)):
-        os.environ.update(loopback_environment(folder) | scorer.ENVIRONMENT)
+        os.environ.update(loopback_environment(folder) | KEEP_IDLE_WORKERS | scorer.ENVIRONMENT)
         os.environ["REELCHECK_CACHE_GB"] = "20"
         import ray
         from ray.cluster_utils import Cluster

@@ -1,4 +1,5 @@
 import atexit
+import gc
 import os
 import shutil
 import sys
@@ -48,6 +49,10 @@ pytest_plugins = [
     "tests.servers.minio",
     "tests.servers.ray_cluster",
 ]
+
+
+def pytest_configure():
+    gc.set_threshold(100_000)  # each full collection walks all of torch and transformers
 
 
 @pytest.hookimpl(tryfirst=True)

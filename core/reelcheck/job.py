@@ -10,6 +10,9 @@ from reelcheck.spec import Evaluation
 HELPER_RESOURCE = "reelcheck-helper"
 # A variable. Where it is 1, a scorer that was given a GPU fails rather than use the CPU.
 REQUIRE_CUDA = "REELCHECK_REQUIRE_CUDA"
+# Ray ends a worker after one idle second where no CPU is free or offered. Each clip would then
+# wait for a new decoder to start.
+KEEP_IDLE_WORKERS = {"RAY_idle_worker_killing_time_threshold_ms": "60000"}
 
 
 class JobOrder(Document):

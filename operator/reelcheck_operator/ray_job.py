@@ -8,7 +8,7 @@ from typing import Any
 from kubernetes.utils import parse_quantity
 
 from reelcheck.cache import BOUND_VARIABLE
-from reelcheck.job import HELPER_RESOURCE, REQUIRE_CUDA, JobOrder
+from reelcheck.job import HELPER_RESOURCE, KEEP_IDLE_WORKERS, REQUIRE_CUDA, JobOrder
 from reelcheck.spec import GROUP, Workers
 from reelcheck.spec_cluster import Cluster, Pods
 from reelcheck_operator.kube import EVALUATION_LABEL, EVALUATIONS, Body, Owner
@@ -127,7 +127,8 @@ class _PodMaker:
         self, pods: Pods, *, gpus: int = 0, cache: str | None = None, calls_kubernetes: bool = False
     ) -> Body:
         settings, root = self.settings, self.settings.volume_root
-        variables = settings.environment(self.namespace)
+        variables: list[Body] = [{"name": k, "value": v} for k, v in KEEP_IDLE_WORKERS.items()]
+        variables += settings.environment(self.namespace)
         variables += [from_secret(k.name, k.secret, k.key or k.name) for k in self.cluster.keys]
         claims = {f"{root}/{claim}": claim for claim in self.cluster.volumes}
         if cache:

@@ -56,7 +56,7 @@ class Attempt:
 
     def run(self, started: float) -> tuple[str, Report]:
         """The manifest's digest, and the report."""
-        checkpoints = _checkpoints(self._prepared.plan)
+        checkpoints = used_checkpoints(self._prepared.plan)
         self._enter("Scoring", run=self._run.reference, checkpoints=checkpoints)
         # APIs come first, so that a wrong key shows before hours of scoring, not after them.
         try:
@@ -169,7 +169,7 @@ def _as_task(function: Callable[..., T], *arguments: object) -> T:
         raise ReelcheckError(f"the final task failed; the records are kept: {error}") from error
 
 
-def _checkpoints(plan: Plan) -> dict[str, UsedCheckpoint]:
+def used_checkpoints(plan: Plan) -> dict[str, UsedCheckpoint]:
     pointers = {name: model.model for name, model in plan.sources.items() if model.pointer}
     return {
         m.name: UsedCheckpoint(path=m.source, digest=m.revision, pointer=pointers.get(m.name))

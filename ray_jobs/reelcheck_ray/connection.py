@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from reelcheck.errors import ReelcheckError
+from reelcheck.job import KEEP_IDLE_WORKERS
 
 
 def loopback_environment(scratch: Path) -> dict[str, str]:
@@ -59,7 +60,7 @@ def _embedded() -> Iterator[None]:
     # Not the usual temporary folder, which can be too deep for the path of a Unix socket.
     with (
         tempfile.TemporaryDirectory(prefix="rc", dir="/tmp", ignore_cleanup_errors=True) as scratch,
-        _environment(loopback_environment(Path(scratch))),
+        _environment(loopback_environment(Path(scratch)) | KEEP_IDLE_WORKERS),
     ):
         import ray
 

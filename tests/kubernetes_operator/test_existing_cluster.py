@@ -20,6 +20,7 @@ from tests.servers.minio import upload
 from tests.servers.processes import eventually
 from tests.servers.ray_cluster import live_scorers
 from tests.servers.vendors import Answer, Trouble
+from tests.sleeping.scorer import write_model
 
 
 def jobs_of(team, ray_cluster):
@@ -29,15 +30,16 @@ def jobs_of(team, ray_cluster):
 
 
 @pytest.fixture
-def project(tmp_path, tiny_models):
-    return Project.create(tmp_path / "volume", {"b": tiny_models["b"]})
+def project(tmp_path):
+    folder = tmp_path / "volume"
+    return Project.create(folder, {"b": write_model(folder / "b", tmp_path / "log")["model"]})
 
 
 @pytest.fixture
-def operator(team, bucket, ray_cluster, project, tiny_models):
+def operator(team, bucket, ray_cluster, project):
     team.add_secret("ray", auth_token=os.environ["RAY_AUTH_TOKEN"])
     cluster = {"address": ray_cluster.jobs_url, "tokenSecret": "ray"}
-    folders = [str(project.folder), str(tiny_models["b"])]
+    folders = [str(project.folder)]
     team.install(f"{bucket}/store", existingCluster=cluster | {"folders": folders})
     return team.operator
 

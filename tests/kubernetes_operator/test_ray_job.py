@@ -7,7 +7,7 @@ from ray.autoscaler._private.kuberay.autoscaling_config import (
     _derive_autoscaling_config_from_ray_cr,
 )
 
-from reelcheck.job import JobOrder
+from reelcheck.job import KEEP_IDLE_WORKERS, JobOrder
 from reelcheck.planning.permissions import Permissions
 from reelcheck.spec_cluster import NAME
 from reelcheck.spec_parsing import parse_evaluation
@@ -124,7 +124,8 @@ def test_only_open_models_get_gpu_pods_and_a_queue_gets_them_at_once():
 )
 def test_each_namespace_has_its_own_identity_if_it_is_given_one(namespace, secrets):
     pod = groups_of(job_for(namespace, routing={}))["cpu"]["template"]["spec"]
-    assert {v["valueFrom"]["secretKeyRef"]["name"] for v in pod["containers"][0]["env"]} == secrets
+    keys = [v for v in pod["containers"][0]["env"] if v["name"] not in KEEP_IDLE_WORKERS]
+    assert {v["valueFrom"]["secretKeyRef"]["name"] for v in keys} == secrets
 
 
 @given(st.from_regex(NAME, fullmatch=True).filter(lambda name: len(name) <= 63))

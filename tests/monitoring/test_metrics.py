@@ -55,7 +55,8 @@ def test_a_table_with_a_category_for_each_question_gives_few_series():
         models={"a": SimpleNamespace(tasks=tasks)},
         model_dump=lambda: {"models": {"a": {"selected": "original"}}},
     )
-    summary = Summary.of(SimpleNamespace(reliability=reliability, routing=None, verdict=""))
+    absent = dict.fromkeys(("routing", "escalation", "regression"))
+    summary = Summary.of(SimpleNamespace(reliability=reliability, verdict="", **absent))
     metrics = Metrics()
     metrics.show_evaluation(owner("wide"), complete().but(results=summary))
     shown = {sample.labels["task"] for sample in series(metrics) if "task" in sample.labels}

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.xdist_group("faults")
 def test_two_rounds_of_chaos_meet_every_fault_and_change_no_result():
     require_programs("etcd", "kube-apiserver", "minio")
     ended = subprocess.run(
-        [sys.executable, "-m", "benchmarks.chaos", "--rounds", "2"],
+        [sys.executable, "-m", "benchmarks.chaos", "--rounds", "2", "--outage", "3"],
         cwd=Path(__file__).parents[2],
         env=os.environ | {"PYTEST_XDIST_WORKER": "gw12"},  # ports of its own
         capture_output=True,

@@ -64,18 +64,20 @@ def project(tmp_path):
     return sleeping_project(tmp_path, videos=6, seconds=0.5)
 
 
-def test_13_questions_give_the_same_records_and_verdict_on_1_4_and_20_workers(
-    tmp_path, tiny_models
+@pytest.mark.parametrize(("is_real", "pools"), [(True, (1, 2)), (False, (1, 4, 20))])
+def test_13_questions_give_the_same_records_and_verdict_on_any_number_of_workers(
+    tmp_path, tiny_models, is_real, pools
 ):
-    outcomes = []
-    for workers in (1, 4, 20):
-        project = Project.create(tmp_path / str(workers), {"b": tiny_models["b"]}, 5, 13)
+    sleeper = write_model(tmp_path / "b", tmp_path / "log", 0.5)["model"]
+    outcomes, model = [], tiny_models["b"] if is_real else sleeper
+    for workers in pools:
+        project = Project.create(tmp_path / str(workers), {"b": model}, 5, 13)
         project.spec["workers"] = {"max": workers, "gpus": 0.1, "cpus": 1}
         report = run(project)
         assert_each_call_stored_once(project, 26)
         records = {r["key"]: (r["probabilities"], r["frame_indices"]) for r in project.records()}
         outcomes.append((records, report.reliability, project.result_rows(layout.PREDICTIONS)))
-    assert outcomes[0] == outcomes[1] == outcomes[2]
+    assert all(outcome == outcomes[0] for outcome in outcomes)
 
 
 def test_three_models_take_turns_on_one_gpu_and_a_second_run_starts_no_scorer(

@@ -37,6 +37,7 @@ from tests.routing.scripts import (
 from tests.servers.processes import eventually
 from tests.servers.ray_cluster import SCRATCH, live_actors
 from tests.servers.vendors import Answer
+from tests.sleeping.scorer import write_model
 
 pytestmark = pytest.mark.usefixtures("ray_cluster")
 
@@ -185,6 +186,7 @@ def test_kills_and_a_second_driver_repeat_only_calls_in_flight_and_keep_the_cap(
     vendors.script, driver = script, start()
     try:
         eventually(lambda: len(held) >= 4 and stored() + len(held) == len(vendors.calls))
+        eventually(lambda: len(live_actors("RoutingWorker")) == 8)
         victims = [driver.pid, *(actor.pid for actor in live_actors("RoutingWorker"))]
         for pid in victims:
             with suppress(ProcessLookupError):
@@ -255,9 +257,10 @@ def test_work_avoids_an_actor_with_no_machine_and_returns_to_one_that_restarted(
             host.stop()
 
 
-def test_a_trigger_and_the_studies_run_as_ray_tasks(tmp_path, tiny_models, vendors, ray_cluster):
+def test_a_trigger_and_the_studies_run_as_ray_tasks(tmp_path, vendors, ray_cluster):
+    model = write_model(tmp_path / "b", tmp_path / "log")["model"]
     trigger = {"model": "b", "share": 0.5}
-    project = routing_project(tmp_path, 4, 8, {"b": tiny_models["b"]}, trigger=trigger)
+    project = routing_project(tmp_path, 4, 8, {"b": model}, trigger=trigger)
     project.spec["report"] = {"studies": ["panel-budget"]}
     report = run_evaluation(project.evaluation(), project.store).report
     assert (report.calls.made, calls_by_vendor(vendors)) == (16 + 4, {"anthropic": 4})

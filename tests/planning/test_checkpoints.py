@@ -17,7 +17,7 @@ from reelcheck.planning import checkpoints
 from reelcheck.planning.checkpoint_files import model_files
 from reelcheck.planning.permissions import Permissions
 from reelcheck.planning.prepare import commit
-from reelcheck_ray.driver import _checkpoints as used_checkpoints
+from reelcheck_ray.attempt import used_checkpoints
 from tests.models.samples import PROMPTS, largest_difference, make_clip
 from tests.servers.minio import upload
 from tests.tiny_models import build_tiny_adapter, build_tiny_model

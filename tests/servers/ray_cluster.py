@@ -12,14 +12,18 @@ import pytest
 
 from reelcheck_ray.connection import loopback_environment
 from tests.servers.processes import free_port
+from tests.servers.ray_settings import FRUGAL
 from tests.sleeping import scorer
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="rc", dir="/tmp"))
-SETTINGS = loopback_environment(SCRATCH) | {
-    "RAY_worker_niceness": "0",  # or the other half of the tests would starve the workers
-    "RAY_health_check_initial_delay_ms": "1000",
-    "RAY_health_check_period_ms": "1000",
-}
+SETTINGS = (
+    loopback_environment(SCRATCH)
+    | FRUGAL
+    | {
+        "RAY_health_check_initial_delay_ms": "1000",
+        "RAY_health_check_period_ms": "1000",
+    }
+)
 # Ray reads these on import, which collecting the tests causes.
 os.environ.update({name: value for name, value in SETTINGS.items() if name != "HOME"})
 

@@ -14,6 +14,7 @@ import httpx
 
 from reelcheck_ray.connection import loopback_environment
 from tests.servers.processes import free_port
+from tests.servers.ray_settings import FRUGAL
 
 # Ray gives a node 30 s to start, which a starved machine can miss.
 TRIES = 3
@@ -22,7 +23,7 @@ TRIES = 3
 class RayPods:
     def __init__(self, log):
         self._scratch = Path(tempfile.mkdtemp(prefix="rc", dir="/tmp"))
-        self._settings = loopback_environment(self._scratch) | {"RAY_worker_niceness": "0"}
+        self._settings = loopback_environment(self._scratch) | FRUGAL
         self._port = free_port()
         with log.open("ab") as errors:
             self._keeper = subprocess.Popen(
