@@ -88,7 +88,7 @@ def measure(family: Family, clip: DecodedClip, repeats: int) -> dict[Attention, 
     found, on_gpu = {}, family.model.device.type == "cuda"
     for attention in get_args(Attention):
         scorer = ModelScorer(
-            "random", family, "shared-prefix", packing=Packing(attention=attention)
+            "random", family, "shared-prefix", packing=Packing.on(family.model.device, attention)
         )
         if on_gpu:
             torch.cuda.reset_peak_memory_stats()

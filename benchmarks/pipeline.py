@@ -82,7 +82,7 @@ def scorers_alive(ray) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scorers", type=int, nargs="+", default=[1, 8])
-    parser.add_argument("--clips", type=int, default=48)
+    parser.add_argument("--clips", type=int, default=32)
     parser.add_argument("--decoders", type=int, default=os.cpu_count())
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch, minio.started(folder := Path(scratch)):

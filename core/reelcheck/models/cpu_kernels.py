@@ -10,9 +10,13 @@ _MIN_WEIGHTS = 1 << 16
 
 
 def prefer_onednn(model: torch.nn.Module) -> None:
-    """torch gives float32 products to MKL, which on AMD runs at about half of oneDNN's speed."""
+    """torch gives float32 products to MKL, which leaves an AMD CPU's AVX-512 unused.
+
+    oneDNN is then about twice as fast. Without AVX-512 it is the slower one.
+    """
     on_amd = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
-    if not (on_amd and torch.backends.mkldnn.is_available()):
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    if not (on_amd and has_avx512 and torch.backends.mkldnn.is_available()):
         return
     for layer in model.modules():
         if type(layer) is not torch.nn.Linear:

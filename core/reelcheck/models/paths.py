@@ -29,6 +29,11 @@ class Packing:
     groups: int = 8
     attention: Attention = "masked"
 
+    @classmethod
+    def on(cls, device: torch.device, attention: Attention) -> "Packing":
+        # On a CPU, larger tensors are mapped afresh at every layer, which takes a fifth more time.
+        return cls(groups=2 if device.type == "cpu" else cls.groups, attention=attention)
+
     def halved(self) -> "Packing":
         return replace(self, questions=-(-self.questions // 2), groups=-(-self.groups // 2))
 

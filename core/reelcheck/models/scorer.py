@@ -37,7 +37,7 @@ def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
             return ModelScorer(config.source, family, "plain", warnings)
         with torch.inference_mode():
             if (fault := find_fault(family)) is None:
-                packing = Packing(attention=choose_attention(family))
+                packing = Packing.on(place, choose_attention(family))
                 return ModelScorer(config.source, family, config.route, warnings, packing)
         warning = f"Scored on the plain path. The shared prefix failed its self-check: {fault}"
         return ModelScorer(config.source, family, "plain", (*warnings, warning))
