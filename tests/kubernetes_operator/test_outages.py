@@ -32,10 +32,12 @@ class Relay(BaseHTTPRequestHandler):
             ) as reply,
         ):
             self.start(reply.status_code, reply.headers["Content-Type"])
+            is_watch = "watch=true" in self.path
             for chunk in reply.iter_bytes():
-                if self.server.refusal:
+                # Any other reply has no length here, and would look whole if it were cut.
+                if self.server.refusal and is_watch:
                     return
-                if not (self.server.silent and "watch=true" in self.path):
+                if not (self.server.silent and is_watch):
                     self.wfile.write(chunk)
 
     def start(self, code, content_type):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from reelcheck.errors import InputError, ModelError, VideoError
 from reelcheck.models.types import Prompt
@@ -42,8 +43,7 @@ def test_exactly_the_8_given_frames_of_300_reach_the_tower(shared, family, route
     tower = scorer.family.model.base_model.get_submodule(scorer.family.vision_modules[0])
     with recorded_calls(tower) as calls:
         scorer.score(clip, {"base": PROMPTS[:1]})
-    [(arguments, keywords)] = calls
-    pixels = arguments[0] if arguments else keywords["pixel_values"]
+    pixels = torch.cat([given[0] if given else named["pixel_values"] for given, named in calls])
     if family == "qwen3_vl":  # a patch holds both frames of a pair
         pixels = pixels.view(4, -1, 3, 2, 256).permute(0, 3, 1, 2, 4)
     corners = pixels.reshape(8, -1)[:, 0]
