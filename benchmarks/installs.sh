@@ -12,7 +12,7 @@ PATH=$scratch/env/bin:$PATH
 git -C "$checkout" archive HEAD examples/demo | tar x
 pip wheel --quiet --no-deps --wheel-dir dist "git+file://$checkout"
 
-for source in "$(echo dist/*.whl)[run]" "reelcheck[run] @ git+file://$checkout"; do
+for source in "$(echo dist/*.whl)[run]" "reelcheck[run] @ git+file://localhost$checkout"; do
     pip install --quiet "$source"
     python examples/demo/draw_clips.py examples/demo/data
     reelcheck run examples/demo/evaluation.yaml --output out
