@@ -52,9 +52,9 @@ endif
 
 generated: install
 	for kind in evaluations scheduledevaluations; do \
-		$(BIN)/python -m reelcheck_operator.crd $$kind > charts/reelcheck/crds/$$kind.yaml || exit; \
+		$(BIN)/python -m reelcheck_operator.api.crd $$kind > charts/reelcheck/crds/$$kind.yaml || exit; \
 	done
-	$(BIN)/python -m reelcheck_operator.reference > docs/fields.md
+	$(BIN)/python -m reelcheck_operator.api.reference > docs/fields.md
 	$(BIN)/python charts/dashboard.py > charts/reelcheck/dashboards/reelcheck.json
 
 include images.mk

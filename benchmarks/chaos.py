@@ -20,14 +20,14 @@ from pathlib import Path
 import psutil
 
 import tests.conftest  # noqa: F401  (points every client at loopback)
-from reelcheck import s3
-from reelcheck.job import JobOrder
-from reelcheck.planning.permissions import Permissions
-from reelcheck.report.schema import Report
-from reelcheck.spec import Evaluation
+from reelcheck.files import s3
+from reelcheck.job.permissions import Permissions
+from reelcheck.job.request import JobOrder
+from reelcheck.pipeline.verify import verify_run
+from reelcheck.results.report import Report
+from reelcheck.spec.evaluation import Evaluation
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import open_store
-from reelcheck.verify import verify_run
 from tests.clips import write_clip
 from tests.servers import control_plane, minio
 from tests.servers.processes import eventually

@@ -10,18 +10,18 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from benchmarks.panels import simulate_panel, video_numbers
-from reelcheck.comparison.paired import Pairs, judge
-from reelcheck.reliability.aurc import aurc, gain, risk_curve
 from reelcheck.reliability.candidates import Contest
-from reelcheck.reliability.decision import Decision, ModelDecision
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.evidence import Evidence, Half
 from reelcheck.reliability.final_check import final_check
 from reelcheck.reliability.pool import Opinions, fit_pool
 from reelcheck.reliability.predictions import Predictions
-from reelcheck.reliability.responses import Subject
+from reelcheck.reliability.responses import QuestionInfo
 from reelcheck.reliability.target_check import decide
-from reelcheck.spec import FinalCheck, PilotPool, TargetCheck
+from reelcheck.results.decision import Decision, ModelDecision
+from reelcheck.spec.evaluation import FinalCheck, PilotPool, TargetCheck
+from reelcheck.stats.aurc import aurc, gain, risk_curve
+from reelcheck.stats.paired import Pairs, judge
 
 # Videos, and their mean number of questions: as in HERBench, and in Perception Test.
 SIZES = {10: 29, 34: 29, 250: 4}
@@ -67,7 +67,7 @@ def true_gain() -> float:
 def interval_covers(videos: int, seed: int) -> list[float]:
     random, video = draw(seed, videos)
     correct, original, score = two_scores(random, video, noise=0.5)
-    subjects = [Subject("", "", "test", 2)] * len(video)
+    subjects = [QuestionInfo("", "", "test", 2)] * len(video)
     scores = (expit(original), expit(score), score * np.nan)
     answers = Predictions("m", subjects, video, video, correct, *scores, None)
     chosen = ModelDecision(selected="pilot-logistic", reason="", pilot_questions=0, pilot_videos=0)

@@ -16,14 +16,14 @@ from statistics import median
 import psutil
 
 import tests.conftest  # noqa: F401  (points every client at loopback)
-from reelcheck.latency import Latency
-from reelcheck.progress import Progress, Spending, write_progress
-from reelcheck.report.schema import Calls
+from reelcheck.job.latency import Latency
+from reelcheck.job.progress import Progress, Spending, write_progress
+from reelcheck.results.report import Calls
+from reelcheck.results.summary import Summary
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
-from reelcheck.summary import Summary
 from reelcheck_operator.kube import Owner
-from reelcheck_operator.launcher import job_name
+from reelcheck_operator.launchers.launcher import job_name
 from tests.servers import control_plane, minio
 from tests.servers.processes import eventually
 from tests.servers.team import Team, document

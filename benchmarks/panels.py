@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from reelcheck.reliability.responses import Responses, Subject
+from reelcheck.reliability.responses import QuestionInfo, Responses
 
 OPTIONS = 5
 
@@ -26,7 +26,7 @@ def simulate_panel(
     noise = 0.7 * random.normal(size=(count, 3, 1, OPTIONS)) + 0.5 * random.normal(size=shape)
     sharpness = random.lognormal(0.2, 0.4, size=(count, 3, 1, 1))
     subjects = tuple(
-        Subject(
+        QuestionInfo(
             f"q{row:07d}", f"v{own:06d}", "pilot" if own < pilot_videos else "test", OPTIONS,
             category=f"task {row % 12 + 1:02d}",
         )

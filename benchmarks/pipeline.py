@@ -17,8 +17,8 @@ import numpy as np
 
 import tests.conftest  # noqa: F401  (points every client at loopback)
 from benchmarks.videos import encode_stretch, repeat_stretch
-from reelcheck.job import HELPER_RESOURCE, KEEP_IDLE_WORKERS
-from reelcheck.spec_file import load_evaluation
+from reelcheck.job.request import HELPER_RESOURCE, KEEP_IDLE_WORKERS
+from reelcheck.spec.loading import load_evaluation
 from reelcheck.store.backends import open_store
 from reelcheck_ray.connection import loopback_environment
 from tests.servers import minio

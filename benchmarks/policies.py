@@ -15,7 +15,7 @@ from reelcheck.reliability.evidence import Half
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.responses_file import read_responses
 from reelcheck.reliability.target_check import decide
-from reelcheck.spec import TargetCheck
+from reelcheck.spec.evaluation import TargetCheck
 
 SPLITS = 10
 POLICIES = ("paper", "extended")

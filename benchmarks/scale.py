@@ -21,7 +21,7 @@ import psutil
 
 import tests.conftest  # noqa: F401  (points every client at loopback)
 from benchmarks.videos import encode_stretch, repeat_stretch
-from reelcheck.progress import read_progress
+from reelcheck.job.progress import read_progress
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
 from tests.servers import minio

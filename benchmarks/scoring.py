@@ -16,12 +16,12 @@ import torch
 
 from benchmarks.stages import describe, timed_stages
 from benchmarks.videos import COLOURS, RATE, encode_stretch, repeat_stretch
-from reelcheck.collect import decode_unit, load_pinned, score_unit
+from reelcheck.collect.record_index import RecordIndex
+from reelcheck.collect.scoring import decode_unit, load_pinned, score_unit
+from reelcheck.collect.units import Unit
 from reelcheck.models.types import Scorer
-from reelcheck.planning.ledger import Ledger
 from reelcheck.planning.prepare import prepare
-from reelcheck.planning.units import Unit
-from reelcheck.spec_file import load_evaluation
+from reelcheck.spec.loading import load_evaluation
 from reelcheck.store import records
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
@@ -59,7 +59,7 @@ def plan_unit(folder: Path, namespace: Namespace, model: dict[str, str]) -> Unit
     document = {"apiVersion": "reelcheck.dev/v1alpha1", "kind": "Evaluation", "spec": spec}
     (folder / "spec.yaml").write_text(json.dumps(document | {"metadata": {"name": "speed"}}))
     prepared = prepare(load_evaluation(folder / "spec.yaml"), namespace, on_gpu=False)
-    return Ledger(prepared, namespace).units()[0]
+    return RecordIndex(prepared, namespace).units()[0]
 
 
 def part_of(unit: Unit, numbers: Sequence[int]) -> Unit:

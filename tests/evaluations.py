@@ -6,23 +6,23 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
-from reelcheck.collect import score_unit
-from reelcheck.failures import require_few_failures
-from reelcheck.finish import Wishes, finish_run, questions_to_escalate
-from reelcheck.planning.ledger import Ledger
+from reelcheck.collect.api.worker import ApiWorker
+from reelcheck.collect.budget import Budget
+from reelcheck.collect.failures import require_few_failures
+from reelcheck.collect.hosts import ThreadHost
+from reelcheck.collect.local_worker import LocalWorker
+from reelcheck.collect.record_index import RecordIndex
+from reelcheck.collect.reply_index import account_of
+from reelcheck.collect.reply_scheduler import ReplyScheduler
+from reelcheck.collect.scoring import score_unit
+from reelcheck.pipeline.finish import ReportInputs, finish_run, questions_to_escalate
 from reelcheck.planning.prepare import commit, prepare
-from reelcheck.report.schema import Calls, Origin
-from reelcheck.routing.account import account_of
-from reelcheck.routing.api_worker import ApiWorker
-from reelcheck.routing.budget import Budget
-from reelcheck.routing.flow import Flow
-from reelcheck.routing.hosts import ThreadHost
-from reelcheck.routing.local_worker import LocalWorker
-from reelcheck.spec_file import load_evaluation
+from reelcheck.results.report import Calls, RunMetadata
+from reelcheck.spec.loading import load_evaluation
 from reelcheck.store import layout, parquet, records
 from reelcheck.store.backends import open_store
 from reelcheck.store.manifest import seal_manifest
-from reelcheck.store.spend import Journal
+from reelcheck.store.spend import SpendingLog
 from reelcheck.video.decode import decode_clip
 from tests.clips import write_clip
 from tests.sleeping import scorer as sleeping
@@ -54,7 +54,7 @@ class Project:
     spec: dict = field(default_factory=dict)
     name: str = "trial"
     store_uri: str | None = None
-    flow: Flow | None = None
+    flow: ReplyScheduler | None = None
     labels: dict = field(default_factory=dict)
 
     @classmethod
@@ -104,7 +104,7 @@ class Project:
         return prepare(self.evaluation(), self.namespace, on_gpu=on_gpu, **options)
 
     def calls_to_make(self):
-        units = Ledger(self.prepare(), self.namespace).units()
+        units = RecordIndex(self.prepare(), self.namespace).units()
         return [call for unit in units for call in unit.calls]
 
     def record_files(self):
@@ -133,7 +133,7 @@ class Project:
         prepared = self.prepare()
         run = commit(prepared, self.namespace.history(self.name))
         account = self._collect_replies(prepared, run)
-        ledger = Ledger(prepared, self.namespace)
+        ledger = RecordIndex(prepared, self.namespace)
         for unit in ledger.units():
             with unit.video.on_disk() as path:
                 clip = decode_clip(path, unit.clip.window, unit.needed_views)
@@ -150,18 +150,18 @@ class Project:
             entries += account.entries() + account.stored_entries(prepared.questions)
             calls, manifest = sum(account.calls.values(), calls), seal_manifest(run, entries)
         charged = self.flow.spending.charged_usd
-        attempt = Origin(calls=calls, charged_usd=charged, warnings=warnings)
-        wishes = Wishes.of(self.evaluation(), prepared)
+        attempt = RunMetadata(calls=calls, charged_usd=charged, warnings=warnings)
+        wishes = ReportInputs.of(self.evaluation(), prepared)
         return finish_run(self.namespace, run, manifest, attempt, wishes)
 
     def _collect_replies(self, prepared, run, escalated=None):
         history = self.namespace.history(self.name)
         account = account_of(prepared.plan, prepared.questions, history.replies, escalated)
-        budget = Budget(Journal(history.spend), account.paid, self.evaluation().spec.budget_usd)
+        budget = Budget(SpendingLog(history.spend), account.paid, self.evaluation().spec.budget_usd)
         common = (account.roles, history, run, 60)
         api = ThreadHost(partial(ApiWorker, *common))
         local = partial(LocalWorker, *common, weights=prepared.weights, threads=1, on_gpu=False)
-        self.flow = Flow(prepared, account, budget, [api], [ThreadHost(local)])
+        self.flow = ReplyScheduler(prepared, account, budget, [api], [ThreadHost(local)])
         asyncio.run(self.flow.run(lambda: None))
         return account
 

@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reelcheck.errors import PausedError, ReelcheckError
-from reelcheck_cli.check import check
-from reelcheck_cli.compare import compare
-from reelcheck_cli.deploy import export, score
+from reelcheck_cli.commands.check import check
+from reelcheck_cli.commands.compare import compare
+from reelcheck_cli.commands.export import export, score
+from reelcheck_cli.commands.questions import questions
+from reelcheck_cli.commands.report import report
+from reelcheck_cli.commands.unpack import unpack
+from reelcheck_cli.commands.verify import verify
 from reelcheck_cli.options import DEFAULT_STORE, StoreUri
-from reelcheck_cli.questions import questions
-from reelcheck_cli.results import report, verify
-from reelcheck_cli.unpack import unpack
 
 if TYPE_CHECKING:
-    from reelcheck.planning.prepare import Prepared
-    from reelcheck.spec import EvaluationSpec
+    from reelcheck.planning.prepare import PreparedRun
+    from reelcheck.spec.evaluation import EvaluationSpec
     from reelcheck.store.layout import Namespace
 
 app = typer.Typer(
@@ -43,21 +44,22 @@ def run(
     output: Annotated[str | None, typer.Option(help="A folder to copy the results to.")] = None,
 ) -> None:
     """Run an Evaluation, or resume it. Stored records are never computed again."""
-    from reelcheck.spec_file import load_evaluation
+    from reelcheck.spec.loading import load_evaluation
     from reelcheck.store.backends import open_store
-    from reelcheck_cli import display
+    from reelcheck_cli.display.progress import progress_bar
+    from reelcheck_cli.display.results import show_report
     from reelcheck_ray.connection import connect
 
     evaluation = load_evaluation(spec)
     root, destination = open_store(store), open_store(output) if output else None
-    with _resumable(), connect(address), display.progress_bar() as watcher:
-        from reelcheck.finished import copy_results
+    with _resumable(), connect(address), progress_bar() as watcher:
+        from reelcheck.runs.output import copy_results
         from reelcheck_ray.driver import run_evaluation
 
         finished = run_evaluation(evaluation, root, watcher=watcher, embedded=address is None)
     if destination:
         copy_results(finished.run, finished.manifest, destination)
-    display.show_report(finished.report, destination or finished.run.results(finished.manifest))
+    show_report(finished.report, destination or finished.run.results(finished.manifest))
 
 
 @contextmanager
@@ -75,7 +77,7 @@ def _resumable() -> Iterator[None]:
 @app.command()
 def plan(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
     """Validate an Evaluation and show what a run would compute and cost. Nothing is spent."""
-    from reelcheck_cli.plan_display import show_plan
+    from reelcheck_cli.display.plan import show_plan
 
     show_plan(*_prepare_here(spec, store))
 
@@ -83,17 +85,17 @@ def plan(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
 @app.command("try")
 def try_keys(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
     """Put the first question once to each API model, and print the replies. This costs money."""
-    from reelcheck.routing.trial import try_first_question
-    from reelcheck_cli import display
+    from reelcheck.collect.try_keys import try_first_question
+    from reelcheck_cli.display.results import show_reply
 
     settings, prepared, namespace = _prepare_here(spec, store)
     for stored in try_first_question(settings, prepared, namespace.history(prepared.plan.name)):
-        display.show_reply(stored)
+        show_reply(stored)
 
 
-def _prepare_here(spec: Path, store: str) -> tuple["EvaluationSpec", "Prepared", "Namespace"]:
+def _prepare_here(spec: Path, store: str) -> tuple["EvaluationSpec", "PreparedRun", "Namespace"]:
     from reelcheck.planning.prepare import prepare
-    from reelcheck.spec_file import load_evaluation
+    from reelcheck.spec.loading import load_evaluation
     from reelcheck.store.backends import open_store
     from reelcheck.store.layout import Namespace
 

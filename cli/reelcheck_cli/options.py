@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 if TYPE_CHECKING:
-    from reelcheck.finished import Results
-    from reelcheck.spec_analysis import Study
+    from reelcheck.runs.output import Results
+    from reelcheck.spec.analysis import Study
     from reelcheck.store.layout import Namespace
 
 DEFAULT_STORE = ".reelcheck"
@@ -48,6 +48,6 @@ def open_namespace(store: str, namespace: str) -> "Namespace":
 
 
 def open_results(run: str, store: str, namespace: str) -> "Results":
-    from reelcheck.finished import find_results
+    from reelcheck.runs.output import find_results
 
     return find_results(run, open_namespace(store, namespace))

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from reelcheck.calls.parser import parse_answer
     from reelcheck.deployment.bundle import load_bundle
     from reelcheck.deployment.scoring import score
-    from reelcheck.reliability.aurc import aurc
-    from reelcheck.routing.parser import parse_answer
+    from reelcheck.stats.aurc import aurc
 
 __all__ = ["aurc", "load_bundle", "parse_answer", "score"]
 
 # Imported on first use, so that `reelcheck --help` and the operator do not pay for them.
 _MODULES = {
-    "aurc": "reliability.aurc",
+    "aurc": "stats.aurc",
     "load_bundle": "deployment.bundle",
-    "parse_answer": "routing.parser",
+    "parse_answer": "calls.parser",
     "score": "deployment.scoring",
 }
 

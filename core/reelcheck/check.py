@@ -5,18 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reelcheck import digests
-from reelcheck.datasets.labels import labels_to_bytes, read_labels
+from reelcheck.datasets.labels import read_labels
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.errors import InputError
-from reelcheck.finished import Results
+from reelcheck.pipeline.evaluate import evaluate
 from reelcheck.reliability.development import LabelledRun, require_usable
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.responses_file import read_responses
-from reelcheck.reliability.sealing import decide_and_seal, open_labelled_run
-from reelcheck.report.schema import Calls, Origin, Report
-from reelcheck.report.write import evaluate, publish
-from reelcheck.spec import AnswerFormat, TargetCheck
-from reelcheck.spec_analysis import Study
+from reelcheck.report.write import publish
+from reelcheck.results.report import Calls, Report, RunMetadata
+from reelcheck.runs.labels import labels_to_bytes
+from reelcheck.runs.output import Results
+from reelcheck.runs.sealing import decide_and_seal, open_labelled_run
+from reelcheck.spec.analysis import Study
+from reelcheck.spec.evaluation import AnswerFormat, TargetCheck
 from reelcheck.store import layout
 from reelcheck.store.backends import open_store
 
@@ -66,7 +68,7 @@ def check_saved(
     )
     calls = Calls(reused=int(saved.responses.present.sum()))
     written = Results(results, results)
-    report = evaluate(written, Origin(calls=calls, warnings=saved.warnings), studies)
+    report = evaluate(written, RunMetadata(calls=calls, warnings=saved.warnings), studies)
     publish(written, report)
     return report
 

@@ -2,7 +2,7 @@
 
 import logging
 
-from reelcheck_operator.conditions import Condition, Conditioned, Moment
+from reelcheck_operator.api.conditions import Condition, Conditioned, Moment
 from reelcheck_operator.kube import EVENTS, Body, Kube, KubernetesError, Owner, Resource
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from kubernetes.client import ApiClient, ApiException
 from urllib3.exceptions import HTTPError
 
 from reelcheck.errors import ReelcheckError
-from reelcheck.spec import GROUP, VERSION
+from reelcheck.spec.evaluation import GROUP, VERSION
 
 Body = dict[str, Any]
 

@@ -11,19 +11,19 @@ import typer
 from prometheus_client import REGISTRY
 from pydantic import ValidationError
 
-from reelcheck.planning.permissions import Permissions
+from reelcheck.job.permissions import Permissions
 from reelcheck.store.backends import open_store
-from reelcheck_operator.controller import Controller
-from reelcheck_operator.existing_cluster import ExistingCluster
-from reelcheck_operator.followers import Followers
-from reelcheck_operator.handlers import Handlers
-from reelcheck_operator.health import Health
+from reelcheck_operator.evaluations.controller import Controller
 from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Kube
-from reelcheck_operator.kuberay import KubeRay
-from reelcheck_operator.launcher import Launcher
-from reelcheck_operator.metrics import Metrics
-from reelcheck_operator.pod_settings import PodSettings
-from reelcheck_operator.schedule_controller import ScheduleController
+from reelcheck_operator.launchers.existing_cluster import ExistingCluster
+from reelcheck_operator.launchers.kuberay import KubeRay
+from reelcheck_operator.launchers.launcher import Launcher
+from reelcheck_operator.launchers.pod_settings import PodSettings
+from reelcheck_operator.runtime.handlers import Handlers
+from reelcheck_operator.runtime.health import Health
+from reelcheck_operator.runtime.metrics import Metrics
+from reelcheck_operator.runtime.workqueue import WorkQueue
+from reelcheck_operator.schedules.controller import ScheduleController
 
 _POLLS_BEFORE_A_RETRY = 2
 _POLLS_BETWEEN_SYNCS = 6
@@ -78,7 +78,7 @@ def serve(
         ).step,
         SCHEDULES: ScheduleController(kube).step,
     }
-    followers = {kind: Followers(kind.kind, step, poll_seconds) for kind, step in steps.items()}
+    followers = {kind: WorkQueue(kind.kind, step, poll_seconds) for kind, step in steps.items()}
     sync_seconds = _POLLS_BETWEEN_SYNCS * poll_seconds
     metrics, health = Metrics(), Health(_SYNCS_BEFORE_UNHEALTHY * sync_seconds)
     Handlers(kube, launcher, followers, metrics, health, namespaces).register(

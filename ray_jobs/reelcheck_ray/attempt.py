@@ -9,25 +9,25 @@ from typing import Any, TypeVar, cast
 import ray
 from ray.exceptions import RayError
 
+from reelcheck.collect.failures import require_few_failures
+from reelcheck.collect.record_index import RecordIndex
 from reelcheck.errors import IntegrityError, PausedError, ReelcheckError, StoreError
-from reelcheck.failures import require_few_failures
-from reelcheck.finish import Wishes, finish_run, questions_to_escalate
-from reelcheck.planning.ledger import Ledger
-from reelcheck.planning.plan import Plan
-from reelcheck.planning.prepare import Prepared
-from reelcheck.progress import Phase, UsedCheckpoint
-from reelcheck.report.schema import Calls, Origin, Report
-from reelcheck.spec import Evaluation
+from reelcheck.job.progress import Phase, UsedCheckpoint
+from reelcheck.job.tracker import Tracker
+from reelcheck.pipeline.finish import ReportInputs, finish_run, questions_to_escalate
+from reelcheck.planning.prepare import PreparedRun
+from reelcheck.results.report import Calls, Report, RunMetadata
+from reelcheck.runs.plan import Plan
+from reelcheck.spec.evaluation import Evaluation
 from reelcheck.store import layout
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.lease import Lease
 from reelcheck.store.manifest import Entry, entries_to_bytes, seal_manifest
 from reelcheck_ray.collection import Collection
+from reelcheck_ray.errors import result_of
 from reelcheck_ray.replies import ReplyCollection
-from reelcheck_ray.results import result_of
 from reelcheck_ray.sizing import PoolShape
 from reelcheck_ray.studies import as_tasks
-from reelcheck_ray.tracker import Tracker
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Attempt:
     def __init__(
         self,
         evaluation: Evaluation,
-        prepared: Prepared,
+        prepared: PreparedRun,
         namespace: Namespace,
         run: Run,
         shape: PoolShape,
@@ -44,11 +44,11 @@ class Attempt:
         tracker: Tracker,
         lease: Lease,
     ) -> None:
-        self._spec, self._wishes = evaluation.spec, Wishes.of(evaluation, prepared)
+        self._spec, self._wishes = evaluation.spec, ReportInputs.of(evaluation, prepared)
         self._prepared, self._namespace, self._run = prepared, namespace, run
         self._shape, self._tracker, self._lease = shape, tracker, lease
         self._calls_apis = not all(model.is_local for model in self._spec.sources.values())
-        self._ledger = Ledger(prepared, namespace, trust_sealed=True)
+        self._ledger = RecordIndex(prepared, namespace, trust_sealed=True)
         self._collection: Collection | None = None
         history = namespace.history(run.name)
         self._new_stage = partial(ReplyCollection, self._spec, prepared, history, run, shape, nodes)
@@ -115,7 +115,7 @@ class Attempt:
         if damaged := {*self._ledger.damaged, *self._stages[0].account.damaged}:
             warnings.append(f"Damaged record objects were passed over: {len(damaged)}.")
         self._lease.check()
-        origin = Origin(
+        origin = RunMetadata(
             calls=self._tracker.progress.calls,
             seconds=time.monotonic() - started,
             charged_usd=self._stages[-1].flow.spending.charged_usd if self._calls_apis else None,

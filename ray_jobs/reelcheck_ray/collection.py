@@ -14,17 +14,17 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
-from reelcheck.collected import require_letter_mass
+from reelcheck.collect.failures import require_letter_mass
+from reelcheck.collect.record_index import RecordIndex
+from reelcheck.collect.units import Unit
 from reelcheck.errors import PausedError, ReelcheckError, VideoError
-from reelcheck.latency import Latencies
-from reelcheck.planning.ledger import Ledger
-from reelcheck.planning.plan import Clip
-from reelcheck.planning.units import Unit
-from reelcheck.spec import Panel
+from reelcheck.job.latency import Latencies
+from reelcheck.runs.plan import Clip
+from reelcheck.spec.evaluation import Panel
 from reelcheck.store.layout import Namespace, Run
 from reelcheck_ray import workers
+from reelcheck_ray.errors import last_line, result_of
 from reelcheck_ray.look_ahead import LookAhead
-from reelcheck_ray.results import last_line, result_of
 from reelcheck_ray.sizing import PoolShape
 
 MAX_TRIES = 3
@@ -43,7 +43,7 @@ _ScoringWorker: Any = ray.remote(workers.ScoringWorker)
 class Collection:
     def __init__(
         self,
-        ledger: Ledger,
+        ledger: RecordIndex,
         namespace: Namespace,
         run: Run,
         shape: PoolShape,

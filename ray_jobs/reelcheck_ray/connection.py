@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from reelcheck.errors import ReelcheckError
-from reelcheck.job import KEEP_IDLE_WORKERS
+from reelcheck.job.request import KEEP_IDLE_WORKERS
 
 
 def loopback_environment(scratch: Path) -> dict[str, str]:

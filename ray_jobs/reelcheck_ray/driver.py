@@ -9,19 +9,19 @@ from dataclasses import dataclass
 import ray
 
 from reelcheck.errors import PausedError, ReelcheckError, StoreError
-from reelcheck.planning.permissions import Permissions
+from reelcheck.job.permissions import Permissions
+from reelcheck.job.progress import Progress
+from reelcheck.job.tracker import Tracker
 from reelcheck.planning.prepare import commit, prepare
-from reelcheck.progress import Progress
-from reelcheck.report.schema import Report
-from reelcheck.spec import Evaluation
+from reelcheck.results.report import Report
+from reelcheck.results.summary import Summary
+from reelcheck.spec.evaluation import Evaluation
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.lease import Lease
-from reelcheck.summary import Summary
 from reelcheck_ray.attempt import Attempt
 from reelcheck_ray.sizing import pool_shape, require_room
-from reelcheck_ray.tracker import Tracker
 
 
 @dataclass(frozen=True)

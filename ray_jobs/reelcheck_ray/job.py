@@ -3,7 +3,7 @@
 import sys
 
 from reelcheck.errors import ReelcheckError
-from reelcheck.job import JobOrder
+from reelcheck.job.request import JobOrder
 from reelcheck.store.backends import open_store
 from reelcheck_ray.connection import connect
 from reelcheck_ray.driver import run_evaluation

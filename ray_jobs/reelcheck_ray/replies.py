@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Callable, Container
 from functools import partial
 
-from reelcheck.planning.prepare import Prepared
-from reelcheck.routing.account import account_of
-from reelcheck.routing.api_worker import ApiWorker
-from reelcheck.routing.budget import Budget
-from reelcheck.routing.flow import Flow
-from reelcheck.routing.local_worker import LocalWorker
-from reelcheck.spec import EvaluationSpec
-from reelcheck.store.layout import History, Run
-from reelcheck.store.spend import Journal
-from reelcheck_ray.hosts import ActorHost
+from reelcheck.collect.api.worker import ApiWorker
+from reelcheck.collect.budget import Budget
+from reelcheck.collect.local_worker import LocalWorker
+from reelcheck.collect.reply_index import account_of
+from reelcheck.collect.reply_scheduler import ReplyScheduler
+from reelcheck.planning.prepare import PreparedRun
+from reelcheck.spec.evaluation import EvaluationSpec
+from reelcheck.store.layout import Run, RunHistory
+from reelcheck.store.spend import SpendingLog
+from reelcheck_ray.actors import ActorHost
 from reelcheck_ray.sizing import PoolShape
 
 
@@ -21,14 +21,14 @@ class ReplyCollection:
     def __init__(
         self,
         spec: EvaluationSpec,
-        prepared: Prepared,
-        history: History,
+        prepared: PreparedRun,
+        history: RunHistory,
         run: Run,
         shape: PoolShape,
         nodes: int,
         escalated: Container[str] | None = None,
     ) -> None:
-        journal = Journal(history.spend)
+        journal = SpendingLog(history.spend)
         self.account = account_of(prepared.plan, prepared.questions, history.replies, escalated)
         if self.account.unfinished:
             journal.take_over()
@@ -47,7 +47,7 @@ class ReplyCollection:
         local_hosts = [ActorHost(local, shape.scorer_cpus, shape.gpus) for _ in range(scorers)]
         self._stops = [host.stop for host in api_hosts] + [host.stop for host in local_hosts]
         budget = Budget(journal, self.account.paid, spec.budget_usd)
-        self.flow = Flow(prepared, self.account, budget, api_hosts, local_hosts)
+        self.flow = ReplyScheduler(prepared, self.account, budget, api_hosts, local_hosts)
 
     def run(self, on_tick: Callable[[], None]) -> None:
         try:

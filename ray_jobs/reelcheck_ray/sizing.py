@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from reelcheck.errors import InputError
-from reelcheck.job import HELPER_RESOURCE
-from reelcheck.spec import Workers
+from reelcheck.job.request import HELPER_RESOURCE
+from reelcheck.spec.evaluation import Workers
 
 # Beyond this, another copy of a model scales better than more threads do.
 _DEFAULT_MAX_THREADS = 8

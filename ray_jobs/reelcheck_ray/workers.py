@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass
 
-from reelcheck.collect import decode_unit, load_pinned, score_unit
+from reelcheck.collect.scoring import decode_unit, load_pinned, score_unit
+from reelcheck.collect.units import Unit
 from reelcheck.errors import ModelError, VideoError
 from reelcheck.models.types import Scorer
-from reelcheck.planning.units import Unit
 from reelcheck.store import records
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.video.types import DecodedClip

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_rel
 
-from reelcheck.comparison.paired import Pairs, holm, judge
+from reelcheck.stats.paired import Pairs, holm, judge
 
 
 def pairs(seed, videos=40, each=5, drop=0.0):

@@ -8,9 +8,9 @@ import pytest
 
 from reelcheck.errors import InputError
 from reelcheck.planning.prepare import commit
-from reelcheck.spec import SCHEDULE_LABEL
+from reelcheck.results.summary import Summary
+from reelcheck.spec.evaluation import SCHEDULE_LABEL
 from reelcheck.store import layout
-from reelcheck.summary import Summary
 from tests.commands import reelcheck
 from tests.reliability.panels import QUICK as QUICK_CHECK
 from tests.reliability.panels import simulate

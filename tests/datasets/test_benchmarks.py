@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from reelcheck import locations
 from reelcheck.datasets.format import Graded
 from reelcheck.datasets.read import find_format
 from reelcheck.errors import InputError
+from reelcheck.files import locations
 from tests.commands import reelcheck
 from tests.datasets import layouts
 from tests.datasets.reading import read

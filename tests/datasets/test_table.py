@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelcheck import tables
 from reelcheck.datasets.option_lists import as_list
 from reelcheck.datasets.read import read_dataset
 from reelcheck.datasets.table import as_row
 from reelcheck.errors import InputError
-from reelcheck.spec import Dataset
+from reelcheck.files import tables
+from reelcheck.spec.evaluation import Dataset
 from reelcheck.video.types import Window
 
 CLEAN = """\

@@ -11,11 +11,11 @@ from PIL import Image
 
 from reelcheck.datasets.reading import ONE_OPTION
 from reelcheck.errors import InputError, IntegrityError
-from reelcheck.finished import copy_results
-from reelcheck.spec import FORMATS
+from reelcheck.pipeline.verify import verify_folder, verify_run
+from reelcheck.runs.output import copy_results
+from reelcheck.spec.evaluation import FORMATS
 from reelcheck.store import layout
 from reelcheck.store.backends import open_store
-from reelcheck.verify import verify_folder, verify_run
 from reelcheck_ray.driver import run_evaluation
 from tests.clips import draw_frame, read_number
 from tests.datasets import layouts

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from reelcheck.spec import EvaluationSpec
-from reelcheck_operator.crd import DEFINITIONS
-from reelcheck_operator.schedule_spec import ScheduleStatus, Timing
-from reelcheck_operator.schedules import tick_after
-from reelcheck_operator.status import Status
-from reelcheck_operator.structural import structural_schema
+from reelcheck.spec.evaluation import EvaluationSpec
+from reelcheck_operator.api.crd import DEFINITIONS
+from reelcheck_operator.api.schedule_spec import ScheduleStatus, Timing
+from reelcheck_operator.api.status import Status
+from reelcheck_operator.api.structural import structural_schema
+from reelcheck_operator.schedules.reconcile import tick_after
 from tests.servers.team import document
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -47,7 +47,7 @@ def with_model(**fields):
 )
 def test_generated_files_are_up_to_date(module, path):
     generated = subprocess.check_output(
-        [sys.executable, "-m", *f"reelcheck_operator.{module}".split()], text=True
+        [sys.executable, "-m", *f"reelcheck_operator.api.{module}".split()], text=True
     )
     assert (ROOT / path).read_text() == generated, "run `make generated`"
 

@@ -9,8 +9,8 @@ import threading
 import httpx
 import pytest
 
-from reelcheck import locations
-from reelcheck.progress import read_progress
+from reelcheck.files import locations
+from reelcheck.job.progress import read_progress
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
 from tests.commands import reelcheck

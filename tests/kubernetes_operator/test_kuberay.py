@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from reelcheck.job import JobOrder
-from reelcheck.progress import Progress, stop_requested, write_progress
-from reelcheck.report.schema import Calls
+from reelcheck.job.progress import Progress, stop_requested, write_progress
+from reelcheck.job.request import JobOrder
+from reelcheck.results.report import Calls
+from reelcheck.results.summary import Summary
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
-from reelcheck.summary import Summary
 from reelcheck_operator.kube import Owner
-from reelcheck_operator.launcher import job_name
+from reelcheck_operator.launchers.launcher import job_name
 from tests.servers.control_plane import ROOT
 from tests.servers.kuberay import KubeRayStandIn
 from tests.servers.minio import new_bucket

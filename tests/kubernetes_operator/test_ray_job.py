@@ -7,14 +7,14 @@ from ray.autoscaler._private.kuberay.autoscaling_config import (
     _derive_autoscaling_config_from_ray_cr,
 )
 
-from reelcheck.job import KEEP_IDLE_WORKERS, JobOrder
-from reelcheck.planning.permissions import Permissions
-from reelcheck.spec_cluster import NAME
-from reelcheck.spec_parsing import parse_evaluation
+from reelcheck.job.permissions import Permissions
+from reelcheck.job.request import KEEP_IDLE_WORKERS, JobOrder
+from reelcheck.spec.cluster import NAME
+from reelcheck.spec.validation import parse_evaluation
 from reelcheck_operator.kube import Owner
-from reelcheck_operator.launcher import attempt_of, job_name
-from reelcheck_operator.pod_settings import PodSettings
-from reelcheck_operator.ray_job import ray_job
+from reelcheck_operator.launchers.launcher import attempt_of, job_name
+from reelcheck_operator.launchers.pod_settings import PodSettings
+from reelcheck_operator.launchers.ray_job import ray_job
 from reelcheck_ray.sizing import pool_shape
 from tests.servers.kuberay import broken_rules
 from tests.servers.team import document

@@ -3,15 +3,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from reelcheck.errors import StoreError
-from reelcheck.progress import Progress
-from reelcheck.report.schema import Calls
-from reelcheck.spec import EvaluationSpec
-from reelcheck.summary import Summary
-from reelcheck_operator.conditions import Moment
-from reelcheck_operator.headline import headline
-from reelcheck_operator.launcher import Job
-from reelcheck_operator.reconcile import Reconciler, Sighting
-from reelcheck_operator.status import Status
+from reelcheck.job.progress import Progress
+from reelcheck.results.report import Calls
+from reelcheck.results.summary import Summary
+from reelcheck.spec.evaluation import EvaluationSpec
+from reelcheck_operator.api.conditions import Moment
+from reelcheck_operator.api.status import Status
+from reelcheck_operator.evaluations.headline import headline
+from reelcheck_operator.evaluations.reconcile import ObservedState, Reconciler
+from reelcheck_operator.launchers.launcher import Job
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 RUNNING = Job("RUNNING", generation=1)
@@ -26,7 +26,7 @@ def rules(seconds=0, generation=1, **spec):
 def look(status, job, stored, seconds=0, attempt=1, **settings):
     reconciler = rules(seconds, **settings)
     return reconciler.within_deadlines(
-        reconciler.followed(status, Sighting(f"job-{attempt}", job, stored))
+        reconciler.followed(status, ObservedState(f"job-{attempt}", job, stored))
     )
 
 

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reelcheck.errors import InputError
-from reelcheck.progress import UsedCheckpoint
-from reelcheck.summary import Summary
-from reelcheck_operator import schedules
-from reelcheck_operator.conditions import Moment
-from reelcheck_operator.headline import compared
+from reelcheck.job.progress import UsedCheckpoint
+from reelcheck.results.summary import Summary
+from reelcheck_operator.api.conditions import Moment
+from reelcheck_operator.api.schedule_spec import ScheduleStatus, Timing
+from reelcheck_operator.api.status import Status
+from reelcheck_operator.evaluations.headline import compared
 from reelcheck_operator.kube import Owner
-from reelcheck_operator.schedule_spec import ScheduleStatus, Timing
-from reelcheck_operator.schedules import Run, Schedule
-from reelcheck_operator.status import Status
+from reelcheck_operator.schedules import reconcile
+from reelcheck_operator.schedules.reconcile import Run, Schedule
 from tests.servers.processes import eventually
 from tests.servers.team import document
 
@@ -27,7 +27,7 @@ SCHEDULES = "scheduledevaluations"
 
 def decide(now, runs=(), status=None, trigger=None, created=CREATED, **timing):
     schedule = Schedule("n", created, Timing(**{"schedule": "0 2 * * *"} | timing), trigger)
-    return schedules.decide(schedule, status or ScheduleStatus(), runs, Moment(now, 1))
+    return reconcile.decide(schedule, status or ScheduleStatus(), runs, Moment(now, 1))
 
 
 def run(name, phase, day=0, **status):
@@ -87,7 +87,7 @@ def test_a_checkpoint_whose_run_failed_is_still_new():
 
     runs = [night(0, "Complete"), night(1, "Failed")]
     assert (
-        schedules.observed(ScheduleStatus(), runs, Moment(NIGHT, 1)).checkpoints["m"].digest == "0"
+        reconcile.observed(ScheduleStatus(), runs, Moment(NIGHT, 1)).checkpoints["m"].digest == "0"
     )
 
 
@@ -150,9 +150,9 @@ def test_history_is_trimmed_and_the_latest_results_outlive_their_run():
         for day, phase in enumerate(phases)
     ]
     timing = Timing(schedule="@daily", successful_runs_history_limit=1, failed_runs_history_limit=0)
-    assert [owner.name for owner in schedules.surplus(timing, runs)] == ["0", "1"]
-    status = schedules.observed(ScheduleStatus(), runs, Moment(NIGHT, 1))
-    status = schedules.observed(status, runs[:1], Moment(NIGHT, 1))
+    assert [owner.name for owner in reconcile.surplus(timing, runs)] == ["0", "1"]
+    status = reconcile.observed(ScheduleStatus(), runs, Moment(NIGHT, 1))
+    status = reconcile.observed(status, runs[:1], Moment(NIGHT, 1))
     assert (status.last_success.results.verdict, status.last_run.evaluation) == ("2", "4")
 
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from reelcheck import locations, s3
+from reelcheck.files import locations, s3
 from tests.evaluations import Project
 from tests.routing.scripts import GEMINI, assert_no_key, dispute_odd_things, routing_project
 from tests.servers.kuberay import KubeRayStandIn

@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 
-from reelcheck.summary import Summary
-from reelcheck_operator.conditions import Moment
+from reelcheck.results.summary import Summary
+from reelcheck_operator.api.conditions import Moment
+from reelcheck_operator.api.schedule_spec import ScheduleStatus
+from reelcheck_operator.api.status import Status
 from reelcheck_operator.kube import Owner
-from reelcheck_operator.metrics import Metrics
-from reelcheck_operator.schedule_spec import ScheduleStatus
-from reelcheck_operator.status import Status
+from reelcheck_operator.runtime.metrics import Metrics
 
 NAMESPACE = "research"
 HOSTILE_TASK = 'a"} 1\nup{job="x\\ <b>{{ $labels }}</b> ${namespace} 計数'

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from prometheus_client import REGISTRY, CollectorRegistry, start_http_server
 
-from reelcheck_operator import health
+from reelcheck_operator.runtime import health
 from tests.monitoring import statuses
 from tests.monitoring.statuses import HOSTILE_TASK, NAMESPACE, owner
 from tests.servers.processes import eventually

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 from prometheus_client import REGISTRY, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from reelcheck.report.schema import Figures
-from reelcheck.summary import MAX_TASK_NAME_CHARACTERS, MAX_TASKS, Summary
-from reelcheck_operator import health
-from reelcheck_operator.metrics import GAUGES, Metrics
+from reelcheck.results.report import Figures
+from reelcheck.results.summary import MAX_TASK_NAME_CHARACTERS, MAX_TASKS, Summary
+from reelcheck_operator.runtime import health
+from reelcheck_operator.runtime.metrics import GAUGES, Metrics
 from tests.monitoring.statuses import HOSTILE_TASK, complete, fleet, owner, results, scheduled
 from tests.servers.prometheus import CHART, DASHBOARD, check_metrics
 

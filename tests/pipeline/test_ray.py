@@ -13,11 +13,11 @@ import torch
 from ray.util.state import list_actors
 from safetensors.torch import load_file, save_file
 
-from reelcheck.cache import Cache
 from reelcheck.errors import ModelError, StopRequestedError, TooManyFailuresError
-from reelcheck.progress import read_progress, request_stop
+from reelcheck.files.cache import Cache
+from reelcheck.job.progress import read_progress, request_stop
+from reelcheck.pipeline.verify import verify_run
 from reelcheck.store import layout, parquet
-from reelcheck.verify import verify_run
 from reelcheck_ray.driver import run_evaluation
 from tests.clips import write_clip, write_endless_clip
 from tests.evaluations import Project, sleeping_project

@@ -14,14 +14,14 @@ import av
 import pytest
 from ray.util.state import list_tasks
 
-from reelcheck.progress import read_progress
-from reelcheck.routing import limits
-from reelcheck.routing.host_pool import HostPool
-from reelcheck.routing.hosts import WorkerLostError
+from reelcheck.collect.api import limits
+from reelcheck.collect.host_pool import HostPool
+from reelcheck.collect.hosts import WorkerLostError
+from reelcheck.job.progress import read_progress
+from reelcheck.pipeline.verify import verify_run
 from reelcheck.store import layout
-from reelcheck.verify import verify_run
+from reelcheck_ray.actors import ActorHost
 from reelcheck_ray.driver import run_evaluation
-from reelcheck_ray.hosts import ActorHost
 from tests.clips import write_clip
 from tests.routing.scripts import (
     CLAUDE,

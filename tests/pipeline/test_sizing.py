@@ -1,11 +1,11 @@
 import pytest
 
 from reelcheck.errors import InputError
-from reelcheck.report.schema import Calls
-from reelcheck.spec import Workers
+from reelcheck.job import tracker
+from reelcheck.results.report import Calls
+from reelcheck.spec.evaluation import Workers
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
-from reelcheck_ray import tracker
 from reelcheck_ray.look_ahead import LookAhead
 from reelcheck_ray.sizing import PoolShape, pool_shape, require_room
 

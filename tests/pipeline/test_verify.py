@@ -9,7 +9,7 @@ import pytest
 
 from reelcheck import digests
 from reelcheck.errors import IntegrityError
-from reelcheck.finished import copy_results
+from reelcheck.runs.output import copy_results
 from reelcheck.store import parquet
 from reelcheck.store.backends import open_store
 from tests.commands import reelcheck

@@ -10,12 +10,12 @@ from huggingface_hub.errors import EntryNotFoundError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelcheck import locations
-from reelcheck.collect import load_pinned
+from reelcheck.collect.scoring import load_pinned
 from reelcheck.errors import InputError
+from reelcheck.files import locations
+from reelcheck.job.permissions import Permissions
 from reelcheck.planning import checkpoints
 from reelcheck.planning.checkpoint_files import model_files
-from reelcheck.planning.permissions import Permissions
 from reelcheck.planning.prepare import commit
 from reelcheck_ray.attempt import used_checkpoints
 from tests.models.samples import PROMPTS, largest_difference, make_clip

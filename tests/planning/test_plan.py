@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from reelcheck import locations
 from reelcheck.errors import InputError
+from reelcheck.files import locations
+from reelcheck.job.permissions import Permissions
 from reelcheck.planning import checkpoints
-from reelcheck.planning.permissions import Permissions
 from reelcheck.planning.prepare import commit
 from reelcheck.store import layout, parquet
 from tests.clips import write_clip

@@ -6,10 +6,10 @@ import pytest
 from botocore.config import Config
 from huggingface_hub import hf_hub_download
 
-from reelcheck import s3
 from reelcheck.errors import InputError, SourceUnavailableError
+from reelcheck.files import s3
+from reelcheck.job.permissions import Permissions
 from reelcheck.planning import checkpoints
-from reelcheck.planning.permissions import Permissions
 from reelcheck.planning.pointers import read_pointer
 from reelcheck.planning.prepare import commit
 from tests.servers.minio import upload

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reelcheck import digests
+from reelcheck.collect.record_index import RecordIndex
 from reelcheck.errors import InputError
-from reelcheck.planning.ledger import Ledger
 from reelcheck.store import layout, records
 from tests.clips import write_clip
 from tests.evaluations import question
@@ -123,7 +123,7 @@ def test_a_damaged_object_is_superseded_and_never_rewritten(project):
 
 
 def test_what_a_worker_stored_just_before_dying_is_not_repeated(project):
-    ledger = Ledger(project.prepare(), project.namespace)
+    ledger = RecordIndex(project.prepare(), project.namespace)
     stored, lost = sorted(ledger.units(), key=lambda unit: unit.video.location)
     project.rows = [row for row in project.rows if row["video"] == "v0.mp4"]
     project.run_here()
@@ -166,7 +166,7 @@ def test_hidden_labels_give_predictions_and_no_figures(project):
 
 
 def test_what_another_evaluation_stores_meanwhile_is_not_computed(project):
-    ledger = Ledger(project.prepare(), project.namespace)
+    ledger = RecordIndex(project.prepare(), project.namespace)
     project.name, project.rows = "rival", project.rows[:3]
     project.run_here()
     store = project.namespace.records
@@ -184,7 +184,7 @@ def test_sealed_objects_are_not_opened_until_they_are_rechecked(project, monkeyp
         prepared = project.prepare()
         with monkeypatch.context() as patch:
             patch.setattr(records, "read_sealed", None)
-            ledger = Ledger(prepared, project.namespace, trust_sealed=True)
+            ledger = RecordIndex(prepared, project.namespace, trust_sealed=True)
         assert (ledger.units(), ledger.calls["b"].reused) == ([], 8)
         assert ledger.recheck()
         assert ([len(unit.calls) for unit in ledger.units()], ledger.calls["b"].reused) == ([4], 4)

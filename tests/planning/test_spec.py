@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from reelcheck.errors import InputError
-from reelcheck.spec import FORMATS
-from reelcheck.spec_file import load_evaluation
+from reelcheck.spec.evaluation import FORMATS
+from reelcheck.spec.loading import load_evaluation
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 from reelcheck.providers.connect import connect
 from reelcheck.providers.types import CallError, Frames, Request
-from reelcheck.spec_models import RoutedModel
+from reelcheck.spec.models import RoutedModel
 
 MODELS = {
     "gemini": "gemini-3.1-pro-preview",

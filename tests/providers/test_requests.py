@@ -9,7 +9,7 @@ import pytest
 
 from reelcheck.providers.connect import connect
 from reelcheck.providers.types import Request, Upload, VideoProvider
-from reelcheck.spec_models import PanelModel
+from reelcheck.spec.models import PanelModel
 from tests.clips import write_clip
 from tests.providers.asking import QUESTION, REQUEST, error_of, every_vendor, provider_for
 

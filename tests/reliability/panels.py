@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reelcheck.check import check_saved
-from reelcheck.spec import DevelopmentHgb, FinalCheck, TargetCheck
+from reelcheck.spec.evaluation import DevelopmentHgb, FinalCheck, TargetCheck
 
 QUICK = TargetCheck(
     resamples=300,

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from reelcheck.errors import InputError
-from reelcheck.spec import FinalCheck, PilotLogistic
+from reelcheck.spec.evaluation import FinalCheck, PilotLogistic
 from reelcheck.store.backends import FolderStore
 from tests.commands import reelcheck
 from tests.reliability.panels import QUICK, simulate

@@ -6,10 +6,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from reelcheck.reliability.decision import DevelopmentUse
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.estimators import fit_boosted_trees, fit_calibration, fit_logistic
-from reelcheck.spec import DevelopmentHgb
+from reelcheck.results.decision import DevelopmentUse
+from reelcheck.spec.evaluation import DevelopmentHgb
 
 
 def sample(seed):

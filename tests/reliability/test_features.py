@@ -8,7 +8,7 @@ from scipy.spatial.distance import jensenshannon
 from scipy.stats import entropy
 
 from reelcheck.reliability.features import feature_matrix, response_features
-from reelcheck.reliability.responses import Response, Responses, Subject
+from reelcheck.reliability.responses import QuestionInfo, Response, Responses
 
 MODELS, VIEWS = ("a", "b", "c"), ("base", "dense", "reversed", "shifted")
 
@@ -55,7 +55,8 @@ def plain_features(lists, own):
 
 def gather(questions):
     subjects = [
-        Subject(f"q{i}", "g", "test", len(lists["a", "base"])) for i, lists in enumerate(questions)
+        QuestionInfo(f"q{i}", "g", "test", len(lists["a", "base"]))
+        for i, lists in enumerate(questions)
     ]
     responses = [
         Response(f"q{i}", *key, p) for i, lists in enumerate(questions) for key, p in lists.items()

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reelcheck
-from reelcheck.reliability import aurc as module
 from reelcheck.reliability import metrics
-from reelcheck.reliability.aurc import Ranking, gain, resampled_aurcs
+from reelcheck.stats import aurc as module
+from reelcheck.stats.aurc import Ranking, gain, resampled_aurcs
 
 answers = st.tuples(st.booleans(), st.sampled_from([0.1, 0.5, 0.9, 1.0]), st.integers(0, 3))
 

@@ -12,9 +12,9 @@ from scipy.stats import binomtest
 
 from benchmarks.policies import gains
 from reelcheck.reliability.pool import Opinions, fit_pool
-from reelcheck.reliability.responses import Response, Responses, Subject
-from reelcheck.reliability.threshold import choose_threshold
-from reelcheck.spec import PilotPool
+from reelcheck.reliability.responses import QuestionInfo, Response, Responses
+from reelcheck.spec.evaluation import PilotPool
+from reelcheck.stats.threshold import choose_threshold
 from tests.reliability.panels import QUICK, simulate
 from tests.reliability.test_check import predictions, selections
 
@@ -22,7 +22,7 @@ from tests.reliability.test_check import predictions, selections
 def test_the_pool_is_its_definition_with_missing_responses_and_unequal_options():
     random, subjects, given_lists, gold = np.random.default_rng(0), [], [], []
     for number in range(60):
-        subjects.append(Subject(f"{number:02d}", "v", "pilot", size := 2 + number % 3))
+        subjects.append(QuestionInfo(f"{number:02d}", "v", "pilot", size := 2 + number % 3))
         gold.append(random.integers(size))
         lists = softmax(3 * np.eye(size)[gold[-1]] + 4 * random.normal(size=(4, size)), axis=1)
         given_lists.append(

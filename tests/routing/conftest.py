@@ -1,6 +1,6 @@
 import pytest
 
-from reelcheck.routing import retries
+from reelcheck.collect.api import retries
 from tests.routing.scripts import routing_project
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from reelcheck import finish
 from reelcheck.errors import BudgetReachedError, InputError, ReelcheckError
+from reelcheck.pipeline import finish
 from reelcheck.store import layout
 from tests.commands import reelcheck
 from tests.routing.scripts import GEMINI, thing
@@ -91,7 +91,7 @@ def test_without_a_share_the_deferred_answers_are_routed(project, vendors, limit
 
 
 def test_the_choice_opens_no_test_label_and_a_budget_pauses_it(project, vendors, monkeypatch):
-    from reelcheck.reliability import sealing
+    from reelcheck.runs import sealing
 
     opened, open_labels = [], sealing.open_labels
     monkeypatch.setattr(sealing, "open_labels", lambda *a: opened.append(a[1]) or open_labels(*a))

@@ -5,16 +5,16 @@ import time
 
 import pytest
 
+from reelcheck.collect.api import dispatch
+from reelcheck.collect.api.limits import RateLimiter
+from reelcheck.collect.api.worker import ApiWorker
 from reelcheck.errors import (
     ModelError,
     ProviderUnavailableError,
     QuotaReachedError,
     TooManyFailuresError,
 )
-from reelcheck.routing import api_calls
-from reelcheck.routing.api_worker import ApiWorker
-from reelcheck.routing.limits import Lane
-from reelcheck.spec_models import RoutedModel
+from reelcheck.spec.models import RoutedModel
 from reelcheck.store import layout
 from tests.routing.scripts import (
     CLAUDE,
@@ -165,7 +165,7 @@ def test_concurrency_falls_to_what_the_provider_allows(tmp_path, vendors):
 
 def test_one_429_with_one_call_in_flight_halves_the_limit():
     async def admitted_after_a_429():
-        lane, admitted = Lane([RoutedModel(**CLAUDE)]), []
+        lane, admitted = RateLimiter([RoutedModel(**CLAUDE)]), []
         async with lane.turn():
             lane.narrow()
 
@@ -201,7 +201,7 @@ def test_few_clips_are_prepared_at_once_and_none_after_the_end(tmp_path, vendors
             eventually(lambda: project.flow._api._ended)
         return prepare(worker, role, clip, video)
 
-    monkeypatch.setattr(api_calls, "CLIPS_PREPARED_AT_ONCE", 1)
+    monkeypatch.setattr(dispatch, "CLIPS_PREPARED_AT_ONCE", 1)
     monkeypatch.setattr(ApiWorker, "prepare", second_waits_for_the_end)
     vendors.script = lambda _: Trouble.DAILY_QUOTA
     with pytest.raises(QuotaReachedError):

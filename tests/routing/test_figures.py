@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelcheck.reliability.aurc import video_counts
+from reelcheck.calls.prompts import option_order
 from reelcheck.routing.figures import routing_figures
-from reelcheck.routing.prompts import option_order
 from reelcheck.routing.routed import Routed
-from reelcheck.spec import FinalCheck, TargetCheck
+from reelcheck.spec.evaluation import FinalCheck, TargetCheck
+from reelcheck.stats.aurc import video_counts
 
 SETTINGS = TargetCheck(finalCheck=FinalCheck(resamples=300))
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from reelcheck.finished import copy_results
+from reelcheck.runs.output import copy_results
 from reelcheck.store import layout
 from reelcheck.store.backends import open_store
 from tests.clips import Sound, read_number, write_clip

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from reelcheck.collect import host_pool
+from reelcheck.collect.hosts import WorkerLostError
+from reelcheck.collect.local_calls import LocalCalls
 from reelcheck.errors import ModelError
-from reelcheck.routing import host_pool
-from reelcheck.routing.hosts import WorkerLostError
-from reelcheck.routing.local_calls import LocalCalls
 
 
 class ScriptedHost:

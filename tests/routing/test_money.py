@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reelcheck.collect.budget import Budget
 from reelcheck.errors import BudgetReachedError, InputError, IntegrityError
-from reelcheck.planning.permissions import Permissions
+from reelcheck.job.permissions import Permissions
 from reelcheck.providers.pricing import tariff_of
 from reelcheck.providers.types import Usage
-from reelcheck.routing.budget import Budget
-from reelcheck.spec_models import RoutedModel
+from reelcheck.spec.models import RoutedModel
 from reelcheck.store.backends import open_store
 from reelcheck.store.lease import LeaseLostError
-from reelcheck.store.spend import Journal
+from reelcheck.store.spend import SpendingLog
 from tests.commands import reelcheck
 from tests.routing.scripts import CLAUDE, GEMINI, SERVED, dispute_odd_things
 from tests.servers.vendors import Answer, Trouble, Verbatim
@@ -110,13 +110,13 @@ def test_a_damaged_journal_stops_the_run_and_can_be_rebuilt(project, vendors):
 
 def test_a_driver_that_was_replaced_cannot_reserve_and_its_successor_sees_all(bucket):
     store = open_store(bucket)
-    old, new = Journal(store), Journal(store)
+    old, new = SpendingLog(store), SpendingLog(store)
     old.append({"a": 1.0, "b": 1.0})
     old.append({"a": 0.25})
     new.take_over()
     with pytest.raises(LeaseLostError):
         old.append({"c": 1.0})
-    assert new.charges == Journal(store).charges == {"a": 0.25, "b": 1.0}
+    assert new.charges == SpendingLog(store).charges == {"a": 0.25, "b": 1.0}
 
 
 @given(st.lists(st.tuples(st.floats(0.01, 1), st.none() | st.floats(0, 1)), max_size=12))
@@ -127,11 +127,11 @@ def test_what_is_sent_is_always_written_first_and_within_the_cap(tmp_path_factor
         reservation = await budget.reserve(worst)
         await budget.write()
         billed.append(worst * (1 if share is None else share))
-        assert sum(billed) - 1e-9 <= sum(Journal(store).charges.values()) <= 2 + 1e-9
+        assert sum(billed) - 1e-9 <= sum(SpendingLog(store).charges.values()) <= 2 + 1e-9
         budget.settle(reservation, None if share is None else worst * share)
 
     async def drive(some):
-        budget = Budget(Journal(store), {}, 2)
+        budget = Budget(SpendingLog(store), {}, 2)
         return await asyncio.gather(*(call(budget, *item) for item in some), return_exceptions=True)
 
     endings = asyncio.run(drive(calls[::2])) + asyncio.run(drive(calls[1::2]))

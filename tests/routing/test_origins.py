@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from reelcheck.calls.served_by import ServedBy, origin_warnings, redirection_warnings
 from reelcheck.providers.servers import named_server, server_here
-from reelcheck.routing.origins import Origin, origin_warnings, redirection_warnings
-from reelcheck.spec_models import RoutedModel
+from reelcheck.spec.models import RoutedModel
 from tests.routing.scripts import CLAUDE, SERVED, routing_project
 from tests.servers.vendors import Answer, Vendors
 
@@ -16,12 +16,12 @@ ROLE = SimpleNamespace(name="resolver", model=RoutedModel(**CLAUDE), pinned=None
 
 @pytest.mark.parametrize("suffix", ["", "-002", "-20260101", "-2026-01-01", "@20260101", ":latest"])
 def test_a_dated_snapshot_is_the_model_that_was_asked_for(suffix):
-    assert origin_warnings(ROLE, {Origin(CLAUDE["model"] + suffix, ANTHROPIC)}) == []
+    assert origin_warnings(ROLE, {ServedBy(CLAUDE["model"] + suffix, ANTHROPIC)}) == []
 
 
 @pytest.mark.parametrize("suffix", ["-lite", "-mini-2026-01-01", "-1", ".5", "0", "-70b"])
 def test_a_longer_name_is_another_model(suffix):
-    assert origin_warnings(ROLE, {Origin(got := CLAUDE["model"] + suffix, ANTHROPIC)}) == [
+    assert origin_warnings(ROLE, {ServedBy(got := CLAUDE["model"] + suffix, ANTHROPIC)}) == [
         f"resolver asked for claude-opus-4-8, and got {got}."
     ]
 
@@ -37,7 +37,7 @@ def test_a_longer_name_is_another_model(suffix):
 def test_a_server_has_one_spelling_and_no_credentials(monkeypatch, variable, server):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", variable)
     assert (server_here(ROLE.model), named_server(ROLE.model)) == (server, ANTHROPIC)
-    warned = redirection_warnings(ROLE, {Origin(None, ANTHROPIC)})
+    warned = redirection_warnings(ROLE, {ServedBy(None, ANTHROPIC)})
     assert bool(warned) == (server != ANTHROPIC)
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 import httpx
 import pytest
 
-from reelcheck import s3
+from reelcheck.files import s3
 from tests.servers.processes import eventually, require_programs, running
 
 

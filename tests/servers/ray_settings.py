@@ -1,6 +1,6 @@
 """What every test cluster is started with, beside the settings that keep it on loopback."""
 
-from reelcheck.job import KEEP_IDLE_WORKERS
+from reelcheck.job.request import KEEP_IDLE_WORKERS
 
 FRUGAL = KEEP_IDLE_WORKERS | {
     "RAY_worker_niceness": "0",  # or the other half of the tests would starve the workers

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from reelcheck import s3
-from reelcheck.cache import Cache
+from reelcheck.files import s3
+from reelcheck.files.cache import Cache
 from reelcheck.store.backends import open_store
 
 

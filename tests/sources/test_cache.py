@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelcheck import locations
-from reelcheck.cache import Cache
 from reelcheck.errors import DiskError, InputError
-from reelcheck.planning.files import checksum_videos, stamp_videos
+from reelcheck.files import locations
+from reelcheck.files.cache import Cache
+from reelcheck.planning.checksums import checksum_videos, stamp_videos
 from tests.sources.conftest import put
 
 ASKER = """

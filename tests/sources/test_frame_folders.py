@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from reelcheck.collect import video_on_disk
 from reelcheck.errors import InputError, VideoError
-from reelcheck.planning.files import checksum_videos, stamp_videos
-from reelcheck.planning.frame_folders import frames_among
+from reelcheck.files.frame_folders import frames_among
+from reelcheck.files.versions import video_on_disk
+from reelcheck.planning.checksums import checksum_videos, stamp_videos
 from reelcheck.video.cut import cut_clip
 from reelcheck.video.decode import decode_clip
 from reelcheck.video.types import Sampling, Window

@@ -11,11 +11,11 @@ from huggingface_hub import parse_hf_uri
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelcheck import locations
 from reelcheck.errors import InputError, SourceUnavailableError
-from reelcheck.planning.files import checksum_videos, stamp_videos
-from reelcheck.planning.permissions import Permissions
-from reelcheck.ranged import RangedFile
+from reelcheck.files import locations
+from reelcheck.files.ranged import RangedFile
+from reelcheck.job.permissions import Permissions
+from reelcheck.planning.checksums import checksum_videos, stamp_videos
 from tests.servers.hub import TOKEN
 from tests.sources.conftest import put
 

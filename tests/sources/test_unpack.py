@@ -11,9 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reelcheck import digests, locations, s3
-from reelcheck.archives.unpack import unpack_archives
+from reelcheck import digests
 from reelcheck.errors import InputError
+from reelcheck.files import locations, s3
+from reelcheck.files.archives.unpack import unpack_archives
 from tests.commands import reelcheck
 from tests.sources.conftest import put
 

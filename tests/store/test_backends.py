@@ -4,8 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from reelcheck import locations, s3
 from reelcheck.errors import IntegrityError, NewerFormatError, ReelcheckError, StoreError
+from reelcheck.files import locations, s3
 from reelcheck.store import parquet
 from reelcheck.store.backends import open_store
 from reelcheck.store.documents import find_document

@@ -10,7 +10,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from reelcheck.spec_parsing import parse_evaluation
+from reelcheck.spec.validation import parse_evaluation
 from tests.commands import reelcheck
 from tests.conftest import VENDORS_PORT
 from tests.routing.scripts import CLAUDE, GEMINI, dispute_odd_things

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import reelcheck
-from reelcheck.finished import find_results
+from reelcheck.runs.output import find_results
 from reelcheck.store import layout
 from reelcheck.store.backends import open_store
 from tests.commands import reelcheck as command

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from reelcheck.planning.ledger import record_keys
-from reelcheck.planning.plan import read_plan, read_questions
-from reelcheck.routing.calls import roles_of
+from reelcheck.calls.roles import roles_of
+from reelcheck.collect.record_index import record_keys
+from reelcheck.runs.plan import read_plan, read_questions
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
 

@@ -1,18 +1,17 @@
 """Finding a run's baseline in the store, where it outlives its Evaluation."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from reelcheck.comparison.compare import compare, pair, shared_questions, watched_models
-from reelcheck.comparison.marks import Marked, read_marked
-from reelcheck.comparison.schema import Comparison
+from reelcheck.comparison.marks import GradedRun, read_graded
 from reelcheck.errors import InputError, IntegrityError
-from reelcheck.finished import Results
-from reelcheck.planning.plan import PinnedRun, read_plan
-from reelcheck.schema import Document
-from reelcheck.spec import ROUTED, SAMPLE1, EvaluationSpec, named_models
-from reelcheck.spec_analysis import Regression
-from reelcheck.store.layout import History, Namespace
+from reelcheck.results.comparison import Comparison
+from reelcheck.runs.history import finished_runs
+from reelcheck.runs.output import Results
+from reelcheck.runs.plan import PinnedRun, read_plan
+from reelcheck.spec.analysis import Regression
+from reelcheck.spec.evaluation import ROUTED, SAMPLE1, EvaluationSpec, named_models
+from reelcheck.store.layout import Namespace, RunHistory
 
 MAX_RUNS_FOR_BEST = 400
 
@@ -39,24 +38,21 @@ def pin_baseline(spec: EvaluationSpec, namespace: Namespace, name: str) -> Pinne
     return pinned
 
 
-def note_finished(series: History, run: PinnedRun) -> None:
-    """The names alone hold the list, so that it takes one request to read."""
-    if finished_runs(series)[:1] != [run]:
-        key = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}_{run.reference}_{run.manifest}.json"
-        series.finished.put(key, Document().to_bytes())
-
-
 def compare_with_baseline(
-    run: Marked, settings: Regression, pinned: PinnedRun | None, namespace: Namespace, series: str
+    run: GradedRun,
+    settings: Regression,
+    pinned: PinnedRun | None,
+    namespace: Namespace,
+    series: str,
 ) -> Comparison:
     candidates = [pinned] if pinned else _earlier(namespace.history(series), run.name)
     models, notes = watched_models(run, settings), []
 
-    def readable() -> Iterator[Marked]:
+    def readable() -> Iterator[GradedRun]:
         for candidate in candidates[:MAX_RUNS_FOR_BEST]:
             try:
                 results = Results.of(namespace.find_run(candidate.reference), candidate.manifest)
-                yield read_marked(results, results.report())
+                yield read_graded(results, results.report())
             except (InputError, IntegrityError) as error:
                 notes.append(f"The earlier run {candidate.reference} was passed over: {error}.")
 
@@ -68,9 +64,11 @@ def compare_with_baseline(
     return comparison.model_copy(update={"notes": [*notes, *comparison.notes]})
 
 
-def _best(candidates: Iterator[Marked], run: Marked, settings: Regression) -> dict[str, Marked]:
+def _best(
+    candidates: Iterator[GradedRun], run: GradedRun, settings: Regression
+) -> dict[str, GradedRun]:
     """For each model, the run that leads it by most on the questions that the two share."""
-    best: dict[str, tuple[float, Marked]] = {}
+    best: dict[str, tuple[float, GradedRun]] = {}
     for before in candidates:
         for model in watched_models(run, settings):
             keys = shared_questions(before, run, model, settings.metric)
@@ -82,14 +80,8 @@ def _best(candidates: Iterator[Marked], run: Marked, settings: Regression) -> di
     return {model: before for model, (_, before) in best.items()}
 
 
-def _earlier(series: History, own: str) -> list[PinnedRun]:
+def _earlier(series: RunHistory, own: str) -> list[PinnedRun]:
     newest: dict[str, PinnedRun] = {}
     for run in finished_runs(series):
         newest.setdefault(run.reference, run)
     return [run for run in newest.values() if run.reference != own]
-
-
-def finished_runs(series: History) -> list[PinnedRun]:
-    """The newest first."""
-    names = (key.removesuffix(".json").split("_") for key in reversed(series.finished.list()))
-    return [PinnedRun(reference=n[1], manifest=n[2]) for n in names if len(n) == 3]

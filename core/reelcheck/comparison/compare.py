@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from reelcheck.comparison.marks import Mark, Marked
-from reelcheck.comparison.paired import Pairs, judge
-from reelcheck.comparison.schema import (
+from reelcheck.comparison.marks import GradedAnswer, GradedRun
+from reelcheck.reliability.predictions import Predictions
+from reelcheck.results.comparison import (
     Change,
     Comparison,
     Difference,
@@ -15,25 +15,27 @@ from reelcheck.comparison.schema import (
     ModelChange,
     ModelPair,
 )
-from reelcheck.reliability.predictions import Predictions
-from reelcheck.spec import SAMPLE1
-from reelcheck.spec_analysis import Metric, Regression
+from reelcheck.spec.analysis import Metric, Regression
+from reelcheck.spec.evaluation import SAMPLE1
+from reelcheck.stats.paired import Pairs, judge
 
 _WORDS = {"accuracy": "accuracy", "aurc": "AURC", "aurcOriginal": "AURC of its own confidence"}
 
 
-def watched_models(run: Marked, settings: Regression) -> list[str]:
+def watched_models(run: GradedRun, settings: Regression) -> list[str]:
     """Sample 1 would be a second test of much the same thing as the routed answer."""
     usual = [m for m in run.models if m != SAMPLE1 and _counted(run.models[m], settings.metric)]
     return list(dict.fromkeys(settings.models or usual))
 
 
-def shared_questions(before: Marked, after: Marked, model: str, metric: Metric) -> list[str]:
+def shared_questions(before: GradedRun, after: GradedRun, model: str, metric: Metric) -> list[str]:
     one, other = (_counted(run.models.get(model, {}), metric) for run in (before, after))
     return sorted(key for key in one & other if _is_same_question(before, after, key))
 
 
-def pair(before: Marked, after: Marked, model: str, metric: Metric, keys: Sequence[str]) -> Pairs:
+def pair(
+    before: GradedRun, after: GradedRun, model: str, metric: Metric, keys: Sequence[str]
+) -> Pairs:
     marks = [[run.models[model][key] for key in keys] for run in (before, after)]
     scores = [[m.score if metric == "aurc" else m.original_score for m in row] for row in marks]
     return Pairs(
@@ -43,7 +45,7 @@ def pair(before: Marked, after: Marked, model: str, metric: Metric, keys: Sequen
     )
 
 
-def compare(baselines: Mapping[str, Marked], run: Marked, settings: Regression) -> Comparison:
+def compare(baselines: Mapping[str, GradedRun], run: GradedRun, settings: Regression) -> Comparison:
     """`baselines` are by model, since the best run of one need not be that of another."""
     metric, watched = settings.metric, watched_models(run, settings)
     shared = {m: shared_questions(baselines[m], run, m, metric) for m in watched if m in baselines}
@@ -99,18 +101,18 @@ def compare_models(panel: Sequence[Predictions], seed: int) -> list[ModelPair]:
     ]
 
 
-def _counted(marks: Mapping[str, Mark], metric: Metric) -> set[str]:
+def _counted(marks: Mapping[str, GradedAnswer], metric: Metric) -> set[str]:
     if metric == "accuracy":
         return set(marks)
     return {key for key, mark in marks.items() if mark.split == "test" and mark.score is not None}
 
 
-def _is_same_question(before: Marked, after: Marked, key: str) -> bool:
+def _is_same_question(before: GradedRun, after: GradedRun, key: str) -> bool:
     prompts = {run.questions[key].prompt for run in (before, after) if key in run.questions}
     return before.labels[key] == after.labels[key] and len(prompts) < 2
 
 
-def _flips(before: Marked, after: Marked, model: str, keys: Sequence[str]) -> Iterator[Flip]:
+def _flips(before: GradedRun, after: GradedRun, model: str, keys: Sequence[str]) -> Iterator[Flip]:
     for key in keys:
         old, new = before.models[model][key], after.models[model][key]
         if old.correct != new.correct:
@@ -123,7 +125,7 @@ def _flips(before: Marked, after: Marked, model: str, keys: Sequence[str]) -> It
             )
 
 
-def _question_notes(before: Marked, after: Marked) -> Iterator[str]:
+def _question_notes(before: GradedRun, after: GradedRun) -> Iterator[str]:
     both = before.labels.keys() & after.labels.keys()
     if not len(both) == len(before.labels) == len(after.labels):
         yield (
@@ -141,7 +143,9 @@ def _question_notes(before: Marked, after: Marked) -> Iterator[str]:
         yield f"The video or window of {len(recut)} questions changed, such as {min(recut)}."
 
 
-def _model_notes(before: Marked | None, run: Marked, model: str, metric: Metric) -> Iterator[str]:
+def _model_notes(
+    before: GradedRun | None, run: GradedRun, model: str, metric: Metric
+) -> Iterator[str]:
     if before is None or model not in before.models:
         yield f"{model} was not compared: no baseline has a model of that name."
     elif not (shared := len(shared_questions(before, run, model, metric))):
@@ -150,7 +154,7 @@ def _model_notes(before: Marked | None, run: Marked, model: str, metric: Metric)
         yield f"{model} was compared on {shared} of its {own} questions."
 
 
-def _differences(before: Marked, after: Marked) -> Iterator[Difference]:
+def _differences(before: GradedRun, after: GradedRun) -> Iterator[Difference]:
     for setting in sorted(before.settings.keys() | after.settings.keys()):
         old, new = before.settings.get(setting), after.settings.get(setting)
         if old != new:

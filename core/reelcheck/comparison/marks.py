@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from reelcheck.finished import Results
-from reelcheck.planning.plan import Plan, PlannedQuestion
-from reelcheck.reliability.sealing import open_decision
-from reelcheck.report.schema import Origin
+from reelcheck.results.report import RunMetadata
 from reelcheck.routing.routed import routed_from_table
-from reelcheck.spec import ROUTED, SAMPLE1
+from reelcheck.runs.output import Results
+from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.sealing import open_decision
+from reelcheck.spec.evaluation import ROUTED, SAMPLE1
 from reelcheck.store import layout
 
 # What was measured, and so is no difference between two runs.
@@ -17,7 +17,7 @@ _NO_SETTING = {"median_letter_mass", "calls_with_absent_letters", "calls", "seco
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
+class GradedAnswer:
     group_id: str
     split: str
     answer: str | None
@@ -27,17 +27,17 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Marked:
+class GradedRun:
     name: str
     labels: Mapping[str, str]
-    models: dict[str, dict[str, Mark]] = field(default_factory=dict)
+    models: dict[str, dict[str, GradedAnswer]] = field(default_factory=dict)
     questions: Mapping[str, PlannedQuestion] = field(default_factory=dict)  # none for a check
     settings: Mapping[str, str] = field(default_factory=dict)
 
 
-def read_marked(results: Results, origin: Origin) -> Marked:
+def read_graded(results: Results, origin: RunMetadata) -> GradedRun:
     plan, labels = results.plan(origin), results.labels(origin)
-    marked = Marked(
+    marked = GradedRun(
         origin.run or results.folder.uri,
         labels,
         questions={question.question_id: question for question in results.questions(plan)},
@@ -49,7 +49,9 @@ def read_marked(results: Results, origin: Origin) -> Marked:
     def add(model: str, row: Mapping[str, Any], answer: str | None, *scores: float) -> None:
         marks, key = marked.models.setdefault(model, {}), row["question_id"]
         if key in labels:
-            marks[key] = Mark(row["group_id"], row["split"], answer, answer == labels[key], *scores)
+            marks[key] = GradedAnswer(
+                row["group_id"], row["split"], answer, answer == labels[key], *scores
+            )
 
     if plan is None or plan.panel:
         for row in results.table(layout.PREDICTIONS).to_pylist():
@@ -65,7 +67,7 @@ def read_marked(results: Results, origin: Origin) -> Marked:
     return marked
 
 
-def _settings(plan: Plan, origin: Origin) -> dict[str, Any]:
+def _settings(plan: Plan, origin: RunMetadata) -> dict[str, Any]:
     return {
         "reelcheck": origin.reelcheck_version,
         "panel": {
@@ -78,7 +80,7 @@ def _settings(plan: Plan, origin: Origin) -> dict[str, Any]:
     }
 
 
-def _settings_of_check(results: Results, origin: Origin) -> dict[str, Any]:
+def _settings_of_check(results: Results, origin: RunMetadata) -> dict[str, Any]:
     responses, outcome = open_decision(results.folder)
     check = outcome.decision.settings.model_dump()
     return {

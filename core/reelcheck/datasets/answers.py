@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from reelcheck.datasets.types import LETTERS
-from reelcheck.spec import AnswerFormat
+from reelcheck.spec.evaluation import AnswerFormat
 
 _LETTER = re.compile(r"\(?([A-Za-z])[.):]?")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])[.):]\s+(.+)", re.DOTALL)

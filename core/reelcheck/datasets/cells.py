@@ -6,7 +6,7 @@ from typing import Any
 
 from reelcheck.datasets.option_lists import as_list
 from reelcheck.datasets.types import LETTERS
-from reelcheck.tables import Row, RowError, as_text
+from reelcheck.files.tables import Row, RowError, as_text
 from reelcheck.video.types import Window
 
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]\d(?:[.,]\d+)?)", re.ASCII)

@@ -3,19 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import pyarrow as pa
-
 from reelcheck.datasets.answers import Gold, read_answers
 from reelcheck.datasets.resaved import GAPS, Place, as_resaved, read_id
 from reelcheck.errors import InputError, raise_problems
-from reelcheck.spec import AnswerFormat
-from reelcheck.store import parquet
-from reelcheck.store.backends import Store
-from reelcheck.store.documents import read_sealed
-from reelcheck.tables import Row, RowError, Table
+from reelcheck.files.tables import Row, RowError, Table
+from reelcheck.spec.evaluation import AnswerFormat
 
 _INDEX_COLUMN = "gold_candidate_index"  # the paper's, counted from 0
-_SCHEMA = pa.schema([("question_id", pa.string()), ("answer", pa.string())])
 
 
 @dataclass
@@ -104,15 +98,3 @@ def _respelt(places: Mapping[str, Place], answered: Iterable[str]) -> list[str]:
         for key, label in pairs
         if label
     ]
-
-
-def labels_to_bytes(answers: Mapping[str, str]) -> bytes:
-    ids = sorted(answers)
-    return parquet.to_bytes(pa.table([ids, [answers[key] for key in ids]], schema=_SCHEMA))
-
-
-def open_labels(store: Store, key: str, checksum: str | None) -> dict[str, str]:
-    columns = parquet.from_bytes(
-        read_sealed(store, key, checksum), f"{store.uri}/{key}"
-    ).to_pydict()
-    return dict(zip(columns["question_id"], columns["answer"], strict=True))

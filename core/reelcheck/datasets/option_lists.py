@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from reelcheck.tables import RowError
+from reelcheck.files.tables import RowError
 
 _ESCAPE = r"""\\(?:[\\'"n]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})"""
 _ITEM = rf"""'(?:[^'\\\n]|{_ESCAPE})*+'|"(?:[^"\\\n]|{_ESCAPE})*+"|-?(?:0|[1-9]\d*+)(?:\.\d++)?"""

@@ -9,7 +9,7 @@ from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.selection import select
 from reelcheck.datasets.types import QuestionSet
 from reelcheck.errors import InputError
-from reelcheck.spec import FORMATS, Dataset
+from reelcheck.spec.evaluation import FORMATS, Dataset
 
 ENTRY_POINTS = "reelcheck.formats"
 

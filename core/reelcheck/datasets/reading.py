@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
-from reelcheck import locations
 from reelcheck.datasets.types import Question, QuestionSet
 from reelcheck.errors import InputError
-from reelcheck.spec import Dataset
-from reelcheck.tables import Row, RowError, Table, Unnest
+from reelcheck.files import locations
+from reelcheck.files.tables import Row, RowError, Table, Unnest
+from reelcheck.spec.evaluation import Dataset
 
 MAX_QUESTIONS = 5_000_000
 MAX_PROMPT_CHARACTERS = 50_000

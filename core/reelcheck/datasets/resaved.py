@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from reelcheck.tables import Row, RowError
+from reelcheck.files.tables import Row, RowError
 
 # As R and numpy write a missing value.
 GAPS = ("NA", "NaN", "nan")

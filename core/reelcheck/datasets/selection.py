@@ -10,7 +10,7 @@ from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import Question, QuestionSet, Side
 from reelcheck.errors import InputError
-from reelcheck.tables import RowError
+from reelcheck.files.tables import RowError
 
 _VIDEO_COLUMNS = ("video_id", "video", "group_id")
 

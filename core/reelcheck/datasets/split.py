@@ -9,7 +9,7 @@ from fractions import Fraction
 from reelcheck import digests
 from reelcheck.datasets.types import Side
 from reelcheck.errors import raise_problems
-from reelcheck.tables import Row, RowError
+from reelcheck.files.tables import Row, RowError
 
 
 @dataclass(frozen=True, slots=True)

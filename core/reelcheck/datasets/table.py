@@ -11,8 +11,8 @@ from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import LETTERS, Question
 from reelcheck.errors import InputError
-from reelcheck.spec import TABLE_COLUMNS
-from reelcheck.tables import Row, RowError, column_name
+from reelcheck.files.tables import Row, RowError, column_name
+from reelcheck.spec.evaluation import TABLE_COLUMNS
 from reelcheck.video.types import Window
 
 _REQUIRED = ("question_id", "video", "question")

@@ -6,19 +6,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from reelcheck import digests, locations
+from reelcheck import digests
+from reelcheck.base import Document
 from reelcheck.deployment.drift import Signal, profile
 from reelcheck.errors import InputError, NewerFormatError, raise_problems
-from reelcheck.finished import Results
-from reelcheck.planning.plan import Plan
-from reelcheck.reliability.decision import Decision
+from reelcheck.files import locations
 from reelcheck.reliability.final_check import final_check
 from reelcheck.reliability.predictions import predict
-from reelcheck.reliability.responses import Setup, Setups
-from reelcheck.reliability.sealing import unseal
+from reelcheck.reliability.responses import ModelSetup, ModelSetups
 from reelcheck.reliability.target_check import FittedModels
-from reelcheck.report.schema import Accepted
-from reelcheck.schema import Document
+from reelcheck.results.decision import Decision
+from reelcheck.results.report import Accepted
+from reelcheck.runs.output import Results
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.sealing import unseal
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_sealed
@@ -35,7 +36,7 @@ class Bundle(Document):
     verdict: str
     accepted: dict[str, Accepted]
     """What each model's threshold gave on the test half."""
-    setups: dict[str, dict[str, Setup]]
+    setups: dict[str, dict[str, ModelSetup]]
     pilot: dict[str, dict[str, Signal]]
     decision: Decision
     fitted: FittedModels
@@ -44,10 +45,10 @@ class Bundle(Document):
         content = self.model_dump(mode="json")
         return json.dumps({_CHECKSUM: digests.of_values(content)} | content).encode() + b"\n"
 
-    def require_same_panel(self, given: Setups, source: str) -> None:
+    def require_same_panel(self, given: ModelSetups, source: str) -> None:
         raise_problems([f"{source}: {problem}" for problem in self._mismatches(given)])
 
-    def _mismatches(self, given: Setups) -> Iterator[str]:
+    def _mismatches(self, given: ModelSetups) -> Iterator[str]:
         if set(given) != set(self.setups):
             yield _unlike("the models are", sorted(given), sorted(self.setups))
             return
@@ -55,7 +56,7 @@ class Bundle(Document):
             if set(given[model]) != set(checked):
                 yield _unlike(f"the views of {model} are", sorted(given[model]), sorted(checked))
                 continue
-            for field in Setup.model_fields:
+            for field in ModelSetup.model_fields:
                 for view in checked:
                     now, then = getattr(given[model][view], field), getattr(checked[view], field)
                     if None not in (now, then) and now != then:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from reelcheck.reliability.aurc import Floats, Ints
+from reelcheck.base import Schema
 from reelcheck.reliability.features import response_features
 from reelcheck.reliability.responses import Responses
-from reelcheck.schema import Shape
+from reelcheck.stats.aurc import Floats, Ints
 
 # A shift counts when it is both too large for chance and large enough to matter.
 _STANDARD_ERRORS = 4
@@ -16,7 +16,7 @@ _DEVIATIONS = 0.25
 _LEAST_DEVIATION = 0.1
 
 
-class Signal(Shape):
+class Signal(Schema):
     mean: float
     deviation: float
     error: float

@@ -16,7 +16,7 @@ from reelcheck.reliability.evidence import Evidence
 from reelcheck.reliability.predictions import predictions_of, predictions_table
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.responses_file import read_responses, read_rows
-from reelcheck.reliability.target_check import Outcome
+from reelcheck.reliability.target_check import CheckOutcome
 
 Location = str | os.PathLike[str]
 
@@ -50,7 +50,7 @@ def apply(bundle: Bundle, given: Location | Iterable[Mapping[str, Any]]) -> Scor
     return Scored(table.drop_columns(["split", "correct"]), notes)
 
 
-def adopted(bundle: Bundle, responses: Responses) -> Outcome:
+def adopted(bundle: Bundle, responses: Responses) -> CheckOutcome:
     """The bundle's decision, as if it had been made on these responses."""
     scores = {
         name: Evidence.of(responses, model)
@@ -61,7 +61,7 @@ def adopted(bundle: Bundle, responses: Responses) -> Outcome:
         for model, name in enumerate(responses.models)
     }
     decision = bundle.decision.model_copy(update={"taken_from": bundle.run, "development": []})
-    return Outcome(decision, bundle.fitted, scores)
+    return CheckOutcome(decision, bundle.fitted, scores)
 
 
 def bundle_warnings(bundle: Bundle, responses: Responses) -> list[str]:

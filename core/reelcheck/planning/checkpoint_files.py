@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from reelcheck import locations, s3
 from reelcheck.errors import InputError
+from reelcheck.files import locations, s3
 from reelcheck.models.types import ADAPTER_CONFIG, CHAT_TEMPLATE
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")

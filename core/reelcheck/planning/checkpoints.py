@@ -8,15 +8,15 @@ import httpx2
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
-from reelcheck import locations
 from reelcheck.errors import InputError, SourceUnavailableError
+from reelcheck.files import locations
+from reelcheck.job.permissions import Permissions
 from reelcheck.models.families import supported_model_types
 from reelcheck.models.types import ADAPTER_CONFIG
 from reelcheck.planning.checkpoint_files import adapter_files, model_files, read_object
-from reelcheck.planning.permissions import Permissions
-from reelcheck.planning.pinned_model import PinnedModel
 from reelcheck.planning.pointers import pointed_at, read_pointer
-from reelcheck.spec_models import ModelSource
+from reelcheck.runs.pinned_model import PinnedModel
+from reelcheck.spec.models import ModelSource
 
 _CONFIG = "config.json"
 # With any of these, no merge gives what PEFT's forward pass does.
@@ -24,7 +24,7 @@ _UNMERGEABLE = ("alora_invocation_tokens", "arrow_config", "layer_replication", 
 
 
 @dataclass(frozen=True)
-class Part:
+class CheckpointPart:
     """A model or an adapter: a Hub commit, or the files whose digest will stand for one."""
 
     source: str
@@ -37,8 +37,8 @@ class Part:
 @dataclass(frozen=True)
 class Checkpoint:
     source: str  # what `model`, or its pointer file, names
-    base: Part
-    adapter: Part | None = None
+    base: CheckpointPart
+    adapter: CheckpointPart | None = None
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -96,13 +96,13 @@ class _Finder:
                 f"{error}. To use another base, give it as `model`, and this as `adapter`"
             ) from error
 
-    def _base(self, model: ModelSource) -> Part:
+    def _base(self, model: ModelSource) -> CheckpointPart:
         base = self._part(model, (_CONFIG, ADAPTER_CONFIG))
         if base.adapter_config is not None:
             raise InputError(f"{base.source} is itself an adapter, and a base must be a model")
         return base
 
-    def _part(self, model: ModelSource, configs: tuple[str, ...]) -> Part:
+    def _part(self, model: ModelSource, configs: tuple[str, ...]) -> CheckpointPart:
         """`configs` are the files by which the wanted kinds of part are known."""
         if self.permissions:
             self.permissions.require_model(model)
@@ -113,7 +113,9 @@ class _Finder:
         config = _from_hub(model, self.commits.get((model.model, model.revision)), configs)
         settings = _read_config(str(config), model.model)
         # The cache keeps each commit in its own folder.
-        return Part(model.model, model.revision, config.parent.name, adapter_config=settings)
+        return CheckpointPart(
+            model.model, model.revision, config.parent.name, adapter_config=settings
+        )
 
 
 def _from_hub(model: ModelSource, commit: str | None, names: tuple[str, ...]) -> Path:
@@ -138,7 +140,7 @@ def _is_outage(error: BaseException) -> bool:
     return isinstance(cause, httpx2.TransportError)
 
 
-def _in_folder(folder: str, ref: str, configs: tuple[str, ...]) -> Part:
+def _in_folder(folder: str, ref: str, configs: tuple[str, ...]) -> CheckpointPart:
     if ref != "main":
         raise InputError(f"{folder} is a folder, which has no revision {ref}")
     names = set(locations.names_in(folder))
@@ -150,7 +152,7 @@ def _in_folder(folder: str, ref: str, configs: tuple[str, ...]) -> Part:
     else:
         settings = _read_config(f"{folder}/{_CONFIG}", folder) if _CONFIG in names else None
         files = model_files(folder, names)
-    return Part(folder, ref, None, tuple(f"{folder}/{name}" for name in files), settings)
+    return CheckpointPart(folder, ref, None, tuple(f"{folder}/{name}" for name in files), settings)
 
 
 def _read_config(location: str, source: str) -> dict[str, Any] | None:

@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 
 from reelcheck.deployment.bundle import Bundle, make_bundle
 from reelcheck.errors import InputError, noting
-from reelcheck.finished import Results
-from reelcheck.planning.plan import PinnedRun, Plan, PlannedQuestion, read_plan, read_questions
 from reelcheck.reliability.development import LabelledRun, require_usable, shares_footage
-from reelcheck.reliability.responses import Subject
-from reelcheck.reliability.sealing import open_labelled_run, unseal
-from reelcheck.spec import EvaluationSpec, TargetCheck, named_models
+from reelcheck.reliability.responses import QuestionInfo
+from reelcheck.runs.output import Results
+from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestion, read_plan, read_questions
+from reelcheck.runs.sealing import open_labelled_run, unseal
+from reelcheck.spec.evaluation import EvaluationSpec, TargetCheck, named_models
 from reelcheck.store.layout import Namespace
 
 
 @dataclass(frozen=True)
-class Taken:
+class ReusedDecision:
     run: PinnedRun
     plan: Plan
     bundle: Bundle
-    fitted_on: list[Subject]
+    fitted_on: list[QuestionInfo]
 
     def place(self, questions: Sequence[PlannedQuestion]) -> list[PlannedQuestion]:
         """Every new label tests the score, but for footage on which it was fitted."""
@@ -54,7 +54,7 @@ class Taken:
 
 def take_decision(
     settings: TargetCheck, namespace: Namespace, unfinished: Plan | None, problems: list[str]
-) -> Taken | None:
+) -> ReusedDecision | None:
     if settings.from_run is None:
         return None
     same = unfinished and unfinished.target_check.from_run == settings.from_run
@@ -73,7 +73,7 @@ def take_decision(
         if any(model.selected == "development-hgb" for model in bundle.decision.models.values()):
             development = unseal(run.results(pinned.manifest), run.store).development
             fitted_on += [s for used in development.runs for s in used.responses.subjects]
-        return Taken(pinned, plan, bundle, fitted_on)
+        return ReusedDecision(pinned, plan, bundle, fitted_on)
     return None
 
 

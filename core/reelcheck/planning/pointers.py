@@ -1,8 +1,8 @@
 """Pointer files: one line that names the checkpoint to evaluate, rewritten by a training job."""
 
-from reelcheck import locations
 from reelcheck.errors import InputError
-from reelcheck.spec_models import ModelSource
+from reelcheck.files import locations
+from reelcheck.spec.models import ModelSource
 
 _MAX_BYTES = 1 << 20
 _MAX_TARGET_CHARACTERS = 2048

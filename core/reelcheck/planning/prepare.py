@@ -4,36 +4,32 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from reelcheck import digests, locations
+from reelcheck import digests
 from reelcheck.comparison.baselines import pin_baseline
-from reelcheck.datasets.labels import labels_to_bytes
 from reelcheck.datasets.read import find_format
 from reelcheck.errors import IntegrityError, noting, raise_problems
-from reelcheck.planning import grouping
+from reelcheck.files import locations
+from reelcheck.files.versions import FileVersion
+from reelcheck.job.permissions import Permissions
+from reelcheck.planning import split
+from reelcheck.planning.checksums import checksum_files, checksum_videos
 from reelcheck.planning.earlier_runs import pin_development, take_decision
-from reelcheck.planning.files import FileVersion, checksum_files, checksum_videos
-from reelcheck.planning.permissions import Permissions
-from reelcheck.planning.pins import find_checkpoints, pin_model, precision_of
-from reelcheck.planning.plan import (
-    PinnedRun,
-    Plan,
-    PlannedQuestion,
-    questions_to_bytes,
-    read_plan,
-)
-from reelcheck.planning.roster import roster_to_bytes
-from reelcheck.planning.survey import survey_dataset
+from reelcheck.planning.find_videos import scan_dataset
+from reelcheck.planning.pin_models import find_checkpoints, pin_model, precision_of
 from reelcheck.providers.pricing import Tariff, tariff_of
-from reelcheck.report.official_schema import Quirk
-from reelcheck.spec import Evaluation, EvaluationSpec
+from reelcheck.results.benchmark import Quirk
+from reelcheck.runs.benchmark_questions import roster_to_bytes
+from reelcheck.runs.labels import labels_to_bytes
+from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestion, questions_to_bytes, read_plan
+from reelcheck.spec.evaluation import Evaluation, EvaluationSpec
 from reelcheck.store import layout
-from reelcheck.store.layout import History, Namespace, Run
+from reelcheck.store.layout import Namespace, Run, RunHistory
 
 _EXAMPLES = 5
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedRun:
     """A plan, the objects that it seals, and where its files are at present."""
 
     plan: Plan
@@ -43,7 +39,7 @@ class Prepared:
     weights: dict[str, list[FileVersion]]  # by model name; empty for a Hub model
     warnings: list[str]
     series: str
-    sides_to_keep_in: History | None
+    sides_to_keep_in: RunHistory | None
     baseline: PinnedRun | None
 
 
@@ -53,13 +49,13 @@ def prepare(
     *,
     on_gpu: bool,
     permissions: Permissions | None = None,
-) -> Prepared:
+) -> PreparedRun:
     """Only checksums are written to the store. `commit` makes the plan a run."""
     spec, history = evaluation.spec, namespace.history(evaluation.metadata.name)
     unfinished = _unfinished_plan(history)
     problems: list[str] = []
     commits = unfinished.dataset_commits if unfinished else {}
-    survey = survey_dataset(spec.dataset, commits, permissions, problems)
+    survey = scan_dataset(spec.dataset, commits, permissions, problems)
     checkpoints = find_checkpoints(spec, unfinished, permissions, problems)
     development = pin_development(spec, namespace, unfinished, problems)
     taken, baseline = take_decision(spec.target_check, namespace, unfinished, problems), None
@@ -75,7 +71,7 @@ def prepare(
     weights = {name: [files[file] for file in found.files] for name, found in checkpoints.items()}
     checksums = {video: version.checksum for video, version in videos.items()}
     table, series = survey.found, namespace.history(evaluation.metadata.series)
-    questions = grouping.place_questions(survey.asked, table.answers, checksums, spec, series)
+    questions = split.place_questions(survey.asked, table.answers, checksums, spec, series)
     if taken:
         questions = taken.place(questions)
     objects = {
@@ -115,26 +111,26 @@ def prepare(
         taken_from=taken.run if taken else None,
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
     )
-    warnings = [*table.warnings, *grouping.straddling_warnings(questions)]
+    warnings = [*table.warnings, *split.straddling_warnings(questions)]
     hashed = not (taken or any(q.side for q in table.questions if q.question_id in table.answers))
     if hashed:
-        warnings += grouping.imbalance_warnings(questions, spec.target_check)
+        warnings += split.imbalance_warnings(questions, spec.target_check)
     if taken:
         warnings += taken.require_same_panel(plan) + taken.overlap_warnings(questions)
     kept_in = series if hashed else None
-    return Prepared(
+    return PreparedRun(
         plan, questions, objects, videos, weights, warnings, series.name, kept_in, baseline
     )
 
 
-def commit(prepared: Prepared, history: History) -> Run:
+def commit(prepared: PreparedRun, history: RunHistory) -> Run:
     run = history.run(prepared.plan.digest)
     # The plan's digest fixes these bytes, so writing them again can only repair a damaged copy.
     for key, content in [*prepared.objects.items(), (layout.PLAN, prepared.plan.to_bytes())]:
         if run.store.get(key) != content:
             run.store.put(key, content)
     if series := prepared.sides_to_keep_in:
-        grouping.remember_sides(series, prepared.plan.target_check, prepared.questions)
+        split.remember_sides(series, prepared.plan.target_check, prepared.questions)
     history.set_newest(run)
     return run
 
@@ -157,7 +153,7 @@ def _labels(questions: Sequence[PlannedQuestion], answers: Mapping[str, str], si
     )
 
 
-def _unfinished_plan(history: History) -> Plan | None:
+def _unfinished_plan(history: RunHistory) -> Plan | None:
     with suppress(IntegrityError):  # a damaged plan pins nothing, and is written anew
         run = history.newest()
         if run and run.finished_manifest() is None:

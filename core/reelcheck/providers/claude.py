@@ -8,11 +8,11 @@ from typing import Any
 import anthropic
 from anthropic.types import ImageBlockParam, TextBlockParam
 
-from reelcheck.providers.failures import Failure
-from reelcheck.providers.line import BrokenReplyError, Line
+from reelcheck.providers.client import BrokenReplyError, VendorClient
+from reelcheck.providers.failures import ErrorResponse
 from reelcheck.providers.lookup import check_by_lookup
 from reelcheck.providers.types import Ending, Fault, Frames, Reply, Request, Usage
-from reelcheck.spec_models import RoutedModel
+from reelcheck.spec.models import RoutedModel
 
 _ENDINGS: dict[str, Ending] = {
     "end_turn": "complete",
@@ -25,7 +25,7 @@ _OUT_OF_MONEY = re.compile(r"spend[ _]limit|usage limits|credit balance", re.IGN
 class Claude:
     def __init__(self, model: RoutedModel) -> None:
         self._model = model
-        self._line = Line(model, _fault_of)
+        self._line = VendorClient(model, _fault_of)
         client = anthropic.Anthropic(
             api_key=self._line.key.value,
             base_url=model.endpoint,
@@ -57,7 +57,7 @@ class Claude:
             ).close()
 
         reply = self._line.generate(send, _read_reply, streamed=True)
-        if isinstance(reply, Failure):
+        if isinstance(reply, ErrorResponse):
             raise self._line.error_for(reply)
         return reply
 
@@ -116,7 +116,7 @@ def _usage(counts: dict[str, Any]) -> Usage | None:
     )
 
 
-def _fault_of(failure: Failure) -> Fault:
+def _fault_of(failure: ErrorResponse) -> Fault:
     if failure.status in (400, 403, 429) and _OUT_OF_MONEY.search(str(failure.error)):
         return "quota"
     return failure.usual_fault

@@ -1,7 +1,7 @@
 """From a model in a spec to its provider. An SDK is imported only when it is used."""
 
 from reelcheck.providers.types import CallError, Provider
-from reelcheck.spec_models import ModelSource, RoutedModel
+from reelcheck.spec.models import ModelSource, RoutedModel
 
 
 def connect(model: ModelSource) -> Provider:

@@ -12,7 +12,7 @@ from reelcheck.providers.types import Fault
 
 
 @dataclass(frozen=True)
-class Failure:
+class ErrorResponse:
     status: int
     reason: str
     error: dict[str, Any]

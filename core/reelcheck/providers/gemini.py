@@ -8,13 +8,13 @@ from typing import Any
 from google import genai
 from google.genai import types
 
-from reelcheck.providers.failures import Failure
+from reelcheck.providers.client import BrokenReplyError, VendorClient
+from reelcheck.providers.failures import ErrorResponse
 from reelcheck.providers.gemini_faults import fault_of, with_details
 from reelcheck.providers.gemini_files import GeminiFiles
-from reelcheck.providers.line import BrokenReplyError, Line
 from reelcheck.providers.lookup import check_by_lookup
 from reelcheck.providers.types import Ending, Frames, Reply, Request, Upload, Usage
-from reelcheck.spec_models import RoutedModel
+from reelcheck.spec.models import RoutedModel
 
 _SHORTEST_SERVER_TIMEOUT = 10  # The SDK passes its timeout on, and the server wants no less.
 
@@ -22,7 +22,7 @@ _SHORTEST_SERVER_TIMEOUT = 10  # The SDK passes its timeout on, and the server w
 class Gemini:
     def __init__(self, model: RoutedModel) -> None:
         self._model = model
-        self._line = Line(model, fault_of)
+        self._line = VendorClient(model, fault_of)
         self._client = genai.Client(
             vertexai=False,
             api_key=self._line.key.value,
@@ -53,7 +53,7 @@ class Gemini:
             )
 
         reply = self._line.generate(send, _read_reply, streamed=True)
-        if isinstance(reply, Failure):
+        if isinstance(reply, ErrorResponse):
             raise self._line.error_for(with_details(reply))
         return reply
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from reelcheck.providers.failures import Failure, parse_seconds
+from reelcheck.providers.failures import ErrorResponse, parse_seconds
 from reelcheck.providers.types import Fault
 
 _NO_ALLOWANCE = re.compile(r"limit: 0(?!\.?\d)")
@@ -13,7 +13,7 @@ _WRONG_KEY = re.compile(r"API_KEY_|API key")
 _ABOUT_A_FILE = re.compile(r"\bfile\b", re.IGNORECASE)
 
 
-def fault_of(failure: Failure) -> Fault:
+def fault_of(failure: ErrorResponse) -> Fault:
     if failure.status == 429:
         return _fault_of_limit(failure)
     unready = failure.error.get("status") == "FAILED_PRECONDITION"
@@ -24,7 +24,7 @@ def fault_of(failure: Failure) -> Fault:
     return failure.usual_fault
 
 
-def with_details(failure: Failure) -> Failure:
+def with_details(failure: ErrorResponse) -> ErrorResponse:
     """Gemini gives the wait, and the name of the quota, in the details of the body."""
     delays = [detail["retryDelay"] for detail in _details(failure) if "retryDelay" in detail]
     wait = parse_seconds(str(delays[0]).removesuffix("s")) if delays else failure.retry_after
@@ -33,7 +33,7 @@ def with_details(failure: Failure) -> Failure:
     return replace(failure, reason=reason, retry_after=wait)
 
 
-def _fault_of_limit(failure: Failure) -> Fault:
+def _fault_of_limit(failure: ErrorResponse) -> Fault:
     quotas = _quota_ids(failure)
     if _NO_ALLOWANCE.search(failure.reason):
         return "fatal"
@@ -42,12 +42,12 @@ def _fault_of_limit(failure: Failure) -> Fault:
     return "throttled"
 
 
-def _quota_ids(failure: Failure) -> str:
+def _quota_ids(failure: ErrorResponse) -> str:
     violations = (item for detail in _details(failure) for item in _objects(detail, "violations"))
     return ", ".join(str(item["quotaId"]) for item in violations if "quotaId" in item)
 
 
-def _details(failure: Failure) -> list[dict[str, Any]]:
+def _details(failure: ErrorResponse) -> list[dict[str, Any]]:
     return _objects(failure.error, "details")
 
 

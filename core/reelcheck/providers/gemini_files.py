@@ -9,9 +9,9 @@ from typing import Any
 from google.genai import types
 from google.genai.files import Files
 
-from reelcheck.providers.failures import Failure
+from reelcheck.providers.client import VendorClient
+from reelcheck.providers.failures import ErrorResponse
 from reelcheck.providers.gemini_faults import fault_of, with_details
-from reelcheck.providers.line import Line
 from reelcheck.providers.types import CallError, Upload
 
 _LONGEST_ID = 40
@@ -22,7 +22,7 @@ File = dict[str, Any]
 
 
 class GeminiFiles:
-    def __init__(self, line: Line, files: Files) -> None:
+    def __init__(self, line: VendorClient, files: Files) -> None:
         self._line = line
         self._files = files
         self._renamed: dict[str, str] = {}
@@ -55,7 +55,7 @@ class GeminiFiles:
     def delete(self, identity: str) -> None:
         name = self._name(identity)
         found = self._line.fetch(partial(self._files.delete, name=name), self._short_call_seconds)
-        if isinstance(found, Failure) and not _is_absent(found):
+        if isinstance(found, ErrorResponse) and not _is_absent(found):
             raise self._line.error_for(with_details(found))
         self._renamed.pop(identity, None)
 
@@ -64,7 +64,7 @@ class GeminiFiles:
 
     def _get(self, name: str) -> File | None:
         found = self._line.fetch(partial(self._files.get, name=name), self._short_call_seconds)
-        return None if isinstance(found, Failure) and _is_absent(found) else self._file(found)
+        return None if isinstance(found, ErrorResponse) and _is_absent(found) else self._file(found)
 
     def _create(self, path: Path, mime_type: str, name: str | None) -> File | None:
         """None if the name is taken."""
@@ -76,12 +76,12 @@ class GeminiFiles:
                 made = self._line.fetch(send, self._line.model.timeout_seconds)
         except OSError as error:
             raise self._line.error("rejected", f"cannot read the clip: {error}") from None
-        if isinstance(made, Failure):
+        if isinstance(made, ErrorResponse):
             return None if made.status == 409 else self._file(made)
         return self._file(made.get("file"))
 
     def _file(self, found: Any) -> File:
-        if isinstance(found, Failure):
+        if isinstance(found, ErrorResponse):
             raise self._line.error_for(with_details(found))
         file: File = found
         match file:
@@ -108,5 +108,5 @@ class GeminiFiles:
         return file
 
 
-def _is_absent(failure: Failure) -> bool:
+def _is_absent(failure: ErrorResponse) -> bool:
     return failure.status == 404 or fault_of(failure) == "media-gone"

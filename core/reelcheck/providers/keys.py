@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from reelcheck.providers.types import CallError
-from reelcheck.spec_models import ModelSource
+from reelcheck.spec.models import ModelSource
 
 _USUAL_VARIABLES = {
     "gemini": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
@@ -18,7 +18,7 @@ _SHORTEST_SECRET = 12
 
 
 @dataclass(frozen=True)
-class Key:
+class ApiKey:
     value: str = field(repr=False)
 
     def hide_in_reply(self, text: str) -> str:
@@ -29,15 +29,15 @@ class Key:
         return re.sub(rf"(?<!\w){re.escape(self.value)}(?!\w)", _MASK, self.hide_in_reply(text))
 
 
-def find_key(model: ModelSource) -> Key:
+def find_key(model: ModelSource) -> ApiKey:
     if model.endpoint and not model.api_key_env:
-        return Key(_DUMMY)
+        return ApiKey(_DUMMY)
     variables = (model.api_key_env,) if model.api_key_env else _USUAL_VARIABLES[model.provider]
     for variable in variables:
         if value := os.environ.get(variable, "").strip():
             if not (value.isascii() and value.isprintable()):
                 problem = f"{variable} has a line break or another character that no key has"
                 raise CallError("fatal", problem, may_be_billed=False)
-            return Key(value)
+            return ApiKey(value)
     problem = f"{model.model} needs a key: set {' or '.join(variables)}"
     raise CallError("fatal", problem, may_be_billed=False)

@@ -2,47 +2,47 @@
 
 from typing import Any
 
-from reelcheck.providers.failures import Failure
-from reelcheck.providers.line import Line, SdkCall
+from reelcheck.providers.client import SdkCall, VendorClient
+from reelcheck.providers.failures import ErrorResponse
 from reelcheck.providers.types import CallError
 
 _SECONDS = 5
 
 
-def check_by_lookup(line: Line, get_model: SdkCall, list_models: SdkCall) -> None:
+def check_by_lookup(line: VendorClient, get_model: SdkCall, list_models: SdkCall) -> None:
     found = _look_up(line, get_model)
-    if isinstance(found, Failure) and found.status == 404:
+    if isinstance(found, ErrorResponse) and found.status == 404:
         # A gateway may have neither route, and then its 404 says nothing about the model.
         served = _served_ids(line, list_models)
         if served and not _is_among(line.model.model, served):
             raise line.error_for(found)
 
 
-def check_by_list(line: Line, list_models: SdkCall) -> None:
+def check_by_list(line: VendorClient, list_models: SdkCall) -> None:
     served = _served_ids(line, list_models)
     if served and not _is_among(line.model.model, served):
         raise line.error("fatal", f"the server has no such model. It serves {', '.join(served)}")
 
 
-def _look_up(line: Line, call: SdkCall) -> dict[str, Any] | Failure | None:
+def _look_up(line: VendorClient, call: SdkCall) -> dict[str, Any] | ErrorResponse | None:
     try:
         found = line.fetch(call, min(_SECONDS, line.model.timeout_seconds))
     except CallError as error:
         if error.fault == "fatal":
             raise
         return None
-    if isinstance(found, Failure) and _bars_every_call(line, found):
+    if isinstance(found, ErrorResponse) and _bars_every_call(line, found):
         raise line.error_for(found)
     return found
 
 
-def _bars_every_call(line: Line, failure: Failure) -> bool:
+def _bars_every_call(line: VendorClient, failure: ErrorResponse) -> bool:
     if "api.model.read" in failure.reason:  # A restricted OpenAI key may still ask questions.
         return False
     return 400 <= failure.status <= 403 and line.fault_of(failure) in ("fatal", "quota")
 
 
-def _served_ids(line: Line, list_models: SdkCall) -> list[str]:
+def _served_ids(line: VendorClient, list_models: SdkCall) -> list[str]:
     match _look_up(line, list_models):
         case {"data": list(models)} | {"models": list(models)}:
             ids = (model.get("id", model.get("name")) for model in models if type(model) is dict)

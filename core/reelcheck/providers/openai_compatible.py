@@ -7,11 +7,11 @@ from typing import Any
 
 import openai
 
-from reelcheck.providers.failures import Failure
-from reelcheck.providers.line import BrokenReplyError, Line
+from reelcheck.providers.client import BrokenReplyError, VendorClient
+from reelcheck.providers.failures import ErrorResponse
 from reelcheck.providers.lookup import check_by_list
 from reelcheck.providers.types import Ending, Fault, Frames, Reply, Request, Usage
-from reelcheck.spec_models import ModelSource, RoutedModel
+from reelcheck.spec.models import ModelSource, RoutedModel
 
 _TOP_LOGPROBS = 20  # The most that OpenAI allows, and vLLM by default.
 _OUT_OF_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|spend_limit|per.day", re.I)
@@ -23,7 +23,7 @@ _THINKING = re.compile(r"\A(?:.*?</think>\s*|\s*<think>.*)", re.DOTALL)
 class OpenAICompatible:
     def __init__(self, model: ModelSource) -> None:
         self._model = model
-        self._line = Line(model, _fault_of)
+        self._line = VendorClient(model, _fault_of)
         client = openai.OpenAI(
             api_key=self._line.key.value,
             base_url=model.endpoint,
@@ -48,7 +48,7 @@ class OpenAICompatible:
         )
         read = _read_first_token if request.first_token_only else _read_reply
         reply = self._line.generate(send, read, streamed=False)
-        if isinstance(reply, Failure):
+        if isinstance(reply, ErrorResponse):
             raise self._line.error_for(reply)
         if request.first_token_only and reply.first_token is None and reply.ending != "refused":
             problem = "the server returns no log-probabilities, which a panel member needs"
@@ -142,7 +142,7 @@ def _usage(counts: dict[str, Any]) -> Usage | None:
     )
 
 
-def _fault_of(failure: Failure) -> Fault:
+def _fault_of(failure: ErrorResponse) -> Fault:
     fault, error = failure.usual_fault, f"{failure.reason} {failure.error}"
     if fault == "throttled" and failure.reason.startswith("Request too large"):
         return "rejected"  # It alone is over the limit of tokens a minute.

@@ -2,9 +2,9 @@
 
 import math
 
+from reelcheck.base import Schema
 from reelcheck.providers.types import Usage
-from reelcheck.schema import Shape
-from reelcheck.spec_models import ModelSource, RoutedModel
+from reelcheck.spec.models import ModelSource, RoutedModel
 from reelcheck.video.types import Extent
 
 _LONG_PROMPT_TOKENS = 200_000
@@ -14,7 +14,7 @@ _TEMPLATE_TOKENS = 512
 _TOKENS_BETWEEN_FRAMES = 16
 
 
-class Rates(Shape):
+class Rates(Schema):
     """Dollars for a million tokens."""
 
     input: float
@@ -23,7 +23,7 @@ class Rates(Shape):
     cache_write: float
 
 
-class Tariff(Shape):
+class Tariff(Schema):
     usual: Rates
     long_prompt: Rates | None = None
 

@@ -3,7 +3,7 @@
 import os
 import re
 
-from reelcheck.spec_models import ModelSource
+from reelcheck.spec.models import ModelSource
 
 # The variable that each SDK reads, and where it goes without one.
 _VENDORS = {

@@ -6,7 +6,7 @@ from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import JsonValue
 
-from reelcheck.schema import Shape
+from reelcheck.base import Schema
 
 Ending = Literal["complete", "truncated", "refused", "malformed"]
 Fault = Literal[
@@ -45,7 +45,7 @@ class Request:
     first_token_only: bool = False  # one token and its log-probabilities, for the panel
 
 
-class Usage(Shape):
+class Usage(Schema):
     """Tokens, in parts that do not overlap, but that `output` includes `thinking`."""
 
     input: int = 0
@@ -55,7 +55,7 @@ class Usage(Shape):
     thinking: int | None = None
 
 
-class Reply(Shape):
+class Reply(Schema):
     text: str
     """All that the model wrote, without its thinking."""
     ending: Ending

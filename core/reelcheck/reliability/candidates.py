@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
-from reelcheck.reliability.aurc import Floats, Ints, Ranking, gain, resampled_aurcs
-from reelcheck.reliability.decision import Candidate, CandidateResult, Selection
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.estimators import Logistic, fit_logistic
 from reelcheck.reliability.evidence import Half, has_both_classes
 from reelcheck.reliability.pool import Pool, fit_pool
-from reelcheck.spec import TargetCheck
+from reelcheck.results.decision import Candidate, CandidateResult, Selection
+from reelcheck.spec.evaluation import TargetCheck
+from reelcheck.stats.aurc import Floats, Ints, Ranking, gain, resampled_aurcs
 
 
 class CannotFitError(Exception):

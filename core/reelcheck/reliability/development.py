@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from threadpoolctl import threadpool_limits
 
 from reelcheck.errors import InputError
-from reelcheck.reliability.aurc import Bools, Floats
-from reelcheck.reliability.decision import DevelopmentUse
 from reelcheck.reliability.estimators import BoostedTrees, fit_boosted_trees
 from reelcheck.reliability.evidence import has_both_classes
 from reelcheck.reliability.features import feature_matrix
-from reelcheck.reliability.responses import Responses, Subject
-from reelcheck.spec import DevelopmentHgb
+from reelcheck.reliability.responses import QuestionInfo, Responses
+from reelcheck.results.decision import DevelopmentUse
+from reelcheck.spec.evaluation import DevelopmentHgb
+from reelcheck.stats.aurc import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def development_rows(runs: Sequence[LabelledRun], target: Responses) -> Developm
     return found
 
 
-def shares_footage(subjects: Sequence[Subject], others: Sequence[Subject]) -> Bools:
+def shares_footage(subjects: Sequence[QuestionInfo], others: Sequence[QuestionInfo]) -> Bools:
     """Whether each subject's group has a name or a file of the others."""
     groups = {subject.group_id for subject in others}
     checksums = {subject.media_checksum for subject in others} - {None}
@@ -131,7 +131,7 @@ def shares_footage(subjects: Sequence[Subject], others: Sequence[Subject]) -> Bo
     return np.array([subject.group_id in groups for subject in subjects], dtype=bool)
 
 
-def _namesakes(subjects: Sequence[Subject], target: Sequence[Subject]) -> Bools:
+def _namesakes(subjects: Sequence[QuestionInfo], target: Sequence[QuestionInfo]) -> Bools:
     """Those whose group has none of the target's files, whatever it is called."""
     checksums = {subject.media_checksum for subject in target} - {None}
     copied = {s.group_id for s in subjects if s.media_checksum in checksums}

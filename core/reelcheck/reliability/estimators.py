@@ -9,12 +9,12 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from reelcheck.reliability.aurc import Bools, Floats
-from reelcheck.schema import Shape
-from reelcheck.spec import DevelopmentHgb
+from reelcheck.base import Schema
+from reelcheck.spec.evaluation import DevelopmentHgb
+from reelcheck.stats.aurc import Bools, Floats
 
 
-class Logistic(Shape):
+class Logistic(Schema):
     medians: list[float]
     means: list[float]
     scales: list[float]
@@ -44,7 +44,7 @@ def fit_logistic(
     )
 
 
-class Tree(Shape):
+class Tree(Schema):
     """Parallel lists with an entry for each node. The root is first; a leaf has `left` 0."""
 
     feature: list[int]
@@ -67,7 +67,7 @@ class Tree(Shape):
         return np.array(self.value)[node]
 
 
-class BoostedTrees(Shape):
+class BoostedTrees(Schema):
     baseline: float
     trees: list[Tree]
 
@@ -106,7 +106,7 @@ def _tree(nodes: Any) -> Tree:
     )
 
 
-class Calibration(Shape):
+class Calibration(Schema):
     """Platt scaling: a non-decreasing map from a score to the probability of being right."""
 
     slope: float

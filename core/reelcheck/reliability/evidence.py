@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from reelcheck.datasets.types import Split
-from reelcheck.reliability.aurc import Bools, Floats, Ints, aurc, gain
 from reelcheck.reliability.estimators import BoostedTrees, Logistic
 from reelcheck.reliability.features import feature_matrix
 from reelcheck.reliability.pool import Opinions, Pool
 from reelcheck.reliability.responses import Responses
+from reelcheck.stats.aurc import Bools, Floats, Ints, aurc, gain
 
 Estimator = Logistic | BoostedTrees | Pool
 

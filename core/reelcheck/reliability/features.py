@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import entr
 
-from reelcheck.reliability.aurc import Bools, Floats
 from reelcheck.reliability.responses import Responses
+from reelcheck.stats.aurc import Bools, Floats
 
 CONFIDENCE_FEATURES = 4  # the first ones, which are of the model's own base view alone
 

@@ -6,12 +6,12 @@ from itertools import compress
 
 import numpy as np
 
-from reelcheck.reliability.aurc import Floats, Ranking, gain, interval_of, resampled_aurcs
-from reelcheck.reliability.decision import Decision
 from reelcheck.reliability.metrics import accepted, figures
 from reelcheck.reliability.predictions import Predictions
-from reelcheck.report.schema import Criterion, Figures, ModelResult, Reliability
-from reelcheck.spec import TargetCheck
+from reelcheck.results.decision import Decision
+from reelcheck.results.report import Criterion, Figures, ModelResult, Reliability
+from reelcheck.spec.evaluation import TargetCheck
+from reelcheck.stats.aurc import Floats, Ranking, gain, interval_of, resampled_aurcs
 
 # With fewer videos, resampling them understates the spread.
 STEADY_VIDEOS = 30

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from reelcheck.reliability.aurc import Bools, Floats, Ints, aurc, gain, risk_curve
 from reelcheck.reliability.predictions import Predictions
-from reelcheck.report.schema import Accepted, Figures
+from reelcheck.results.report import Accepted, Figures
+from reelcheck.stats.aurc import Bools, Floats, Ints, aurc, gain, risk_curve
 
 ECE_BINS = 15
 

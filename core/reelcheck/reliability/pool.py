@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from reelcheck.reliability.aurc import Bools, Floats, Ints
+from reelcheck.base import Schema
 from reelcheck.reliability.responses import Responses
-from reelcheck.schema import Shape
-from reelcheck.spec import PilotPool
+from reelcheck.spec.evaluation import PilotPool
+from reelcheck.stats.aurc import Bools, Floats, Ints
 
 # Where the pool gets every pilot question right, nothing else would bound the weights.
 _RIDGE = 1e-6
@@ -37,7 +37,7 @@ class Opinions:
         return np.asarray(log_softmax(np.where(self.offered, pooled, -np.inf), axis=1))
 
 
-class Pool(Shape):
+class Pool(Schema):
     weights: list[float]  # by model, and within it by view
     floor: float
 

@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from reelcheck.datasets.types import LETTERS, Split
-from reelcheck.reliability.aurc import Bools, Floats, Ints
-from reelcheck.reliability.responses import Responses, Subject
-from reelcheck.reliability.sealing import Unsealed
-from reelcheck.reliability.target_check import Outcome, sealed_scores
+from reelcheck.reliability.responses import QuestionInfo, Responses
+from reelcheck.reliability.target_check import CheckOutcome, OpenedDecision, sealed_scores
+from reelcheck.stats.aurc import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +17,7 @@ class Predictions:
     """Parallel arrays over the questions that one model answered."""
 
     model: str
-    subjects: Sequence[Subject]
+    subjects: Sequence[QuestionInfo]
     video: Ints
     answer: Ints
     correct: Bools  # false where unlabelled
@@ -48,12 +47,12 @@ class Predictions:
         )
 
 
-def predict(unsealed: Unsealed) -> list[Predictions]:
+def predict(unsealed: OpenedDecision) -> list[Predictions]:
     return predictions_of(unsealed.responses, unsealed.outcome, unsealed.labels)
 
 
 def predictions_of(
-    responses: Responses, outcome: Outcome, labels: Mapping[str, str]
+    responses: Responses, outcome: CheckOutcome, labels: Mapping[str, str]
 ) -> list[Predictions]:
     labelled = np.flatnonzero(responses.splits != "unlabelled")
     panel = []

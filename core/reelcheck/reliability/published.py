@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from reelcheck.datasets.split import read_side
-from reelcheck.tables import Row, RowError, Table
+from reelcheck.files.tables import Row, RowError, Table
 
 _PROBABILITIES = "candidate_probabilities"
 FIELDS = ("question_id", "video_id", "model_id", "view_id", _PROBABILITIES)

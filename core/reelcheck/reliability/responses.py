@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from reelcheck.base import Schema
 from reelcheck.datasets.types import LETTERS, Split
-from reelcheck.reliability.aurc import Bools, Floats, Ints
-from reelcheck.schema import Shape
+from reelcheck.stats.aurc import Bools, Floats, Ints
 
 BASE_VIEW = "base"
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class QuestionInfo:
     """What the statistics know about a question."""
 
     question_id: str
@@ -37,7 +37,7 @@ class Response:
     probabilities: Sequence[float]
 
 
-class Setup(Shape):
+class ModelSetup(Schema):
     """What stands behind one model's name under one view, as far as that is known."""
 
     model_revision: str | None = None
@@ -45,26 +45,26 @@ class Setup(Shape):
     frame_size: int | None = None
 
 
-Setups = Mapping[str, Mapping[str, Setup]]  # by model and view
+ModelSetups = Mapping[str, Mapping[str, ModelSetup]]  # by model and view
 
 
 @dataclass(frozen=True, eq=False)
 class Responses:
     """Questions, models and views are sorted, so the order they came in changes nothing."""
 
-    subjects: tuple[Subject, ...]
+    subjects: tuple[QuestionInfo, ...]
     models: tuple[str, ...]
     views: tuple[str, ...]  # the base view first
     # Question x model x view x option. NaN for a missing response, 0 past a question's options.
     probabilities: Floats
-    setups: Setups = field(default_factory=dict)
+    setups: ModelSetups = field(default_factory=dict)
 
     @classmethod
     def gather(
         cls,
-        subjects: Iterable[Subject],
+        subjects: Iterable[QuestionInfo],
         responses: Sequence[Response],
-        setups: Setups | None = None,
+        setups: ModelSetups | None = None,
     ) -> "Responses":
         answered = {response.question_id for response in responses}
         ordered = sorted(
@@ -89,16 +89,18 @@ class Responses:
         columns = table.to_pydict()
         lists = zip(*(columns[name] for name in columns if name.startswith("p_")), strict=True)
         subjects, responses = {}, []
-        setups: dict[str, dict[str, Setup]] = {}
+        setups: dict[str, dict[str, ModelSetup]] = {}
         for row, padded in enumerate(lists):
             key = columns["question_id"][row]
             probabilities = [p for p in padded if p is not None]
             model, view = columns["model"][row], columns["view"][row]
             responses.append(Response(key, model, view, probabilities))
             if view not in setups.setdefault(model, {}):
-                setups[model][view] = Setup(**{f: columns[f][row] for f in Setup.model_fields})
+                setups[model][view] = ModelSetup(
+                    **{f: columns[f][row] for f in ModelSetup.model_fields}
+                )
             if key not in subjects:
-                subjects[key] = Subject(
+                subjects[key] = QuestionInfo(
                     question_id=key,
                     group_id=columns["group_id"][row],
                     split=columns["split"][row],
@@ -123,7 +125,7 @@ class Responses:
             columns[f"p_{LETTERS[option]}"] = pa.array(values, mask=absent)
         columns |= {field: of_subject(field) for field in ("category", "media_checksum")}
         setups = [self.setup(name, seen) for name in self.models for seen in self.views]
-        for name in Setup.model_fields:
+        for name in ModelSetup.model_fields:
             kind = pa.string() if name == "model_revision" else pa.int64()
             listed = pa.array([getattr(setup, name) for setup in setups], kind)
             columns[name] = listed.take(model * len(self.views) + view)
@@ -144,8 +146,8 @@ class Responses:
         width = max((subject.option_count for subject in subjects), default=2)
         return replace(self, subjects=subjects, probabilities=self.probabilities[rows, ..., :width])
 
-    def setup(self, model: str, view: str) -> Setup:
-        return self.setups.get(model, {}).get(view) or Setup()
+    def setup(self, model: str, view: str) -> ModelSetup:
+        return self.setups.get(model, {}).get(view) or ModelSetup()
 
     @cached_property
     def present(self) -> Bools:
@@ -177,7 +179,7 @@ class Responses:
     def videos_of(self, split: Split) -> Ints:
         return np.unique(self.videos[self.splits == split])
 
-    def given_setups(self) -> dict[str, dict[str, Setup]]:
+    def given_setups(self) -> dict[str, dict[str, ModelSetup]]:
         """For each model, those of the views under which it has a response."""
         given = np.asarray(self.present.any(axis=0))
         return {

@@ -12,9 +12,9 @@ from reelcheck.datasets.resaved import GAPS, Place, read_id
 from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import LETTERS, Side, Split
 from reelcheck.errors import InputError, raise_problems
+from reelcheck.files.tables import Row, RowError, Table, column_name
 from reelcheck.reliability import published
-from reelcheck.reliability.responses import BASE_VIEW, Response, Setup, Subject
-from reelcheck.tables import Row, RowError, Table, column_name
+from reelcheck.reliability.responses import BASE_VIEW, ModelSetup, QuestionInfo, Response
 
 MAX_MODELS = 32
 MAX_VIEWS = 32
@@ -24,7 +24,7 @@ _SUM_TOLERANCE = 0.03
 _FLOAT_ERROR = 1e-6
 _COLUMNS = tuple(f"p_{letter.lower()}" for letter in LETTERS)
 _REQUIRED = ("question_id", "group_id", "model", "view", "p_a", "p_b")
-_OPTIONAL = ("split", "category", "media_checksum", *Setup.model_fields, *_COLUMNS)
+_OPTIONAL = ("split", "category", "media_checksum", *ModelSetup.model_fields, *_COLUMNS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +37,9 @@ class QuestionFacts:
     category: str | None
     media_checksum: str | None
 
-    def subject(self, key: str, split: Split, category: str | None = None) -> Subject:
+    def subject(self, key: str, split: Split, category: str | None = None) -> QuestionInfo:
         facts = (self.option_count, category or self.category, self.media_checksum)
-        return Subject(key, self.group_id, split, *facts)
+        return QuestionInfo(key, self.group_id, split, *facts)
 
 
 @dataclass
@@ -48,7 +48,7 @@ class SavedResponses:
     questions: dict[str, QuestionFacts] = field(default_factory=dict)
     responses: list[Response] = field(default_factory=list)
     videos: dict[str, str] = field(default_factory=dict)  # of the paper's records, by question
-    setups: dict[str, dict[str, Setup]] = field(default_factory=dict)
+    setups: dict[str, dict[str, ModelSetup]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -107,7 +107,7 @@ class _Reader:
             fields = {
                 c: value for (c, m, v), (value, _) in known if m == model and v in (None, view)
             }
-            saved.setups.setdefault(model, {})[view] = Setup.model_validate(fields)
+            saved.setups.setdefault(model, {})[view] = ModelSetup.model_validate(fields)
         saved.warnings = list(dict.fromkeys(saved.warnings))
         return saved
 

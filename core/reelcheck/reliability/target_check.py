@@ -2,22 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from reelcheck.reliability.aurc import Floats
+from reelcheck.base import Document
 from reelcheck.reliability.candidates import Contest, fit_on
-from reelcheck.reliability.decision import Decision, ModelDecision
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.estimators import BoostedTrees, Calibration, Logistic, fit_calibration
 from reelcheck.reliability.evidence import Estimator, Evidence, Half, has_both_classes
 from reelcheck.reliability.features import response_features
 from reelcheck.reliability.pool import Pool
 from reelcheck.reliability.responses import Responses
-from reelcheck.reliability.threshold import choose_threshold
-from reelcheck.schema import Document
-from reelcheck.spec import TargetCheck
+from reelcheck.results.decision import Decision, ModelDecision
+from reelcheck.spec.evaluation import TargetCheck
+from reelcheck.stats.aurc import Floats
+from reelcheck.stats.threshold import choose_threshold
 
 OTHER_FOLD_ASSIGNMENTS = 10
 
@@ -40,7 +41,7 @@ class FittedModels(Document):
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class CheckOutcome:
     decision: Decision
     fitted: FittedModels
     # For each model, the selected score of its pilot rows, from fits that never saw them.
@@ -53,7 +54,7 @@ def decide(
     development: DevelopmentRows,
     settings: TargetCheck,
     other_folds: int = OTHER_FOLD_ASSIGNMENTS,
-) -> Outcome:
+) -> CheckOutcome:
     decisions, pilot_scores, refits, calibration = {}, {}, {}, {}
     # The fits are small: threads slow them down, and make the last digits depend on the machine.
     with threadpool_limits(limits=1):
@@ -67,7 +68,7 @@ def decide(
                 refits[name] = fit_on(pilot, selected, settings, np.arange(len(pilot.rows)))
 
     trees_won = any(decision.selected == "development-hgb" for decision in decisions.values())
-    return Outcome(
+    return CheckOutcome(
         Decision(
             settings=settings,
             views=list(responses.views),
@@ -85,7 +86,7 @@ def decide(
     )
 
 
-def sealed_scores(responses: Responses, model: int, outcome: Outcome) -> Floats:
+def sealed_scores(responses: Responses, model: int, outcome: CheckOutcome) -> Floats:
     """The decided score of every question's answer. No label is needed."""
     name = responses.models[model]
     scores = Evidence.of(responses, model).score(outcome.fitted.estimator(outcome.decision, name))
@@ -133,3 +134,18 @@ def _choose(
         threshold = choose_threshold(pilot.correct, score, pilot.video, *limits)
         decision = decision.model_copy(update={"threshold": threshold})
     return decision, score
+
+
+@dataclass(frozen=True, eq=False)
+class OpenedDecision:
+    """A stored decision whose checksums all held, and the labels that this unlocks."""
+
+    responses: Responses
+    development: DevelopmentRows
+    outcome: CheckOutcome
+    pilot_labels: dict[str, str]
+    test_labels: dict[str, str]
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return self.pilot_labels | self.test_labels

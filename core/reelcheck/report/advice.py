@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from reelcheck.reliability.final_check import STEADY_VIDEOS
-from reelcheck.report.formats import fraction, score
-from reelcheck.report.schema import Reliability, Report
+from reelcheck.results.formatting import fraction, score
+from reelcheck.results.report import Reliability, Report
 
 
 def next_steps(report: Report, folder: str = "FOLDER") -> Iterator[str]:

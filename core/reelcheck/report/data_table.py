@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reelcheck.spreadsheet import csv_text
+from reelcheck.files.csv_output import csv_text
 from reelcheck.store import layout
 from reelcheck.store.backends import Store, blank_others
 

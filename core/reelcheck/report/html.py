@@ -10,12 +10,13 @@ from typing import Any
 import pyarrow.compute as pc
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reelcheck.finished import Results
-from reelcheck.report import formats, plots
+from reelcheck.report import plots
 from reelcheck.report.advice import next_steps
 from reelcheck.report.data_table import DataTable
 from reelcheck.report.question_list import CONFIDENT, QuestionList
-from reelcheck.report.schema import Reliability, Report
+from reelcheck.results import formatting
+from reelcheck.results.report import Reliability, Report
+from reelcheck.runs.output import Results
 from reelcheck.store import layout
 
 MAX_ROWS = 500  # of a table on the page; its files have them all
@@ -27,7 +28,9 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.filters.update(getmembers(formats, isfunction), base64=lambda b: b64encode(b).decode())
+_ENVIRONMENT.filters.update(
+    getmembers(formatting, isfunction), base64=lambda b: b64encode(b).decode()
+)
 _ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
@@ -66,7 +69,7 @@ def _check_plots(results: Results, check: Reliability) -> dict[str, Any]:
 def _forests(report: Report) -> dict[str, bytes]:
     forests = {}
     if (check := report.reliability) and check.interval:
-        selected: list[plots.Line] = [("selected, mean", check.gain, check.interval)]
+        selected: list[plots.VendorClient] = [("selected, mean", check.gain, check.interval)]
         selected += [(f"selected, {name}", m.gain, m.interval) for name, m in check.models.items()]
         others = sorted(report.studies.baselines or [], key=lambda row: -(row.gain.value or 0))
         lines = selected + [(row.name, row.gain.value, row.gain.interval) for row in others]
@@ -74,7 +77,7 @@ def _forests(report: Report) -> dict[str, bytes]:
     if report.routing and report.routing.accuracy:
         changes = {name: row.over_sample1.avg for name, row in report.routing.accuracy.items()}
         names = ["routed", *(name for name in changes if name not in ("routed", "sample1"))]
-        lines = [(formats.variant(n), changes[n].points, changes[n].interval) for n in names]
+        lines = [(formatting.variant(n), changes[n].points, changes[n].interval) for n in names]
         forests["routing"] = plots.forest(lines, "Accuracy over sample 1, points", 1)
     if report.regression and (models := report.regression.models):
         lines = [(name, change.points, change.interval) for name, change in models.items()]

@@ -13,12 +13,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from reelcheck.reliability.aurc import risk_curve
 from reelcheck.reliability.metrics import calibration_bins
-from reelcheck.report.routing_schema import Point
+from reelcheck.results.routing import Point
+from reelcheck.stats.aurc import risk_curve
 
 # A label, a value, and its interval.
-Line = tuple[str, float | None, tuple[float, float] | None]
+VendorClient = tuple[str, float | None, tuple[float, float] | None]
 
 _BLUE, _GREY, _ORANGE = "#0b62c4", "#555555", "#c2570b"
 _CURVE_POINTS = 400
@@ -89,7 +89,7 @@ def calibration(test: pa.Table) -> bytes:
     return image.getvalue()
 
 
-def forest(lines: Sequence[Line], unit: str, emphasised: int = 0) -> bytes:
+def forest(lines: Sequence[VendorClient], unit: str, emphasised: int = 0) -> bytes:
     """The first `emphasised` lines stand out."""
     labels = [
         shorten(label, 44, placeholder="…") if " " in label else label[:44] for label, *_ in lines

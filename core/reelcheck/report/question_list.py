@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from reelcheck.finished import Results
 from reelcheck.reliability.responses import Responses
 from reelcheck.report.data_table import DataTable
-from reelcheck.report.schema import Report
-from reelcheck.spec import ROUTED
+from reelcheck.results.report import Report
+from reelcheck.runs.output import Results
+from reelcheck.spec.evaluation import ROUTED
 from reelcheck.store import layout
 
 MAX_LISTED = 20_000

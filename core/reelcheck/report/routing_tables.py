@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from reelcheck.report import formats as f
 from reelcheck.report.data_table import DataTable
-from reelcheck.report.routing_schema import Accuracy, EscalationReport, RoutingReport
+from reelcheck.results import formatting as f
+from reelcheck.results.routing import Accuracy, EscalationReport, RoutingReport
 
 
 def routing_tables(routing: RoutingReport) -> Iterator[DataTable]:

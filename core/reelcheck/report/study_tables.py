@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from reelcheck.report import formats as f
 from reelcheck.report.data_table import DataTable
-from reelcheck.studies.schema import Studies
+from reelcheck.results import formatting as f
+from reelcheck.results.studies import Studies
 
 
 def study_tables(studies: Studies) -> Iterator[DataTable]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from reelcheck.comparison.schema import Comparison
-from reelcheck.report import formats as f
 from reelcheck.report.data_table import Column, DataTable
-from reelcheck.report.official_schema import Benchmark
 from reelcheck.report.routing_tables import escalation_tables, routing_tables
-from reelcheck.report.schema import Figures, ModelResult, Reliability, Report
 from reelcheck.report.study_tables import study_tables
+from reelcheck.results import formatting as f
+from reelcheck.results.benchmark import Benchmark
+from reelcheck.results.comparison import Comparison
+from reelcheck.results.report import Figures, ModelResult, Reliability, Report
 
 _MODEL: Column = ("model", "Model")
 _QUESTIONS: Column = ("questions", "Questions", f.whole)

@@ -10,8 +10,8 @@ import pyarrow as pa
 from reelcheck import digests
 from reelcheck.datasets.types import LETTERS, Split
 from reelcheck.reliability.responses import Responses
-from reelcheck.reliability.target_check import Outcome, sealed_scores
-from reelcheck.spec import Trigger
+from reelcheck.reliability.target_check import CheckOutcome, sealed_scores
+from reelcheck.spec.evaluation import Trigger
 
 WAYS = ("score", "confidence", "random")
 
@@ -46,7 +46,7 @@ def in_order(rows: Sequence[Escalated], way: str, seed: int) -> list[Escalated]:
     return sorted(rows, key=lambda row: row.score if way == "score" else row.original_score)
 
 
-def choose(trigger: Trigger, responses: Responses, outcome: Outcome) -> list[Escalated]:
+def choose(trigger: Trigger, responses: Responses, outcome: CheckOutcome) -> list[Escalated]:
     """Each question that the model answered. With no threshold and no share, none is sent."""
     model = responses.models.index(trigger.model)
     answers, scores = responses.answers(model), sealed_scores(responses, model, outcome)

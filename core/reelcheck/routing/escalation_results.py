@@ -6,14 +6,14 @@ from itertools import takewhile
 
 import numpy as np
 
-from reelcheck.comparison.paired import Pairs, judge
-from reelcheck.planning.plan import Plan, PlannedQuestion
-from reelcheck.report.routing_schema import EscalationFigures, EscalationReport, Point
-from reelcheck.routing.account import Receipt
-from reelcheck.routing.calls import roles_of
+from reelcheck.calls.answers import ReplySummary
+from reelcheck.calls.roles import roles_of
+from reelcheck.results.routing import EscalationFigures, EscalationReport, Point
 from reelcheck.routing.escalation import WAYS, Escalated, in_order
 from reelcheck.routing.results import stage_of, stage_warnings
-from reelcheck.spec import ESCALATION
+from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.spec.evaluation import ESCALATION
+from reelcheck.stats.paired import Pairs, judge
 from reelcheck.store.backends import Store
 from reelcheck.store.manifest import Entry
 from reelcheck.store.replies import read_sealed_replies
@@ -39,7 +39,7 @@ def read_escalation(
     role = roles_of(plan)[ESCALATION]
     objects = {entry.question_id: entry.object for entry in entries if entry.model == ESCALATION}
     stored = read_sealed_replies(replies, sorted(set(filter(None, objects.values()))))
-    read = {name: Receipt.of(name, reply) for name, reply in stored}
+    read = {name: ReplySummary.of(name, reply) for name, reply in stored}
     options = {question.question_id: len(question.prompt.options) for question in questions}
 
     def settled(row: Escalated) -> Escalated:

@@ -5,18 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import get_args
 
-from reelcheck.report import formats
-from reelcheck.report.routing_schema import (
-    Accuracy,
-    CategoryResult,
-    Detectors,
-    Router,
-    RoutingFigures,
-)
-from reelcheck.routing.answers import Outcome
-from reelcheck.routing.comparison import Comparison, category_of
+from reelcheck.calls.answers import Outcome
+from reelcheck.results import formatting
+from reelcheck.results.routing import Accuracy, CategoryResult, Detectors, Router, RoutingFigures
+from reelcheck.routing.accuracy import AccuracyComparison, category_of
 from reelcheck.routing.routed import Routed
-from reelcheck.spec import TargetCheck
+from reelcheck.spec.evaluation import TargetCheck
 
 Labels = Mapping[str, str]
 
@@ -33,7 +27,9 @@ def routing_figures(
         right = _hits(labelled, [row.variants() for row in labelled], labels)
         samples = [variant for variant in right if variant.startswith("sample")]
         best = max(samples, key=lambda variant: sum(right[variant]))
-        comparison = Comparison(labelled, right, settings.final_check.resamples, settings.seed)
+        comparison = AccuracyComparison(
+            labelled, right, settings.final_check.resamples, settings.seed
+        )
         accuracy = {variant: comparison.accuracy(variant) for variant in right}
         accuracy["bestSample"] = accuracy[best]
         categories, videos = _by_category(labelled, labels, comparison), comparison.videos
@@ -80,7 +76,7 @@ def _router(
         for row in test
     ]
     right = _hits(test, answers, test_labels)
-    comparison = Comparison(test, right, settings.final_check.resamples, settings.seed)
+    comparison = AccuracyComparison(test, right, settings.final_check.resamples, settings.seed)
     return Router(
         categories=sorted(chosen),
         questions=len(test),
@@ -101,7 +97,7 @@ def _hits(
 
 
 def _by_category(
-    rows: Sequence[Routed], labels: Labels, comparison: Comparison
+    rows: Sequence[Routed], labels: Labels, comparison: AccuracyComparison
 ) -> dict[str, CategoryResult]:
     members = defaultdict(list)
     for row in rows:
@@ -177,7 +173,9 @@ def _verdict(questions: int, disagreements: int, accuracy: Mapping[str, Accuracy
     sent = f"{disagreements} of {questions} questions went to the resolver."
     if accuracy is None:
         return f"{sent} There are no labels, so accuracy was not evaluated."
-    before, after = (formats.exact_fraction(accuracy[name].avg) for name in ("sample1", "routed"))
+    before, after = (
+        formatting.exact_fraction(accuracy[name].avg) for name in ("sample1", "routed")
+    )
     change = accuracy["routed"].over_sample1.avg
     if before == after:
         return f"{sent} Accuracy stayed at {after}."
@@ -189,7 +187,7 @@ def _verdict(questions: int, disagreements: int, accuracy: Mapping[str, Accuracy
         reading = "That may be noise"
     return (
         f"{sent} Accuracy went from {before} for sample 1 to {after} routed. "
-        f"{reading}: {formats.difference(change)} points."
+        f"{reading}: {formatting.difference(change)} points."
     )
 
 

@@ -6,20 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from reelcheck.datasets.labels import open_labels
+from reelcheck.calls.answers import FAILED, Answer, ReplySummary
+from reelcheck.calls.roles import RESOLUTION, Role, roles_of
+from reelcheck.calls.served_by import origin_warnings
 from reelcheck.errors import IntegrityError
-from reelcheck.planning.plan import Plan, PlannedQuestion
 from reelcheck.providers.types import Usage
 from reelcheck.reliability.final_check import STEADY_VIDEOS
-from reelcheck.report.routing_schema import RoutingFigures, RoutingReport, Stage
-from reelcheck.routing.account import Receipt
-from reelcheck.routing.answers import FAILED, Answer
-from reelcheck.routing.calls import RESOLUTION, Role, roles_of
+from reelcheck.results.routing import RoutingFigures, RoutingReport, Stage
 from reelcheck.routing.figures import routing_figures
-from reelcheck.routing.origins import origin_warnings
 from reelcheck.routing.routed import Routed
-from reelcheck.spec import PRIMARY, RESOLVER
-from reelcheck.store import layout
+from reelcheck.runs.labels import both_labels
+from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.spec.evaluation import PRIMARY, RESOLVER
 from reelcheck.store.backends import Store
 from reelcheck.store.manifest import Entry
 from reelcheck.store.replies import read_sealed_replies
@@ -46,7 +44,7 @@ def read_routing(
     roles = roles_of(plan)
     entries = [entry for entry in entries if entry.model in _STAGES.values()]
     stored = read_sealed_replies(replies, sorted({e.object for e in entries if e.object}))
-    read = {name: Receipt.of(name, reply) for name, reply in stored}
+    read = {name: ReplySummary.of(name, reply) for name, reply in stored}
     answers: dict[str, dict[str, Answer]] = defaultdict(dict)
     for entry in entries:
         answer = read[entry.object].answer if entry.object else FAILED
@@ -76,14 +74,6 @@ def read_routing(
     return RoutingResults(rows, pilot | test, report, warnings)
 
 
-def both_labels(plan: Plan, store: Store) -> tuple[dict[str, str], dict[str, str]]:
-    pilot, test = (
-        open_labels(store, key, plan.checksums[key])
-        for key in (layout.PILOT_LABELS, layout.TEST_LABELS)
-    )
-    return pilot, test
-
-
 def _routed(question: PlannedQuestion, primary: Role, answers: Mapping[str, Answer]) -> Routed:
     samples = [(answers[call.slot], call.order) for call in primary.calls(question)]
     thinking = [a.usage.thinking for a, _ in samples if a.usage and a.usage.thinking is not None]
@@ -107,7 +97,7 @@ def _routed(question: PlannedQuestion, primary: Role, answers: Mapping[str, Answ
     return row
 
 
-def stage_of(role: Role, receipts: Sequence[Receipt]) -> Stage:
+def stage_of(role: Role, receipts: Sequence[ReplySummary]) -> Stage:
     usages = [receipt.answer.usage for receipt in receipts if receipt.answer.usage]
     totals = {
         part: sum(getattr(usage, part) or 0 for usage in usages) for part in Usage.model_fields
@@ -126,7 +116,7 @@ def stage_of(role: Role, receipts: Sequence[Receipt]) -> Stage:
     )
 
 
-def stage_warnings(role: Role, stage: Stage, receipts: Sequence[Receipt]) -> list[str]:
+def stage_warnings(role: Role, stage: Stage, receipts: Sequence[ReplySummary]) -> list[str]:
     warnings = origin_warnings(role, {receipt.origin for receipt in receipts})
     if role.tariff is None:
         warnings.append(f"The price of {stage.model} is not known, so no cost is given.")

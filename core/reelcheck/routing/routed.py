@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from reelcheck.calls.answers import Outcome, disagree, first_letter, majority, vote
 from reelcheck.datasets.types import Split
-from reelcheck.routing.answers import Outcome, disagree, first_letter, majority, vote
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from reelcheck import s3
 from reelcheck.errors import InputError, StoreError
+from reelcheck.files import s3
 
 _CONFLICT_TRIES = 8
 

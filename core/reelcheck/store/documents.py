@@ -5,8 +5,8 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from reelcheck import digests
+from reelcheck.base import Document
 from reelcheck.errors import IntegrityError, NewerFormatError
-from reelcheck.schema import Document
 from reelcheck.store.backends import Store
 
 D = TypeVar("D", bound=Document)

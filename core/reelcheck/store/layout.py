@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from reelcheck.base import Document
 from reelcheck.errors import InputError, StoreError
-from reelcheck.schema import Document
-from reelcheck.spec_analysis import RUN_REFERENCE
+from reelcheck.spec.analysis import RUN_REFERENCE
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import find_document
 
@@ -54,8 +54,8 @@ class Namespace:
     def checksums(self) -> Store:
         return self.root.at(f"{self.name}/checksums")
 
-    def history(self, name: str) -> "History":
-        return History(self.root.at(f"{self.name}/runs/{name}"), name)
+    def history(self, name: str) -> "RunHistory":
+        return RunHistory(self.root.at(f"{self.name}/runs/{name}"), name)
 
     def find_run(self, reference: str) -> "Run":
         """The run that NAME@DIGEST names; a bare NAME means its newest."""
@@ -70,7 +70,7 @@ class Namespace:
 
 
 @dataclass(frozen=True)
-class History:
+class RunHistory:
     """All the runs of one name."""
 
     store: Store

@@ -15,8 +15,8 @@ from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
+from reelcheck.base import Document
 from reelcheck.errors import IntegrityError, ReelcheckError, StoreError
-from reelcheck.schema import Document
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import find_document
 

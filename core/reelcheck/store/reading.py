@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from reelcheck import s3
 from reelcheck.errors import IntegrityError
+from reelcheck.files import s3
 
 T = TypeVar("T")
 

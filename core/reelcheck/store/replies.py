@@ -7,9 +7,9 @@ from datetime import datetime
 from pydantic import Field
 
 from reelcheck import digests
+from reelcheck.base import Document
 from reelcheck.errors import IntegrityError, StoreError
 from reelcheck.providers.types import Reply
-from reelcheck.schema import Document
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_document
 from reelcheck.store.reading import read_ahead

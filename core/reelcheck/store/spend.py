@@ -11,8 +11,8 @@ from collections.abc import Mapping
 
 from pydantic import Field
 
+from reelcheck.base import Document
 from reelcheck.errors import IntegrityError
-from reelcheck.schema import Document
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_document
 from reelcheck.store.lease import LeaseLostError
@@ -24,7 +24,7 @@ class _Page(Document):
     usd: dict[str, float] = Field(default_factory=dict)
 
 
-class Journal:
+class SpendingLog:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._writer = uuid.uuid4().hex

@@ -4,21 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reelcheck.reliability.aurc import Floats, Ranking, aurc, gain, interval_of, resampled_aurcs
 from reelcheck.reliability.estimators import Logistic, fit_logistic
 from reelcheck.reliability.evidence import Evidence, Half, has_both_classes
 from reelcheck.reliability.features import CONFIDENCE_FEATURES, feature_matrix, response_features
 from reelcheck.reliability.pool import fit_pool
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.reliability.responses import BASE_VIEW, Responses
-from reelcheck.reliability.sealing import Unsealed
-from reelcheck.reliability.target_check import obstacle
-from reelcheck.studies.schema import Baseline, Estimate
+from reelcheck.reliability.target_check import OpenedDecision, obstacle
+from reelcheck.results.studies import Baseline, Estimate
+from reelcheck.stats.aurc import Floats, Ranking, aurc, gain, interval_of, resampled_aurcs
 
 DEVELOPMENT_C = 0.2
 
 
-def baselines(unsealed: Unsealed, panel: Sequence[Predictions]) -> list[Baseline]:
+def baselines(unsealed: OpenedDecision, panel: Sequence[Predictions]) -> list[Baseline]:
     responses, settings = unsealed.responses, unsealed.outcome.decision.settings
     tests = [predictions.of_split("test") for predictions in panel]
     if not all(map(len, tests)):
@@ -83,7 +82,9 @@ def training_free(responses: Responses, model: int) -> dict[str, Floats]:
     return scores
 
 
-def _learned(unsealed: Unsealed, model: int, development: Logistic | None) -> dict[str, Floats]:
+def _learned(
+    unsealed: OpenedDecision, model: int, development: Logistic | None
+) -> dict[str, Floats]:
     """Each is fitted on the whole pilot, or on the development runs, and is used unchecked."""
     responses, decision = unsealed.responses, unsealed.outcome.decision
     settings, evidence = decision.settings, Evidence.of(responses, model)

@@ -6,26 +6,26 @@ from statistics import fmean
 
 import numpy as np
 
-from reelcheck.reliability.aurc import Floats, aurc, gain
 from reelcheck.reliability.development import DevelopmentRows, LabelledRun, development_rows
 from reelcheck.reliability.estimators import fit_logistic
 from reelcheck.reliability.evidence import has_both_classes
 from reelcheck.reliability.features import feature_matrix
 from reelcheck.reliability.responses import Responses
-from reelcheck.reliability.sealing import Unsealed
+from reelcheck.reliability.target_check import OpenedDecision
+from reelcheck.results.studies import HeldOut
+from reelcheck.stats.aurc import Floats, aurc, gain
 from reelcheck.studies.baselines import DEVELOPMENT_C
-from reelcheck.studies.schema import HeldOut
 
 TARGET = "(this dataset)"
 
 Features = Callable[[Responses, int], Floats]
 
 
-def datasets(unsealed: Unsealed) -> list[str]:
+def datasets(unsealed: OpenedDecision) -> list[str]:
     return [*(run.name for run in unsealed.development.runs), TARGET]
 
 
-def leave_one_out(unsealed: Unsealed, name: str) -> list[HeldOut]:
+def leave_one_out(unsealed: OpenedDecision, name: str) -> list[HeldOut]:
     """The target is judged on its test half, and is never fitted on."""
     runs = {run.name: run for run in unsealed.development.runs}
     test = unsealed.responses.take(np.flatnonzero(unsealed.responses.splits == "test"))

@@ -6,14 +6,13 @@ from statistics import fmean
 
 import numpy as np
 
-from reelcheck.reliability.decision import ModelDecision
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.estimators import fit_logistic
 from reelcheck.reliability.evidence import Half
 from reelcheck.reliability.responses import BASE_VIEW, Responses
-from reelcheck.reliability.sealing import Unsealed
-from reelcheck.reliability.target_check import decide, obstacle
-from reelcheck.studies.schema import GroupCheck, PanelBudget, PilotSize
+from reelcheck.reliability.target_check import OpenedDecision, decide, obstacle
+from reelcheck.results.decision import ModelDecision
+from reelcheck.results.studies import GroupCheck, PanelBudget, PilotSize
 
 PILOT_SHARES = (0.1, 0.2, 0.3, 0.4)
 SUBSETS = 20
@@ -33,7 +32,7 @@ class _Judged:
 
 
 def _recheck(
-    unsealed: Unsealed, responses: Responses, development: DevelopmentRows
+    unsealed: OpenedDecision, responses: Responses, development: DevelopmentRows
 ) -> dict[str, _Judged]:
     """For each model that has a test question."""
     settings = unsealed.outcome.decision.settings
@@ -47,17 +46,17 @@ def _recheck(
     return judged
 
 
-def pilot_shares(unsealed: Unsealed) -> list[float]:
+def pilot_shares(unsealed: OpenedDecision) -> list[float]:
     """Those that the pilot is large enough for."""
     pilot = len(unsealed.responses.videos_of("pilot"))
     return [share for share in PILOT_SHARES if 0 < _videos_at(unsealed, share) <= pilot]
 
 
-def _videos_at(unsealed: Unsealed, share: float) -> int:
+def _videos_at(unsealed: OpenedDecision, share: float) -> int:
     return round(share * sum(len(unsealed.responses.videos_of(side)) for side in ("pilot", "test")))
 
 
-def pilot_size(unsealed: Unsealed, share: float) -> list[PilotSize]:
+def pilot_size(unsealed: OpenedDecision, share: float) -> list[PilotSize]:
     responses, size = unsealed.responses, _videos_at(unsealed, share)
     random = np.random.default_rng([unsealed.outcome.decision.settings.seed, size])
     judged: list[_Judged] = []
@@ -76,7 +75,7 @@ def pilot_size(unsealed: Unsealed, share: float) -> list[PilotSize]:
     return [row]
 
 
-def panels(unsealed: Unsealed) -> list[Panel]:
+def panels(unsealed: OpenedDecision) -> list[Panel]:
     models, views = unsealed.responses.models, unsealed.responses.views
     if not len(unsealed.responses.videos_of("pilot")):
         return []
@@ -89,7 +88,7 @@ def panels(unsealed: Unsealed) -> list[Panel]:
     return list(dict.fromkeys(listed))
 
 
-def panel_budget(unsealed: Unsealed, panel: Panel) -> list[PanelBudget]:
+def panel_budget(unsealed: OpenedDecision, panel: Panel) -> list[PanelBudget]:
     """Without the development runs, so that the rows differ in their calls alone."""
     responses, settings = unsealed.responses.aligned(*panel), unsealed.outcome.decision.settings
     judged, unchecked = _recheck(unsealed, responses, DevelopmentRows()), []
@@ -114,11 +113,11 @@ def panel_budget(unsealed: Unsealed, panel: Panel) -> list[PanelBudget]:
     return [row]
 
 
-def tasks(unsealed: Unsealed) -> list[str]:
+def tasks(unsealed: OpenedDecision) -> list[str]:
     return list(unsealed.responses.tasks)
 
 
-def per_group(unsealed: Unsealed, task: str) -> list[GroupCheck]:
+def per_group(unsealed: OpenedDecision, task: str) -> list[GroupCheck]:
     responses, outcome = unsealed.responses, unsealed.outcome
     judged = _recheck(unsealed, responses.take(responses.tasks[task]), unsealed.development)
     return [

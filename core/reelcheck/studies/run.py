@@ -7,23 +7,23 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from reelcheck import digests
+from reelcheck.base import Document
 from reelcheck.errors import IntegrityError
 from reelcheck.reliability.predictions import Predictions
-from reelcheck.reliability.sealing import Unsealed
-from reelcheck.schema import Document
-from reelcheck.spec_analysis import Study
+from reelcheck.reliability.target_check import OpenedDecision
+from reelcheck.results.studies import Studies
+from reelcheck.spec.analysis import Study
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import find_document, read_sealed
 from reelcheck.studies import leave_one_out, rechecks
 from reelcheck.studies.baselines import baselines
-from reelcheck.studies.schema import Studies
 from reelcheck.studies.unanimity import unanimity
 
 # Calls `run_part` for each part, here or on a cluster, and gives the results in order.
-Spread = Callable[[Unsealed, Study, Sequence[Any]], Iterable[list[Any]]]
+Spread = Callable[[OpenedDecision, Study, Sequence[Any]], Iterable[list[Any]]]
 
-_HEAVY: dict[Study, tuple[Callable[[Unsealed], Sequence[Any]], Callable[..., list[Any]]]] = {
+_HEAVY: dict[Study, tuple[Callable[[OpenedDecision], Sequence[Any]], Callable[..., list[Any]]]] = {
     "pilot-size": (rechecks.pilot_shares, rechecks.pilot_size),
     "panel-budget": (rechecks.panels, rechecks.panel_budget),
     "leave-one-out": (leave_one_out.datasets, leave_one_out.leave_one_out),
@@ -36,22 +36,26 @@ class _Stored(Document):
     studies: Studies
 
 
-def run_part(unsealed: Unsealed, study: Study, part: Any) -> list[Any]:
+def run_part(unsealed: OpenedDecision, study: Study, part: Any) -> list[Any]:
     with threadpool_limits(limits=1):
         return _HEAVY[study][1](unsealed, part)
 
 
-def in_turn(unsealed: Unsealed, study: Study, parts: Sequence[Any]) -> Iterable[list[Any]]:
+def in_turn(unsealed: OpenedDecision, study: Study, parts: Sequence[Any]) -> Iterable[list[Any]]:
     return (run_part(unsealed, study, part) for part in parts)
 
 
-def standard_studies(unsealed: Unsealed, panel: Sequence[Predictions]) -> Studies:
+def standard_studies(unsealed: OpenedDecision, panel: Sequence[Predictions]) -> Studies:
     with threadpool_limits(limits=1):
         return Studies(baselines=baselines(unsealed, panel), unanimity=unanimity(unsealed))
 
 
 def with_heavy_studies(
-    studies: Studies, wanted: Sequence[Study], unsealed: Unsealed, results: Store, spread: Spread
+    studies: Studies,
+    wanted: Sequence[Study],
+    unsealed: OpenedDecision,
+    results: Store,
+    spread: Spread,
 ) -> Studies:
     """Those that are stored already are added too."""
     seal, responses = digests.of_bytes(read_sealed(results, layout.SEAL)), unsealed.responses

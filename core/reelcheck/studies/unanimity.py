@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reelcheck.reliability.aurc import Floats, Ints, interval_of, resampled_sums
-from reelcheck.reliability.sealing import Unsealed
-from reelcheck.studies.schema import Estimate, Unanimity
+from reelcheck.reliability.target_check import OpenedDecision
+from reelcheck.results.studies import Estimate, Unanimity
+from reelcheck.stats.aurc import Floats, Ints, interval_of, resampled_sums
 
 
-def unanimity(unsealed: Unsealed) -> list[Unanimity]:
+def unanimity(unsealed: OpenedDecision) -> list[Unanimity]:
     if len(unsealed.responses.models) < 2:
         return []
     return [_of(unsealed, *condition) for condition in _conditions(unsealed) if len(condition[2])]
 
 
-def _conditions(unsealed: Unsealed) -> Iterator[tuple[int, str | None, Ints]]:
+def _conditions(unsealed: OpenedDecision) -> Iterator[tuple[int, str | None, Ints]]:
     responses = unsealed.responses
     usable = responses.present.all(axis=1) & (responses.splits != "unlabelled")[:, None]
     for view in range(len(responses.views)):
@@ -24,7 +24,7 @@ def _conditions(unsealed: Unsealed) -> Iterator[tuple[int, str | None, Ints]]:
         yield 0, task, rows[usable[rows, 0]]
 
 
-def _of(unsealed: Unsealed, view: int, task: str | None, rows: Ints) -> Unanimity:
+def _of(unsealed: OpenedDecision, view: int, task: str | None, rows: Ints) -> Unanimity:
     responses, settings = unsealed.responses, unsealed.outcome.decision.settings
     lists = responses.probabilities[rows, :, view]
     answers = lists.argmax(axis=2)

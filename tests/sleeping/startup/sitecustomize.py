@@ -3,10 +3,10 @@
 import sys
 
 if any(argument.endswith("default_worker.py") for argument in sys.orig_argv):
-    from reelcheck import collect
+    from reelcheck.collect import scoring
     from tests.sleeping.scorer import find
 
-    def load(model, *rest, real=collect.load_pinned):
+    def load(model, *rest, real=scoring.load_pinned):
         return (sleeper, "none") if (sleeper := find(model)) else real(model, *rest)
 
-    collect.load_pinned = load
+    scoring.load_pinned = load

@@ -6,8 +6,8 @@ from reelcheck.datasets.cells import gold_index, listed_options, options_of
 from reelcheck.datasets.format import Format, Graded, json_text
 from reelcheck.datasets.reading import Reading, shaped
 from reelcheck.datasets.types import Copy, Question
-from reelcheck.spreadsheet import csv_text
-from reelcheck.tables import Row, RowError
+from reelcheck.files.csv_output import csv_text
+from reelcheck.files.tables import Row, RowError
 
 _OPTIONS = ("option_0", "option_1", "option_2", "option_3", "option_4")
 

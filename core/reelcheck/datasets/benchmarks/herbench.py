@@ -4,7 +4,7 @@ from reelcheck.datasets.cells import gold_letter, listed_options
 from reelcheck.datasets.format import Format
 from reelcheck.datasets.reading import Reading, shaped
 from reelcheck.datasets.types import Copy, Question
-from reelcheck.tables import Row, as_text
+from reelcheck.files.tables import Row, as_text
 
 
 def _read(reading: Reading) -> None:

@@ -6,7 +6,7 @@ from reelcheck.datasets.cells import gold_letter, options_of, window_of
 from reelcheck.datasets.format import Format, Graded, accuracy, json_text, mean_over_categories
 from reelcheck.datasets.reading import Reading, shaped
 from reelcheck.datasets.types import LETTERS, Copy, Question
-from reelcheck.tables import Row, RowError
+from reelcheck.files.tables import Row, RowError
 
 # By length, since the id itself may hold the underscore that follows it. The URLs have such errors.
 _YOUTUBE_ID_LENGTH = 11

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import PurePosixPath
 
-from reelcheck import locations
 from reelcheck.datasets.cells import frame_rate, gold_text, listed_options, window_of
 from reelcheck.datasets.format import Format, accuracy, mean_over_categories
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.types import Copy, Question
 from reelcheck.errors import InputError
-from reelcheck.tables import Row
+from reelcheck.files import locations
+from reelcheck.files.tables import Row
 from reelcheck.video.types import Window
 
 

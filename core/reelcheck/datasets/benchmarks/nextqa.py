@@ -6,7 +6,7 @@ from reelcheck.datasets.cells import gold_index, gold_text, options_of
 from reelcheck.datasets.format import Format, Graded, json_text
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.types import LETTERS, Copy, Question
-from reelcheck.tables import Row
+from reelcheck.files.tables import Row
 
 _OPTIONS = ("a0", "a1", "a2", "a3", "a4")
 _KINDS = {"C": "causal", "T": "temporal", "D": "descriptive"}

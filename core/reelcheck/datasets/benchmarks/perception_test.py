@@ -8,7 +8,7 @@ from reelcheck.datasets.cells import frame_rate, gold_index, listed_options, who
 from reelcheck.datasets.format import Format, Graded, json_text
 from reelcheck.datasets.reading import Reading, shaped
 from reelcheck.datasets.types import Copy, Question
-from reelcheck.tables import Row, RowError
+from reelcheck.files.tables import Row, RowError
 from reelcheck.video.types import Window
 
 _NO_CUT = -1

@@ -4,7 +4,7 @@ from reelcheck.datasets.cells import gold_text, options_of, window_of
 from reelcheck.datasets.format import Format, accuracy, mean_over_categories
 from reelcheck.datasets.reading import Reading, shaped
 from reelcheck.datasets.types import Copy, Question
-from reelcheck.tables import Row
+from reelcheck.files.tables import Row
 
 
 def _read(reading: Reading) -> None:

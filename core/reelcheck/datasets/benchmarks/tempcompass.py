@@ -10,7 +10,7 @@ from reelcheck.datasets.cells import lettered_lines
 from reelcheck.datasets.format import Format
 from reelcheck.datasets.reading import Reading, shaped
 from reelcheck.datasets.types import LETTERS, Copy, Question
-from reelcheck.tables import Row, RowError
+from reelcheck.files.tables import Row, RowError
 
 _EDIT = re.compile(r"(\d+)(?:_reverse|_concat_\d+|_(\d+)_\d+)")
 _ANSWER = re.compile(r"([A-Z])(?:\.\s*(.*))?", re.DOTALL)

@@ -8,8 +8,8 @@ from reelcheck.datasets.format import Format, Graded, accuracy, parted
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.types import Copy, Question
 from reelcheck.errors import InputError
-from reelcheck.spreadsheet import csv_text
-from reelcheck.tables import Row, RowError
+from reelcheck.files.csv_output import csv_text
+from reelcheck.files.tables import Row, RowError
 
 _MANIFEST = "blind_evaluation_manifest.csv"
 _LABELS = "GOLD_LABELS.csv"

@@ -6,7 +6,7 @@ from reelcheck.datasets.cells import gold_letter, listed_options
 from reelcheck.datasets.format import Format, Graded, json_text, parted
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.types import LETTERS, Copy, Question
-from reelcheck.tables import Row
+from reelcheck.files.tables import Row
 
 _OF_A_VIDEO = ("duration", "domain", "sub_category")
 

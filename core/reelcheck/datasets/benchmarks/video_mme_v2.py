@@ -10,7 +10,7 @@ from reelcheck.datasets.cells import gold_letter, lettered_lines, listed_options
 from reelcheck.datasets.format import Format, Graded, accuracy, parted
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.types import Copy, Question
-from reelcheck.tables import Row, RowError
+from reelcheck.files.tables import Row, RowError
 
 _GROUP_SIZE = 4
 _SQUARES = (0, 1 / 16, 4 / 16, 9 / 16, 1)

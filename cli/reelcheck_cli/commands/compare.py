@@ -1,0 +1,60 @@
+"""`reelcheck compare`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from reelcheck.errors import InputError
+from reelcheck_cli.options import DEFAULT_STORE, NamespaceName, StoreUri, open_results
+
+REGRESSED = 3
+NOT_BETTER = 4
+
+
+def compare(
+    before: Annotated[str, typer.Argument(metavar="A", help="The baseline: a run or a folder.")],
+    after: Annotated[str, typer.Argument(metavar="B", help="The run to judge.")],
+    metric: Annotated[
+        Literal["accuracy", "aurc", "aurcOriginal"], typer.Option(help="What to compare.")
+    ] = "accuracy",
+    model: Annotated[
+        list[str] | None, typer.Option(help="A model to watch, by name. Repeatable.")
+    ] = None,
+    min_drop: Annotated[float, typer.Option(help="The least drop that matters, in points.")] = 0,
+    require_better: Annotated[
+        bool, typer.Option("--require-better", help="Exit with 4 unless some model is better.")
+    ] = False,
+    output: Annotated[str | None, typer.Option(help="A folder for the whole comparison.")] = None,
+    store: StoreUri = DEFAULT_STORE,
+    namespace: NamespaceName = "default",
+) -> None:
+    """Say whether B is better or worse than A. Exits with 3 if a model has regressed."""
+    from reelcheck.comparison.compare import compare as compare_runs
+    from reelcheck.comparison.marks import read_graded
+    from reelcheck.report.tables import comparison_tables
+    from reelcheck.spec.analysis import Regression
+    from reelcheck.spec.validation import parse_setting
+    from reelcheck.store.backends import open_store
+    from reelcheck_cli.display.results import show_comparison
+
+    fields = {"metric": metric, "models": model or [], "minDrop": min_drop}
+    settings = parse_setting(Regression, fields, "the options")
+    found = (open_results(run, store, namespace) for run in (before, after))
+    baseline, run = (read_graded(results, results.report()) for results in found)
+    comparison = compare_runs(dict.fromkeys(run.models, baseline), run, settings)
+    if not comparison.models or set(settings.models) - set(comparison.models):
+        raise InputError(
+            f"cannot compare {metric}: models are paired by name, and questions by id. "
+            f"{baseline.name} has {', '.join(baseline.models)}, and {run.name} has "
+            f"{', '.join(run.models)}. {' '.join(comparison.notes)}"
+        )
+    if output:
+        folder = open_store(output)
+        folder.put("comparison.json", comparison.to_bytes())
+        for table in comparison_tables(comparison):
+            folder.put(f"{table.name}.csv", table.csv)
+    show_comparison(comparison)
+    if comparison.regressed:
+        raise typer.Exit(REGRESSED)
+    if require_better and "better" not in (change.verdict for change in comparison.models.values()):
+        raise typer.Exit(NOT_BETTER)

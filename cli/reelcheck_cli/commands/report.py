@@ -1,0 +1,41 @@
+"""`reelcheck verify` and `reelcheck report`."""
+
+from typing import Annotated
+
+import typer
+
+from reelcheck.errors import InputError
+from reelcheck_cli import options
+from reelcheck_cli.options import DEFAULT_STORE, NamespaceName, RunName, StoreUri, Studies
+
+
+def report(
+    run: RunName,
+    study: Studies = None,
+    store: StoreUri = DEFAULT_STORE,
+    namespace: NamespaceName = "default",
+    address: Annotated[str | None, typer.Option(help="A Ray cluster for the studies.")] = None,
+    output: Annotated[str | None, typer.Option(help="A folder to copy a stored run to.")] = None,
+) -> None:
+    """Draw a result's report again, with more studies. The decision stays as it is."""
+    from reelcheck.pipeline.evaluate import redraw
+    from reelcheck.store.backends import open_store
+    from reelcheck_cli.display.results import show_report
+
+    results, studies = options.open_results(run, store, namespace), options.studies_in(study)
+    if output and not results.run:
+        raise InputError(f"{run} is a folder, and is drawn in place; leave out --output")
+    if address:
+        from reelcheck_ray.connection import connect
+
+        with connect(address):
+            from reelcheck_ray.studies import as_tasks
+
+            drawn = redraw(results, studies, as_tasks)
+    else:
+        drawn = redraw(results, studies)
+    if output and results.run:
+        from reelcheck.runs.output import copy_results
+
+        copy_results(results.run, results.run.require_finished(), open_store(output))
+    show_report(drawn, open_store(output) if output else results.folder)

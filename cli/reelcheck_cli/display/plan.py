@@ -1,0 +1,75 @@
+"""What `reelcheck plan` shows."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from reelcheck.collect.estimate import estimate
+from reelcheck.collect.record_index import RecordIndex
+from reelcheck.collect.reply_index import ReplyIndex
+from reelcheck.planning.prepare import PreparedRun
+from reelcheck.results.formatting import dollars
+from reelcheck.spec.evaluation import EvaluationSpec
+from reelcheck.store.layout import Namespace, RunHistory
+from reelcheck.store.spend import SpendingLog
+from reelcheck_cli.display.results import plain_console, plain_table, show_quirks
+
+
+def show_plan(spec: EvaluationSpec, prepared: PreparedRun, namespace: Namespace) -> None:
+    plan, questions = prepared.plan, prepared.questions
+    splits = Counter(question.split for question in questions)
+    print(
+        f"Run {plan.name}@{plan.digest}: {len(questions)} questions "
+        f"({splits['pilot']} pilot, {splits['test']} test, {splits['unlabelled']} unlabelled) "
+        f"on {len(prepared.videos)} videos."
+    )
+    show_quirks(plan.quirks)
+    for warning in prepared.warnings:
+        print(f"Warning: {warning}")
+    if plan.scored_models:
+        _show_scoring(prepared, RecordIndex(prepared, namespace, trust_sealed=True))
+    if len(plan.scored_models) < len(plan.sources):
+        _show_replies(spec, prepared, namespace.history(plan.name))
+
+
+def _show_scoring(prepared: PreparedRun, ledger: RecordIndex) -> None:
+    to_make: Counter[str] = Counter()
+    for unit in ledger.units():
+        to_make[unit.model.name] += len(unit.calls)
+    table = plain_table(
+        "Model", "Pinned to", "Precision", "Calls", "Stored", "To make", text_columns=3
+    )
+    for model in prepared.plan.scored_models:
+        counts = (ledger.calls_for_each_model, ledger.calls[model.name].reused, to_make[model.name])
+        table.add_row(model.name, model.revision[:19], model.precision, *map(str, counts))
+    plain_console().print(table)
+    print(f"{to_make.total()} calls to make.")
+
+
+def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHistory) -> None:
+    account = ReplyIndex(prepared.plan, prepared.questions, history.replies)
+    estimates = estimate(prepared, account, spec.workers.decode_deadline_seconds)
+    headings = ("Stored", "Calls\nlikely", "Calls\nat most", "Cost\nlikely", "Cost\nat most")
+    table = plain_table("Role", "Model", *headings, text_columns=2)
+    for name, row in estimates.items():
+        table.add_row(
+            name.removeprefix("routing/"),
+            account.roles[name].model.model,
+            *map(str, (row.stored, row.likely_calls, row.most_calls)),
+            *map(dollars, (row.likely_usd, row.most_usd)),
+        )
+    plain_console().print(table)
+    rows = estimates.values()
+    likely, most = _total(row.likely_usd for row in rows), _total(row.most_usd for row in rows)
+    calls = sum(row.likely_calls for row in rows)
+    print(f"About {calls} calls to make. Cost: about {dollars(likely)}, at most {dollars(most)}.")
+    if spec.budget_usd is not None:
+        left = max(
+            0, spec.budget_usd - sum((SpendingLog(history.spend).charges | account.paid).values())
+        )
+        short = " The run is likely to pause there." if likely and likely > left else ""
+        print(f"{dollars(left)} of the budget of {dollars(spec.budget_usd)} is left.{short}")
+
+
+def _total(amounts: Iterable[float | None]) -> float | None:
+    listed = list(amounts)
+    return None if None in listed else sum(filter(None, listed))

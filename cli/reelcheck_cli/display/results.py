@@ -1,0 +1,169 @@
+"""What the commands show in a terminal."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from textwrap import indent
+from typing import get_args
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from reelcheck.calls.answers import read_answer
+from reelcheck.report.advice import next_steps
+from reelcheck.report.data_table import DataTable
+from reelcheck.report.tables import comparison_tables, tables_of
+from reelcheck.results import formatting
+from reelcheck.results.benchmark import Benchmark, Quirk
+from reelcheck.results.comparison import Comparison
+from reelcheck.results.report import Reliability, Report
+from reelcheck.results.routing import RoutingReport
+from reelcheck.spec.analysis import Study
+from reelcheck.store import layout
+from reelcheck.store.backends import Store
+from reelcheck.store.replies import StoredReply
+
+_LISTED_FLIPS = 20
+
+
+def plain_console(stderr: bool = False) -> Console:
+    """Without markup, so that brackets in a user's names stay text."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def plain_table(*headings: str, text_columns: int) -> Table:
+    columns = [
+        Column(heading, justify="left" if index < text_columns else "right", overflow="fold")
+        for index, heading in enumerate(headings)
+    ]
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+
+
+def show_report(report: Report, results: Store) -> None:
+    if report.benchmark:
+        _show_benchmark(report.benchmark)
+    if report.reliability:
+        _show_reliability(report.reliability)
+    if report.routing:
+        _show_routing(report.routing)
+    if report.escalation:
+        cost = formatting.dollars(report.escalation.resolver.cost_usd)
+        print(f"{report.escalation.verdict} Cost: {cost}.")
+    if report.regression:
+        show_comparison(report.regression)
+    for name, table in tables_of(report).items():
+        if name == "thresholds":
+            _show_table(table)
+        elif name in get_args(Study):
+            print(f"The study {name} is in the report, and in {layout.TABLES}/{name}.csv.")
+    show_quirks(report.quirks)
+    for warning in report.warnings:
+        print(f"Warning: {warning}")
+    for step in next_steps(report, results.uri):
+        print(f"Next: {step}")
+    if report.run:
+        calls = report.calls
+        counts = f"{calls.made} calls made, {calls.reused} reused, {calls.failed} failed"
+        print(f"Run {report.run}: {counts}.")
+    print(f"Report: {results.uri}/{layout.REPORT_HTML}")
+
+
+def show_comparison(comparison: Comparison) -> None:
+    changes, differences, flips = comparison_tables(comparison)
+    shown = ("model", "before", "after", "points", "interval", "verdict")
+    _show_table(replace(changes, columns=[c for c in changes.columns if c[0] in shown]))
+    if differences.rows:
+        print("What differs between the runs:")
+        _show_table(replace(differences, columns=differences.columns[1:]))
+    if flips.rows:
+        print(f"Flips: {len(flips.rows)}. The first:" if flips.rows[_LISTED_FLIPS:] else "Flips:")
+        _show_table(replace(flips, rows=flips.rows[:_LISTED_FLIPS]))
+    print(*comparison.notes, comparison.verdict, sep="\n")
+
+
+def _show_table(data: DataTable) -> None:
+    table = plain_table(*(heading for heading, _ in data.headings), text_columns=0)
+    for column, (_, is_text) in zip(table.columns, data.headings, strict=True):
+        column.justify = "left" if is_text else "right"
+    for row in data.shown:
+        table.add_row(*(cell for cell, _ in row))
+    if data.rows:
+        plain_console().print(table)
+
+
+def show_quirks(quirks: Iterable[Quirk]) -> None:
+    for quirk in quirks:
+        print(
+            f"Note: {quirk.questions} of the questions, such as {quirk.examples[0]}: {quirk.rule}"
+        )
+
+
+def show_reply(stored: StoredReply) -> None:
+    answer = read_answer(stored.reply, stored.options)
+    reading = answer.letter(range(len(stored.options))) or f"no letter ({answer.outcome})"
+    print(f"{stored.role}, answered by {answer.model_version}, on question {stored.question_id}:")
+    print(indent(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", stored.reply.text), "  "))
+    cost = formatting.dollars(stored.cost_usd)
+    print(f"Read as {reading}. It took {stored.latency_seconds:.1f} s; cost: {cost}.\n")
+
+
+def _show_benchmark(benchmark: Benchmark) -> None:
+    first = next(iter(benchmark.models.values()))
+    table = plain_table(benchmark.title, *first.metrics, "Unanswered", text_columns=1)
+    for name, model in benchmark.models.items():
+        scores = map(formatting.exact_fraction, model.metrics.values())
+        table.add_row(name, *scores, str(model.unanswered))
+    plain_console().print(table)
+    if first.submission:
+        print(f"Submission files are in {layout.SUBMISSIONS}/, beside the report.")
+
+
+def _show_routing(routing: RoutingReport) -> None:
+    if routing.accuracy:
+        table = plain_table(
+            "Answer", "AvgAcc", "MacroAvgAcc", "Over sample 1 [95%]", text_columns=1
+        )
+        for name, row in routing.accuracy.items():
+            table.add_row(
+                formatting.variant(name) + (" (by the labels)" if name == "bestSample" else ""),
+                formatting.exact_fraction(row.avg),
+                formatting.exact_fraction(row.macro),
+                "" if name == "sample1" else formatting.difference(row.over_sample1.avg),
+            )
+        plain_console().print(table)
+    print(routing.verdict)
+    stages = (
+        f"{name} {formatting.dollars(stage.cost_usd)}" for name, stage in routing.stages.items()
+    )
+    print(f"Cost: {formatting.dollars(routing.cost_usd)} ({', '.join(stages)}).")
+
+
+def _show_reliability(check: Reliability) -> None:
+    table = plain_table(
+        "Model",
+        "Score",
+        "Accuracy\nall",
+        "Accuracy\ntest",
+        "AURC\noriginal",
+        "AURC\nscore",
+        "Gain",
+        text_columns=2,
+    )
+    for name, model in check.models.items():
+        table.add_row(
+            name,
+            model.selected,
+            formatting.fraction(model.labelled_accuracy),
+            formatting.fraction(model.accuracy),
+            formatting.decimal(model.aurc_original),
+            formatting.decimal(model.aurc),
+            formatting.percent(model.gain),
+        )
+    plain_console().print(table)
+    print(check.verdict)
+    if any(model.selected != "original" for model in check.models.values()) and check.evaluated:
+        interval = formatting.interval(check.interval)
+        print(f"Mean gain on the test half: {formatting.percent(check.gain)} (95%: {interval}).")
+    for name, model in check.models.items():
+        print(f"  {name}: {model.reason}")

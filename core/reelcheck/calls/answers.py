@@ -1,0 +1,96 @@
+"""What a reply says, in the question's own letters, and what the samples add up to."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from reelcheck.calls.parser import parse_answer
+from reelcheck.calls.served_by import ServedBy
+from reelcheck.datasets.types import LETTERS
+from reelcheck.providers.types import Reply, Usage
+from reelcheck.store import replies
+
+Outcome = Literal["answered", "refused", "truncated", "malformed", "empty", "unparseable", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    outcome: Outcome
+    place: int | None = None  # among the options as the model saw them
+    usage: Usage | None = None
+    model_version: str | None = None
+
+    def letter(self, order: Sequence[int]) -> str | None:
+        return None if self.place is None else LETTERS[order[self.place]]
+
+
+FAILED = Answer("failed")
+
+
+def read_answer(reply: Reply, options: Sequence[str]) -> Answer:
+    """Text that was cut off is never read: the model might have gone on to change its mind."""
+    outcome: Outcome
+    letter = None
+    if reply.ending != "complete":
+        outcome = reply.ending
+    elif not reply.text.strip():
+        outcome = "empty"
+    else:
+        letter = parse_answer(reply.text, options)
+        outcome = "answered" if letter else "unparseable"
+    place = LETTERS.index(letter) if letter else None
+    return Answer(outcome, place, reply.usage, reply.model_version)
+
+
+def disagree(replied: Iterable[str | None]) -> bool:
+    """A reply with no letter disagrees. A failed call is no reply, and must not be passed."""
+    letters = set(replied)
+    return None in letters or len(letters) > 1
+
+
+def first_letter(letters: Iterable[str | None]) -> str | None:
+    return next(filter(None, letters), None)
+
+
+def vote(letters: Iterable[str | None]) -> str | None:
+    """The commonest letter. A tie goes to the earliest."""
+    counts = Counter(filter(None, letters))
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def majority(letters: Sequence[str | None]) -> str | None:
+    winner = vote(letters)
+    return winner if 2 * letters.count(winner) > len(letters) else None
+
+
+@dataclass(frozen=True, slots=True)
+class ReplySummary:
+    """What the driver keeps of a stored reply."""
+
+    object: str
+    answer: Answer
+    server: str | None
+    reservation: str | None
+    cost_usd: float | None
+    worst_case_usd: float | None
+    latency_seconds: float
+    created_at: datetime
+
+    @property
+    def origin(self) -> ServedBy:
+        return ServedBy(self.answer.model_version, self.server)
+
+    @classmethod
+    def of(cls, name: str, stored: replies.StoredReply) -> "ReplySummary":
+        return cls(
+            object=name,
+            answer=read_answer(stored.reply, stored.options),
+            server=stored.server,
+            reservation=stored.reservation,
+            cost_usd=stored.cost_usd,
+            worst_case_usd=stored.worst_case_usd,
+            latency_seconds=stored.latency_seconds,
+            created_at=stored.created_at,
+        )

@@ -1,0 +1,1 @@
+"""Sending calls to API models, within their rate limits."""

@@ -1,0 +1,53 @@
+"""The one layer of retries. No SDK retries anything."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from reelcheck.calls.roles import Role
+from reelcheck.collect.hosts import WorkerLostError
+from reelcheck.errors import ModelError, QuotaReachedError
+from reelcheck.providers.types import CallError
+
+T = TypeVar("T")
+
+FIRST_WAIT_SECONDS = 1.0
+_LONGEST_WAIT_SECONDS = 60.0
+# A provider that asks for a longer wait than this has, in effect, run out of quota.
+_LONGEST_ASKED_WAIT_SECONDS = 600.0
+_WEIGHT_OF_A_429 = 0.25
+
+
+class GaveUpError(Exception):
+    """One call has failed, and the run goes on."""
+
+
+async def with_retries(role: Role, attempt: Callable[[], Awaitable[T]]) -> T:
+    attempts, used = 0, 0.0
+    while True:
+        try:
+            return await attempt()
+        except WorkerLostError as lost:
+            error = CallError("transient", f"its worker was lost: {lost}", may_be_billed=True)
+        except CallError as refusal:
+            error = refusal
+        _end_run_if_hopeless(role, error)
+        if error.fault == "rejected":
+            raise GaveUpError(f"{role.name}: {error}")
+        attempts += 1
+        used += _WEIGHT_OF_A_429 if error.fault == "throttled" else 1
+        if used >= role.model.max_attempts:
+            raise GaveUpError(f"{role.name}: gave up after {attempts} attempts: {error}")
+        backoff = min(FIRST_WAIT_SECONDS * 2 ** (attempts - 1), _LONGEST_WAIT_SECONDS)
+        await asyncio.sleep(max(error.retry_after or 0, backoff * random.uniform(0.5, 1)))
+
+
+def _end_run_if_hopeless(role: Role, error: CallError) -> None:
+    subject = f"{role.name} ({role.model.model})"
+    if error.fault == "fatal":
+        raise ModelError(f"{subject}: {error}")
+    if error.fault == "quota" or (error.retry_after or 0) > _LONGEST_ASKED_WAIT_SECONDS:
+        raise QuotaReachedError(
+            f"{subject} is out of quota. Nothing is lost: run again when there is more. {error}"
+        )

@@ -1,0 +1,114 @@
+"""A worker that calls APIs: it holds some clips' frames and uploads, and stores each reply."""
+
+import os
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from reelcheck import digests
+from reelcheck.calls.answers import ReplySummary
+from reelcheck.calls.roles import Call, Reservation, Role
+from reelcheck.files.versions import FileVersion, video_on_disk
+from reelcheck.providers.connect import connect
+from reelcheck.providers.frames import fitted_size, to_jpeg
+from reelcheck.providers.types import CallError, Frames, Provider, Request, Upload, VideoProvider
+from reelcheck.runs.plan import Clip
+from reelcheck.store import layout
+from reelcheck.store.replies import write_reply
+from reelcheck.video.process import cut_with_deadline, decode_with_deadline
+from reelcheck.video.types import Extent, Sampling, ViewFrames
+
+_NO_FRAMES = ViewFrames((), ())
+
+
+@dataclass(frozen=True)
+class _Media:
+    content: Frames | Upload
+    picked: ViewFrames
+
+
+class ApiWorker:
+    """Each method makes one attempt, on any thread. Retries and limits are the driver's."""
+
+    def __init__(
+        self,
+        roles: Mapping[str, Role],
+        history: layout.RunHistory,
+        run: layout.Run,
+        deadline: float,
+    ) -> None:
+        self._roles = roles
+        self._replies = history.replies
+        self._run = run
+        self._deadline = deadline
+        self._providers: dict[str, Provider] = {}
+        self._connecting = threading.Lock()
+        self._decoders = threading.Semaphore(min(os.cpu_count() or 1, 8))
+        self._media: dict[Clip, dict[tuple[str, Sampling | None], _Media]] = defaultdict(dict)
+
+    def check(self, role: str) -> None:
+        self._provider(role).check()
+
+    def prepare(self, role: str, clip: Clip, video: FileVersion) -> Extent:
+        """Get ready for all the role's calls on this clip."""
+        provider, asked = self._provider(role), self._roles[role]
+        views = {name: slot.sampling for name, slot in asked.slots.items() if slot.sampling}
+        if not views:
+            assert isinstance(provider, VideoProvider)
+            return self._upload(provider, role, clip, video)
+        with self._decoders, video_on_disk(video) as path:
+            decoded = decode_with_deadline(path, clip.window, views, self._deadline)
+            height, width, _ = next(iter(decoded.images.values())).shape
+            size = fitted_size(width, height, asked.model.frame_side)
+            jpegs = {index: to_jpeg(image, size) for index, image in decoded.images.items()}
+        for name, picked in decoded.views.items():
+            frames = Frames(tuple(jpegs[index] for index in picked.indices), *size)
+            self._media[clip][role, views[name]] = _Media(frames, picked)
+        return Extent(decoded.duration, *size)
+
+    def ask(
+        self, call: Call, source: str, reservation: Reservation, cache_media: bool
+    ) -> ReplySummary:
+        """`source` is the role that prepared the media."""
+        role, provider = self._roles[call.role], self._provider(call.role)
+        media = self._media[call.clip].get((source, call.sampling))
+        if media is None:
+            raise CallError("media-gone", "its worker has restarted", may_be_billed=False)
+        started = time.perf_counter()
+        reply = provider.ask(Request(call.text, media.content, cache_media, not role.is_routed))
+        stored = role.record(call, reply, media.picked, time.perf_counter() - started, reservation)
+        return ReplySummary.of(write_reply(self._replies, stored), stored)
+
+    def release(self, clip: Clip, uploaders: list[str]) -> None:
+        """Uploads are found by name, as they may be those of a worker that has died."""
+        self._media.pop(clip, None)
+        for role in uploaders:
+            provider = self._provider(role)
+            assert isinstance(provider, VideoProvider)
+            provider.delete(self._identity(clip))
+
+    def _upload(self, provider: VideoProvider, role: str, clip: Clip, video: FileVersion) -> Extent:
+        with (
+            video_on_disk(video) as path,
+            tempfile.TemporaryDirectory(prefix="reelcheck-") as folder,
+        ):
+            with self._decoders:
+                cut = cut_with_deadline(path, clip.window, Path(folder), self._deadline)
+            upload = provider.upload(cut.path, cut.mime_type, self._identity(clip))
+        self._media[clip][role, None] = _Media(upload, _NO_FRAMES)
+        return Extent(cut.seconds, 0, 0)
+
+    def _identity(self, clip: Clip) -> str:
+        """A resumed run finds its upload again, and no Evaluation deletes another's."""
+        return digests.of_values(self._replies.uri, clip.key)
+
+    def _provider(self, role: str) -> Provider:
+        with self._connecting:
+            if role not in self._providers:
+                self._run.require_visible()
+                self._providers[role] = connect(self._roles[role].model)
+            return self._providers[role]

@@ -1,0 +1,63 @@
+"""The hard cap: a call's worst case is stored as spent before the call is sent."""
+
+import asyncio
+import math
+import uuid
+from collections.abc import Mapping
+
+from reelcheck.errors import BudgetReachedError
+from reelcheck.store.spend import SpendingLog
+
+
+class Budget:
+    def __init__(self, journal: SpendingLog, paid: Mapping[str, float], cap: float | None) -> None:
+        """`paid` settles calls whose reply was stored just before their driver died."""
+        self.cap = cap
+        self._journal = journal
+        self._unwritten = {key: usd for key, usd in paid.items() if journal.charges.get(key) != usd}
+        self._held: dict[str, float] = {}
+        self._settled = asyncio.Event()
+        self._writing = asyncio.Lock()
+        self.charged = math.fsum((journal.charges | self._unwritten).values())
+
+    async def reserve(self, usd: float) -> str:
+        """Wait for room. The call may be sent only after a `write` that starts later."""
+        while not self._fits(usd):
+            self.pause_if_spent(usd)
+            self._settled.clear()
+            await self._settled.wait()
+        reservation = uuid.uuid4().hex
+        if usd:
+            self._held[reservation] = self._unwritten[reservation] = usd
+        return reservation
+
+    def pause_if_spent(self, usd: float) -> None:
+        """Raise if a call of this worst case does not fit, and none in flight could make room."""
+        if not self._held and not self._fits(usd):
+            raise BudgetReachedError(
+                f"${self.charged:.2f} of routing.budgetUSD (${self.cap:g}) is spent, and the "
+                f"next call could cost ${usd:.2f}. Nothing is lost: raise the budget to go on."
+            )
+
+    def settle(self, reservation: str, usd: float | None) -> None:
+        """None leaves the worst case charged, for a call whose cost nobody knows."""
+        held = self._held.pop(reservation, 0.0)
+        self.charged += held if usd is None else usd
+        if usd is not None and usd != held:
+            self._unwritten[reservation] = usd
+        self._settled.set()
+
+    async def write(self) -> None:
+        """All who wait here meanwhile share the next page."""
+        async with self._writing:
+            page, self._unwritten = self._unwritten, {}
+            try:
+                if page:
+                    await asyncio.to_thread(self._journal.append, page)
+            except BaseException:
+                self._unwritten = page | self._unwritten  # or the others would take it as written
+                raise
+
+    def _fits(self, usd: float) -> bool:
+        committed = self.charged + sum(self._held.values())
+        return self.cap is None or not usd or committed + usd <= self.cap

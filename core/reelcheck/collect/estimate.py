@@ -1,0 +1,141 @@
+"""What the calls that are not stored yet are likely to cost, and could cost. No API is called."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from heapq import nlargest
+from statistics import fmean
+
+from reelcheck.calls.roles import Call, Role
+from reelcheck.collect.reply_index import ReplyIndex
+from reelcheck.errors import VideoError
+from reelcheck.files.versions import video_on_disk
+from reelcheck.planning.prepare import PreparedRun
+from reelcheck.providers import pricing
+from reelcheck.providers.frames import fitted_size
+from reelcheck.providers.types import Usage
+from reelcheck.routing.escalation import WAYS, most_sent
+from reelcheck.runs.plan import Clip
+from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
+from reelcheck.video.process import measure_with_deadline
+from reelcheck.video.types import Extent
+
+MEASURED_CLIPS = 32
+# Until a run has its own figures: the share published for ImplicitQA, and plain assumptions.
+DISPUTED_SHARE = 0.207
+OUTPUT_SHARE_OF_CAP = 0.25
+DEFERRED_SHARE = 0.5
+_QUESTIONS_FOR_OWN_SHARE = 30
+
+
+@dataclass(frozen=True)
+class CostEstimate:
+    """Dollars are None where the price is unknown, or no clip could be read."""
+
+    stored: int
+    likely_calls: int
+    most_calls: int
+    likely_usd: float | None
+    most_usd: float | None
+
+
+def estimate(
+    prepared: PreparedRun, account: ReplyIndex, deadline_seconds: float
+) -> dict[str, CostEstimate]:
+    certain: dict[str, list[Call]] = defaultdict(list)
+    for call in account.missing():
+        certain[call.role].append(call)
+    possible: dict[str, list[Call]] = defaultdict(list)
+    share = DISPUTED_SHARE
+    if RESOLVER in account.roles:
+        for question in account.unfinished:
+            calls = account.due(question)
+            if calls[-1].role != RESOLVER and any(
+                call.role == PRIMARY and call.key not in account.receipts for call in calls
+            ):
+                possible[RESOLVER] += account.roles[RESOLVER].calls(question)
+        decided = len(prepared.questions) - len(possible[RESOLVER])
+        if decided >= _QUESTIONS_FOR_OWN_SHARE:
+            share = account.planned[RESOLVER] / decided
+
+    priced = any(role.tariff and not role.pinned for role in account.roles.values())
+    extents = _measure(prepared, account, deadline_seconds) if priced else {}
+    estimates = {}
+    for name, role in account.roles.items():
+        if name == ESCALATION:
+            estimates[name] = _of_escalation(prepared, role, extents, account)
+            continue
+        sure, maybe = (
+            _dollars(role, calls[name], extents, account) for calls in (certain, possible)
+        )
+        estimates[name] = CostEstimate(
+            stored=account.calls[name].reused,
+            likely_calls=len(certain[name]) + round(share * len(possible[name])),
+            most_calls=len(certain[name]) + len(possible[name]),
+            likely_usd=sure[0] + share * maybe[0] if sure and maybe else None,
+            most_usd=sure[1] + maybe[1] if sure and maybe else None,
+        )
+    return estimates
+
+
+def _of_escalation(
+    prepared: PreparedRun, role: Role, extents: dict[Clip, Extent], account: ReplyIndex
+) -> CostEstimate:
+    """Which questions go is not known before the check, so the dearest give the bound."""
+    trigger, questions = prepared.plan.trigger, len(prepared.questions)
+    assert trigger
+    calls = [call for question in prepared.questions for call in role.calls(question)]
+    calls = [call for call in calls if call.key not in account.receipts]
+    ways = len(WAYS) if trigger.baselines else 1
+    most = min(len(calls), ways * most_sent(trigger, questions))
+    share = 1 - (1 - (trigger.share or DEFERRED_SHARE)) ** ways
+    likely = max(0, min(most, round(share * questions) - (questions - len(calls))))
+    each = [_dollars(role, [call], extents, account) for call in calls]
+    costs = None if None in each else list(filter(None, each))
+    return CostEstimate(
+        stored=questions - len(calls),
+        likely_calls=likely,
+        most_calls=most,
+        likely_usd=None if costs is None else likely * fmean([c[0] for c in costs] or [0]),
+        most_usd=None if costs is None else sum(nlargest(most, (c[1] for c in costs))),
+    )
+
+
+def _measure(
+    prepared: PreparedRun, account: ReplyIndex, deadline_seconds: float
+) -> dict[Clip, Extent]:
+    questions = prepared.questions if prepared.plan.trigger else account.unfinished
+    videos = {question.clip: prepared.videos[question.video] for question in questions}
+    extents = {}
+    for clip in sorted(videos, key=lambda clip: clip.key)[:MEASURED_CLIPS]:
+        with suppress(VideoError), video_on_disk(videos[clip]) as path:
+            extents[clip] = measure_with_deadline(path, clip.window, deadline_seconds)
+    return extents
+
+
+def _dollars(
+    role: Role, calls: Sequence[Call], extents: dict[Clip, Extent], account: ReplyIndex
+) -> tuple[float, float] | None:
+    """The likely and the highest cost. A clip that was not measured is taken as the mean one."""
+    if role.pinned or not calls:
+        return 0.0, 0.0
+    if role.tariff is None or not extents:
+        return None
+    model, measured = role.model, extents.values()
+    mean = Extent(
+        fmean(extent.seconds for extent in measured),
+        round(fmean(extent.width for extent in measured)),
+        round(fmean(extent.height for extent in measured)),
+    )
+    cap = pricing.most_output_tokens(model)
+    written = account.output_tokens[role.name]
+    output = round(fmean(written) if written else cap * OUTPUT_SHARE_OF_CAP)
+    likely = most = 0.0
+    for call in calls:
+        whole = extents.get(call.clip, mean)
+        extent = Extent(whole.seconds, *fitted_size(whole.width, whole.height, model.frame_side))
+        request = (model, call.text, call.frames, extent)
+        likely += role.tariff.cost(Usage(input=pricing.usual_input_tokens(*request), output=output))
+        most += role.tariff.worst_case(pricing.most_input_tokens(*request), cap)
+    return likely, most

@@ -1,0 +1,59 @@
+"""Calls with no result: how they are reported, and how many a run may have."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from reelcheck.errors import ModelError, TooManyFailuresError
+from reelcheck.results.report import Failure
+from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.store.manifest import Entry
+
+_LISTED_FAILURES = 20
+
+
+def group_failures(questions: Sequence[PlannedQuestion], entries: Sequence[Entry]) -> list[Failure]:
+    videos = {question.question_id: question.video for question in questions}
+    lost = defaultdict(list)
+    for entry in entries:
+        if entry.failure:
+            lost[videos[entry.question_id], entry.failure].append(entry.question_id)
+    return [
+        Failure(video=video, cause=cause, calls=len(ids), question_ids=sorted(set(ids)))
+        for (video, cause), ids in sorted(lost.items())
+    ]
+
+
+def require_few_failures(
+    plan: Plan, questions: Sequence[PlannedQuestion], entries: Sequence[Entry], listed_at: str
+) -> None:
+    for model in plan.sources:
+        field, limit = plan.failure_limit(model)
+        failed = [entry.failure is not None for entry in entries if entry.model == model]
+        if failed and sum(failed) / len(failed) > limit:
+            failures = group_failures(questions, entries)
+            lines = [
+                f"{sum(failed)} of the {len(failed)} calls of {model} failed, more than "
+                f"{field} ({limit:g}), so there is no verdict. Finished records "
+                f"are kept, and every failure is in {listed_at}.",
+                *(f"{failure.video}: {failure.cause}" for failure in failures[:_LISTED_FAILURES]),
+            ]
+            raise TooManyFailuresError("\n  ".join(lines))
+
+
+def failure_warnings(failures: Sequence[Failure]) -> list[str]:
+    if not failures:
+        return []
+    lost = {question for failure in failures for question in failure.question_ids}
+    return [
+        f"Calls failed on {len(lost)} questions. Running again retries them. "
+        f"{failures[0].video}: {failures[0].cause}"
+    ]
+
+
+def require_letter_mass(model: str, median_mass: float, minimum: float) -> None:
+    if median_mass < minimum:
+        raise ModelError(
+            f"model {model} puts almost no probability on the option letters (median "
+            f"{median_mass:.2g}, below panel.minLetterMass of {minimum:g}), so its answers mean "
+            "nothing and there is no verdict"
+        )

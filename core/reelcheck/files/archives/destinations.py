@@ -1,0 +1,113 @@
+"""Where an archive's files go. Each appears whole or not at all."""
+
+import fcntl
+import os
+import shutil
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO, Protocol, cast
+
+from reelcheck import digests
+from reelcheck.errors import DiskError, InputError, StoreError
+from reelcheck.files import locations, s3
+from reelcheck.files.archives.members import Member
+
+_SMALL_BYTES = 8 << 20
+
+
+class Destination(Protocol):
+    def size_of(self, name: str) -> int | None: ...
+
+    def write(self, member: Member) -> None: ...
+
+    def finish(self) -> None:
+        """Wait for the writes so far."""
+
+
+def open_destination(location: str) -> Destination:
+    if s3.is_s3(location):
+        return _Prefix(location.rstrip("/"))
+    if "://" in location:
+        raise InputError(f"{location}: the destination must be a folder or an s3:// URI")
+    return _Folder(Path(location).expanduser())
+
+
+class _Folder:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def size_of(self, name: str) -> int | None:
+        path = self._root / name
+        with _explained(str(path), DiskError):
+            return path.stat().st_size if path.is_file() else None
+
+    def write(self, member: Member) -> None:
+        path = self._root / member.name
+        # Always the same name, so that what a killed command left is taken over.
+        staged = path.with_name(f".{digests.short(digests.of_values(path.name))}.unpacking")
+        with _explained(str(path), DiskError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with staged.open("ab") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                if not staged.exists() or not os.path.samestat(
+                    staged.stat(), os.fstat(file.fileno())
+                ):
+                    raise DiskError(f"{path}: another command is unpacking it too")
+                try:
+                    file.truncate(0)
+                    shutil.copyfileobj(member, file, 1 << 20)
+                    file.flush()
+                    os.fsync(file.fileno())
+                    staged.replace(path)
+                except BaseException:
+                    staged.unlink(missing_ok=True)
+                    raise
+
+    def finish(self) -> None:
+        pass
+
+
+class _Prefix:
+    def __init__(self, uri: str) -> None:
+        self._uri = uri
+        self._entries_in = cache(locations.entries_in)
+        self._pool = ThreadPoolExecutor(s3.PARALLEL_REQUESTS)
+        self._pending: deque[Future[None]] = deque()
+
+    def size_of(self, name: str) -> int | None:
+        folder, _, file = f"{self._uri}/{name}".rpartition("/")
+        stamp = self._entries_in(folder).get(file)
+        return None if stamp is None else locations.size_in(stamp)
+
+    def write(self, member: Member) -> None:
+        uri = f"{self._uri}/{member.name}"
+        if member.size > _SMALL_BYTES:
+            with _explained(uri, StoreError):
+                s3.client().upload_fileobj(cast(BinaryIO, member), *s3.bucket_and_key(uri))
+            return
+        # One at a time, an archive of frames would spend its time waiting for replies.
+        self._pending.append(self._pool.submit(_put, uri, member.read()))
+        if len(self._pending) > s3.PARALLEL_REQUESTS:
+            self._pending.popleft().result()
+
+    def finish(self) -> None:
+        while self._pending:
+            self._pending.popleft().result()
+
+
+def _put(uri: str, content: bytes) -> None:
+    bucket, key = s3.bucket_and_key(uri)
+    with _explained(uri, StoreError):
+        s3.client().put_object(Bucket=bucket, Key=key, Body=content)
+
+
+@contextmanager
+def _explained(location: str, kind: type[DiskError | StoreError]) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, *s3.ERRORS) as error:
+        raise kind(f"cannot write {location}: {s3.cause_of(error)}") from error

@@ -1,0 +1,299 @@
+"""Rows from a user's CSV, TSV, JSON, JSON Lines or Parquet file, gzipped or not."""
+
+import csv
+import gzip
+import io
+import json
+import math
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO, TextIO, cast
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from reelcheck.errors import InputError
+from reelcheck.files import locations
+
+MAX_TABLE_BYTES = 1 << 30
+MAX_ROWS = 50_000_000
+_HEADER_WITHIN_LINES = 50
+_SEPARATORS = ",;\t|"
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+
+# From a JSON object that is no list of rows, each row's place and fields.
+Unnest = Callable[[dict[str, Any]], Iterable[tuple[str, Any]]]
+
+
+class RowError(Exception):
+    """What is wrong with one row. The reader adds where it is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    place: str
+    cells: dict[str, Any]
+
+    def text(self, column: str) -> str | None:
+        return as_text(self.cells.get(column), column)
+
+    def required_text(self, column: str) -> str:
+        text = self.text(column)
+        if text is None:
+            raise RowError(f"{column} is empty")
+        return text
+
+    def number(self, column: str) -> float | None:
+        value = self.cells.get(column)
+        if isinstance(value, float) and math.isfinite(value):
+            return value
+        text = self.text(column)
+        if text is None:
+            return None
+        if not _NUMBER.fullmatch(text) or not math.isfinite(
+            number := float(text.replace(",", "."))
+        ):
+            raise RowError(f"{column} is {text!r}, which is not a number")
+        return number
+
+
+def as_text(value: Any, column: str) -> str | None:
+    """A cell's text, or None if it is empty. `None`, `NA` and `001` are text like any other."""
+    if isinstance(value, float):
+        # pandas turns a column of integers with a gap into floats and NaN.
+        value = None if math.isnan(value) else int(value) if value.is_integer() else value
+    if value is None:
+        return None
+    if isinstance(value, list | tuple | dict | bytes):
+        raise RowError(f"{column} must be text or a number")
+    text = str(value).replace("\r\n", "\n").strip()
+    if not text.isascii() and re.search("[\ud800-\udfff]", text):
+        raise RowError(f"{column} holds half of a Unicode surrogate pair")
+    return text or None
+
+
+class Table:
+    """Iterating gives the rows, under lower-case column names, and gathers `problems`.
+
+    `aliases` gives our name for each column that a file may have under another. Beside the
+    `required` columns, it needs one of `any_of`.
+    """
+
+    def __init__(
+        self,
+        location: str,
+        required: Sequence[str],
+        aliases: Mapping[str, str] | None = None,
+        unnest: Unnest | None = None,
+        any_of: Sequence[str] = (),
+    ) -> None:
+        self.location = location
+        self.columns: set[str] = set()
+        self.problems: list[str] = []
+        self._needed = [[column] for column in required] + ([list(any_of)] if any_of else [])
+        self._unnest = unnest
+        self._aliases = {column_name(theirs): ours for theirs, ours in (aliases or {}).items()}
+
+    def __iter__(self) -> Iterator[Row]:
+        count = 0
+        for row in self._read():
+            if all(value is None or value == "" for value in row.cells.values()):
+                continue
+            self.columns.update(row.cells)
+            count += 1
+            if count > MAX_ROWS:
+                raise InputError(f"{self.location}: more than the limit of {MAX_ROWS:,} rows")
+            yield row
+        if not count and not self.problems:
+            raise InputError(f"{self.location}: the table has no rows")
+        if count:
+            self._require_columns(self.columns)
+
+    @contextmanager
+    def reporting(self, place: str) -> Iterator[None]:
+        """Note a `RowError` and go on, so that all the bad rows are named at once."""
+        try:
+            yield
+        except RowError as error:
+            self.report(place, str(error))
+
+    def report(self, place: str, problem: str) -> None:
+        self.problems.append(f"{self.location}, {place}: {problem}")
+
+    def unused_columns(self, optional: Iterable[str], kind: str) -> list[str]:
+        """A warning, since a misspelt `answer` or `split` would otherwise pass in silence."""
+        unused = sorted(self.columns - set(chain(*self._needed, optional)))
+        return [f"Ignored columns of the {kind} table: {', '.join(unused)}."] if unused else []
+
+    def _read(self) -> Iterator[Row]:
+        name = self.location.lower()
+        kind = PurePosixPath(name.removesuffix(".gz")).suffix
+        if kind not in {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet"}:
+            raise InputError(
+                f"{self.location}: the name must end in .csv, .tsv, .json, .jsonl or .parquet"
+            )
+        content = locations.read_bytes(self.location, MAX_TABLE_BYTES)
+        try:
+            if name.endswith(".gz"):
+                stream = cast(BinaryIO, gzip.GzipFile(fileobj=io.BytesIO(content)))
+                content = locations.read_limited(stream, MAX_TABLE_BYTES, self.location)
+            if kind == ".parquet":
+                yield from self._parquet_rows(content)
+                return
+        except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+            raise InputError(f"{self.location}: cannot be read: {error}") from error
+        locations.decode_text(content, self.location)  # only to name a line that is not UTF-8
+        lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
+        if kind == ".json":
+            yield from self._json_rows(lines.read())
+        elif kind in {".jsonl", ".ndjson"}:
+            yield from self._json_lines_rows(lines)
+        else:
+            yield from self._delimited_rows(lines)
+
+    def _parquet_rows(self, content: bytes) -> Iterator[Row]:
+        file = pq.ParquetFile(pa.BufferReader(content))
+        if file.metadata.num_rows > MAX_ROWS:
+            raise InputError(f"{self.location}: more than the limit of {MAX_ROWS:,} rows")
+        names = self._names(file.schema_arrow.names, "its columns")
+        self._require_columns(names)
+        items = (item for batch in file.iter_batches() for item in batch.to_pylist())
+        for number, item in enumerate(items, start=1):
+            yield Row(f"row {number}", dict(zip(names, item.values(), strict=True)))
+
+    def _json_rows(self, text: str) -> Iterator[Row]:
+        try:
+            items = _parse_json(text)
+            if isinstance(items, dict) and self._unnest:
+                placed: Iterable[tuple[str, Any]] = list(self._unnest(items))
+            elif isinstance(items, list):
+                placed = ((f"item {number}", item) for number, item in enumerate(items, start=1))
+            else:
+                raise RowError("must be a list with one object for each row")
+        except RowError as error:
+            raise InputError(f"{self.location}: {error}") from error
+        for place, item in placed:
+            with self.reporting(place):
+                yield self._object_row(place, item)
+
+    def _json_lines_rows(self, lines: TextIO) -> Iterator[Row]:
+        for number, line in enumerate(lines, start=1):
+            if line.strip():
+                with self.reporting(f"line {number}"):
+                    yield self._object_row(f"line {number}", _parse_json(line))
+
+    def _object_row(self, place: str, item: Any) -> Row:
+        if not isinstance(item, dict):
+            raise RowError("not a JSON object")
+        return Row(place, dict(zip(self._names(item, place), item.values(), strict=True)))
+
+    def _delimited_rows(self, lines: TextIO) -> Iterator[Row]:
+        above, separator = self._find_header(list(islice(lines, _HEADER_WITHIN_LINES)))
+        lines.seek(0)
+        reader = csv.reader(
+            islice(lines, above, None), delimiter=separator, strict=True, skipinitialspace=True
+        )
+        place = f"line {above + 1}"
+        try:
+            header = self._names(next(reader), place)
+            place = f"line {above + reader.line_num + 1}"
+            for cells in reader:
+                cells = [cell.strip() for cell in cells]
+                if len(cells) == len(header):
+                    with self.reporting(place):
+                        yield Row(place, _named_cells(header, cells, separator))
+                elif any(cells):
+                    # Padding or cutting the row could move a value under another column.
+                    self.report(
+                        place,
+                        f"{len(cells)} cells under a header of {len(header)}; keep empty cells, "
+                        f"and quote any value that holds {separator!r}",
+                    )
+                place = f"line {above + reader.line_num + 1}"
+        except csv.Error as error:
+            self.report(place, f"cannot be read from here on; check its quotes ({error})")
+
+    def _find_header(self, lines: list[str]) -> tuple[int, str]:
+        """The first line that names the required columns, and the separator under which it does."""
+        closest: list[str] = []
+        for number, line in enumerate(lines):
+            cuts = {
+                separator: [self._name(cell.strip().strip('"')) for cell in line.split(separator)]
+                for separator in _SEPARATORS
+            }
+            separator = max(cuts, key=lambda mark: self._likeness_to_header(cuts[mark]))
+            if not self._missing(cuts[separator]):
+                return number, separator
+            closest = max(closest, cuts[separator], key=self._likeness_to_header)
+        self._require_columns(closest)
+        raise AssertionError("a line with every required column is a header")
+
+    def _likeness_to_header(self, names: list[str]) -> tuple[int, bool]:
+        return -len(self._missing(names)), len(names) > 1
+
+    def _missing(self, names: Iterable[str]) -> list[list[str]]:
+        present = set(names)
+        return [choices for choices in self._needed if present.isdisjoint(choices)]
+
+    def _name(self, heading: str) -> str:
+        name = column_name(heading)
+        return self._aliases.get(name, name)
+
+    def _names(self, header: Iterable[str], place: str) -> list[str]:
+        names = [self._name(name) for name in header]
+        if len(set(names)) < len(names):
+            for name in names:
+                if name and names.count(name) > 1:
+                    raise InputError(f"{self.location}, {place}: column {name} appears twice")
+        return names
+
+    def _require_columns(self, names: Iterable[str]) -> None:
+        found = sorted(filter(None, names))
+        missing = [
+            " or ".join([*choices, *(k for k, ours in self._aliases.items() if ours in choices)])
+            for choices in self._missing(found)
+        ]
+        if missing:
+            raise InputError(
+                f"{self.location}: no column named {', '.join(missing)}; "
+                f"found: {', '.join(found)[:300] or 'nothing'}"
+            )
+
+
+def _named_cells(header: list[str], cells: list[str], separator: str) -> dict[str, str]:
+    for column, (name, cell) in enumerate(zip(header, cells, strict=True)):
+        if cell and not name and column:  # pandas and R leave their first column unnamed
+            raise RowError(f"column {column + 1} has a value but no name; name it, or empty it")
+        if "\n" in cell:
+            lines = cell.split("\n")
+            ends = (lines[0].count(separator), lines[-1].count(separator))
+            if ends == (len(header) - column - 1, column):
+                raise RowError(f"a stray quote in {name} seems to join this row to the next")
+    return {name: cell for name, cell in zip(header, cells, strict=True) if name}
+
+
+@lru_cache(maxsize=1024)
+def column_name(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+def _parse_json(text: str) -> Any:
+    try:
+        # An option written as 1.50 must reach the model as 1.50.
+        return json.loads(text, parse_float=str, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise RowError(f"not valid JSON: {error}") from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    item = dict(pairs)
+    if len(item) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise RowError(f"the field {max(item, key=keys.count)} appears twice in one object")
+    return item

@@ -1,0 +1,1 @@
+"""What the operator and a job tell each other: the request, its permissions and its progress."""

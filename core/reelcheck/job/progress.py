@@ -1,0 +1,89 @@
+"""The one small object through which anyone follows a job, and the way to ask a job to stop."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from reelcheck.base import Document, Schema
+from reelcheck.job.latency import Latency
+from reelcheck.results.report import Calls
+from reelcheck.results.summary import Summary
+from reelcheck.store.documents import find_document
+from reelcheck.store.layout import RunHistory
+
+Phase = Literal["Waiting", "Planning", "Scoring", "Checking", "Complete", "Paused", "Failed"]
+
+
+class Spending(Schema):
+    charged_usd: float = Field(alias="chargedUSD")
+    """What counts against the budget, from all runs of this name."""
+    budget_usd: float | None = Field(default=None, alias="budgetUSD")
+    """The budget that the job keeps to."""
+    attempts: dict[str, dict[str, int]]
+    """This job's requests, by model name and by how they ended."""
+    retries: dict[str, int] = Field(default_factory=dict)
+    """Those of them that repeated an earlier request, by model name."""
+    tokens: dict[str, dict[str, int]] = Field(default_factory=dict)
+    """The `input`, `cached` and `output` tokens of this job's replies, by model name."""
+
+
+class Disagreement(Schema):
+    answered: int
+    """The questions whose samples are all in."""
+    disputed: int
+    """Those of them whose samples disagree."""
+
+
+class UsedCheckpoint(Schema):
+    path: str
+    """The Hub id, folder or S3 prefix that is loaded."""
+    digest: str
+    """The Hub commit, or `sha256:` and the digest of the files."""
+    pointer: str | None = None
+    """The pointer file that named it."""
+
+
+class Progress(Document):
+    phase: Phase
+    updated_at: datetime
+    run: str | None = None
+    checkpoints: dict[str, UsedCheckpoint] = Field(default_factory=dict)
+    total: int = 0
+    models: dict[str, Calls] = Field(default_factory=dict)
+    waiting_for_scorer: bool = False
+    calls_per_second: float | None = None
+    seconds_left: float | None = None
+    latency: dict[str, Latency] = Field(default_factory=dict)
+    spending: Spending | None = None
+    disagreement: Disagreement | None = None
+    reason: str | None = None
+    message: str = ""
+    report: str | None = None
+    results: Summary | None = None
+
+    @property
+    def calls(self) -> Calls:
+        return sum(self.models.values(), Calls())
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in ("Complete", "Paused", "Failed")
+
+
+def write_progress(history: RunHistory, job: str, progress: Progress) -> None:
+    history.progress.put(f"{job}.json", progress.to_bytes())
+
+
+def read_progress(history: RunHistory, job: str) -> Progress | None:
+    """Each job has its own object, so that a namesake's is never taken for it."""
+    return find_document(history.progress, f"{job}.json", Progress)
+
+
+def request_stop(history: RunHistory, job: str) -> None:
+    """Killing a job would throw away the calls that it has in flight, which are paid for."""
+    history.progress.put(f"{job}.stop", Document().to_bytes())
+
+
+def stop_requested(history: RunHistory, job: str) -> bool:
+    return history.progress.get(f"{job}.stop") is not None

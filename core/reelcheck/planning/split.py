@@ -1,0 +1,112 @@
+"""Giving each question its source video and its side, and keeping sides from run to run."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from pydantic import Field
+
+from reelcheck import digests
+from reelcheck.base import Document
+from reelcheck.datasets.split import Member, assign_sides
+from reelcheck.datasets.types import Question, Side
+from reelcheck.errors import IntegrityError
+from reelcheck.models.types import Prompt
+from reelcheck.runs.plan import Clip, PlannedQuestion
+from reelcheck.spec.evaluation import EvaluationSpec, TargetCheck
+from reelcheck.store.documents import find_document
+from reelcheck.store.layout import RunHistory
+
+
+class _Sides(Document):
+    sides: dict[str, Side] = Field(default_factory=dict)
+
+
+def place_questions(
+    questions: Sequence[Question],
+    labelled: Collection[str],
+    checksums: Mapping[str, str],
+    spec: EvaluationSpec,
+    history: RunHistory,
+) -> list[PlannedQuestion]:
+    groups = _groups(questions, checksums)
+    sides = assign_sides(
+        (
+            Member(group, question.collection, question.side)
+            for question, group in zip(questions, groups, strict=True)
+            if question.question_id in labelled
+        ),
+        salt=spec.target_check.salt,
+        pilot_fraction=spec.target_check.pilot_fraction,
+        source=spec.dataset.questions,
+        earlier=_earlier_sides(history, spec.target_check),
+    )
+    placed = [
+        PlannedQuestion(
+            question_id=question.question_id,
+            video=question.video,
+            clip=Clip(checksums[question.video], question.window),
+            prompt=Prompt(question.question, question.options),
+            group_id=group,
+            split=sides[group] if question.question_id in labelled else "unlabelled",
+            category=question.category,
+            collection=question.collection,
+        )
+        for question, group in zip(questions, groups, strict=True)
+    ]
+    return sorted(placed, key=lambda question: question.question_id)
+
+
+def remember_sides(
+    history: RunHistory, settings: TargetCheck, questions: Sequence[PlannedQuestion]
+) -> None:
+    sides = _earlier_sides(history, settings)
+    sides |= {q.group_id: q.split for q in questions if q.split != "unlabelled"}
+    history.sides.put(_key(settings), _Sides(sides=sides).to_bytes())
+
+
+def straddling_warnings(questions: Sequence[PlannedQuestion]) -> list[str]:
+    splits = defaultdict(set)
+    for question in questions:
+        splits[question.clip.media_checksum].add(question.split)
+    both = {q.video for q in questions if splits[q.clip.media_checksum] >= {"pilot", "test"}}
+    if not both:
+        return []
+    return [
+        f"The group_id column puts the same footage in both halves ({len(both)} files, such as "
+        f"{min(both)}). The test half is then not independent of the pilot."
+    ]
+
+
+def imbalance_warnings(questions: Sequence[PlannedQuestion], settings: TargetCheck) -> list[str]:
+    sides = {q.group_id: q.split for q in questions if q.split != "unlabelled"}
+    pilot = list(sides.values()).count("pilot")
+    if abs(pilot - settings.pilot_fraction * len(sides)) <= max(1, len(sides) / 10):
+        return []
+    return [
+        f"The pilot has {pilot} of {len(sides)} labelled videos, since each keeps the side that "
+        "it had in an earlier run. Another targetCheck.salt splits them anew."
+    ]
+
+
+def _groups(questions: Sequence[Question], checksums: Mapping[str, str]) -> list[str]:
+    """The given group, else one that all files with the same bytes share."""
+    shared: dict[str, tuple[bool, str]] = {}
+    for question in questions:
+        name = (question.group_id is None, question.group_id or question.video)
+        checksum = checksums[question.video]
+        shared[checksum] = min(shared.get(checksum, name), name)
+    return [question.group_id or shared[checksums[question.video]][1] for question in questions]
+
+
+def _earlier_sides(history: RunHistory, settings: TargetCheck) -> dict[str, Side]:
+    try:
+        return dict((find_document(history.sides, _key(settings), _Sides) or _Sides()).sides)
+    except IntegrityError as error:
+        raise IntegrityError(
+            f"{error}. To split the videos anew, which may move some to the other half, "
+            f"delete {history.sides.uri}/{_key(settings)}"
+        ) from error
+
+
+def _key(settings: TargetCheck) -> str:
+    return f"{digests.short(digests.of_values(settings.salt, settings.pilot_fraction))}.json"

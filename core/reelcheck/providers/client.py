@@ -1,0 +1,139 @@
+"""The line to one model's server. It turns an SDK's call into JSON or a `CallError`, keyless."""
+
+import json
+import math
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import httpx2
+from pydantic import ValidationError
+
+from reelcheck.providers.failures import ErrorResponse
+from reelcheck.providers.keys import find_key
+from reelcheck.providers.transport import open_client, run_within
+from reelcheck.providers.types import CallError, Fault, Reply
+from reelcheck.spec.models import ModelSource
+
+SdkCall = Callable[[], object]
+
+_LONGEST_MESSAGE = 1000
+_NEVER_ARRIVED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, httpx2.SSEError)
+
+
+class BrokenReplyError(ValueError):
+    """A body with status 200 that holds no whole reply."""
+
+
+class VendorClient:
+    """No error is raised here while another is handled, since that one may hold the key."""
+
+    def __init__(self, model: ModelSource, fault_of: Callable[[ErrorResponse], Fault]) -> None:
+        self.model = model
+        self.key = find_key(model)
+        self.fault_of = fault_of
+        credentials = (
+            {"x-goog-api-key": self.key.value}
+            if model.provider == "gemini"
+            else {"authorization": f"Bearer {self.key.value}"}
+        )
+        self.client = open_client(model.max_concurrency, credentials if model.endpoint else None)
+        weakref.finalize(self, self.client.close).atexit = False
+
+    def generate(
+        self, call: SdkCall, read: Callable[[Any], Reply], *, streamed: bool
+    ) -> Reply | ErrorResponse:
+        """`read` gets the JSON of the body, or a list with that of each event."""
+        response = self._send(call, self.model.timeout_seconds, billable=True)
+        if isinstance(response, ErrorResponse):
+            return response
+        try:
+            reply = read(self._events(response) if streamed else self._json(response.content))
+            if reply.text and reply.usage and not reply.usage.output:  # not a real count
+                reply = reply.model_copy(update={"usage": None})
+            # The key may have come in pieces, which are joined only now.
+            return reply.model_copy(update={"text": self.key.hide_in_reply(reply.text)})
+        except BrokenReplyError as error:
+            problem = str(error)
+        except _MALFORMED as error:
+            problem = f"the reply is malformed ({_describe(error)})"
+        raise self.error("transient", problem, may_be_billed=True)
+
+    def fetch(self, call: SdkCall, seconds: float) -> dict[str, Any] | ErrorResponse:
+        """Make a call that costs nothing."""
+        response = self._send(call, seconds, billable=False)
+        if isinstance(response, ErrorResponse):
+            return response
+        body = self._json_or_text(response) or {}
+        if not isinstance(body, dict):
+            raise self.error("transient", f"the reply is malformed: {body}")
+        return body
+
+    def error(
+        self,
+        fault: Fault,
+        problem: str,
+        may_be_billed: bool = False,
+        retry_after: float | None = None,
+    ) -> CallError:
+        message = " ".join(self.key.hide_in_error(f"{self.model.model}: {problem}").split())
+        if len(message) > _LONGEST_MESSAGE:
+            message = message[: _LONGEST_MESSAGE - 3] + "..."
+        return CallError(fault, message, may_be_billed, retry_after)
+
+    def error_for(self, failure: ErrorResponse) -> CallError:
+        problem = f"HTTP {failure.status}: {failure.reason}"
+        return self.error(
+            self.fault_of(failure), problem, failure.may_be_billed, failure.retry_after
+        )
+
+    def _send(
+        self, call: SdkCall, seconds: float, billable: bool
+    ) -> httpx2.Response | ErrorResponse:
+        exchange = run_within(seconds, call)
+        response, error = exchange.response, exchange.error
+        if response is not None and not response.is_success:
+            return ErrorResponse.of(response, self._json_or_text(response))
+        # A body that an SDK cannot make sense of is paid for all the same, so we read it too.
+        if response is not None and (error is None or (billable and isinstance(error, _MALFORMED))):
+            return response
+        if isinstance(error, _NEVER_ARRIVED):
+            raise self.error("transient", f"cannot connect ({_describe(error)})")
+        if isinstance(error, httpx2.TimeoutException):
+            problem = f"timed out after {seconds:g} s"
+            raise self.error("transient", problem, billable and exchange.sent)
+        if not exchange.sent or isinstance(error, httpx2.UnsupportedProtocol):
+            raise self.error("fatal", f"cannot make the request ({_describe(error)})")
+        raise self.error("transient", f"the reply broke off ({_describe(error)})", billable)
+
+    def _events(self, response: httpx2.Response) -> list[Any]:
+        events = httpx2.EventSource(response, max_event_size=None)
+        return [self._json(event.data) for event in events if event.data not in ("", "[DONE]")]
+
+    def _json_or_text(self, response: httpx2.Response) -> Any:
+        try:
+            return self._json(response.content)
+        except httpx2.ResponseNotRead:
+            return ""
+        except _MALFORMED:
+            return self._storable(response.text)
+
+    def _json(self, text: str | bytes) -> Any:
+        return self._storable(json.loads(text))
+
+    def _storable(self, value: Any) -> Any:
+        """Without the key, and without what Python reads as JSON but cannot write back."""
+        if isinstance(value, str):
+            return self.key.hide_in_reply(value).encode(errors="replace").decode()
+        if isinstance(value, dict):
+            return {self._storable(name): self._storable(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._storable(item) for item in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _describe(error: BaseException | None) -> str:
+    if isinstance(error, ValidationError):  # Its text quotes inputs cut short, even in mid-key.
+        return "; ".join(f"{item['loc']}: {item['msg']}" for item in error.errors())
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,1 @@
+"""The schemas of report.json, decision.json and the status summary."""

@@ -1,0 +1,65 @@
+"""What the target check decided, as it is stored."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from reelcheck.base import Document, Schema
+from reelcheck.spec.evaluation import TargetCheck
+
+Candidate = Literal["development-hgb", "pilot-logistic", "pilot-pool"]
+Selection = Literal[Candidate, "original"]
+
+
+class CandidateResult(Schema):
+    pilot_gain: float
+    lower_bound: float
+    required_bound: float
+    eligible: bool
+
+
+class Threshold(Schema):
+    """Answers with at least this score are accepted. The figures are the pilot's."""
+
+    score: float
+    coverage: float
+    risk: float
+    bound: float
+
+
+class ModelDecision(Schema):
+    selected: Selection
+    reason: str
+    pilot_questions: int
+    pilot_videos: int
+    candidates: dict[Candidate, CandidateResult] = Field(default_factory=dict)
+    unavailable: dict[Candidate, str] = Field(default_factory=dict)
+    """Candidates that could not be fitted, and why."""
+    agreeing_folds: int | None = None
+    """How many of `other_folds` other assignments of videos to folds select the same."""
+    other_folds: int | None = None
+    threshold: Threshold | None = None
+
+
+class DevelopmentUse(Schema):
+    name: str
+    rows: int
+    dropped_rows: int
+    """Rows left out because they share a video with the target."""
+    namesake_rows: int  # dropped rows that share only a group's name with the target
+
+
+class Decision(Document):
+    settings: TargetCheck
+    views: list[str]
+    features: list[str]
+    development: list[DevelopmentUse]
+    models: dict[str, ModelDecision]
+    taken_from: str | None = None
+    """The run that made this decision, when it is another."""
+
+
+class Seal(Document):
+    """Checksums of the decision and of all that it rests on. It is written last, and once."""
+
+    checksums: dict[str, str]

@@ -1,0 +1,96 @@
+"""How figures are written, on the page and in the terminal alike."""
+
+from datetime import timedelta
+
+from reelcheck.results.routing import Difference
+from reelcheck.results.studies import Estimate
+
+ABSENT = "n/a"
+_VARIANTS = {
+    "bestSample": "Best sample",
+    "majority": "Majority vote",
+    "strongFilter": "Strong filter",
+    "pooled": "Pooled vote",
+    "routed": "Routed",
+    "categoryAware": "Chosen categories",
+}
+
+
+def fraction(value: float | None) -> str:
+    return ABSENT if value is None else f"{100 * value:.1f}%"
+
+
+def decimal(value: float | None) -> str:
+    return ABSENT if value is None else f"{value:.4f}"
+
+
+def percent(value: float | None) -> str:
+    return ABSENT if value is None else f"{value:z.1f}%"
+
+
+def interval(bounds: tuple[float, float] | None) -> str:
+    return ABSENT if bounds is None else f"{percent(bounds[0])} to {percent(bounds[1])}"
+
+
+def exact_fraction(value: float | None) -> str:
+    """To the two decimals in which accuracies are published."""
+    return ABSENT if value is None else f"{100 * value:.2f}%"
+
+
+def difference(value: Difference) -> str:
+    bounds = " [{:+z.2f}, {:+z.2f}]".format(*value.interval) if value.interval else ""
+    return f"{value.points:+z.2f}{bounds}"
+
+
+def dollars(value: float | None) -> str:
+    return "unknown" if value is None else f"${value:,.{4 if 0 < value < 0.1 else 2}f}"
+
+
+def whole(value: float | None) -> str:
+    return ABSENT if value is None else f"{value:,.0f}"
+
+
+def variant(name: str) -> str:
+    return _VARIANTS.get(name) or name.replace("sample", "Sample ")
+
+
+def points(value: float) -> str:
+    return f"{value:+z.2f}"
+
+
+def points_interval(bounds: tuple[float, float] | None) -> str:
+    return ABSENT if bounds is None else f"{points(bounds[0])} to {points(bounds[1])}"
+
+
+def size(value: float | None) -> str:
+    return ABSENT if value is None else f"{value:.2f}"
+
+
+def p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def percent_estimate(estimate: Estimate, scale: float = 1) -> str:
+    if estimate.value is None:
+        return ABSENT
+    bounds = ", ".join(f"{scale * bound:z.1f}" for bound in estimate.interval or ())
+    return percent(scale * estimate.value) + (f" [{bounds}]" if bounds else "")
+
+
+def fraction_estimate(estimate: Estimate) -> str:
+    return percent_estimate(estimate, 100)
+
+
+def price(value: float | None) -> str:
+    return ABSENT if value is None else dollars(value)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ABSENT
+    return f"{seconds:.3g} s" if seconds < 100 else str(timedelta(seconds=round(seconds)))
+
+
+def score(value: float) -> str:
+    """Scores crowd towards 1, where a threshold needs more digits."""
+    return f"{value:.4g}" if value < 0.99 else f"{value:.9g}"

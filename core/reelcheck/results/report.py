@@ -1,0 +1,166 @@
+"""`report.json`. Accuracies, risks and AURC are fractions; gains are percent."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any, Self
+
+from pydantic import Field
+
+from reelcheck.base import Document, Schema
+from reelcheck.results.benchmark import Benchmark, Quirk
+from reelcheck.results.comparison import Comparison, ModelPair
+from reelcheck.results.decision import DevelopmentUse, ModelDecision
+from reelcheck.results.routing import EscalationReport, RoutingReport, Stage
+from reelcheck.results.studies import Studies
+
+
+class Calls(Schema):
+    """A call is one question, put to one model under one view or as one sample."""
+
+    made: int = 0
+    """Calls that this attempt computed."""
+    reused: int = 0
+    """Calls answered by a stored record."""
+    failed: int = 0
+    """Calls with no result. The next attempt tries them again."""
+
+    @property
+    def done(self) -> int:
+        return self.made + self.reused + self.failed
+
+    def __add__(self, other: "Calls") -> "Calls":
+        return Calls(
+            made=self.made + other.made,
+            reused=self.reused + other.reused,
+            failed=self.failed + other.failed,
+        )
+
+
+class Figures(Schema):
+    """`...Original` is of the model's own confidence, and the bare name of the selected score."""
+
+    questions: int = 0
+    accuracy: float | None = None
+    aurc_original: float | None = None
+    aurc: float | None = None
+    gain: float | None = None
+    auroc_original: float | None = None
+    auroc: float | None = None
+    risk_at_half_original: float | None = None
+    risk_at_half: float | None = None
+    ece_original: float | None = None
+    ece: float | None = None
+    ece_calibrated: float | None = None
+    brier_original: float | None = None
+    brier: float | None = None
+    brier_calibrated: float | None = None
+
+
+class Accepted(Schema):
+    """The answers that reach a threshold: their share, and their error rate."""
+
+    coverage: float
+    risk: float | None
+
+
+class ModelResult(Figures, ModelDecision):
+    """The figures are those of the test half, but for `labelled...`, which cover both halves."""
+
+    interval: tuple[float, float] | None
+    accepted: Accepted | None
+    labelled_questions: int
+    labelled_accuracy: float | None
+    tasks: dict[str, Figures]
+
+
+class Criterion(Schema):
+    name: str
+    requirement: str
+    met: bool
+
+
+class Reliability(Schema):
+    evaluated: bool
+    passed: bool | None
+    verdict: str
+    gain: float | None
+    interval: tuple[float, float] | None
+    policy: str
+    max_risk: float | None
+    taken_from: str | None
+    test_videos: int
+    criteria: list[Criterion]
+    development: list[DevelopmentUse]
+    models: dict[str, ModelResult]
+
+
+class QuestionCounts(Schema):
+    pilot: int
+    test: int
+    unlabelled: int
+
+
+class Failure(Schema):
+    """The calls that one video lost, for one cause."""
+
+    video: str
+    cause: str
+    calls: int
+    question_ids: list[str]
+
+
+class ModelProvenance(Schema):
+    model: str
+    revision: str
+    precision: str
+    frame_size: int | None
+    routes: list[str]
+    devices: list[str]
+    median_letter_mass: float
+    calls_with_absent_letters: int
+    calls: int
+    seconds: float
+    """The time of those calls, added up, whichever attempt made them."""
+    cost_usd: float | None = Field(alias="costUSD")
+
+
+class RunMetadata(Schema):
+    """All of a report that is not the target check."""
+
+    reelcheck_version: str = Field(default_factory=lambda: version("reelcheck"))
+    run: str | None = None
+    seconds: float | None = None
+    """From this attempt's start to its last step."""
+    calls: Calls = Calls()
+    charged_usd: float | None = Field(default=None, alias="chargedUSD")
+    views: dict[str, int] = Field(default_factory=dict)
+    panel: dict[str, ModelProvenance] = Field(default_factory=dict)
+    failures: list[Failure] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    routing: RoutingReport | None = None
+    escalation: EscalationReport | None = None
+    regression: Comparison | None = None
+    benchmark: Benchmark | None = None
+    quirks: list[Quirk] = Field(default_factory=list)
+    dataset_commits: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def stages(self) -> dict[str, Stage]:
+        if self.escalation:
+            return {"resolver": self.escalation.resolver}
+        return self.routing.stages if self.routing else {}
+
+    def extended(self, warnings: Sequence[str], **fields: Any) -> Self:
+        return self.model_copy(update=fields | {"warnings": [*self.warnings, *warnings]})
+
+
+class Report(RunMetadata, Document):
+    questions: QuestionCounts
+    reliability: Reliability | None = None
+    model_pairs: list[ModelPair] = Field(default_factory=list)
+    studies: Studies = Studies()
+
+    @property
+    def verdict(self) -> str:
+        parts = (self.reliability, self.routing, self.escalation, self.regression)
+        return " ".join(part.verdict for part in parts if part)

@@ -1,0 +1,129 @@
+"""A report's headline figures: small enough for a Kubernetes status, and for metric labels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from reelcheck.base import Schema
+from reelcheck.results.report import Figures, Report
+from reelcheck.results.routing import CategoryResult
+
+MAX_TASKS = 40
+MAX_TASK_NAME_CHARACTERS = 100
+
+
+class HeadlineFigures(Schema):
+    questions: int = 0
+    """The questions in the test half."""
+    accuracy: float | None = None
+    """The share of right answers on the test half."""
+    aurc_original: float | None = None
+    """The test AURC of the model's own confidence."""
+    aurc: float | None = None
+    """The test AURC of the selected score."""
+    gain: float | None = None
+    """The percent by which the selected score lowers the test AURC."""
+
+
+class ModelSummary(HeadlineFigures):
+    selected: str
+    """The score that the pilot chose: `original`, or a candidate such as `pilot-logistic`."""
+    tasks: dict[str, HeadlineFigures] = Field(default_factory=dict)
+    """The same figures for the 40 largest categories. The report has them all."""
+
+
+class RoutedTask(Schema):
+    questions: int
+    """The category's labelled questions."""
+    sample1: float
+    """The share that the primary's first sample got right."""
+    routed: float
+    """The share that routing got right."""
+
+
+class RoutingSummary(Schema):
+    disagreements: int
+    """The questions that went to the resolver."""
+    sample1: float | None = None
+    """The share of labelled questions that the primary's first sample got right."""
+    routed: float | None = None
+    """The share that routing got right."""
+    cost_usd: float | None = Field(default=None, alias="costUSD")
+    """What the replies behind these figures cost."""
+    tasks: dict[str, RoutedTask] = Field(default_factory=dict)
+    """The same for the 40 largest categories. The report has them all."""
+
+
+class EscalationSummary(Schema):
+    sent: int
+    """The answers that went to the resolver."""
+    own: float | None = None
+    """The model's own accuracy on the test half."""
+    routed: float | None = None
+    """The same with the resolver's answers."""
+    cost_usd: float | None = Field(default=None, alias="costUSD")
+    """What those replies cost."""
+
+
+class RegressionSummary(Schema):
+    regressed: bool | None = None
+    """Whether a watched model is worse by enough to matter. Absent if none could be compared."""
+    verdict: str
+    """The comparison in plain words."""
+    changes: dict[str, float] = Field(default_factory=dict)
+    """The change in the watched metric, in points, by model name."""
+
+
+class Summary(Schema):
+    verdict: str
+    """The result in plain words."""
+    passed: bool | None = None
+    """Whether the final check passed. Absent when there are no test labels."""
+    gain: float | None = None
+    """The test gain in percent, averaged over the models."""
+    interval: list[float] | None = None
+    """The 95% interval of that gain."""
+    models: dict[str, ModelSummary]
+    """The headline figures, by model name."""
+    routing: RoutingSummary | None = None
+    """Routing's headline figures."""
+    escalation: EscalationSummary | None = None
+    """The same under a trigger."""
+    regression: RegressionSummary | None = None
+    """The comparison with the baseline."""
+
+    @classmethod
+    def of(cls, report: Report) -> "Summary":
+        fields: dict[str, Any] = {"models": {}}
+        if reliability := report.reliability:
+            fields = reliability.model_dump()
+            for name, model in reliability.models.items():
+                fields["models"][name]["tasks"] = _largest(model.tasks)
+        if routing := report.routing:
+            accuracy = routing.accuracy or {}
+            fields["routing"] = {
+                "disagreements": routing.disagreements,
+                "cost_usd": routing.cost_usd,
+                "tasks": _largest(routing.categories),
+                **{name: accuracy[name].avg for name in ("sample1", "routed") if accuracy},
+            }
+        if escalation := report.escalation:
+            fields["escalation"] = {
+                "sent": escalation.sent,
+                "cost_usd": escalation.resolver.cost_usd,
+            }
+            if change := escalation.change:
+                fields["escalation"] |= {"own": change.before, "routed": change.after}
+        if regression := report.regression:
+            changes = {name: change.points for name, change in regression.models.items()}
+            fields["regression"] = RegressionSummary(
+                regressed=regression.regressed, verdict=regression.verdict, changes=changes
+            )
+        return cls.model_validate(fields | {"verdict": report.verdict})
+
+
+def _largest(tasks: Mapping[str, Figures | CategoryResult]) -> dict[str, Any]:
+    names = [name for name in tasks if len(name) <= MAX_TASK_NAME_CHARACTERS]
+    names.sort(key=lambda name: (-tasks[name].questions, name))
+    return {name: tasks[name].model_dump() for name in names[:MAX_TASKS]}

@@ -1,0 +1,1 @@
+"""A stored run: its plan, labels, sealed decision and results."""

@@ -1,0 +1,20 @@
+"""The list of finished runs of one name or schedule."""
+
+from datetime import UTC, datetime
+
+from reelcheck.base import Document
+from reelcheck.runs.plan import PinnedRun
+from reelcheck.store.layout import RunHistory
+
+
+def note_finished(series: RunHistory, run: PinnedRun) -> None:
+    """The names alone hold the list, so that it takes one request to read."""
+    if finished_runs(series)[:1] != [run]:
+        key = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}_{run.reference}_{run.manifest}.json"
+        series.finished.put(key, Document().to_bytes())
+
+
+def finished_runs(series: RunHistory) -> list[PinnedRun]:
+    """The newest first."""
+    names = (key.removesuffix(".json").split("_") for key in reversed(series.finished.list()))
+    return [PinnedRun(reference=n[1], manifest=n[2]) for n in names if len(n) == 3]

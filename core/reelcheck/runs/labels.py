@@ -1,0 +1,32 @@
+"""A run's two label files: one for the pilot and one for the test split."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from reelcheck.runs.plan import Plan
+from reelcheck.store import layout, parquet
+from reelcheck.store.backends import Store
+from reelcheck.store.documents import read_sealed
+
+_SCHEMA = pa.schema([("question_id", pa.string()), ("answer", pa.string())])
+
+
+def labels_to_bytes(answers: Mapping[str, str]) -> bytes:
+    ids = sorted(answers)
+    return parquet.to_bytes(pa.table([ids, [answers[key] for key in ids]], schema=_SCHEMA))
+
+
+def open_labels(store: Store, key: str, checksum: str | None) -> dict[str, str]:
+    columns = parquet.from_bytes(
+        read_sealed(store, key, checksum), f"{store.uri}/{key}"
+    ).to_pydict()
+    return dict(zip(columns["question_id"], columns["answer"], strict=True))
+
+
+def both_labels(plan: Plan, store: Store) -> tuple[dict[str, str], dict[str, str]]:
+    pilot, test = (
+        open_labels(store, key, plan.checksums[key])
+        for key in (layout.PILOT_LABELS, layout.TEST_LABELS)
+    )
+    return pilot, test

@@ -1,0 +1,68 @@
+"""A local model as a plan stores it."""
+
+from reelcheck.base import Schema
+from reelcheck.models.types import Precision, Route, ScorerConfig
+
+FOLDER_REVISION = "sha256:"
+
+
+class Pin(Schema):
+    """A model's or an adapter's weights."""
+
+    source: str
+    ref: str
+    """The branch, tag or commit that was asked for."""
+    revision: str
+    """A Hub commit, or `sha256:` and the digest of a folder's files."""
+
+    @property
+    def commit(self) -> str | None:
+        return None if self.revision.startswith(FOLDER_REVISION) else self.revision
+
+
+class Lora(Schema):
+    adapter: Pin
+    base: Pin
+
+    @property
+    def revision(self) -> str:
+        # The adapter first, as it is what changes, and tables show only the start.
+        return f"lora:{self.adapter.revision}+{self.base.revision}"
+
+
+class PinnedModel(Schema):
+    name: str
+    source: str
+    """What `model`, or its pointer file, names."""
+    revision: str
+    """Of all its weights: that of a `Pin`, or of a `Lora`."""
+    lora: Lora | None = None
+    precision: Precision
+    frame_size: int | None
+    route: Route
+    trust_remote_code: bool
+    key: str
+    """The digest of all about this model that can change a record."""
+
+    @property
+    def base(self) -> Pin:
+        if self.lora:
+            return self.lora.base
+        ref = "main" if self.revision.startswith(FOLDER_REVISION) else self.revision
+        return Pin(source=self.source, ref=ref, revision=self.revision)
+
+    @property
+    def adapter(self) -> Pin | None:
+        return self.lora.adapter if self.lora else None
+
+    def scorer_config(self) -> ScorerConfig:
+        return ScorerConfig(
+            source=self.base.source,
+            revision=self.base.commit,
+            precision=self.precision,
+            frame_size=self.frame_size,
+            route=self.route,
+            trust_remote_code=self.trust_remote_code,
+            adapter=self.adapter.source if self.adapter else None,
+            adapter_revision=self.adapter.commit if self.adapter else None,
+        )

@@ -1,0 +1,167 @@
+"""A plan as it is stored. Its digest names the run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from reelcheck import digests
+from reelcheck.base import Document, Schema
+from reelcheck.datasets.types import Split
+from reelcheck.models.types import Prompt
+from reelcheck.providers.pricing import Tariff
+from reelcheck.reliability.responses import ModelSetup, QuestionInfo
+from reelcheck.results.benchmark import Quirk
+from reelcheck.runs.pinned_model import PinnedModel
+from reelcheck.spec.evaluation import Dataset, Panel, Routing, TargetCheck, Trigger, named_models
+from reelcheck.spec.models import ModelSource
+from reelcheck.store import layout, parquet
+from reelcheck.store.backends import Store
+from reelcheck.store.documents import read_document, read_sealed
+from reelcheck.video.types import Window
+
+
+class PinnedRun(Schema):
+    reference: str
+    manifest: str
+
+
+class Plan(Document):
+    namespace: str
+    name: str
+    dataset: Dataset
+    dataset_commits: dict[str, str]
+    """Each of the dataset's hf:// locations, at the commit that was read."""
+    quirks: list[Quirk]
+    panel: Panel | None
+    routing: Routing | None
+    """Without its budget, which may change during a run."""
+    target_check: TargetCheck
+    models: list[PinnedModel]
+    """The local models, of the panel and of routing."""
+    tariffs: dict[str, Tariff | None]
+    development: list[PinnedRun]
+    taken_from: PinnedRun | None
+    checksums: dict[str, str]
+    """Of the questions, the labels, and any roster or bundle, taken before any model loads."""
+
+    @property
+    def sources(self) -> dict[str, ModelSource]:
+        return named_models(self.panel, self.routing)
+
+    @property
+    def scored_models(self) -> list[PinnedModel]:
+        return [model for model in self.models if model.name in named_models(self.panel, None)]
+
+    @property
+    def trigger(self) -> Trigger | None:
+        return self.routing.trigger if self.routing else None
+
+    @property
+    def setups(self) -> dict[str, dict[str, ModelSetup]]:
+        """A served model is known by the name that is asked for."""
+        assert self.panel
+        revisions = {model.name: model.revision for model in self.scored_models}
+        return {
+            model.name: {
+                view: ModelSetup(
+                    model_revision=revisions.get(model.name, model.model),
+                    frame_budget=sampling.frames,
+                    frame_size=model.frame_size if model.is_local else model.frame_side,
+                )
+                for view, sampling in self.panel.views.samplings().items()
+            }
+            for model in self.panel.models
+        }
+
+    def failure_limit(self, model: str) -> tuple[str, float]:
+        """The field that bounds the share of this model's calls that may fail, and its value."""
+        part = self.panel if model in named_models(self.panel, None) else self.routing
+        assert part
+        return f"{type(part).__name__.lower()}.maxFailedFraction", part.max_failed_fraction
+
+    @property
+    def digest(self) -> str:
+        return digests.short(digests.of_bytes(self.to_bytes()))
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """A window of a video that is known by its content."""
+
+    media_checksum: str
+    window: Window
+
+    @property
+    def key(self) -> str:
+        window = self.window
+        cut_off = () if window.end_frame is None else (window.end_frame,)
+        return digests.of_values(self.media_checksum, window.start, window.end, *cut_off)
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedQuestion:
+    """A question with its place in the split. It never has an answer."""
+
+    question_id: str
+    video: str
+    clip: Clip
+    prompt: Prompt
+    group_id: str
+    split: Split
+    category: str | None
+    collection: str | None
+
+    @property
+    def subject(self) -> QuestionInfo:
+        return QuestionInfo(
+            question_id=self.question_id,
+            group_id=self.group_id,
+            split=self.split,
+            option_count=len(self.prompt.options),
+            category=self.category,
+            media_checksum=self.clip.media_checksum,
+        )
+
+
+_TEXT_FIELDS = ("question_id", "video", "group_id", "split", "category", "collection")
+_QUESTIONS = pa.schema(
+    [
+        *((field, pa.string()) for field in (*_TEXT_FIELDS, "media_checksum", "question")),
+        ("options", pa.list_(pa.string())),
+        ("start", pa.float64()),
+        ("end", pa.float64()),
+        ("end_frame", pa.int64()),
+    ]
+)
+
+
+def questions_to_bytes(questions: Sequence[PlannedQuestion]) -> bytes:
+    columns = {field: [getattr(q, field) for q in questions] for field in _TEXT_FIELDS}
+    columns["media_checksum"] = [q.clip.media_checksum for q in questions]
+    columns["question"] = [q.prompt.question for q in questions]
+    columns["options"] = [q.prompt.options for q in questions]
+    columns["start"] = [q.clip.window.start for q in questions]
+    columns["end"] = [q.clip.window.end for q in questions]
+    columns["end_frame"] = [q.clip.window.end_frame for q in questions]
+    return parquet.to_bytes(pa.table(columns, schema=_QUESTIONS))
+
+
+def read_plan(run: layout.Run) -> Plan:
+    return read_document(run.store, layout.PLAN, Plan, run.digest)
+
+
+def read_questions(run: layout.Run, plan: Plan) -> list[PlannedQuestion]:
+    return read_questions_in(run.store, plan)
+
+
+def read_questions_in(store: Store, plan: Plan) -> list[PlannedQuestion]:
+    content = read_sealed(store, layout.QUESTIONS, plan.checksums[layout.QUESTIONS])
+    return [
+        PlannedQuestion(
+            clip=Clip(row["media_checksum"], Window(row["start"], row["end"], row["end_frame"])),
+            prompt=Prompt(row["question"], tuple(row["options"])),
+            **{field: row[field] for field in _TEXT_FIELDS},
+        )
+        for row in parquet.from_bytes(content, f"{store.uri}/{layout.QUESTIONS}").to_pylist()
+    ]

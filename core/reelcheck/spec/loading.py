@@ -1,0 +1,44 @@
+"""Reading an Evaluation from YAML."""
+
+from pathlib import Path
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from reelcheck.errors import InputError
+from reelcheck.files import locations
+from reelcheck.spec.evaluation import Evaluation
+from reelcheck.spec.validation import parse_evaluation
+
+MAX_SPEC_BYTES = 1 << 20
+
+
+def load_evaluation(path: Path) -> Evaluation:
+    """Read and validate the file, and make its paths absolute."""
+    text = locations.decode_text(locations.read_bytes(str(path), MAX_SPEC_BYTES), str(path))
+    try:
+        documents = [item for item in YAML(typ="safe", pure=True).load_all(text) if item]
+    except (YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from error
+    if len(documents) != 1:
+        raise InputError(f"{path} must hold one Evaluation, and has {len(documents)} documents")
+    return _anchor(parse_evaluation(documents[0], str(path)), path.absolute().parent)
+
+
+def _anchor(evaluation: Evaluation, folder: Path) -> Evaluation:
+    content = evaluation.model_dump()
+    dataset = content["spec"]["dataset"]
+    for field in evaluation.spec.dataset.locations:
+        dataset[field] = locations.resolve(dataset[field], str(folder))
+    panel, routing = content["spec"]["panel"], content["spec"]["routing"]
+    models = [
+        *(panel["models"] if panel else ()),
+        *((routing["primary"], routing["resolver"]) if routing else ()),
+    ]
+    for model in (model for model in models if model["provider"] == "local"):
+        for field in filter(model.get, ("model", "adapter")):
+            # `org/name` is a Hub id unless such a folder lies beside the file.
+            is_path = (field == "model" and model["pointer"]) or model[field].startswith((".", "~"))
+            if is_path or (folder / model[field]).is_dir():
+                model[field] = locations.resolve(model[field], str(folder))
+    return Evaluation.model_validate(content)

@@ -1,0 +1,53 @@
+"""Validating what a user wrote, with messages that name the field."""
+
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from reelcheck.base import SpecSchema
+from reelcheck.errors import raise_problems
+from reelcheck.spec import evaluation
+from reelcheck.spec.evaluation import Evaluation
+
+S = TypeVar("S", bound=SpecSchema)
+
+_PATTERNS = {
+    "endpoint": "must be an http:// or https:// URL, with no password or query",
+    "apiKeyEnv": "must be the name of an environment variable, in capitals, and not the key itself",
+    **dict.fromkeys(("memory", "disk"), "must be a size, such as 16Gi"),
+}
+
+
+def parse_evaluation(content: Any, source: str) -> Evaluation:
+    return parse_setting(Evaluation, content, source)
+
+
+def parse_setting(kind: type[S], content: Any, source: str) -> S:
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        raise_problems([f"{source}: {_describe(problem)}" for problem in error.errors()])
+        raise
+
+
+def _describe(problem: Any) -> str:
+    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    if (field, problem["type"]) == (".spec.dataset.format", "string_pattern_mismatch"):
+        return (
+            f"spec.dataset.format: must be one of {', '.join(evaluation.FORMATS)}, "
+            "or another package's format, whose name has a dot"
+        )
+    plain = {
+        "extra_forbidden": "unknown field",
+        "missing": "this field is required",
+        "model_type": "must be a mapping of fields",
+        "string_type": "is empty" if problem["input"] is None else "must be text; put it in quotes",
+        "string_pattern_mismatch": _PATTERNS.get(field.rpartition(".")[2])
+        or (problem["msg"] if "cluster" in problem["loc"] else None)
+        or (
+            f"may hold only {'' if 'models' in problem['loc'] else 'lower-case '}ASCII letters, "
+            "and digits, with - or . between them"
+        ),
+    }
+    message = plain.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+    return f"{field.lstrip('.') or 'the document'}: {message}"

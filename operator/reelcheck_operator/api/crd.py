@@ -1,0 +1,129 @@
+"""The CustomResourceDefinitions, from the models. Run it with a plural to print that one's YAML."""
+
+import sys
+from collections.abc import Mapping
+
+from pydantic import BaseModel
+from ruamel.yaml import YAML
+
+from reelcheck.spec.evaluation import GROUP, VERSION
+from reelcheck_operator.api.schedule_spec import SCHEDULE_PATTERN, ScheduleSpec, ScheduleStatus
+from reelcheck_operator.api.spec_rules import evaluation_spec_schema, make_immutable, require
+from reelcheck_operator.api.status import Status
+from reelcheck_operator.api.structural import Schema, structural_schema
+from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Resource
+
+_DATES = ("Last run", "Last success", "Age")
+
+
+def evaluation_definition() -> Schema:
+    spec = evaluation_spec_schema()
+    make_immutable(spec)
+    shown = ("Progress", "Accuracy", "Gain", "Verdict", "Cost")
+    return _definition(
+        EVALUATIONS,
+        "One evaluation of video-language models on one dataset.",
+        spec | {"description": "What to evaluate."},
+        Status,
+        longest_name=63,  # it becomes a label
+        columns={
+            "Phase": ".status.phase",
+            **{name: f".status.headline.{name.lower()}" for name in shown},
+        },
+        wide={"Message": ".status.message"},
+    )
+
+
+def schedule_definition() -> Schema:
+    spec = structural_schema(ScheduleSpec, defaults=True)
+    fields = spec["properties"]
+    template = fields["template"]["properties"]
+    template["spec"] = evaluation_spec_schema() | {"description": template["spec"]["description"]}
+    require(
+        fields["schedule"],
+        f"self.matches(r'{SCHEDULE_PATTERN}')",
+        "must be five fields in range (minute, hour, day, month, weekday), or such as @daily",
+    )
+    # An unknown zone makes the rule itself fail.
+    require(
+        fields["timeZone"],
+        "self != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0",
+        "must be a time zone, such as Europe/Berlin",
+    )
+    return _definition(
+        SCHEDULES,
+        "An Evaluation that is run again and again, as a CronJob runs a Job.",
+        spec | {"description": "When to evaluate, and what."},
+        ScheduleStatus,
+        longest_name=52,  # its runs' names add 11 characters
+        columns={
+            "Schedule": ".spec.schedule",
+            "State": '.status.conditions[?(@.type=="OnSchedule")].reason',
+            "Last run": ".status.lastRun.created",
+            "Phase": ".status.lastRun.phase",
+            "Last success": ".status.lastSuccessfulTime",
+            "Accuracy": ".status.lastSuccess.headline.accuracy",
+            "Verdict": ".status.lastSuccess.headline.verdict",
+        },
+        wide={"Time zone": ".spec.timeZone", "Next": ".status.nextScheduleTime"},
+    )
+
+
+DEFINITIONS = {EVALUATIONS.plural: evaluation_definition, SCHEDULES.plural: schedule_definition}
+
+
+def _definition(
+    resource: Resource,
+    description: str,
+    spec: Schema,
+    status: type[BaseModel],
+    *,
+    longest_name: int,
+    columns: Mapping[str, str],
+    wide: Mapping[str, str],
+) -> Schema:
+    schema = {
+        "type": "object",
+        "description": description,
+        "required": ["spec"],
+        "properties": {
+            "metadata": {
+                "type": "object",
+                "properties": {"name": {"type": "string", "maxLength": longest_name}},
+            },
+            "spec": spec,
+            "status": structural_schema(status, defaults=False) | {"description": "How it went."},
+        },
+    }
+    version = {
+        "name": VERSION,
+        "served": True,
+        "storage": True,
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": [
+            {
+                "name": name,
+                "type": "date" if name in _DATES else "string",
+                "jsonPath": path,
+                "priority": int(name in wide),
+            }
+            for name, path in {**columns, "Age": ".metadata.creationTimestamp", **wide}.items()
+        ],
+        "schema": {"openAPIV3Schema": schema},
+    }
+    names = {"kind": resource.kind, "plural": resource.plural, "singular": resource.kind.lower()}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{resource.plural}.{GROUP}"},
+        "spec": {"group": GROUP, "scope": "Namespaced", "names": names, "versions": [version]},
+    }
+
+
+if __name__ == "__main__":
+    print("# Generated from the spec model by `make generated`.")
+    writer = YAML(typ="safe", pure=True)
+    writer.default_flow_style = False
+    writer.width = 2000
+    writer.representer.ignore_aliases = lambda _value: True
+    writer.dump(DEFINITIONS[sys.argv[1]](), sys.stdout)

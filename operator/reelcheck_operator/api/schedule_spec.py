@@ -1,0 +1,117 @@
+"""The ScheduledEvaluation, from which its CRD is generated."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from reelcheck.base import Schema, SpecSchema
+from reelcheck.job.progress import UsedCheckpoint
+from reelcheck.results.summary import Summary
+from reelcheck.spec.evaluation import GROUP, EvaluationSpec
+from reelcheck_operator.api.conditions import Conditioned
+from reelcheck_operator.api.status import Headline, Phase
+
+
+def _field(value: str) -> str:
+    term = f"([*]|({value})(-({value}))?)(/[1-9][0-9]?)?"
+    return f"{term}(,{term})*"
+
+
+_FIELDS = (
+    "[0-5]?[0-9]",
+    "[01]?[0-9]|2[0-3]",
+    "0?[1-9]|[12][0-9]|3[01]",
+    "0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
+    "[0-7]|(?i:sun|mon|tue|wed|thu|fri|sat)",
+)
+MACROS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+SCHEDULE_PATTERN = f"^ *({'|'.join(MACROS)}|{' +'.join(map(_field, _FIELDS))}) *$"
+
+
+class TemplateMetadata(SpecSchema):
+    labels: dict[str, str] = Field(default={})
+    """Labels for each Evaluation."""
+    annotations: dict[str, str] = Field(default={})
+    """Annotations for each Evaluation."""
+
+
+class Template(SpecSchema):
+    metadata: TemplateMetadata = TemplateMetadata()
+    """What each Evaluation's metadata gets."""
+    spec: EvaluationSpec
+    """The spec of each Evaluation. An edit applies from the next run."""
+
+
+class Timing(Schema):
+    """All but the template, whose faults are for each Evaluation to report."""
+
+    schedule: str = Field(max_length=128)
+    """Minute, hour, day of month, month and day of week, as for a CronJob; or such as @daily."""
+    time_zone: str = Field(default="UTC", pattern="^[A-Za-z][-+_/A-Za-z0-9]*$", max_length=64)
+    """The schedule's time zone, such as Europe/Berlin."""
+    concurrency_policy: Literal["Allow", "Forbid", "Replace"] = "Forbid"
+    """While a run is active, a new one starts beside it, waits for it, or replaces it."""
+    starting_deadline_seconds: int | None = Field(default=None, ge=10, le=2**31 - 1)
+    """A run that cannot start so soon after its time is skipped."""
+    suspend: bool = False
+    """Start no scheduled run. Those that are active go on."""
+    successful_runs_history_limit: int = Field(default=3, ge=0, le=1000)
+    """How many complete Evaluations are kept. The store keeps the data of all."""
+    failed_runs_history_limit: int = Field(default=1, ge=0, le=1000)
+    """How many failed Evaluations are kept; and as many paused ones, but at least one."""
+
+
+class ScheduleSpec(Timing):
+    template: Template
+    """The Evaluation to create."""
+
+
+class LastRun(Schema):
+    evaluation: str
+    """The Evaluation's name."""
+    created: datetime
+    """When it was created."""
+    phase: Phase
+    """Its phase when it was last seen."""
+
+
+class LastSuccess(Schema):
+    evaluation: str
+    """The Evaluation's name."""
+    created: datetime
+    """When it was created."""
+    headline: Headline | None = None
+    """What `kubectl get` shows."""
+    results: Summary | None = None
+    """Its headline results."""
+
+
+class ScheduleStatus(Conditioned):
+    active: list[str] = Field(default_factory=list)
+    """The Evaluations that are pending, running or suspended."""
+    last_schedule_time: datetime | None = None
+    """The latest tick that got a run."""
+    next_schedule_time: datetime | None = None
+    """The tick after that. It lies in the past while a run is overdue; absent while suspended."""
+    last_successful_time: datetime | None = None
+    """When the latest complete run finished."""
+    last_trigger: str | None = None
+    """The latest value of the annotation reelcheck.dev/run-now that got a run."""
+    last_run: LastRun | None = None
+    """The newest run."""
+    last_success: LastSuccess | None = None
+    """The newest run that completed. It stays when its Evaluation is deleted."""
+    checkpoints: dict[str, UsedCheckpoint] = Field(default_factory=dict)
+    """What the pointers named in the newest run that completed, by model name."""
+
+
+PREVIOUS_CHECKPOINTS = f"{GROUP}/previous-checkpoints"

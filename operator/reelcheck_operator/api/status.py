@@ -1,0 +1,90 @@
+"""An Evaluation's status. The CRD's schema for it is generated from these models."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from reelcheck.base import Schema
+from reelcheck.job.latency import Latency
+from reelcheck.job.progress import Disagreement, Spending, UsedCheckpoint
+from reelcheck.results.report import Calls
+from reelcheck.results.summary import Summary
+from reelcheck_operator.api.conditions import Conditioned
+
+Phase = Literal["Pending", "Running", "Suspended", "Paused", "Complete", "Failed"]
+
+
+class CallProgress(Calls):
+    total: int
+    """All the calls of the run: questions x models x views, samples, and resolutions so far."""
+    percent: int
+    """The share of them that is made, reused or failed."""
+    calls_per_second: float | None = None
+    """The recent rate."""
+    seconds_left: int | None = None
+    """An estimate from that rate."""
+    models: dict[str, Calls]
+    """The same counts, by model name."""
+    latency: dict[str, Latency] = Field(default_factory=dict)
+    """The time that each model's last 256 calls took, by model name."""
+    disagreement: Disagreement | None = None
+    """How often routing's primary has disagreed with itself so far."""
+
+
+class Headline(Schema):
+    progress: str | None = None
+    """The share of calls that is done."""
+    accuracy: str | None = None
+    """The panel's test accuracy, from its worst model to its best; without one, routing's."""
+    gain: str | None = None
+    """The test gain, averaged over the models."""
+    verdict: str | None = None
+    """Passed, NotPassed or NotEvaluated, with `Stale` if a pointer's checkpoint is not new."""
+    cost: str | None = None
+    """What has been charged for API calls."""
+
+
+class Status(Conditioned):
+    phase: Phase = "Pending"
+    """Pending, Running, Suspended (by the spec), Paused (by budget or quota), Complete, Failed."""
+    message: str | None = None
+    """What the run is doing or waiting for, or how it ended."""
+    headline: Headline | None = None
+    """What `kubectl get` shows."""
+    attempts: int = 0
+    """The jobs that have been submitted."""
+    failures: int = 0
+    """Those of them that count against `backoffLimit`."""
+    job: str | None = None
+    """The present attempt's RayJob, or its submission id on an existing cluster."""
+    job_generation: int | None = None
+    """The generation of the spec that the latest job was given."""
+    start_time: datetime | None = None
+    """When the clock of `activeDeadlineSeconds` started."""
+    last_progress_time: datetime | None = None
+    """When the present job last finished a call, or else when it started."""
+    stop_time: datetime | None = None
+    """When the present job was asked to stop."""
+    retry_time: datetime | None = None
+    """When the next attempt is due."""
+    completion_time: datetime | None = None
+    """When the Evaluation completed or failed."""
+    run: str | None = None
+    """The run in the store, as NAME@DIGEST."""
+    checkpoints: dict[str, UsedCheckpoint] = Field(default_factory=dict)
+    """The weights of each open model, by model name."""
+    progress: CallProgress | None = None
+    """The latest job's calls."""
+    spending: Spending | None = None
+    """Money, requests and tokens, for a run that calls APIs."""
+    results: Summary | None = None
+    """The headline results."""
+    report: str | None = None
+    """Where report.html is in the store. The other results lie beside it."""
+    report_config_map: str | None = None
+    """The ConfigMap that holds a copy of it, as `report.html.gz`."""
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Complete", "Failed")

@@ -1,0 +1,46 @@
+"""The columns of `kubectl get`, and the warning that a checkpoint is not new."""
+
+from collections.abc import Mapping
+
+from reelcheck.results.formatting import dollars
+from reelcheck.results.summary import Summary
+from reelcheck_operator.api.conditions import Moment
+from reelcheck_operator.api.status import Headline, Status
+
+
+def compared(status: Status, previous: Mapping[str, str], at: Moment) -> Status:
+    """`previous` holds the digests that the pointers named in the schedule's last complete run."""
+    known = {n: c for n, c in status.checkpoints.items() if c.pointer and n in previous}
+    if same := [f"{n} ({c.path})" for n, c in known.items() if c.digest == previous[n]]:
+        message = (
+            f"The same weights as in the last complete run: {', '.join(same)}. Is training alive?"
+        )
+        return status.noting(at, "CheckpointChanged", "False", "CheckpointUnchanged", message)
+    if known:
+        return status.noting(at, "CheckpointChanged", "True", "NewCheckpoint", ", ".join(known))
+    return status
+
+
+def headline(status: Status) -> Headline | None:
+    if status.progress is None:
+        return None
+    results, check = status.results, status.condition("TargetCheckPassed")
+    words = [check.reason] if check else []
+    words += ["Regressed"] if status.since("Regressed", "True") else []
+    words += ["Stale"] if status.since("CheckpointChanged", "False") else []
+    return Headline(
+        progress=f"{status.progress.percent}%",
+        accuracy=_accuracy(results) if results else None,
+        gain=f"{results.gain:+z.1f}%" if results and results.gain is not None else None,
+        verdict=",".join(words) or None,
+        cost=dollars(status.spending.charged_usd) if status.spending else None,
+    )
+
+
+def _accuracy(results: Summary) -> str | None:
+    shares = [model.accuracy for model in results.models.values()]
+    if not shares and results.routing:
+        shares = [results.routing.routed]
+    known = sorted(share for share in shares if share is not None)
+    ends = dict.fromkeys(f"{100 * share:.1f}" for share in known[:1] + known[-1:])
+    return f"{'-'.join(ends)}%" if ends else None

@@ -1,0 +1,1 @@
+"""Starting a job with KubeRay or on an existing Ray cluster."""

@@ -1,0 +1,143 @@
+"""kopf's part: watching both kinds, and waking the followers.
+
+Only event handlers are registered. kopf's timers, daemons and delete handlers would put a
+finalizer on each object, and a namespace could then not be deleted once the operator is gone.
+"""
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, cast
+
+import kopf
+
+from reelcheck_operator.api.schedule_spec import ScheduleStatus
+from reelcheck_operator.api.status import Status
+from reelcheck_operator.evaluations.controller import needs_a_look
+from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Body, Kube, Owner, Resource
+from reelcheck_operator.launchers.launcher import Launcher
+from reelcheck_operator.runtime.health import Health
+from reelcheck_operator.runtime.metrics import Metrics
+from reelcheck_operator.runtime.workqueue import WorkQueue
+from reelcheck_operator.schedules.reconcile import RUN_NOW
+
+logger = logging.getLogger(__name__)
+
+_SYNCS_BETWEEN_SWEEPS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class _Seen:
+    version: str
+    wish: object  # what the object's author asked for
+    outcome: object  # what its schedule cares about
+    schedule: Owner | None
+
+
+class Handlers:
+    def __init__(
+        self,
+        kube: Kube,
+        launcher: Launcher,
+        followers: dict[Resource, WorkQueue],
+        metrics: Metrics,
+        health: Health,
+        namespaces: Collection[str],
+    ) -> None:
+        self._kube = kube
+        self._launcher = launcher
+        self._followers = followers
+        self._metrics = metrics
+        self._health = health
+        self._namespaces = namespaces
+        self._seen: dict[Resource, dict[Owner, _Seen]] = {resource: {} for resource in followers}
+        self._syncing: asyncio.Task[None] | None = None
+
+    def register(self, registry: kopf.OperatorRegistry, sync_seconds: float) -> None:
+        async def on_event(*, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
+            body = cast(Body, event["object"])
+            if event["type"] == "DELETED":
+                self._forget(param, Owner.of(body))
+            else:
+                self._notice(param, body)
+
+        for resource in self._followers:
+            watch = kopf.on.event(
+                resource.api_version, resource.plural, param=resource, registry=registry
+            )
+            watch(on_event)
+
+        @kopf.on.startup(registry=registry)
+        async def on_startup(**_: Any) -> None:
+            self._syncing = asyncio.create_task(self._keep_in_sync(sync_seconds))
+
+        @kopf.on.cleanup(registry=registry)
+        async def on_cleanup(**_: Any) -> None:
+            if self._syncing:
+                self._syncing.cancel()
+            for followers in self._followers.values():
+                followers.close()
+
+    def _notice(self, resource: Resource, body: Body) -> None:
+        owner, metadata, outcome = Owner.of(body), body["metadata"], None
+        followers, before = self._followers[resource], self._seen[resource].get(owner)
+        wish = (metadata["generation"], metadata.get("annotations", {}).get(RUN_NOW))
+        schedule = Owner.above(body, SCHEDULES)
+        if resource is SCHEDULES:
+            schedule_status = ScheduleStatus.model_validate(body.get("status") or {})
+            self._metrics.show_schedule(owner, schedule_status, body["spec"].get("suspend", False))
+            wanted = True
+        else:
+            status = Status.model_validate(body.get("status") or {})
+            self._metrics.show_evaluation(owner, status)
+            wanted, outcome = needs_a_look(body, status), (status.phase, status.run)
+        self._seen[resource][owner] = _Seen(metadata["resourceVersion"], wish, outcome, schedule)
+        if wanted and (before is None or before.wish != wish):
+            # What was there before this operator started can wait its turn.
+            (followers.wake if before or "status" not in body else followers.follow)(owner)
+        if schedule and (before is None or before.outcome != outcome):
+            self._followers[SCHEDULES].wake(schedule)
+
+    def _forget(self, resource: Resource, owner: Owner) -> None:
+        self._metrics.hide(owner)
+        self._followers[resource].wake(owner)
+        if (seen := self._seen[resource].pop(owner, None)) and seen.schedule:
+            self._followers[SCHEDULES].wake(seen.schedule)
+
+    async def _keep_in_sync(self, seconds: float) -> None:
+        """A watch can fall silent, and a deletion between two watches sends no event."""
+        for turn in itertools.count():
+            # Each by itself: a namespace that is deleted takes our Role in it along.
+            for namespace in self._namespaces or [""]:
+                try:
+                    for resource in self._followers:
+                        await self._sync(resource, namespace)
+                    self._health.synced()
+                    if turn % _SYNCS_BETWEEN_SWEEPS == 0:
+                        await self._sweep(namespace)
+                except Exception as error:
+                    logger.warning("cannot list; will retry: %s", error)
+            await asyncio.sleep(seconds)
+
+    async def _sync(self, resource: Resource, namespace: str) -> None:
+        seen = self._seen[resource]
+        known = {owner for owner in seen if namespace in ("", owner.namespace)}
+        versions = await asyncio.to_thread(self._versions, resource, namespace)
+        for owner in known - versions.keys():
+            self._forget(resource, owner)
+        for owner, version in versions.items():
+            if (before := seen.get(owner)) is None or before.version != version:
+                body = await asyncio.to_thread(self._kube.read, resource, owner)
+                if body and seen.get(owner) is before:  # else the watch has been quicker
+                    self._notice(resource, body)
+
+    def _versions(self, resource: Resource, namespace: str) -> dict[Owner, str]:
+        listed = self._kube.list(resource, namespace, whole=False)
+        return {Owner.of(item): item["metadata"]["resourceVersion"] for item in listed}
+
+    async def _sweep(self, namespace: str) -> None:
+        """Ends the jobs of Evaluations that finished, or were deleted, as an operator died."""
+        for owner in await asyncio.to_thread(self._launcher.owners_of_live_jobs, namespace):
+            self._followers[EVALUATIONS].follow(owner)

@@ -1,0 +1,185 @@
+"""`/metrics`, drawn from the statuses, so that the two cannot disagree."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import lru_cache
+from typing import get_args
+
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from reelcheck.results.summary import Summary
+from reelcheck_operator.api.schedule_spec import ScheduleStatus
+from reelcheck_operator.api.status import Phase, Status
+from reelcheck_operator.kube import Owner
+
+Sample = tuple[str, tuple[str, ...], float | None]
+_ByGauge = dict[str, list[tuple[tuple[str, ...], float]]]
+
+_RESULTS = {
+    "target_check_passed": ("1 if the final check passed, and 0 if it did not.", ()),
+    "mean_gain_percent": ("The gain, averaged over the models.", ()),
+    "accuracy_ratio": ("The share of right answers on the test half.", ("model",)),
+    "aurc": ("The test AURC of the original or the selected score.", ("model", "score")),
+    "gain_percent": ("How much the selected score lowers the test AURC.", ("model",)),
+    "task_questions": ("The test questions in one category.", ("model", "task")),
+    "task_accuracy_ratio": ("The test accuracy in one category.", ("model", "task")),
+    "task_gain_percent": ("The gain in one category.", ("model", "task")),
+    "disagreements": ("The questions that went to the resolver.", ()),
+    "routing_accuracy_ratio": ("The share of right answers, routed or not.", ("variant",)),
+    "routing_task_accuracy_ratio": ("The same in one category.", ("variant", "task")),
+    "routing_task_questions": ("The labelled questions in one category.", ("task",)),
+    "routing_cost_dollars": ("What the replies behind routing's figures cost.", ()),
+    "regressed": ("1 if a watched model is worse than its baseline by enough to matter.", ()),
+    "baseline_change_points": ("The change in the watched metric.", ("model",)),
+    "checkpoint_unchanged": ("1 if a pointer named the same weights as in the run before.", ()),
+}
+_EVALUATION = _RESULTS | {
+    "phase": ("1 for the Evaluation's present phase, and 0 for the others.", ("phase",)),
+    "queued": ("1 while the job waits for Kueue.", ()),
+    "attempts": ("The jobs that have been submitted.", ()),
+    "finished_timestamp_seconds": ("When the Evaluation completed or failed.", ()),
+    "calls": ("Calls that were made, reused or failed.", ("model", "outcome")),
+    "planned_calls": ("All the calls of the run.", ()),
+    "calls_per_second": ("The recent rate of calls made.", ()),
+    "remaining_seconds": ("The estimated scoring time that is left.", ()),
+    "call_latency_seconds": ("The median or p95 of recent calls.", ("model", "statistic")),
+    "last_progress_timestamp_seconds": ("When the running job last finished a call.", ()),
+    "api_attempts": ("The latest job's requests, by how they ended.", ("model", "outcome")),
+    "api_retries": ("The latest job's requests that repeated an earlier one.", ("model",)),
+    "api_tokens": ("The tokens of the latest job's replies.", ("model", "kind")),
+    "charged_dollars": ("What counts against the budget.", ()),
+    "budget_dollars": ("The budget that the job keeps to.", ()),
+    "disagreement_ratio": ("The share of answered questions whose samples disagree.", ()),
+}
+_SCHEDULE = _RESULTS | {
+    "suspended": ("1 while the schedule is suspended.", ()),
+    "valid": ("0 if the schedule or its time zone cannot be used.", ()),
+    "active_runs": ("The schedule's runs that have not ended.", ()),
+    "last_run_failed": ("1 if the newest run failed.", ()),
+    "last_schedule_timestamp_seconds": ("The latest tick that got a run.", ()),
+    "next_schedule_timestamp_seconds": ("The first tick that has had no run.", ()),
+    "last_success_timestamp_seconds": ("When the newest complete run finished.", ()),
+}
+GAUGES = {"evaluation": _EVALUATION, "schedule": _SCHEDULE}
+
+
+class Metrics(Collector):
+    def __init__(self) -> None:
+        self._shown: dict[Owner, tuple[str, _ByGauge]] = {}
+
+    def show_evaluation(self, owner: Owner, status: Status) -> None:
+        self._shown[owner] = "evaluation", _by_gauge(_of_evaluation(status))
+
+    def show_schedule(self, owner: Owner, status: ScheduleStatus, suspended: bool) -> None:
+        samples = [("suspended", (), suspended), *_of_schedule(status)]
+        self._shown[owner] = "schedule", _by_gauge(samples)
+
+    def hide(self, owner: Owner) -> None:
+        self._shown.pop(owner, None)
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        """A family at a time, since all of them at once would take more memory than all else."""
+        # By name, as a namesake can be seen before its predecessor's deletion is.
+        latest = {(k, o.namespace, o.name): found for o, (k, found) in self._shown.copy().items()}
+        for kind, gauges in GAUGES.items():
+            for gauge, (text, labels) in gauges.items():
+                family = GaugeMetricFamily(
+                    f"reelcheck_{kind}_{gauge}", text, labels=["namespace", kind, *labels]
+                )
+                for (shown, *names), samples in latest.items():
+                    for values, value in samples.get(gauge, ()) if shown == kind else ():
+                        family.add_metric([*names, *values], value)
+                yield family
+
+
+def _by_gauge(samples: Iterable[Sample]) -> _ByGauge:
+    grouped: _ByGauge = {}
+    for gauge, labels, value in samples:
+        if value is not None:
+            grouped.setdefault(gauge, []).append((_shared(labels), float(value)))
+    return grouped
+
+
+@lru_cache(maxsize=4096)
+def _shared(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """One copy, as most Evaluations have the same models and tasks."""
+    return labels
+
+
+def _of_evaluation(status: Status) -> Iterator[Sample]:
+    for phase in get_args(Phase):
+        yield "phase", (phase,), status.phase == phase
+    yield "queued", (), status.since("Started", "Unknown") is not None
+    yield "attempts", (), status.attempts
+    yield "finished_timestamp_seconds", (), _timestamp(status.completion_time)
+    yield "last_progress_timestamp_seconds", (), _timestamp(status.last_progress_time)
+    if progress := status.progress:
+        yield "planned_calls", (), progress.total
+        yield "calls_per_second", (), progress.calls_per_second
+        yield "remaining_seconds", (), progress.seconds_left
+        for model, calls in progress.models.items():
+            yield from (("calls", (model, outcome), count) for outcome, count in calls)
+        for model, latency in progress.latency.items():
+            yield from (("call_latency_seconds", (model, name), time) for name, time in latency)
+        if (so_far := progress.disagreement) and so_far.answered:
+            yield "disagreement_ratio", (), so_far.disputed / so_far.answered
+    if spending := status.spending:
+        yield "charged_dollars", (), spending.charged_usd
+        yield "budget_dollars", (), spending.budget_usd
+        yield from (("api_retries", (model,), count) for model, count in spending.retries.items())
+        for gauge, models in (("api_attempts", spending.attempts), ("api_tokens", spending.tokens)):
+            for model, counts in models.items():
+                yield from ((gauge, (model, name), count) for name, count in counts.items())
+    yield from _of_results(status, status.results)
+
+
+def _of_schedule(status: ScheduleStatus) -> Iterator[Sample]:
+    on_schedule = status.condition("OnSchedule")
+    yield "valid", (), not on_schedule or on_schedule.reason != "InvalidInput"
+    yield "active_runs", (), len(status.active)
+    yield "last_run_failed", (), status.last_run.phase == "Failed" if status.last_run else None
+    yield "last_schedule_timestamp_seconds", (), _timestamp(status.last_schedule_time)
+    yield "next_schedule_timestamp_seconds", (), _timestamp(status.next_schedule_time)
+    yield "last_success_timestamp_seconds", (), _timestamp(status.last_successful_time)
+    yield from _of_results(status, status.last_success.results if status.last_success else None)
+
+
+def _of_results(status: Status | ScheduleStatus, results: Summary | None) -> Iterator[Sample]:
+    if changed := status.condition("CheckpointChanged"):
+        yield "checkpoint_unchanged", (), changed.status == "False"
+    if results is None:
+        return
+    yield "target_check_passed", (), results.passed
+    yield "mean_gain_percent", (), results.gain
+    for model, result in results.models.items():
+        yield "accuracy_ratio", (model,), result.accuracy
+        yield "aurc", (model, "original"), result.aurc_original
+        yield "aurc", (model, "selected"), result.aurc
+        yield "gain_percent", (model,), result.gain
+        for task, figures in result.tasks.items():
+            yield "task_questions", (model, task), figures.questions
+            yield "task_accuracy_ratio", (model, task), figures.accuracy
+            yield "task_gain_percent", (model, task), figures.gain
+    if regression := results.regression:
+        yield "regressed", (), regression.regressed
+        for model, points in regression.changes.items():
+            yield "baseline_change_points", (model,), points
+    if escalation := results.escalation:
+        yield "disagreements", (), escalation.sent
+        yield "routing_cost_dollars", (), escalation.cost_usd
+        yield "routing_accuracy_ratio", ("own",), escalation.own
+        yield "routing_accuracy_ratio", ("routed",), escalation.routed
+    if routing := results.routing:
+        yield "disagreements", (), routing.disagreements
+        yield "routing_cost_dollars", (), routing.cost_usd
+        for task, shares in routing.tasks.items():
+            yield "routing_task_questions", (task,), shares.questions
+        for variant in ("sample1", "routed"):
+            yield "routing_accuracy_ratio", (variant,), getattr(routing, variant)
+            for task, shares in routing.tasks.items():
+                yield "routing_task_accuracy_ratio", (variant, task), getattr(shares, variant)
+
+
+def _timestamp(time: datetime | None) -> float | None:
+    return time.timestamp() if time else None

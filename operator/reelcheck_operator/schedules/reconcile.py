@@ -1,0 +1,165 @@
+"""What a ScheduledEvaluation should do, as a pure function of its runs and the time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from cronsim import CronSim, CronSimError
+
+from reelcheck import digests
+from reelcheck.errors import InputError
+from reelcheck.spec.evaluation import GROUP
+from reelcheck_operator.api.conditions import Moment, Truth
+from reelcheck_operator.api.schedule_spec import (
+    MACROS,
+    LastRun,
+    LastSuccess,
+    ScheduleStatus,
+    Timing,
+)
+from reelcheck_operator.api.status import Status
+from reelcheck_operator.kube import Owner
+
+RUN_NOW = f"{GROUP}/run-now"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    name: str
+    created: datetime
+    timing: Timing
+    trigger: str | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    evaluation: Owner
+    created: datetime
+    status: Status
+
+    @property
+    def active(self) -> bool:
+        """A paused run holds nothing, and would otherwise block every night until someone looks."""
+        return not self.status.finished and self.status.phase != "Paused"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`status` holds once the deletions and then the creation have been made."""
+
+    status: ScheduleStatus
+    create: str | None = None
+    replace: list[Owner] = field(default_factory=list)
+    look_again: datetime | None = None
+
+
+def tick_after(timing: Timing, time: datetime) -> datetime:
+    return next(tick for tick in _ticks(timing, time, reverse=False) if tick > time)
+
+
+def latest_tick(timing: Timing, now: datetime) -> datetime:
+    just_after = now + timedelta(seconds=1)
+    tick = next(tick for tick in _ticks(timing, just_after, reverse=True) if tick <= now)
+    # In the hour that the clocks repeat, looking back passes over a tick of its first round.
+    while (later := tick_after(timing, tick)) <= now:
+        tick = later
+    return tick
+
+
+def _ticks(timing: Timing, start: datetime, *, reverse: bool) -> Iterator[datetime]:
+    """A fixed time that the clocks skip comes right after the change; one they repeat, once."""
+    expression = MACROS.get(timing.schedule.strip(), timing.schedule)
+    try:
+        local = start.astimezone(ZoneInfo(timing.time_zone))
+        yield from (tick.astimezone(UTC) for tick in CronSim(expression, local, reverse=reverse))
+    except CronSimError as error:
+        raise InputError(f"schedule {timing.schedule}: {error}") from error
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise InputError(f"timeZone {timing.time_zone} is not known") from error
+    raise InputError(f"schedule {timing.schedule} never comes")
+
+
+def observed(status: ScheduleStatus, runs: Sequence[Run], at: Moment) -> ScheduleStatus:
+    """`runs` are oldest first. What the status knows of deleted ones is kept."""
+    status = status.but(active=[run.evaluation.name for run in runs if run.active])
+    for run in runs:
+        name, found = run.evaluation.name, run.status
+        if not status.last_run or run.created >= status.last_run.created:
+            status = status.but(
+                last_run=LastRun(evaluation=name, created=run.created, phase=found.phase)
+            )
+            if found.checkpoints:
+                status = _with_staleness(status, found, at)
+        newest = not status.last_success or run.created >= status.last_success.created
+        if found.phase == "Complete" and newest:
+            success = LastSuccess(
+                evaluation=name, created=run.created, headline=found.headline, results=found.results
+            )
+            status = status.but(
+                last_success=success,
+                last_successful_time=found.completion_time,
+                checkpoints={n: used for n, used in found.checkpoints.items() if used.pointer},
+            )
+    return status
+
+
+def _with_staleness(status: ScheduleStatus, run: Status, at: Moment) -> ScheduleStatus:
+    if changed := run.condition("CheckpointChanged"):
+        return status.noting(at, changed.type, changed.status, changed.reason, changed.message)
+    return status.without("CheckpointChanged")
+
+
+def decide(schedule: Schedule, status: ScheduleStatus, runs: Sequence[Run], at: Moment) -> Decision:
+    timing, since = schedule.timing, status.last_schedule_time or schedule.created
+    tick, look_again = latest_tick(timing, at.now), tick_after(timing, at.now)
+    status = status.but(next_schedule_time=None if timing.suspend else tick_after(timing, since))
+
+    def resting(truth: Truth, reason: str, message: str) -> Decision:
+        return Decision(
+            status.noting(at, "OnSchedule", truth, reason, message), None, [], look_again
+        )
+
+    due = tick > since and not timing.suspend
+    late = (at.now - tick).total_seconds() > (timing.starting_deadline_seconds or math.inf)
+    of_tick = f"{schedule.name}-{int(tick.timestamp()) // 60}"
+    names = {run.evaluation.name for run in runs}
+    if due and (not late or of_tick in names):
+        name = of_tick
+        started = status.but(last_schedule_time=tick, next_schedule_time=look_again)
+    elif schedule.trigger and schedule.trigger != status.last_trigger:
+        name = f"{schedule.name}-m{digests.of_values(schedule.trigger, status.last_trigger)[:8]}"
+        started = status.but(last_trigger=schedule.trigger)
+    elif timing.suspend:
+        return resting("Unknown", "Suspended", "spec.suspend is set")
+    elif due:
+        message = f"The run of {tick:%F %R} UTC was skipped: startingDeadlineSeconds had passed"
+        return resting("False", "MissedSchedule", message)
+    else:
+        last = f"The latest run is {status.last_run.evaluation}" if status.last_run else ""
+        return resting("True", "Scheduled", last or "No run has been due yet")
+
+    # An operator may have died between creating this run and saying so.
+    if name in names:
+        return Decision(started, look_again=at.now)
+    active = [run.evaluation for run in runs if run.active]
+    if active and timing.concurrency_policy == "Forbid":
+        return resting("False", "RunStillActive", f"The next run waits for {active[0].name}")
+    replaced = active if timing.concurrency_policy == "Replace" else []
+    return Decision(started, name, replaced, at.now)
+
+
+def surplus(timing: Timing, runs: Sequence[Run]) -> list[Owner]:
+    """The runs beyond the history limits. `runs` are oldest first."""
+    limits = {
+        "Complete": timing.successful_runs_history_limit,
+        "Failed": timing.failed_runs_history_limit,
+        # It waits for someone to raise its budget, and no other run can use its replies.
+        "Paused": max(1, timing.failed_runs_history_limit),
+    }
+    return [
+        run.evaluation
+        for phase, limit in limits.items()
+        for run in [run for run in reversed(runs) if run.status.phase == phase][limit:]
+    ]
