@@ -47,7 +47,7 @@ endif
 	rm -rf .tools
 	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge $(SERVERS)
 	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.tools/browser" --override-channels --channel conda-forge $(BROWSER)
-	tests/servers/get_prometheus.sh .tools/bin
+	tests/support/servers/get_prometheus.sh .tools/bin
 	touch $@
 
 generated: install

@@ -7,7 +7,7 @@ import torch
 
 from reelcheck.models.families import find_family
 from reelcheck.models.family import Family
-from tests.tiny_models import Size, build_model
+from tests.support.tiny_models import Size, build_model
 
 
 def decoder(layers: int, heads: int, shared_heads: int, inner: int) -> dict[str, int]:

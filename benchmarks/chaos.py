@@ -28,12 +28,12 @@ from reelcheck.results.report import Report
 from reelcheck.spec.evaluation import Evaluation
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import open_store
-from tests.clips import write_clip
-from tests.servers import control_plane, minio
-from tests.servers.processes import eventually
-from tests.servers.ray_pods import RayPods
-from tests.servers.team import Team, document
-from tests.sleeping import scorer
+from tests.support.clips import write_clip
+from tests.support.servers import control_plane, minio
+from tests.support.servers.processes import eventually
+from tests.support.servers.ray_pods import RayPods
+from tests.support.servers.team import Team, document
+from tests.support.sleeping import scorer
 
 FAULTS = ("worker", "node", "driver", "operator", "s3", "rival")
 FAULTS_IN_A_ROUND = 3

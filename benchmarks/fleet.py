@@ -24,9 +24,9 @@ from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
 from reelcheck_operator.kube import Owner
 from reelcheck_operator.launchers.launcher import job_name
-from tests.servers import control_plane, minio
-from tests.servers.processes import eventually
-from tests.servers.team import Team, document
+from tests.support.servers import control_plane, minio
+from tests.support.servers.processes import eventually
+from tests.support.servers.team import Team, document
 
 MAX_MEGABYTES = 200
 MAX_SECONDS = 2

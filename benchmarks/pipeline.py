@@ -21,10 +21,10 @@ from reelcheck.job.request import HELPER_RESOURCE, KEEP_IDLE_WORKERS
 from reelcheck.spec.loading import load_evaluation
 from reelcheck.store.backends import open_store
 from reelcheck_ray.connection import loopback_environment
-from tests.servers import minio
-from tests.servers.processes import free_port
-from tests.servers.team import document
-from tests.sleeping import scorer
+from tests.support.servers import minio
+from tests.support.servers.processes import free_port
+from tests.support.servers.team import document
+from tests.support.sleeping import scorer
 
 MINUTES, KEYFRAME_EVERY = 5, 60
 # Assumed for a GPU: four prefills for each clip, and then each question's suffixes.

@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.routing.scripts import routing_project, thing
-from tests.servers.vendors import Vendors
+from tests.support.scripts import routing_project, thing
+from tests.support.servers.vendors import Vendors
 
 CALL_SECONDS = 1.0
 AT_ONCE = 64

@@ -24,9 +24,9 @@ from benchmarks.videos import encode_stretch, repeat_stretch
 from reelcheck.job.progress import read_progress
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
-from tests.servers import minio
-from tests.servers.team import document
-from tests.sleeping import scorer
+from tests.support.servers import minio
+from tests.support.servers.team import document
+from tests.support.sleeping import scorer
 
 QUESTIONS_A_CLIP = 29
 # How much faster than the job a figure may grow, as timing noise.

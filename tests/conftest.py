@@ -9,8 +9,9 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from tests.servers.processes import TOOLS, free_port
-from tests.servers.vendors.server import Vendors, environment_for
+from tests.support.servers.processes import TOOLS, free_port
+from tests.support.servers.vendors.server import Vendors, environment_for
+from tests.support.sleeping.scorer import write_model
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=50
@@ -43,11 +44,11 @@ os.environ.update(
 )
 
 pytest_plugins = [
-    "tests.servers.browser",
-    "tests.servers.control_plane",
-    "tests.servers.hub",
-    "tests.servers.minio",
-    "tests.servers.ray_cluster",
+    "tests.support.servers.browser",
+    "tests.support.servers.control_plane",
+    "tests.support.servers.hub",
+    "tests.support.servers.minio",
+    "tests.support.servers.ray_cluster",
 ]
 
 
@@ -82,9 +83,16 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
+def fake_models(tmp_path_factory):
+    """Three checkpoints for the sleeping scorer, which needs no torch."""
+    folder = tmp_path_factory.mktemp("fake")
+    return {name: Path(write_model(folder / name, folder / "log")["model"]) for name in "abc"}
+
+
+@pytest.fixture(scope="session")
 def tiny_models(tmp_path_factory):
     """Three checkpoints of different families, with random weights."""
-    from tests.tiny_models import build_tiny_model
+    from tests.support.tiny_models import build_tiny_model
 
     folder = tmp_path_factory.mktemp("tiny")
     families = {"a": "internvl", "b": "qwen3_vl", "c": "smolvlm"}

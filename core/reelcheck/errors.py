@@ -51,9 +51,13 @@ class DiskError(ReelcheckError):
 
 
 class IntegrityError(ReelcheckError):
-    """A stored object is missing or is not the one that was sealed."""
+    """A stored object is missing or is not the one that was sealed. `uri` names it, if known."""
 
     reason = "StoredDataChanged"
+
+    def __init__(self, message: str = "", uri: str = "") -> None:
+        super().__init__(message)
+        self.uri = uri
 
 
 class NewerFormatError(ReelcheckError):

@@ -16,7 +16,7 @@ from reelcheck.job.progress import Phase, UsedCheckpoint
 from reelcheck.job.tracker import Tracker
 from reelcheck.pipeline.finish import ReportInputs, finish_run, questions_to_escalate
 from reelcheck.planning.prepare import PreparedRun
-from reelcheck.results.report import Calls, Report, RunMetadata
+from reelcheck.results.report import Calls, Report
 from reelcheck.runs.plan import Plan
 from reelcheck.spec.evaluation import Evaluation
 from reelcheck.store import layout
@@ -44,7 +44,7 @@ class Attempt:
         tracker: Tracker,
         lease: Lease,
     ) -> None:
-        self._spec, self._wishes = evaluation.spec, ReportInputs.of(evaluation, prepared)
+        self._spec = evaluation.spec
         self._prepared, self._namespace, self._run = prepared, namespace, run
         self._shape, self._tracker, self._lease = shape, tracker, lease
         self._calls_apis = not all(model.is_local for model in self._spec.sources.values())
@@ -115,13 +115,17 @@ class Attempt:
         if damaged := {*self._ledger.damaged, *self._stages[0].account.damaged}:
             warnings.append(f"Damaged record objects were passed over: {len(damaged)}.")
         self._lease.check()
-        origin = RunMetadata(
+        inputs = ReportInputs(
+            self._spec,
+            self._prepared.series,
+            self._prepared.baseline,
+            self._prepared.videos,
             calls=self._tracker.progress.calls,
             seconds=time.monotonic() - started,
             charged_usd=self._stages[-1].flow.spending.charged_usd if self._calls_apis else None,
             warnings=list(dict.fromkeys(warnings)),
         )
-        arguments = (self._namespace, self._run, manifest, origin, self._wishes, as_tasks)
+        arguments = (self._namespace, self._run, manifest, inputs, as_tasks)
         return manifest, _as_task(finish_run, *arguments)
 
     def _seal(self, entries: Sequence[Entry], spare: Sequence[Entry] = ()) -> str:

@@ -6,7 +6,7 @@ import pytest
 @pytest.fixture(scope="session")
 def checkpoint(tmp_path_factory):
     """The folder of a family's tiny model, built once. Copy it before changing it."""
-    from tests.tiny_models import build_tiny_model
+    from tests.support.tiny_models import build_tiny_model
 
     return cache(lambda family: build_tiny_model(family, tmp_path_factory.mktemp(family)))
 

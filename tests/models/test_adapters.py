@@ -16,7 +16,7 @@ from reelcheck.models.scorer import load_scorer
 from reelcheck.models.types import ScorerConfig
 from tests.models.samples import FAMILIES, PROMPTS, largest_difference, make_clip
 from tests.models.test_stock import FRAMES, SIZES, stock_inputs, stock_scores
-from tests.tiny_models import build_tiny_adapter
+from tests.support.tiny_models import build_tiny_adapter
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:peft")
 CLIP = make_clip({"base": FRAMES}, shape=(180, 320))

@@ -13,7 +13,7 @@ import torch
 
 from benchmarks import architectures, gpu
 from reelcheck.models.self_check import find_fault
-from tests.tiny_models import Size
+from tests.support.tiny_models import Size
 
 ON_GPU = torch.cuda.is_available()
 

@@ -14,7 +14,7 @@ from reelcheck.models.letters import LetterHead, letter_tokens
 from reelcheck.models.scorer import load_scorer
 from reelcheck.models.types import ScorerConfig
 from tests.models.samples import FAMILIES, PROMPTS, largest_difference, make_clip
-from tests.tiny_models import BUILDERS, build_tiny_model
+from tests.support.tiny_models import BUILDERS, build_tiny_model
 
 CLIP = make_clip({"base": [0, 1, 2]})
 

@@ -19,7 +19,7 @@ from tests.models.samples import (
     largest_difference,
     make_clip,
 )
-from tests.tiny_models import ONEVISION2_CODE, QWEN_VIDEO
+from tests.support.tiny_models import ONEVISION2_CODE, QWEN_VIDEO
 
 FRAMES = [0, 3, 4, 9, 11]
 # Settings that give each tiny model's own frame size, which its processor's defaults do not.

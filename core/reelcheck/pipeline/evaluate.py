@@ -15,18 +15,21 @@ from reelcheck.runs.output import Results
 from reelcheck.runs.sealing import unseal
 from reelcheck.spec.analysis import Study
 from reelcheck.store import layout, parquet
-from reelcheck.studies.run import Spread, in_turn, standard_studies, with_heavy_studies
+from reelcheck.studies.run import ParallelMap, map_here, standard_studies, with_heavy_studies
 
 
 def evaluate(
-    results: Results, origin: RunMetadata, studies: Sequence[Study] = (), spread: Spread = in_turn
+    results: Results,
+    origin: RunMetadata,
+    studies: Sequence[Study] = (),
+    parallel_map: ParallelMap = map_here,
 ) -> Report:
     """This also writes the predictions."""
     unsealed = unseal(results.folder, results.planned)
     panel = predict(unsealed)
     results.folder.put(layout.PREDICTIONS, parquet.to_bytes(predictions_table(panel)))
     report = standard_report(unsealed, panel, origin)
-    heavy = with_heavy_studies(report.studies, studies, unsealed, results.folder, spread)
+    heavy = with_heavy_studies(report.studies, studies, unsealed, results.folder, parallel_map)
     return report.extended([], studies=heavy)
 
 
@@ -44,14 +47,16 @@ def standard_report(
     )
 
 
-def redraw(results: Results, studies: Sequence[Study], spread: Spread = in_turn) -> Report:
+def redraw(
+    results: Results, studies: Sequence[Study], parallel_map: ParallelMap = map_here
+) -> Report:
     """Every stored figure stays as it is."""
     report = results.report()
     if studies:
         if report.reliability is None:
             raise InputError(f"{report.run} has no panel, which the studies need")
         unsealed = unseal(results.folder, results.planned)
-        heavy = with_heavy_studies(report.studies, studies, unsealed, results.folder, spread)
+        heavy = with_heavy_studies(report.studies, studies, unsealed, results.folder, parallel_map)
         report = report.extended([], studies=heavy)
     publish(results, report)
     return report

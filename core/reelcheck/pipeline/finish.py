@@ -15,10 +15,9 @@ from reelcheck.pipeline.evaluate import count_questions, evaluate
 from reelcheck.pipeline.gather import Collected, read_collected
 from reelcheck.pipeline.previews import write_details
 from reelcheck.planning.earlier_runs import open_development
-from reelcheck.planning.prepare import PreparedRun
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.report.write import publish
-from reelcheck.results.report import Report, RunMetadata
+from reelcheck.results.report import Calls, Report, RunMetadata
 from reelcheck.routing.escalation import choose, escalation_table
 from reelcheck.routing.escalation_results import read_escalation
 from reelcheck.routing.results import read_routing
@@ -28,26 +27,27 @@ from reelcheck.runs.labels import both_labels
 from reelcheck.runs.output import Results
 from reelcheck.runs.plan import PinnedRun, Plan, read_plan, read_questions
 from reelcheck.runs.sealing import copy_sealed, decide_and_seal, open_decision, seal
-from reelcheck.spec.evaluation import ESCALATION, Evaluation, EvaluationSpec
+from reelcheck.spec.evaluation import ESCALATION, EvaluationSpec
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import Entry, read_manifest, seal_manifest
-from reelcheck.studies.run import Spread, in_turn
+from reelcheck.studies.run import ParallelMap, map_here
 
 
 @dataclass(frozen=True)
 class ReportInputs:
-    """What the last step needs beyond the plan."""
+    """What a report needs that is not in the store: settings outside the run's digest, and the
+    driver's account of this attempt."""
 
     spec: EvaluationSpec
     series: str
     baseline: PinnedRun | None
     videos: Mapping[str, FileVersion]
-
-    @classmethod
-    def of(cls, evaluation: Evaluation, prepared: PreparedRun) -> "ReportInputs":
-        return cls(evaluation.spec, evaluation.metadata.series, prepared.baseline, prepared.videos)
+    calls: Calls
+    seconds: float
+    charged_usd: float | None
+    warnings: list[str]
 
 
 def questions_to_escalate(namespace: Namespace, run: Run, manifest: str) -> set[str]:
@@ -63,21 +63,19 @@ def finish_run(
     namespace: Namespace,
     run: Run,
     manifest: str,
-    attempt: RunMetadata,
-    wishes: ReportInputs,
-    spread: Spread = in_turn,
+    inputs: ReportInputs,
+    parallel_map: ParallelMap = map_here,
 ) -> Report:
-    """`attempt` has what only the driver knows: its calls, time, spending and warnings."""
     try:
-        report = _report(namespace, run, manifest, attempt, wishes, spread)
+        report = _report(namespace, run, manifest, inputs, parallel_map)
     except IntegrityError as error:
-        if (folder := run.results(manifest)).uri not in str(error):
+        if not error.uri.startswith((folder := run.results(manifest)).uri):
             raise
         advice = f"To decide again from the stored records, delete {folder.uri}/{layout.SEAL}"
-        raise IntegrityError(f"{error}. {advice}") from error
+        raise IntegrityError(f"{error}. {advice}", error.uri) from error
     run.set_finished(manifest)
     finished = PinnedRun(reference=run.reference, manifest=manifest)
-    note_finished(namespace.history(wishes.series), finished)
+    note_finished(namespace.history(inputs.series), finished)
     return report
 
 
@@ -85,13 +83,18 @@ def _report(
     namespace: Namespace,
     run: Run,
     manifest: str,
-    attempt: RunMetadata,
-    wishes: ReportInputs,
-    spread: Spread,
+    inputs: ReportInputs,
+    parallel_map: ParallelMap,
 ) -> Report:
     plan, results = read_plan(run), Results.of(run, manifest)
     entries, questions = read_manifest(run, manifest), read_questions(run, plan)
     failures, replies = group_failures(questions, entries), namespace.history(run.name).replies
+    attempt = RunMetadata(
+        calls=inputs.calls,
+        seconds=inputs.seconds,
+        charged_usd=inputs.charged_usd,
+        warnings=inputs.warnings,
+    )
     origin = attempt.extended(
         failure_warnings(failures),
         run=run.reference,
@@ -127,14 +130,14 @@ def _report(
             results.folder.put(key, content)
         origin = origin.extended(official.warnings, benchmark=official.report)
     if plan.panel:
-        report = evaluate(results, origin, wishes.spec.report.studies, spread)
+        report = evaluate(results, origin, inputs.spec.report.studies, parallel_map)
     else:
         report = Report(**dict(origin), questions=count_questions(q.split for q in questions))
-    if watch := wishes.spec.regression:
+    if watch := inputs.spec.regression:
         own = read_graded(results, report)
-        found = compare_with_baseline(own, watch, wishes.baseline, namespace, wishes.series)
+        found = compare_with_baseline(own, watch, inputs.baseline, namespace, inputs.series)
         report = report.extended([], regression=found)
-    write_details(results, report, entries, replies, wishes.videos, wishes.spec)
+    write_details(results, report, entries, replies, inputs.videos, inputs.spec)
     publish(results, report)
     return report
 

@@ -96,7 +96,9 @@ def _read_records(store: Store, entries: dict[str, list[Entry]]) -> _Seen:
         by_key = {row["key"]: row for row in rows}
         for entry in entries[name]:
             if (row := by_key.get(entry.key)) is None:
-                raise IntegrityError(f"{store.uri}/{name} has no record {entry.key}")
+                raise IntegrityError(
+                    f"{store.uri}/{name} has no record {entry.key}", f"{store.uri}/{name}"
+                )
             seen.responses.append(_response(entry, row["probabilities"]))
             seen.letter_masses.append(row["letter_mass"])
             seen.seconds += row["latency_seconds"]

@@ -67,7 +67,10 @@ def seal(
 def read_seal(results: Store) -> dict[str, str]:
     checksums = read_document(results, layout.SEAL, Seal).checksums
     if missing := {*_BESIDE_THE_SEAL, *LABEL_FILES} - set(checksums):
-        raise IntegrityError(f"{results.uri}/{layout.SEAL} has no checksum for {min(missing)}")
+        raise IntegrityError(
+            f"{results.uri}/{layout.SEAL} has no checksum for {min(missing)}",
+            f"{results.uri}/{layout.SEAL}",
+        )
     return checksums
 
 

@@ -16,9 +16,11 @@ def read_sealed(store: Store, key: str, checksum: str | None = None) -> bytes:
     """An object that must exist, and match `checksum` (which may be shortened) if one is given."""
     content = store.get(key)
     if content is None:
-        raise IntegrityError(f"{store.uri}/{key} is missing")
+        raise IntegrityError(f"{store.uri}/{key} is missing", f"{store.uri}/{key}")
     if checksum is not None and not (checksum and digests.of_bytes(content).startswith(checksum)):
-        raise IntegrityError(f"{store.uri}/{key} has changed since it was sealed")
+        raise IntegrityError(
+            f"{store.uri}/{key} has changed since it was sealed", f"{store.uri}/{key}"
+        )
     return content
 
 
@@ -38,4 +40,4 @@ def _parse(content: bytes, kind: type[D], uri: str) -> D:
         found = [item["input"] for item in error.errors() if item["loc"] == ("formatVersion",)]
         if found and isinstance(found[0], int) and found[0] > Document().format_version:
             raise NewerFormatError(f"{uri} was written by a newer Reelcheck; upgrade") from error
-        raise IntegrityError(f"{uri} is damaged: {error.errors()[0]['msg']}") from error
+        raise IntegrityError(f"{uri} is damaged: {error.errors()[0]['msg']}", uri) from error

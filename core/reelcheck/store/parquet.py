@@ -26,7 +26,7 @@ def from_bytes(content: bytes, uri: str, columns: Sequence[str] | None = None) -
         if version.isdigit() and int(version) > int(_VERSION):
             raise NewerFormatError(f"{uri} was written by a newer Reelcheck; upgrade")
         if version != _VERSION:
-            raise IntegrityError(f"{uri} is not in a format that this Reelcheck knows")
+            raise IntegrityError(f"{uri} is not in a format that this Reelcheck knows", uri)
         return file.read(columns=columns, use_threads=False)
     except (pa.ArrowException, OSError) as error:
-        raise IntegrityError(f"{uri} is damaged: {error}") from error
+        raise IntegrityError(f"{uri} is damaged: {error}", uri) from error

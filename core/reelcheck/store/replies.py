@@ -68,7 +68,7 @@ def read_replies(
         checksum = name.partition("/")[2].removesuffix(".json")
         stored = read_document(store, name, StoredReply, checksum)
         if stored.key != key_of(name):
-            raise IntegrityError(f"{store.uri}/{name} answers another call")
+            raise IntegrityError(f"{store.uri}/{name} answers another call", f"{store.uri}/{name}")
         return stored
 
     return read_ahead(names, read)

@@ -1,7 +1,8 @@
 """Running the studies. A heavy one is cut into parts, and is stored so that it is run once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -20,8 +21,8 @@ from reelcheck.studies import leave_one_out, rechecks
 from reelcheck.studies.baselines import baselines
 from reelcheck.studies.unanimity import unanimity
 
-# Calls `run_part` for each part, here or on a cluster, and gives the results in order.
-Spread = Callable[[OpenedDecision, Study, Sequence[Any]], Iterable[list[Any]]]
+# Returns `function(shared, item)` for each item, in order, from this process or from a cluster.
+ParallelMap = Callable[[Callable[[Any, Any], Any], Any, Sequence[Any]], list[Any]]
 
 _HEAVY: dict[Study, tuple[Callable[[OpenedDecision], Sequence[Any]], Callable[..., list[Any]]]] = {
     "pilot-size": (rechecks.pilot_shares, rechecks.pilot_size),
@@ -36,13 +37,13 @@ class _Stored(Document):
     studies: Studies
 
 
-def run_part(unsealed: OpenedDecision, study: Study, part: Any) -> list[Any]:
+def _run_part(study: Study, unsealed: OpenedDecision, part: Any) -> list[Any]:
     with threadpool_limits(limits=1):
         return _HEAVY[study][1](unsealed, part)
 
 
-def in_turn(unsealed: OpenedDecision, study: Study, parts: Sequence[Any]) -> Iterable[list[Any]]:
-    return (run_part(unsealed, study, part) for part in parts)
+def map_here(function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]) -> list[Any]:
+    return [function(shared, item) for item in items]
 
 
 def standard_studies(unsealed: OpenedDecision, panel: Sequence[Predictions]) -> Studies:
@@ -55,7 +56,7 @@ def with_heavy_studies(
     wanted: Sequence[Study],
     unsealed: OpenedDecision,
     results: Store,
-    spread: Spread,
+    parallel_map: ParallelMap,
 ) -> Studies:
     """Those that are stored already are added too."""
     seal, responses = digests.of_bytes(read_sealed(results, layout.SEAL)), unsealed.responses
@@ -67,7 +68,9 @@ def with_heavy_studies(
         if stored is None or stored.seal != seal:
             if study not in wanted:
                 continue
-            parts = spread(unsealed, study, parts_of(unsealed)) if judged else []
+            parts = parallel_map(
+                partial(_run_part, study), unsealed, parts_of(unsealed) if judged else []
+            )
             rows = [row for part in parts for row in part]
             stored = _Stored(seal=seal, studies=Studies.model_validate({field: rows}))
             results.put(key, stored.to_bytes())

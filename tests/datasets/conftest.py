@@ -1,8 +1,0 @@
-import pytest
-
-from tests.datasets.layouts import Site
-
-
-@pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path / "benchmark")

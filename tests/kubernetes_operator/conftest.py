@@ -1,8 +1,0 @@
-import pytest
-
-from tests.servers.team import Team
-
-
-@pytest.fixture
-def team(control_plane, tmp_path):
-    return Team(control_plane, tmp_path)

@@ -1,0 +1,159 @@
+"""The dashboard's queries, against a real Prometheus that scrapes two operators at once."""
+
+import json
+import subprocess
+import sys
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+from prometheus_client import REGISTRY, CollectorRegistry, start_http_server
+
+from reelcheck_operator.runtime import health
+from tests.support.servers.processes import eventually
+from tests.support.servers.prometheus import (
+    CHART,
+    DASHBOARD,
+    dashboard_queries_without_data,
+    filled,
+    panel_queries,
+    prometheus,
+)
+from tests.system.monitoring import statuses
+from tests.system.monitoring.statuses import HOSTILE_TASK, NAMESPACE, owner
+
+CHOICE = {"namespace": NAMESPACE, "evaluation": "qwen2.5", "schedule": "routed"}
+
+
+class Busy:
+    """Reconciles whenever it is scraped, so that the operator's rates have something to show."""
+
+    def collect(self):
+        health.Health(60).synced()
+        health.LOOKS.labels("Evaluation", "success").inc()
+        health.LOOK_SECONDS.labels("Evaluation").observe(0.1)
+        return REGISTRY.collect()
+
+
+@pytest.fixture(scope="module")
+def scraped(tmp_path_factory):
+    pods, targets = [statuses.fleet(), statuses.fleet()], []
+    with ExitStack() as stack:
+        for metrics in pods:
+            registry = CollectorRegistry()
+            registry.register(metrics)
+            registry.register(Busy())
+            server, _ = start_http_server(0, "127.0.0.1", registry)
+            stack.callback(server.server_close)
+            stack.callback(server.shutdown)
+            targets.append(f"127.0.0.1:{server.server_port}")
+        prom = stack.enter_context(prometheus(tmp_path_factory.mktemp("prometheus"), targets))
+        eventually(lambda: len(prom.query("sum_over_time(up[1m]) >= 3")) == len(pods))
+        yield SimpleNamespace(prom=prom, pods=pods)
+
+
+def expression(title, letter="A", **choice):
+    found = (t for p, t in panel_queries() if (p["title"], t["refId"]) == (title, letter))
+    return filled(next(found)["expr"], **CHOICE | choice)
+
+
+def shown(prom, title, letter="A", *, by=None, **choice):
+    found = prom.query(expression(title, letter, **choice))
+    values = {series["metric"].get(by): float(series["value"][1]) for series in found}
+    assert len(values) == len(found)
+    return values if by else values.get(None)
+
+
+def test_the_json_is_what_the_generator_prints():
+    printed = subprocess.check_output([sys.executable, CHART.parent / "dashboard.py"], text=True)
+    assert DASHBOARD.read_text() == printed, "print charts/dashboard.py's output into it again"
+
+
+def test_stats_and_tables_show_only_the_present():
+    for panel, target in panel_queries():
+        assert target["instant"] == (panel["type"] != "timeseries") != target["range"]
+
+
+def test_task_names_reach_only_plain_table_cells():
+    for panel, target in panel_queries():
+        if "task" in target["expr"]:
+            assert panel["type"] == "table"
+            assert "links" not in json.dumps(panel)
+
+
+def test_every_query_returns_data(scraped):
+    assert not dashboard_queries_without_data(
+        scraped.prom, namespace=NAMESPACE, evaluations=["qwen2.5"], schedules=["nightly", "routed"]
+    )
+
+
+def test_queries_without_data_are_named(scraped):
+    missing = dashboard_queries_without_data(
+        scraped.prom, namespace=NAMESPACE, evaluations=["absent"], schedules=["nightly"]
+    )
+    titles = {line.partition(":")[0] for line in missing}
+    assert {"variable evaluation", "Progress", "Routing's accuracy over time"} <= titles
+    assert not {"variable schedule", "Runs", "Accuracy over time"} & titles
+
+
+def test_no_result_depends_on_the_pod(scraped):
+    for panel, target in panel_queries():
+        for series in scraped.prom.query(filled(target["expr"], **CHOICE)):
+            assert not {"pod", "instance", "job"} & series["metric"].keys(), panel["title"]
+
+
+def test_two_pods_double_nothing(scraped):
+    prom = scraped.prom
+    phases = shown(prom, "Evaluations by phase", by="phase")
+    assert (phases["Complete"], phases["Running"], phases["Failed"]) == (3, 1, 0)
+    assert shown(prom, "API spend") == 8
+    assert shown(prom, "Progress") == 0.8
+    assert {series["value"][1] for series in prom.query(expression("Runs", "B"))} == {"0.8"}
+    calls = shown(prom, "Calls", by="outcome")
+    assert calls == {"made": 60, "reused": 18, "failed": 2}
+
+
+def test_a_name_with_a_dot_selects_one_run_of_one_namespace(scraped):
+    assert shown(scraped.prom, "Results by model", by="model") == {"a": 0.75}
+
+
+def test_a_hostile_task_name_comes_back_unchanged(scraped):
+    tasks = shown(scraped.prom, "Panel results by task", by="task")
+    assert tasks.keys() == {"counting", HOSTILE_TASK}
+
+
+def test_the_alerts_fire_once_from_real_scrapes(scraped):
+    found = [a for a in scraped.prom.alerts() if a["labels"]["alertname"] == "ReelcheckRunStalled"]
+    assert [(alert["state"], alert["annotations"]["summary"]) for alert in found] == [
+        ("firing", "research/stuck has finished no call for 30 minutes.")
+    ]
+
+
+def test_a_trend_is_one_line_across_runs_and_pods(scraped):
+    prom, (old, new), weekly = scraped.prom, scraped.pods, owner("weekly")
+    trend = expression("Accuracy over time", schedule="weekly")
+    old.show_schedule(weekly, statuses.scheduled(statuses.results(0.6)), False)
+    eventually(lambda: prom.query_range(trend))
+    new.show_schedule(weekly, statuses.scheduled(statuses.results(0.5)), False)
+    old.hide(weekly)
+    eventually(lambda: prom.query_range(trend)[0]["values"][-1][1] == "0.5")
+    (line,) = prom.query_range(trend)
+    assert line["values"][0][1] == "0.6"
+
+
+def test_a_run_is_counted_once_while_pods_disagree_and_goes_when_it_is_deleted(scraped):
+    prom, brief, everything = scraped.prom, owner("brief"), '{evaluation="brief"}'
+    for metrics, status in zip(
+        scraped.pods, (statuses.running(), statuses.complete()), strict=True
+    ):
+        metrics.show_evaluation(brief, status)
+    eventually(lambda: len(prom.query(f"reelcheck_evaluation_attempts{everything}")) == 2)
+    assert sum(shown(prom, "Evaluations by phase", by="phase").values()) == 5
+    assert len(prom.query(expression("Runs"))) == 5
+
+    for metrics in scraped.pods:
+        metrics.hide(brief)
+    # Well short of the five minutes for which Prometheus would repeat a sample.
+    eventually(lambda: not prom.query(everything), seconds=60)
+    assert len(prom.query(expression("Runs"))) == 4
+    assert shown(prom, "Progress", evaluation="brief") is None

@@ -1,0 +1,190 @@
+import json
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from reelcheck.spec.evaluation import EvaluationSpec
+from reelcheck_operator.api.crd import DEFINITIONS
+from reelcheck_operator.api.schedule_spec import ScheduleStatus, Timing
+from reelcheck_operator.api.status import Status
+from reelcheck_operator.api.structural import structural_schema
+from reelcheck_operator.schedules.reconcile import tick_after
+from tests.support.servers.team import document
+
+ROOT = Path(__file__).resolve().parents[3]
+MODEL = {"name": "m", "model": "org/m"}
+SPEC = {"dataset": {"questions": "s3://bucket/q.csv"}, "panel": {"models": [MODEL]}}
+
+
+def evaluation(**changes):
+    return document("trial", SPEC | changes)
+
+
+def schedule(name="trial", template=SPEC, **timing):
+    spec = {"schedule": "0 2 * * *", "template": {"spec": template}} | timing
+    return document(name, spec, "ScheduledEvaluation")
+
+
+def refusal(team, given):
+    path = team.path(plural=f"{given['kind'].lower()}s")
+    options = {"fieldValidation": "Strict", "dryRun": "All"}
+    return team.plane.http.post(path, json=given, params=options).json().get("message")
+
+
+def with_model(**fields):
+    return {"panel": {"models": [MODEL | fields]}}
+
+
+@pytest.mark.parametrize(
+    ("module", "path"),
+    [
+        *((f"crd {plural}", f"charts/reelcheck/crds/{plural}.yaml") for plural in DEFINITIONS),
+        ("reference", "docs/fields.md"),
+    ],
+)
+def test_generated_files_are_up_to_date(module, path):
+    generated = subprocess.check_output(
+        [sys.executable, "-m", *f"reelcheck_operator.api.{module}".split()], text=True
+    )
+    assert (ROOT / path).read_text() == generated, "run `make generated`"
+
+
+def example_of(schema):
+    """A value with every field that the model has."""
+    if "enum" in schema:
+        return schema["enum"][0]
+    if "properties" in schema:
+        return {name: example_of(field) for name, field in schema["properties"].items()}
+    if "additionalProperties" in schema:
+        return {"any/name": example_of(schema["additionalProperties"])}
+    if "items" in schema:
+        return [example_of(schema["items"])]
+    text = "2026-01-01T00:00:00Z"
+    return {"string": text, "integer": 1, "number": 0.5, "boolean": True}[schema["type"]]
+
+
+@pytest.mark.parametrize(
+    ("plural", "model"), [("evaluations", Status), ("scheduledevaluations", ScheduleStatus)]
+)
+def test_every_status_field_is_read_back(team, plural, model):
+    team.apply(evaluation() if model is Status else schedule())
+    full = model.model_validate(example_of(structural_schema(model, defaults=False)))
+    status = full.model_dump(mode="json")
+    assert "null" not in json.dumps(status)
+    team.plane.patch(team.path("trial", plural) + "/status", {"status": status}).raise_for_status()
+    assert team.status("trial", plural) == status
+
+
+@pytest.mark.parametrize("plural", DEFINITIONS)
+def test_kubectl_explain_has_words_for_every_field(plural):
+    def undescribed(schema):
+        for name, field in schema.get("properties", {}).items():
+            yield from [name] if name != "metadata" and not field.get("description") else []
+            for part in (field, field.get("items", {}), field.get("additionalProperties", {})):
+                yield from undescribed(part) if name != "metadata" else []
+
+    (version,) = DEFINITIONS[plural]()["spec"]["versions"]
+    assert not list(undescribed(version["schema"]["openAPIV3Schema"]))
+
+
+@pytest.mark.parametrize(
+    ("panel", "routing"),
+    [({}, {}), ({"views": {"dense": 4}}, {"primary": {"provider": "local", "model": "org/m"}})],
+)
+def test_the_api_server_fills_in_the_same_defaults_as_the_command(team, panel, routing):
+    given = evaluation(panel=SPEC["panel"] | panel, routing=routing, cluster={})
+    team.apply(given)
+    stored = team.get()["spec"]
+    assert stored["targetCheck"]["pilotLogistic"]["c"] == 0.1
+    assert EvaluationSpec.model_validate(stored) == EvaluationSpec.model_validate(given["spec"])
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"wrokers": {}}, 'unknown field "spec.wrokers"'),
+        ({"panel": {"models": []}}, "spec.panel.models"),
+        ({"panel": {"models": [MODEL, MODEL]}}, "Duplicate value"),
+        ({"panel": {"models": [MODEL | {"precision": "int4"}]}}, "Unsupported value"),
+        ({"targetCheck": {"pilotFraction": 1}}, "should be less than 1"),
+        ({"targetCheck": {"development": ["other-team/run"]}}, "should match"),
+        ({"targetCheck": {"development": ["a", "a"]}}, "Duplicate value"),
+        ({"dataset": {"questions": "q.csv"}}, "must be an s3:// URI"),
+        ({"dataset": {"questions": "/q.csv", "splitFile": "s.csv"}}, "an hf:// URI"),
+        ({"dataset": {"questions": "/q.csv", "format": "mvbnech"}}, "should match"),
+        ({"dataset": {"questions": "/q.csv", "columns": {"qid": "x"}}}, "names on the left"),
+        ({"dataset": {"questions": "/q", "format": "star", "columns": {"A": "x"}}}, "do not apply"),
+        ({"targetCheck": {"from": "checked", "maxRisk": 0.1}}, "belong to the run"),
+        ({"routing": {"trigger": {"model": "other", "share": 0.1}}}, "a model of the panel"),
+        ({"routing": {"trigger": {"model": MODEL["name"]}}}, "needs a share"),
+        ({"regression": {"models": ["other"]}}, "must name models of the panel"),
+        ({"report": {"studies": ["all"]}}, "Unsupported value"),
+        (with_model(adapterRevision="v2"), "needs an adapter"),
+        (with_model(maxAttempts=2), "maxAttempts does not apply to provider local"),
+        (with_model(trustRemoteCode=True), "needs a full commit"),
+        (with_model(pointer=True), "a pointer must be"),
+        (with_model(provider="openai", apiKeyEnv="AWS_SECRET_ACCESS_KEY"), "REELCHECK_KEY_"),
+        (
+            {"routing": {"resolver": {"provider": "anthropic", "model": "c", "temperature": 1}}},
+            "temperature does not apply",
+        ),
+        ({"cluster": {"keys": [{"name": "LD_PRELOAD", "secret": "s"}]}}, "should match"),
+        ({"cluster": {"keys": [{"name": "HF_TOKEN", "secret": "other/s"}]}}, "should match"),
+        ({"cluster": {"volumes": ["a"], "modelCache": "a"}}, "cannot be one of volumes"),
+        ({"cluster": {"volumes": ["../etc"]}}, "should match"),
+        ({"cluster": {"head": {"memory": "8"}}}, "should match"),
+        ({"cluster": {"head": {"tolerations": [{}]}}}, "needs a key"),
+        *(
+            (changes, f'unknown field "spec.{path}"')
+            for name in ("store", "image", "serviceAccountName", "rayAddress")
+            for path, changes in (
+                (name, {name: "x"}),
+                (f"cluster.{name}", {"cluster": {name: "x"}}),
+            )
+        ),
+    ],
+)
+def test_a_bad_spec_is_refused_at_apply_time(team, changes, cause):
+    assert cause in refusal(team, evaluation(**changes))
+    assert cause in refusal(team, schedule(template=SPEC | changes)).replace("template.spec.", "")
+
+
+def test_a_schedule_is_refused_at_apply_time_unless_it_can_be_read(team):
+    for good in ("*/15 0-6,22 1 JAN-mar mon-fri", "@daily", "59 23 31 12 7"):
+        assert refusal(team, schedule(schedule=good, timeZone="America/Argentina/Salta")) is None
+        assert tick_after(Timing(schedule=good), datetime.now(UTC))
+    for bad in ("0 0 2 * * *", "60 * * * *", "0 24 * * *", "*/0 * * * *", "TZ=UTC 0 2 * * *", ""):
+        assert "five fields" in refusal(team, schedule(schedule=bad))
+    assert "must be a time zone" in refusal(team, schedule(timeZone="Europe/Berln"))
+    assert "metadata.name" in refusal(team, schedule("n" * 53))
+    assert "metadata.name" in refusal(team, document("n" * 64, SPEC))
+
+
+def test_only_the_workers_and_suspend_can_be_edited(team):
+    team.apply(evaluation())
+    team.apply(evaluation(workers={"max": 3}, suspend=True))
+    for changes in (
+        {"dataset": {"questions": "s3://bucket/other.csv"}},
+        {"panel": {"models": [MODEL | {"frameSize": 64}]}},
+        {"targetCheck": {"seed": 1}},
+        {"routing": {}},
+        {"cluster": {"volumes": ["data"]}},
+        {"activeDeadlineSeconds": 5},
+    ):
+        assert "cannot be changed" in team.apply(evaluation(**changes), check=False).stderr
+
+
+def test_of_routing_only_the_budget_can_be_edited(team):
+    for routing in ({}, {"budgetUSD": 1.5}, {"budgetUSD": 1}):
+        team.apply(evaluation(routing=routing))
+    other = evaluation(routing={"primary": {"provider": "gemini", "model": "another"}})
+    assert "primary cannot be changed" in team.apply(other, check=False).stderr
+
+
+def test_the_examples_are_accepted(team):
+    files = [path for path in ROOT.glob("examples/**/*.yaml") if path.parent.name != "demo"]
+    applied = team.kubectl("apply", "--dry-run=server", *(f"--filename={path}" for path in files))
+    assert applied.stdout.count("created") == len(files) > 20

@@ -1,0 +1,154 @@
+"""A team's whole day with real parts: Helm, the operator, RayJobs on real Ray, and Prometheus."""
+
+import json
+import os
+import re
+import time
+
+import pytest
+
+from reelcheck.files import locations, s3
+from tests.support.evaluations import Project
+from tests.support.scripts import GEMINI, assert_no_key, dispute_odd_things, routing_project
+from tests.support.servers.kuberay import KubeRayStandIn
+from tests.support.servers.minio import upload
+from tests.support.servers.processes import eventually
+from tests.support.servers.prometheus import (
+    check_metrics,
+    dashboard_queries_without_data,
+    prometheus,
+)
+from tests.support.servers.team import document
+
+SCHEDULES = "scheduledevaluations"
+
+
+def add_claim(team, name):
+    size = {"accessModes": ["ReadOnlyMany"], "storageClassName": ""}
+    volume = size | {"capacity": {"storage": "1Gi"}, "hostPath": {"path": str(team.folder)}}
+    claim = size | {"resources": {"requests": {"storage": "1Gi"}}, "volumeName": team.namespace}
+    for kind, called, spec in (
+        ("PersistentVolume", team.namespace, volume),
+        ("PersistentVolumeClaim", name, claim),
+    ):
+        team.apply({"apiVersion": "v1", "kind": kind, "metadata": {"name": called}, "spec": spec})
+
+
+def runs_of(team, schedule):
+    label = {"labelSelector": f"reelcheck.dev/schedule={schedule}"}
+    runs = team.plane.http.get(team.path(), params=label).json()["items"]
+    failed = [run["status"] for run in runs if run.get("status", {}).get("failures")]
+    assert not failed + [r["status"] for r in runs if r.get("status", {}).get("phase") == "Failed"]
+    return runs
+
+
+def complete_runs(team, schedule, count):
+    def done():
+        runs = [r for r in runs_of(team, schedule) if "reportConfigMap" in r.get("status", {})]
+        return len(runs) >= count and runs
+
+    return eventually(done, seconds=900)
+
+
+def test_a_panel_with_routing_and_a_nightly_checkpoint_run_under_the_chart_and_show_in_grafana(
+    team, bucket, vendors, tiny_models, tmp_path
+):
+    upload(tiny_models["b"], f"{bucket}/checkpoints/b")
+    upload(tiny_models["c"], f"{bucket}/checkpoints/step-100")
+    s3.client().put_object(Bucket=bucket[5:], Key="checkpoints/latest", Body=b"step-100\n")
+    volumes = tmp_path / "volumes"
+
+    both = routing_project(volumes / "data", 8, 16, {"b": f"{bucket}/checkpoints/b"}, budgetUSD=9)
+    for number, row in enumerate(both.rows):
+        row["category"] = ("counting", "order")[number // 8]
+    keys = [{"name": name, "secret": "vendors"} for name in ("GOOGLE_API_KEY", "ANTHROPIC_API_KEY")]
+    both.spec |= {"workers": {}, "cluster": {"volumes": ["data"], "keys": keys}}
+    both.spec["routing"]["primary"] = GEMINI | {"maxConcurrency": 4}
+    vendors.script = lambda call: time.sleep(0.3) or dispute_odd_things(call)
+
+    nightly = Project.create(volumes / "data" / "nightly", {"ours": f"{bucket}/checkpoints/latest"})
+    nightly.panel["models"][0]["pointer"] = True
+    nightly.spec = {"cluster": {"volumes": ["data"]}, "regression": {}}
+
+    addresses = ("GOOGLE_GEMINI_BASE_URL", "ANTHROPIC_BASE_URL")
+    variables = [{"name": name, "value": os.environ[name]} for name in addresses]
+    variables.append({"name": "REELCHECK_REQUIRE_CUDA", "value": "0"})  # the GPUs are only claimed
+    team.install(f"{bucket}/store", worker={"volumeRoot": str(volumes), "env": variables})
+    team.add_secret("vendors", **{key["name"]: os.environ[key["name"]] for key in keys})
+    add_claim(team, "data")
+
+    with (
+        team.operator(),
+        KubeRayStandIn(team.plane, team.namespace, tmp_path, real_ray=True) as kuberay,
+        prometheus(tmp_path / "prometheus", [team.address]) as prom,
+    ):
+        for name, project, timing in (
+            ("on-demand", both, {"schedule": "@yearly"}),
+            ("nightly", nightly, {"schedule": "* * * * *"}),
+        ):
+            template = {"template": {"spec": project.document()["spec"]}}
+            team.apply(document(name, timing | template, "ScheduledEvaluation"))
+        team.kubectl("annotate", SCHEDULES, "on-demand", "reelcheck.dev/run-now=1")
+        eventually(lambda: len(runs_of(team, "nightly")) == 2, seconds=900)
+        team.plane.patch(team.path("nightly", SCHEDULES), {"spec": {"suspend": True}})
+        (run,) = complete_runs(team, "on-demand", 1)
+        first, second = complete_runs(team, "nightly", 2)
+        name, status = run["metadata"]["name"], run["status"]
+        eventually(
+            lambda: not [p for r in (run, second) for p in kuberay.pods(r["metadata"]["name"])]
+        )
+
+        def latest():
+            return team.status("nightly", SCHEDULES).get("lastSuccess", {}).get("evaluation")
+
+        eventually(lambda: latest() == second["metadata"]["name"])
+        eventually(lambda: prom.query("reelcheck_schedule_checkpoint_unchanged == 1"))
+        metrics, trend = team.metrics(name), team.metrics("nightly", "schedule")
+        check_metrics(team.metrics_text())
+        read_at = time.time()
+        eventually(lambda: prom.query(f"timestamp(up) > {read_at}"))
+        assert not dashboard_queries_without_data(
+            prom,
+            namespace=team.namespace,
+            evaluations=[second["metadata"]["name"], name],
+            schedules=["nightly", "on-demand"],
+        )
+
+    report = json.loads(locations.read_bytes(status["report"].replace(".html", ".json"), 1 << 24))
+    assert report["calls"] == {"made": 16 * 2 + 16 * 3 + 8, "reused": 0, "failed": 0}
+    assert (len(vendors.calls), metrics["disagreement_ratio",]) == (56, 0.5)
+    assert metrics["charged_dollars",] == pytest.approx(vendors.bill)
+    assert metrics["api_tokens", "output", "routing/resolver"] > 0
+    for task, figures in report["reliability"]["models"]["b"]["tasks"].items():
+        assert (
+            figures["accuracy"]
+            == status["results"]["models"]["b"]["tasks"][task]["accuracy"]
+            == metrics["task_accuracy_ratio", "b", task]
+        )
+        assert (
+            report["routing"]["categories"][task]["routed"]
+            == metrics["routing_task_accuracy_ratio", task, "routed"]
+        )
+    accuracy = f"{report['reliability']['models']['b']['accuracy']:.1%}"
+    shown = team.kubectl("get", "evaluation", name).stdout
+    assert re.search(rf"Complete +100% +{accuracy} +\+0.0% +NotPassed +\$\d", shown)
+    assert_no_key(vendors, json.dumps([run, kuberay.seen]), (tmp_path / "operator.log").read_text())
+
+    first, second = first["status"], second["status"]
+    assert (first["progress"]["made"], first["progress"]["reused"]) == (8, 0)
+    assert (second["progress"]["made"], second["progress"]["reused"]) == (0, 8)
+    assert len(kuberay.seen) == 3
+    assert len([pod for pod in kuberay.pods_made if "-gpu-" in pod]) == 2
+    assert first["checkpoints"] == second["checkpoints"]
+    assert first["checkpoints"]["ours"]["path"] == f"{bucket}/checkpoints/step-100"
+    assert re.fullmatch("sha256:[0-9a-f]{64}", first["checkpoints"]["ours"]["digest"])
+    assert [night["headline"]["verdict"] for night in (first, second)] == [
+        "NotPassed",
+        "NotPassed,Stale",
+    ]
+    assert [
+        [item["reason"] for item in night["conditions"] if item["type"] == "Regressed"]
+        for night in (first, second)
+    ] == [["NoBaseline"], ["NoDropFound"]]
+    assert (trend["regressed",], trend["baseline_change_points", "ours"]) == (0, 0)
+    assert trend["accuracy_ratio", "ours"] == first["results"]["models"]["ours"]["accuracy"]

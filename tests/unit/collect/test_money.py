@@ -1,0 +1,189 @@
+import asyncio
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reelcheck.collect.budget import Budget
+from reelcheck.errors import BudgetReachedError, InputError, IntegrityError
+from reelcheck.job.permissions import Permissions
+from reelcheck.providers.pricing import tariff_of
+from reelcheck.providers.types import Usage
+from reelcheck.spec.models import RoutedModel
+from reelcheck.store.backends import open_store
+from reelcheck.store.lease import LeaseLostError
+from reelcheck.store.spend import SpendingLog
+from tests.support.commands import reelcheck
+from tests.support.scripts import CLAUDE, GEMINI, SERVED, dispute_odd_things
+from tests.support.servers.vendors import Answer, Trouble, Verbatim
+
+
+def dear(call):
+    return Answer(dispute_odd_things(call), output_tokens=16000, thinking_tokens=15000)
+
+
+def test_a_run_pauses_at_its_cap_and_goes_on_when_it_is_raised(project, vendors):
+    vendors.script = dear
+    for cap in (0, 1, 1, 2):
+        project.spec["routing"]["budgetUSD"] = cap
+        with pytest.raises(BudgetReachedError, match="raise the budget"):
+            project.run()
+        assert cap - 0.41 < vendors.bill <= cap
+        assert vendors.files == {}
+    project.spec["routing"]["budgetUSD"] = 3.2
+    report = project.run()
+    assert len(vendors.calls) == report.calls.made + report.calls.reused == 14
+    assert report.charged_usd == pytest.approx(vendors.bill)
+
+
+def test_a_cap_below_the_sum_of_worst_cases_only_slows_the_run(project, vendors):
+    project.spec["routing"]["budgetUSD"] = 0.25
+    assert project.run().calls.made == 12
+    assert vendors.peak == 1
+
+
+def test_calls_that_broke_off_stay_charged_from_run_to_run(project, vendors):
+    project.spec["routing"]["budgetUSD"] = 1
+    vendors.script = lambda _: Trouble.DROPPED
+    for _ in range(2):
+        with pytest.raises(BudgetReachedError):
+            project.run()
+        assert len(vendors.calls) == 4
+
+
+def test_a_reply_with_no_token_count_stays_charged_and_is_pointed_out(project, vendors):
+    event = {"candidates": [{"content": {"parts": [{"text": "A"}]}, "finishReason": "STOP"}]}
+    vendors.script = lambda _: Verbatim.stream([event])
+    report = project.run()
+    assert report.charged_usd > 12 * 16384 * 12e-6
+    assert any("omits 12 replies" in warning for warning in report.warnings)
+
+
+def test_a_reply_dearer_than_its_worst_case_is_remembered_after_a_pause(project, vendors):
+    project.rows, project.spec["routing"]["budgetUSD"] = project.rows[:1], 1
+    event = {
+        "candidates": [{"content": {"parts": [{"text": "Answer: A"}]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 190_000, "candidatesTokenCount": 16_000},
+    }
+    vendors.script = lambda _: Verbatim.stream([event])
+    for _ in range(2):
+        with pytest.raises(BudgetReachedError, match=r"\$0\.57 of .* could cost \$1\.14"):
+            project.run()
+        assert len(vendors.calls) == 1
+    project.spec["routing"]["budgetUSD"], vendors.script = 10, lambda _: "Answer: A"
+    assert any("more than its reckoned worst case" in w for w in project.run().warnings)
+
+
+def test_nothing_is_uploaded_when_no_call_could_be_paid_for(project, vendors):
+    project.spec["routing"]["budgetUSD"] = 0
+    with pytest.raises(BudgetReachedError):
+        project.run()
+    assert vendors.uploads == []
+
+
+def test_a_budget_needs_a_price_for_every_model(project, vendors):
+    unpriced = {"provider": "openai", "model": "served-model"}
+    project.spec["routing"] = {"primary": unpriced, "budgetUSD": 5}
+    with pytest.raises(InputError, match="the price of served-model is not known"):
+        project.prepare()
+    del project.spec["routing"]["budgetUSD"]
+    assert project.run().routing.cost_usd is None
+
+    project.spec["routing"] = {"primary": SERVED, "budgetUSD": 5}
+    report = project.run()
+    assert report.calls.made == 0
+    assert report.routing.cost_usd == pytest.approx(vendors.bill) == report.charged_usd
+
+
+def test_a_damaged_journal_stops_the_run_and_can_be_rebuilt(project, vendors):
+    project.run()
+    folder = Path(project.namespace.history("trial").spend.uri)
+    min(folder.iterdir()).unlink()
+    with pytest.raises(IntegrityError, match=f"what has been spent is unknown.*delete {folder}"):
+        project.run()
+    shutil.rmtree(folder)
+    assert project.run().charged_usd == pytest.approx(vendors.bill)
+
+
+def test_a_driver_that_was_replaced_cannot_reserve_and_its_successor_sees_all(bucket):
+    store = open_store(bucket)
+    old, new = SpendingLog(store), SpendingLog(store)
+    old.append({"a": 1.0, "b": 1.0})
+    old.append({"a": 0.25})
+    new.take_over()
+    with pytest.raises(LeaseLostError):
+        old.append({"c": 1.0})
+    assert new.charges == SpendingLog(store).charges == {"a": 0.25, "b": 1.0}
+
+
+@given(st.lists(st.tuples(st.floats(0.01, 1), st.none() | st.floats(0, 1)), max_size=12))
+def test_what_is_sent_is_always_written_first_and_within_the_cap(tmp_path_factory, calls):
+    store, billed = open_store(str(tmp_path_factory.mktemp("spend"))), []
+
+    async def call(budget, worst, share):
+        reservation = await budget.reserve(worst)
+        await budget.write()
+        billed.append(worst * (1 if share is None else share))
+        assert sum(billed) - 1e-9 <= sum(SpendingLog(store).charges.values()) <= 2 + 1e-9
+        budget.settle(reservation, None if share is None else worst * share)
+
+    async def drive(some):
+        budget = Budget(SpendingLog(store), {}, 2)
+        return await asyncio.gather(*(call(budget, *item) for item in some), return_exceptions=True)
+
+    endings = asyncio.run(drive(calls[::2])) + asyncio.run(drive(calls[1::2]))
+    assert all(ending is None or isinstance(ending, BudgetReachedError) for ending in endings)
+
+
+def test_prices_follow_the_prompts_length_and_claudes_cache():
+    gemini, claude = (tariff_of(RoutedModel(**model)) for model in (GEMINI, CLAUDE))
+    assert gemini.cost(Usage(input=200_000, output=1000)) == pytest.approx(0.412)
+    assert gemini.cost(Usage(input=200_000, cached_input=1000, output=1000)) == pytest.approx(
+        0.8184
+    )
+    assert claude.cost(Usage(cache_write=1_000_000, cached_input=1_000_000)) == 6.75
+    assert claude.worst_case(1_000_000, 1_000_000) == 31.25
+
+
+def test_plan_bounds_the_cost_and_calls_nobody(project, vendors):
+    def plan():
+        printed = reelcheck("plan", project.write(), "--store", project.store.uri).out
+        figures = re.search(r"About (\d+) calls.*about \$([\d.]+), at most \$([\d.]+\d)", printed)
+        return printed, *map(float, figures.groups())
+
+    project.spec["routing"]["budgetUSD"] = 0.5
+    printed, calls, likely, most = plan()
+    assert (calls, vendors.requests) == (13, [])
+    assert "likely to pause" in printed
+
+    project.spec["routing"]["budgetUSD"] = 10
+    vendors.script = lambda _: Answer("Hm.", ending="truncated")
+    project.run()
+    assert likely < vendors.bill <= most < 1.1 * vendors.bill
+    printed, *figures = plan()
+    assert figures == [0, 0, 0]
+    assert f"${10 - vendors.bill:.2f} of the budget" in printed
+
+
+def test_in_a_cluster_a_spec_cannot_send_any_variable_to_its_own_endpoint(project, vendors):
+    rights = Permissions(store="s3://store", folders=[str(project.folder)])
+    own = SERVED | {"endpoint": f"{vendors.url}/v1", "apiKeyEnv": "AWS_SECRET_ACCESS_KEY"}
+    project.spec["routing"]["primary"] = own
+    with pytest.raises(InputError, match="apiKeyEnv must start with REELCHECK_KEY_"):
+        project.prepare(permissions=rights)
+    own["apiKeyEnv"] = "REELCHECK_KEY_VLLM"
+    assert project.prepare(permissions=rights).plan.routing.primary.api_key_env == own["apiKeyEnv"]
+
+
+def test_trying_the_keys_asks_each_model_once_and_the_run_reuses_it(project, vendors):
+    vendors.script = lambda _: "It purrs.\x1b[2J\nAnswer: A"
+    for _ in range(2):
+        outcome = reelcheck("try", project.write(), "--store", project.store.uri)
+        assert outcome.out.count("It purrs. [2J\n  Answer: A\nRead as A.") == 2
+        assert [call.vendor for call in vendors.calls] == ["gemini", "anthropic"]
+    assert vendors.files == {}
+    report = project.run()
+    assert (report.calls.reused, report.charged_usd) == (1, pytest.approx(vendors.bill))

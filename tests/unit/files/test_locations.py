@@ -1,0 +1,204 @@
+import hashlib
+import io
+import json
+import os
+import random
+import subprocess
+import traceback
+
+import pytest
+from huggingface_hub import parse_hf_uri
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reelcheck.errors import InputError, SourceUnavailableError
+from reelcheck.files import locations
+from reelcheck.files.ranged import RangedFile
+from reelcheck.job.permissions import Permissions
+from reelcheck.planning.checksums import checksum_videos, stamp_videos
+from tests.support.servers.hub import TOKEN
+from tests.unit.files.conftest import put
+
+AWKWARD = "my clips/a @b #1 100%?é.mp4"
+NOISE = random.Random(0).randbytes(3 << 20)
+
+
+def test_every_kind_of_place_reads_alike(publish):
+    root = publish({AWKWARD: NOISE, "my clips/q.csv": b"text", "empty.txt": b""})
+    folder = locations.parent(file := locations.resolve(f"./x/../{AWKWARD}", root))
+    assert (folder, file) == (f"{root}/my clips", f"{root}/{AWKWARD}")
+    assert sorted(locations.names_in(folder)) == [AWKWARD.split("/")[1], "q.csv"]
+    assert locations.entries_in(root) == {
+        "my clips": None,
+        "empty.txt": locations.stamp(f"{root}/empty.txt"),
+    }
+    assert locations.checksum(file) == hashlib.sha256(NOISE).hexdigest()
+    assert locations.read_bytes(f"{root}/empty.txt", 1) == b""
+    assert locations.is_file(file)
+    for other in (root, folder, f"{folder}/", f"{root}/no/file", f"{file}/below"):
+        assert not locations.is_file(other)
+    assert locations.names_in(f"{root}/no/folder") == []
+    with locations.open_binary(file) as stream:
+        stream.seek(-5, io.SEEK_END)
+        assert (stream.read(), stream.read()) == (NOISE[-5:], b"")
+        stream.seek(7)
+        assert stream.read(3) == NOISE[7:10]
+        stream.seek(len(NOISE) + 1)
+        assert stream.read() == b""
+    with pytest.raises(InputError, match=r"/gone\.mp4: not found$"):
+        locations.read_bytes(f"{root}/gone.mp4", 1)
+
+
+@given(
+    root=st.sampled_from(["hf://datasets/o/n", "hf://o/n", "hf://models/o/n"]),
+    revision=st.sampled_from(["", "@v1", "@refs/pr/3", "@refs/convert/parquet", "@a%2Fb"]),
+    parts=st.lists(st.text("a @#%", min_size=1, max_size=3), min_size=1, max_size=3),
+)
+def test_hub_names_are_joined_as_its_client_splits_them(root, revision, parts):
+    base = root + revision
+    file = locations.resolve("/".join(parts), base)
+    expected, found = parse_hf_uri(base), parse_hf_uri(file)
+    assert (found.id, found.revision) == (expected.id, expected.revision)
+    assert found.path_in_repo == "/".join(parts)
+    for _ in range(len(parts) + 1):
+        file = locations.parent(file)
+    assert file == base
+    with pytest.raises(InputError, match=f"leads out of {root}"):
+        locations.resolve("../other/file", base)
+
+
+@pytest.mark.parametrize("root", ["hf://datasets/org/pinned", "hf://org/pinned"])
+def test_a_pin_outlasts_its_branch(hub, root, tmp_path):
+    hub.publish({AWKWARD: b"old"}, root)
+    hub.publish({AWKWARD: b"proposed"}, root, "refs/pr/3")
+    pinned = locations.pin(f"{root}/{AWKWARD}")
+    hub.publish({AWKWARD: b"new"}, root)
+    asked = len(hub.requests)
+    assert [locations.pin(same) for same in (pinned, "s3://a/b", "/a")] == [
+        pinned,
+        "s3://a/b",
+        "/a",
+    ]
+    assert len(hub.requests) == asked
+    locations.download(pinned, tmp_path / "file")
+    assert (tmp_path / "file").read_bytes() == b"old"
+    assert locations.read_bytes(f"{root}/{AWKWARD}", 9) == b"new"
+    assert locations.read_bytes(f"{root}@refs/pr/3/{AWKWARD}", 9) == b"proposed"
+
+
+@pytest.mark.parametrize("layout", ["videos/{}.mp4", "videos/{}/clip.mp4"])
+def test_hub_videos_are_checksummed_from_the_listing(hub, memory, layout):
+    files = {layout.format(number): b"%d" % number for number in range(1000)}
+    root = locations.pin(hub.publish(files))
+    stamps = stamp_videos(f"{root}/{name}" for name in files)
+    versions = checksum_videos(stamps, {}, memory)
+    assert {video: version.checksum for video, version in versions.items()} == {
+        f"{root}/{name}": hashlib.sha256(content).hexdigest() for name, content in files.items()
+    }
+    absent = stamp_videos(f"{root}/{other}{name}" for name in files for other in ("x/", "videos/"))
+    assert all(str(error).endswith(": not found") for error in absent.values())
+    assert len(hub.requests) < 70
+    assert not hub.downloads
+
+
+def test_a_hub_download_is_verified_and_a_bad_one_is_not_kept(hub, memory, cache):
+    video = locations.pin(hub.publish({"a.mp4": b"right"}) + "/a.mp4")
+    version = checksum_videos(stamp_videos([video]), {}, memory)[video]
+    hub.blobs[version.checksum] = b"wrong"
+    with pytest.raises(InputError, match=r"a\.mp4: changed"), version.on_disk():
+        pass
+    assert not list(cache.folder.iterdir())
+
+
+def test_a_dropped_download_goes_on_where_it_was(hub):
+    file = hub.publish({"a.mp4": NOISE}) + "/a.mp4"
+    hub.drop_after = 700_000
+    assert locations.read_bytes(file, len(NOISE)) == NOISE
+    assert len(hub.downloads) == 5
+    hub.drop_after = 0
+    with pytest.raises(SourceUnavailableError, match="the Hub does not answer"):
+        locations.checksum(file)
+
+
+def test_an_object_that_is_replaced_midway_is_not_spliced(bucket):
+    with locations.open_binary(put({"a": NOISE}, bucket) + "/a") as stream:
+        put({"a": NOISE[::-1]}, bucket)
+        stream.seek(len(NOISE) - 1)
+        with pytest.raises(InputError, match="changed while it was being read"):
+            stream.read()
+
+
+@given(moves=st.lists(st.tuples(st.integers(0, 60), st.integers(0, 30))), lasts=st.integers(1, 9))
+def test_a_ranged_file_reads_as_a_file_does_however_often_it_drops(moves, lasts):
+    content = NOISE[:50]
+
+    def blocks(start):
+        for number, at in enumerate(range(start, len(content), 7)):
+            if number == lasts:
+                raise SourceUnavailableError
+            yield content[at : at + 7]
+
+    stream = io.BufferedReader(RangedFile(blocks, lambda: len(content)), 4)
+    for start, count in moves:
+        stream.seek(start)
+        assert stream.read(count) == content[start : start + count]
+
+
+@pytest.mark.parametrize("action", [locations.is_file, locations.checksum])
+def test_refusals_name_their_cause_and_never_the_token(hub, monkeypatch, action):
+    root = hub.publish({"a.mp4": b"x"})
+    hub.gated.add(gated := hub.publish({"a.mp4": b"x"}))
+    for location, token, cause in [
+        ("hf://datasets/org/absent/a.mp4", "hf_secret", "no such repository, or it is private"),
+        (f"{root}@v9/a.mp4", "hf_secret", "no such revision"),
+        (f"{root}@{'0' * 40}/a.mp4", "hf_secret", "no such revision"),
+        (f"{gated}/a.mp4", "hf_secret", "gated; accept its terms"),
+        (f"{root}/a.mp4", "hf_secret\v!", "check HF_TOKEN"),
+        ("hf://datasets/org", "hf_secret", "not of the form"),
+    ]:
+        monkeypatch.setenv("HF_TOKEN", token)
+        with pytest.raises(InputError, match=cause) as caught:
+            action(location)
+        assert str(caught.value).startswith(location.removesuffix("/a.mp4"))
+        assert token[:9] not in "".join(traceback.format_exception(caught.value, limit=0))
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    assert action(locations.pin(f"{gated}/a.mp4"))
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_an_outage_is_not_taken_for_absence_and_is_waited_out_once(hub, status):
+    root = hub.publish({"a.mp4": b"x"})
+    file = locations.pin(f"{root}/a.mp4")
+    hub.failure = status
+    with pytest.raises(SourceUnavailableError, match=f"the Hub answers {status}"):
+        stamp_videos(f"{file}{number}" for number in range(500))
+    assert len(hub.requests) < 20
+    for action, location in [
+        (locations.is_file, file),
+        (locations.checksum, file),
+        (locations.pin, root),
+    ]:
+        with pytest.raises(SourceUnavailableError):
+            action(location)
+
+
+def test_the_command_reads_questions_from_the_hub_without_the_run_extra(hub):
+    root = hub.publish({"q.csv": b"question_id,video,question,A,B\nq1,a.mp4,What?,cat,dog\n"})
+    done = subprocess.run(
+        ["reelcheck", "questions", f"{root}/q.csv"],
+        env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert json.loads(done.stdout)["options"] == ["cat", "dog"]
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "huggingface_hub" in imported
+    assert not imported & {"av", "torch", "transformers", "ray", "PIL"}
+
+
+def test_a_cluster_may_read_the_hub_but_no_other_host():
+    permissions = Permissions(store="s3://store")
+    permissions.require_location("hf://datasets/org/name/q.csv")
+    with pytest.raises(InputError, match="must be in S3 or on the Hub"):
+        permissions.require_location("https://example.invalid/q.csv")
