@@ -1,6 +1,7 @@
 """Options that several commands take."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -51,3 +52,6 @@ def open_results(run: str, store: str, namespace: str) -> "Results":
     from reelcheck.runs.output import find_results
 
     return find_results(run, open_namespace(store, namespace))
+
+
+Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="An Evaluation in YAML.")]

@@ -24,8 +24,13 @@ from tests.unit.datasets import layouts
 
 
 @pytest.fixture
-def project(tmp_path, fake_models):
-    project = Project.create(tmp_path, {"b": fake_models["b"]}, videos=0, questions=0)
+def site(tmp_path):
+    return layouts.Site(tmp_path / "benchmark")
+
+
+@pytest.fixture
+def project(tmp_path, tiny_models):
+    project = Project.create(tmp_path, {"b": tiny_models["b"]}, videos=0, questions=0)
     project.spec["targetCheck"] = {"finalCheck": {"resamples": 100}}
     return project
 
