@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.estimators import Logistic, fit_logistic
@@ -104,6 +103,8 @@ class Contest:
         return found
 
     def _cross_fit(self, candidate: Candidate, shuffle_seed: int | None) -> Floats:
+        from sklearn.model_selection import GroupKFold
+
         pilot, count = self.pilot, self.settings.pilot_logistic.folds
         folds = GroupKFold(count, shuffle=shuffle_seed is not None, random_state=shuffle_seed)
         scores = np.empty(len(pilot.rows))

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from threadpoolctl import threadpool_limits
 
 from reelcheck.errors import InputError
 from reelcheck.reliability.estimators import BoostedTrees, fit_boosted_trees
@@ -17,6 +16,7 @@ from reelcheck.reliability.responses import QuestionInfo, Responses
 from reelcheck.results.decision import DevelopmentUse
 from reelcheck.spec.evaluation import DevelopmentHgb
 from reelcheck.stats.aurc import Bools, Floats
+from reelcheck.stats.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class DevelopmentRows:
 
     def trees(self, settings: DevelopmentHgb) -> BoostedTrees | None:
         if settings not in self._trees and has_both_classes(self.correct):
-            with threadpool_limits(limits=1):
+            with one_thread():
                 self._trees[settings] = fit_boosted_trees(
                     self.features, self.correct, self.weights, settings
                 )

@@ -3,11 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 
 from reelcheck.base import Schema
 from reelcheck.spec.evaluation import DevelopmentHgb
@@ -25,12 +20,16 @@ class Logistic(Schema):
         filled = np.where(np.isnan(features), self.medians, features)
         # Not a matrix product, whose rounding depends on a row's place and would break ties.
         terms = (filled - self.means) / self.scales * self.weights
-        return np.asarray(expit(terms.sum(axis=1) + self.intercept))
+        return _sigmoid(terms.sum(axis=1) + self.intercept)
 
 
 def fit_logistic(
     features: Floats, correct: Bools, c: float, weights: Floats | None = None
 ) -> Logistic:
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import StandardScaler
+
     imputer = SimpleImputer(strategy="median", keep_empty_features=True)
     scaler = StandardScaler()
     regression = LogisticRegression(C=c, class_weight="balanced", max_iter=5000)
@@ -72,12 +71,14 @@ class BoostedTrees(Schema):
     trees: list[Tree]
 
     def score(self, features: Floats) -> Floats:
-        return np.asarray(expit(sum((t.predict(features) for t in self.trees), self.baseline)))
+        return _sigmoid(sum((t.predict(features) for t in self.trees), self.baseline))
 
 
 def fit_boosted_trees(
     features: Floats, correct: Bools, weights: Floats, settings: DevelopmentHgb
 ) -> BoostedTrees:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
     classifier = HistGradientBoostingClassifier(
         learning_rate=settings.learning_rate,
         max_iter=settings.iterations,
@@ -113,10 +114,13 @@ class Calibration(Schema):
     intercept: float
 
     def probability(self, score: Floats) -> Floats:
-        return np.asarray(expit(self.slope * _log_odds(score) + self.intercept))
+        return _sigmoid(self.slope * _log_odds(score) + self.intercept)
 
 
 def fit_calibration(score: Floats, correct: Bools) -> Calibration:
+    from scipy.special import logit
+    from sklearn.linear_model import LogisticRegression
+
     regression = LogisticRegression(max_iter=5000).fit(_log_odds(score)[:, None], correct)
     slope = float(regression.coef_.item())
     if slope <= 0:
@@ -124,5 +128,13 @@ def fit_calibration(score: Floats, correct: Bools) -> Calibration:
     return Calibration(slope=slope, intercept=float(regression.intercept_.item()))
 
 
+def _sigmoid(log_odds: Floats | float) -> Floats:
+    from scipy.special import expit
+
+    return np.asarray(expit(log_odds))
+
+
 def _log_odds(score: Floats) -> Floats:
+    from scipy.special import logit
+
     return np.asarray(logit(np.clip(score, 1e-9, 1 - 1e-9)))

@@ -1,7 +1,6 @@
 """Features of one model's answer in the graph of all models and views."""
 
 import numpy as np
-from scipy.special import entr
 
 from reelcheck.reliability.responses import Responses
 from reelcheck.stats.aurc import Bools, Floats
@@ -15,6 +14,8 @@ def response_features(responses: Responses, model: int) -> dict[str, Floats]:
     A missing view gives presence 0 and zeros. A peer with no answer gives NaN, for the estimators
     to impute. Rows where this model itself has no answer mean nothing.
     """
+    from scipy.special import entr
+
     present = responses.present
     lists = np.nan_to_num(responses.probabilities)
     answer = responses.answers(model)
@@ -79,4 +80,6 @@ def _mean(values: Floats | Bools, members: Bools) -> Floats:
 
 
 def _jensen_shannon(p: Floats, q: Floats) -> Floats:
+    from scipy.special import entr
+
     return np.asarray((entr((p + q) / 2) - (entr(p) + entr(q)) / 2).sum(axis=1) / np.log(2))

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.results.report import Accepted, Figures
@@ -46,6 +45,8 @@ def accepted(answers: Predictions) -> Accepted | None:
 
 
 def auroc(correct: Bools, score: Floats) -> float | None:
+    from sklearn.metrics import roc_auc_score
+
     return float(roc_auc_score(correct, score)) if 0 < correct.mean() < 1 else None
 
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from reelcheck.base import Schema
 from reelcheck.reliability.responses import Responses
@@ -34,6 +32,8 @@ class Opinions:
         return np.ascontiguousarray(np.nan_to_num(np.log(np.maximum(self.probabilities, floor))))
 
     def log_shares(self, pooled: Floats) -> Floats:
+        from scipy.special import log_softmax
+
         return np.asarray(log_softmax(np.where(self.offered, pooled, -np.inf), axis=1))
 
 
@@ -48,6 +48,8 @@ class Pool(Schema):
 
 
 def fit_pool(opinions: Opinions, gold: Ints, settings: PilotPool) -> Pool:
+    from scipy.optimize import minimize
+
     logs, rows = opinions.logs(settings.floor), np.arange(len(gold))
     size = logs.shape[2]
     flat, of_gold = logs.reshape(-1, size), logs[rows, gold].sum(axis=0)

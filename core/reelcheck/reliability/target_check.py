@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from reelcheck.base import Document
 from reelcheck.reliability.candidates import Contest, fit_on
@@ -18,6 +17,7 @@ from reelcheck.reliability.responses import Responses
 from reelcheck.results.decision import Decision, ModelDecision
 from reelcheck.spec.evaluation import TargetCheck
 from reelcheck.stats.aurc import Floats
+from reelcheck.stats.threads import one_thread
 from reelcheck.stats.threshold import choose_threshold
 
 OTHER_FOLD_ASSIGNMENTS = 10
@@ -57,7 +57,7 @@ def decide(
 ) -> CheckOutcome:
     decisions, pilot_scores, refits, calibration = {}, {}, {}, {}
     # The fits are small: threads slow them down, and make the last digits depend on the machine.
-    with threadpool_limits(limits=1):
+    with one_thread():
         for model, name in enumerate(responses.models):
             pilot = Half.of(responses, model, "pilot", pilot_labels)
             decisions[name], pilot_scores[name] = _choose(pilot, development, settings, other_folds)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from reelcheck.results.routing import Accuracy, Difference, Differences
 from reelcheck.routing.routed import Routed
@@ -23,6 +22,8 @@ class AccuracyComparison:
     def __init__(
         self, rows: Sequence[Routed], right: Mapping[str, Sequence[bool]], resamples: int, seed: int
     ) -> None:
+        from scipy.sparse import csr_array
+
         names, category = np.unique([category_of(row) for row in rows], return_inverse=True)
         groups, video = np.unique([row.group_id for row in rows], return_inverse=True)
         self.categories: list[str] = names.tolist()

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from reelcheck.results.comparison import Change, Verdict
 from reelcheck.stats.aurc import Bools, Floats, Ints, Ranking, aurc, resampled_aurcs, resampled_sums
@@ -68,6 +67,8 @@ def _standard_error(pairs: Pairs, seed: int) -> float:
 
 
 def _p_value(pairs: Pairs, error: float) -> float:
+    from scipy.special import stdtr
+
     if math.isinf(error) or not (size := abs(pairs.improvement)):
         return 1
     differs = pairs.correct[0] != pairs.correct[1]
@@ -79,6 +80,8 @@ def _p_value(pairs: Pairs, error: float) -> float:
 
 
 def _change(pairs: Pairs, error: float, p_value: float, tests: int) -> Change:
+    from scipy.special import stdtrit
+
     before, after = pairs.levels
     points, interval, detectable = 100 * (after - before), None, None
     if pairs.videos > 1:

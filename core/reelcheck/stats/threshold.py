@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import betaincinv
 
 from reelcheck.results.decision import Threshold
 from reelcheck.stats.aurc import Bools, Floats, Ints
@@ -48,4 +47,6 @@ def _correlation(wrong: Bools, video: Ints) -> float:
 
 
 def _clopper_pearson(rate: float, size: float, alpha: float) -> float:
+    from scipy.special import betaincinv
+
     return float(betaincinv(rate * size + 1, (1 - rate) * size, 1 - alpha)) if rate < 1 else 1

@@ -5,8 +5,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from reelcheck import digests
 from reelcheck.base import Document
 from reelcheck.errors import IntegrityError
@@ -14,6 +12,7 @@ from reelcheck.reliability.predictions import Predictions
 from reelcheck.reliability.target_check import OpenedDecision
 from reelcheck.results.studies import Studies
 from reelcheck.spec.analysis import Study
+from reelcheck.stats.threads import one_thread
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import find_document, read_sealed
@@ -38,7 +37,7 @@ class _Stored(Document):
 
 
 def _run_part(study: Study, unsealed: OpenedDecision, part: Any) -> list[Any]:
-    with threadpool_limits(limits=1):
+    with one_thread():
         return _HEAVY[study][1](unsealed, part)
 
 
@@ -47,7 +46,7 @@ def map_here(function: Callable[[Any, Any], Any], shared: Any, items: Sequence[A
 
 
 def standard_studies(unsealed: OpenedDecision, panel: Sequence[Predictions]) -> Studies:
-    with threadpool_limits(limits=1):
+    with one_thread():
         return Studies(baselines=baselines(unsealed, panel), unanimity=unanimity(unsealed))
 
 
