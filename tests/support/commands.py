@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import pytest
 
+from reelcheck_cli.display import progress
 from reelcheck_cli.main import main
 
 
@@ -22,6 +23,7 @@ def reelcheck(*arguments):
     out, err = io.StringIO(), io.StringIO()
     with (
         patch.object(sys, "argv", ["reelcheck", *map(str, arguments)]),
+        patch.object(progress, "QUIET_SECONDS", 3600),  # or stderr would depend on the load
         redirect_stdout(out),
         redirect_stderr(err),
         pytest.raises(SystemExit) as ending,

@@ -1,61 +1,163 @@
-"""The progress bar of a run."""
+"""Telling the user, on stderr, what a command is waiting for.
 
+A terminal gets a spinner or a bar that vanishes afterwards, and a log gets plain lines. Both show
+the downloads under way, and neither shows anything of a short wait.
+"""
+
+import math
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
-from rich import progress
+from rich import filesize
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
 
-from reelcheck.job.progress import Progress
-from reelcheck.results import formatting
-from reelcheck_cli.display.results import plain_console
+from reelcheck.files import transfers
+from reelcheck_cli.display.console import plain_console
 
-_LOG_EVERY_SECONDS = 15
+if TYPE_CHECKING:
+    from reelcheck.job.progress import Progress
+
+QUIET_SECONDS = 1.5
+LOG_EVERY_SECONDS = 15.0
+_TICK_SECONDS = 0.25
+_LISTED_TRANSFERS = 4
+
+
+@dataclass(frozen=True)
+class Status:
+    """One line of the display, with a bar if it has a `total`."""
+
+    message: str
+    counts: str = ""
+    done: int = 0
+    total: int | None = None
+
+    def __str__(self) -> str:
+        return ". ".join(filter(None, [self.counts, self.message]))
+
+
+# The waits under way, the outermost first. The innermost is shown.
+_waits: list[Callable[[], Status]] = []
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[Progress], None]]:
-    """A live bar in a terminal, and a line now and then in a log."""
-    console = plain_console(stderr=True)
-    columns = (
-        progress.SpinnerColumn(),
-        progress.BarColumn(24),
-        progress.TextColumn("{task.description}", markup=False),
-    )
-    logged_phase, logged_at = "", 0.0
-    with progress.Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("Starting", total=None)
+def waiting(message: str) -> Iterator[None]:
+    """Show `message` and any downloads if the block takes long. Blocks may be nested."""
+    with _showing(lambda: Status(message)):
+        yield
 
-        def watch(state: Progress) -> None:
-            nonlocal logged_phase, logged_at
-            if state.phase in ("Complete", "Paused", "Failed"):
-                return
-            line = _describe(state)
-            bar.update(
-                task, description=line, total=state.total or None, completed=state.calls.done
-            )
-            due = state.phase != logged_phase or time.monotonic() - logged_at > _LOG_EVERY_SECONDS
-            if due and not console.is_terminal:
-                console.print(line, soft_wrap=True)
-                logged_phase, logged_at = state.phase, time.monotonic()
 
+@contextmanager
+def progress_bar() -> Iterator[Callable[["Progress"], None]]:
+    """Show a run's progress. Yields the function to give each update to, from any thread."""
+    status = Status("Starting")
+
+    def watch(progress: "Progress") -> None:
+        nonlocal status
+        if not progress.ended:
+            status = run_status(progress)
+
+    with _showing(lambda: status):
         yield watch
 
 
-def _describe(state: Progress) -> str:
-    if state.phase != "Scoring":
-        return state.message
-    parts = [f"Scoring: {state.calls.done}/{state.total} calls"]
-    if state.calls.failed:
-        parts.append(f"{state.calls.failed} failed")
-    if state.spending:
-        ended = [item for counts in state.spending.attempts.values() for item in counts.items()]
-        if troubled := sum(count for outcome, count in ended if outcome != "replied"):
-            parts.append(f"{troubled} attempts lost")
-        parts.append(formatting.dollars(state.spending.charged_usd))
-    if state.seconds_left is not None:
-        parts.append(f"{timedelta(seconds=round(state.seconds_left))} left")
-    return ". ".join(filter(None, [", ".join(parts), state.message]))
+def run_status(progress: "Progress") -> Status:
+    """Return the line for a run: its counts once calls are being made, and before that its step."""
+    from reelcheck.results.formatting import dollars
+
+    calls, spending = progress.calls, progress.spending
+    attempts = spending.attempts.values() if spending else ()
+    lost = sum(n for counts in attempts for outcome, n in counts.items() if outcome != "replied")
+    if progress.phase != "Scoring" or (progress.message and not calls.made + calls.failed + lost):
+        return Status(progress.message or progress.phase)
+    parts = [f"Scoring: {calls.done}/{progress.total} calls"]
+    if calls.failed:
+        parts.append(f"{calls.failed} failed")
+    if lost:
+        parts.append(f"{lost} attempts lost")
+    if spending:
+        parts.append(dollars(spending.charged_usd))
+    if progress.seconds_left is not None:
+        parts.append(f"{timedelta(seconds=round(progress.seconds_left))} left")
+    return Status(progress.message, ", ".join(parts), calls.done, progress.total)
+
+
+def _transfer_statuses() -> list[Status]:
+    statuses = []
+    for transfer in transfers.active[:_LISTED_TRANSFERS]:
+        done, total = transfer.done_bytes, transfer.total_bytes
+        size = filesize.decimal(done) + (f" of {filesize.decimal(total)}" if total else "")
+        statuses.append(Status("", f"{transfer.description}: {size}", done, total))
+    return statuses
+
+
+@contextmanager
+def _showing(status: Callable[[], Status]) -> Iterator[None]:
+    _waits.append(status)
+    try:
+        if len(_waits) > 1:
+            yield
+        else:
+            with _drawing() if plain_console(stderr=True).is_interactive else _logging():
+                yield
+    finally:
+        _waits.remove(status)
+
+
+def _drawing() -> Live:
+    """Return the terminal's display. Whatever is printed meanwhile appears above it."""
+    shown_from, spinner = time.monotonic() + QUIET_SECONDS, Spinner("dots")
+
+    def draw() -> Table:
+        rows = Table.grid(padding=(0, 1))
+        if time.monotonic() >= shown_from:
+            for status in (_waits[-1](), *_transfer_statuses()):
+                row = Table.grid(padding=(0, 1))
+                bar = [ProgressBar(status.total, status.done, width=20)] if status.total else []
+                row.add_row(*bar, str(status))
+                rows.add_row(spinner, row)
+        return rows
+
+    return Live(
+        console=plain_console(stderr=True),
+        get_renderable=draw,
+        transient=True,
+        refresh_per_second=1 / _TICK_SECONDS,
+        redirect_stdout=sys.stdout.isatty(),  # output to a file or a pipe must stay there
+    )
+
+
+@contextmanager
+def _logging() -> Iterator[None]:
+    """Print a line when the message changes, and repeat lines with counts now and then."""
+    ended, log = threading.Event(), sys.stderr
+
+    def write_lines() -> None:
+        message, counted_at, pause = None, -math.inf, QUIET_SECONDS
+        while not ended.wait(pause):
+            status, pause = _waits[-1](), _TICK_SECONDS
+            counting = [line for line in (status, *_transfer_statuses()) if line.counts]
+            lines = [status] if status.message != message else []
+            if counting and (lines or time.monotonic() - counted_at >= LOG_EVERY_SECONDS):
+                lines += [line for line in counting if line not in lines]
+                counted_at = time.monotonic()
+            message = status.message
+            log.write("".join(f"{line}\n" for line in lines))
+            log.flush()
+
+    thread = threading.Thread(target=write_lines, name="reelcheck-progress", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

@@ -6,10 +6,6 @@ from dataclasses import replace
 from textwrap import indent
 from typing import get_args
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-
 from reelcheck.calls.answers import read_answer
 from reelcheck.report.advice import next_steps
 from reelcheck.report.data_table import DataTable
@@ -23,21 +19,9 @@ from reelcheck.spec.analysis import Study
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.replies import StoredReply
+from reelcheck_cli.display.console import plain_console, plain_table
 
 _LISTED_FLIPS = 20
-
-
-def plain_console(stderr: bool = False) -> Console:
-    """Without markup, so that brackets in a user's names stay text."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
-def plain_table(*headings: str, text_columns: int) -> Table:
-    columns = [
-        Column(heading, justify="left" if index < text_columns else "right", overflow="fold")
-        for index, heading in enumerate(headings)
-    ]
-    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
 
 
 def show_report(report: Report, results: Store) -> None:
