@@ -1,6 +1,5 @@
-"""Claude, through the anthropic SDK."""
+"""The provider for Claude, through the anthropic SDK."""
 
-import re
 from base64 import b64encode
 from functools import partial
 from typing import Any
@@ -9,9 +8,9 @@ import anthropic
 from anthropic.types import ImageBlockParam, TextBlockParam
 
 from reelcheck.providers.client import BrokenReplyError, VendorClient
-from reelcheck.providers.failures import ErrorResponse
+from reelcheck.providers.faults import claude_fault
 from reelcheck.providers.lookup import check_by_lookup
-from reelcheck.providers.types import Ending, Fault, Frames, Reply, Request, Usage
+from reelcheck.providers.types import Ending, Frames, Provider, Reply, Request, Usage
 from reelcheck.spec.models import RoutedModel
 
 _ENDINGS: dict[str, Ending] = {
@@ -19,30 +18,31 @@ _ENDINGS: dict[str, Ending] = {
     "stop_sequence": "complete",
     "refusal": "refused",
 }
-_OUT_OF_MONEY = re.compile(r"spend[ _]limit|usage limits|credit balance", re.IGNORECASE)
 
 
-class Claude:
+class Claude(Provider):
+    """Asks Claude about frames, and streams its reply."""
+
     def __init__(self, model: RoutedModel) -> None:
         self._model = model
-        self._line = VendorClient(model, _fault_of)
-        client = anthropic.Anthropic(
-            api_key=self._line.key.value,
+        self._client = VendorClient(model, claude_fault)
+        sdk = anthropic.Anthropic(
+            api_key=self._client.key.value,
             base_url=model.endpoint,
-            http_client=self._line.client,
+            http_client=self._client.http,
             max_retries=0,
             timeout=model.timeout_seconds,
         )
         # The SDK imports these on first use, which should not count against a call's time.
-        self._messages, self._models = client.messages, client.models
+        self._messages, self._models = sdk.messages, sdk.models
 
     def check(self) -> None:
         get_model = partial(self._models.retrieve, self._model.model)
-        check_by_lookup(self._line, get_model, self._models.list)
+        check_by_lookup(self._client, get_model, self._models.list)
 
     def ask(self, request: Request) -> Reply:
         if not isinstance(request.media, Frames):
-            raise self._line.error("fatal", "Claude takes frames, not a video")
+            raise self._client.error("fatal", "Claude takes frames, not a video")
         content = _content(request, request.media)
         effort = self._model.sent_effort
 
@@ -56,10 +56,7 @@ class Claude:
                 stream=True,
             ).close()
 
-        reply = self._line.generate(send, _read_reply, streamed=True)
-        if isinstance(reply, ErrorResponse):
-            raise self._line.error_for(reply)
-        return reply
+        return self._client.generate(send, _read_reply, streamed=True)
 
 
 def _content(request: Request, frames: Frames) -> list[ImageBlockParam | TextBlockParam]:
@@ -84,7 +81,7 @@ def _read_reply(events: list[Any]) -> Reply:
             case {"type": "message_start", "message": message}:
                 version = message.get("model")
                 counts = dict(message.get("usage") or {})
-                counts.pop("output_tokens", None)  # nothing has been written yet
+                counts.pop("output_tokens", None)  # a placeholder, since no output exists yet
             case {"type": "content_block_start", "content_block": {"type": "text", "text": text}}:
                 texts.append(text)
             case {"type": "content_block_delta", "delta": {"type": "text_delta", "text": text}}:
@@ -114,9 +111,3 @@ def _usage(counts: dict[str, Any]) -> Usage | None:
         output=counts["output_tokens"],
         thinking=(counts.get("output_tokens_details") or {}).get("thinking_tokens"),
     )
-
-
-def _fault_of(failure: ErrorResponse) -> Fault:
-    if failure.status in (400, 403, 429) and _OUT_OF_MONEY.search(str(failure.error)):
-        return "quota"
-    return failure.usual_fault

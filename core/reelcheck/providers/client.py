@@ -1,4 +1,4 @@
-"""The line to one model's server. It turns an SDK's call into JSON or a `CallError`, keyless."""
+"""Sending one request through a vendor's SDK, and reading the response."""
 
 import json
 import math
@@ -9,10 +9,11 @@ from typing import Any
 import httpx2
 from pydantic import ValidationError
 
-from reelcheck.providers.failures import ErrorResponse
+from reelcheck.providers.faults import ErrorResponse
 from reelcheck.providers.keys import find_key
 from reelcheck.providers.transport import open_client, run_within
 from reelcheck.providers.types import CallError, Fault, Reply
+from reelcheck.providers.vendors import vendor_of
 from reelcheck.spec.models import ModelSource
 
 SdkCall = Callable[[], object]
@@ -23,36 +24,34 @@ _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError
 
 
 class BrokenReplyError(ValueError):
-    """A body with status 200 that holds no whole reply."""
+    """A response with status 200 that does not hold a complete reply."""
 
 
 class VendorClient:
-    """No error is raised here while another is handled, since that one may hold the key."""
+    """Runs an SDK's call, and returns its JSON or raises `CallError`, with the API key removed.
+
+    Errors are raised outside `except` blocks, since a chained exception could contain the key.
+    """
 
     def __init__(self, model: ModelSource, fault_of: Callable[[ErrorResponse], Fault]) -> None:
         self.model = model
         self.key = find_key(model)
         self.fault_of = fault_of
-        credentials = (
-            {"x-goog-api-key": self.key.value}
-            if model.provider == "gemini"
-            else {"authorization": f"Bearer {self.key.value}"}
-        )
-        self.client = open_client(model.max_concurrency, credentials if model.endpoint else None)
-        weakref.finalize(self, self.client.close).atexit = False
+        header, template = vendor_of(model).key_header
+        credentials = {header: template.format(self.key.value)} if model.endpoint else None
+        self.http = open_client(model.max_concurrency, credentials)
+        weakref.finalize(self, self.http.close).atexit = False
 
-    def generate(
-        self, call: SdkCall, read: Callable[[Any], Reply], *, streamed: bool
-    ) -> Reply | ErrorResponse:
-        """`read` gets the JSON of the body, or a list with that of each event."""
+    def generate(self, call: SdkCall, read: Callable[[Any], Reply], *, streamed: bool) -> Reply:
+        """Make a paid call. `read` gets the body's JSON, or the list of a stream's events."""
         response = self._send(call, self.model.timeout_seconds, billable=True)
         if isinstance(response, ErrorResponse):
-            return response
+            raise self.error_for(response)
         try:
             reply = read(self._events(response) if streamed else self._json(response.content))
-            if reply.text and reply.usage and not reply.usage.output:  # not a real count
+            if reply.text and reply.usage and not reply.usage.output:  # text has at least one token
                 reply = reply.model_copy(update={"usage": None})
-            # The key may have come in pieces, which are joined only now.
+            # A stream may split the key between events, so hide it again in the joined text.
             return reply.model_copy(update={"text": self.key.hide_in_reply(reply.text)})
         except BrokenReplyError as error:
             problem = str(error)
@@ -61,7 +60,7 @@ class VendorClient:
         raise self.error("transient", problem, may_be_billed=True)
 
     def fetch(self, call: SdkCall, seconds: float) -> dict[str, Any] | ErrorResponse:
-        """Make a call that costs nothing."""
+        """Make a free call, and return its JSON object or its HTTP error."""
         response = self._send(call, seconds, billable=False)
         if isinstance(response, ErrorResponse):
             return response
@@ -77,13 +76,16 @@ class VendorClient:
         may_be_billed: bool = False,
         retry_after: float | None = None,
     ) -> CallError:
+        """Return an error with a one-line message that names the model and hides the key."""
         message = " ".join(self.key.hide_in_error(f"{self.model.model}: {problem}").split())
         if len(message) > _LONGEST_MESSAGE:
             message = message[: _LONGEST_MESSAGE - 3] + "..."
         return CallError(fault, message, may_be_billed, retry_after)
 
     def error_for(self, failure: ErrorResponse) -> CallError:
-        problem = f"HTTP {failure.status}: {failure.reason}"
+        """Return the error for an HTTP response, classified by the vendor's rules."""
+        quotas = f"{failure.quota_ids}: " if failure.quota_ids else ""
+        problem = f"HTTP {failure.status}: {quotas}{failure.reason}"
         return self.error(
             self.fault_of(failure), problem, failure.may_be_billed, failure.retry_after
         )
@@ -95,7 +97,7 @@ class VendorClient:
         response, error = exchange.response, exchange.error
         if response is not None and not response.is_success:
             return ErrorResponse.of(response, self._json_or_text(response))
-        # A body that an SDK cannot make sense of is paid for all the same, so we read it too.
+        # A reply that the SDK cannot parse is still paid for, so try to read it ourselves.
         if response is not None and (error is None or (billable and isinstance(error, _MALFORMED))):
             return response
         if isinstance(error, _NEVER_ARRIVED):
@@ -123,7 +125,7 @@ class VendorClient:
         return self._storable(json.loads(text))
 
     def _storable(self, value: Any) -> Any:
-        """Without the key, and without what Python reads as JSON but cannot write back."""
+        """Return JSON without the key, lone surrogates, NaN or infinity."""
         if isinstance(value, str):
             return self.key.hide_in_reply(value).encode(errors="replace").decode()
         if isinstance(value, dict):
@@ -134,6 +136,6 @@ class VendorClient:
 
 
 def _describe(error: BaseException | None) -> str:
-    if isinstance(error, ValidationError):  # Its text quotes inputs cut short, even in mid-key.
+    if isinstance(error, ValidationError):  # Its own text may quote part of the key.
         return "; ".join(f"{item['loc']}: {item['msg']}" for item in error.errors())
     return f"{type(error).__name__}: {error}"

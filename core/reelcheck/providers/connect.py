@@ -1,21 +1,18 @@
-"""From a model in a spec to its provider. An SDK is imported only when it is used."""
+"""Creating the `Provider` for a model in a spec."""
+
+from pkgutil import resolve_name
 
 from reelcheck.providers.types import CallError, Provider
-from reelcheck.spec.models import ModelSource, RoutedModel
+from reelcheck.providers.vendors import vendor_of
+from reelcheck.spec.models import ModelSource
 
 
 def connect(model: ModelSource) -> Provider:
-    """Make a client to keep. This sends nothing, but a missing key is a fatal `CallError`."""
-    if model.provider == "openai":
-        from reelcheck.providers.openai_compatible import OpenAICompatible
+    """Return a provider to reuse for all of `model`'s calls.
 
-        return OpenAICompatible(model)
-    if model.provider == "gemini" and isinstance(model, RoutedModel):
-        from reelcheck.providers.gemini import Gemini
-
-        return Gemini(model)
-    if model.provider == "anthropic" and isinstance(model, RoutedModel):
-        from reelcheck.providers.claude import Claude
-
-        return Claude(model)
-    raise CallError("fatal", f"{model.model} is not served by an API", may_be_billed=False)
+    Nothing is sent yet, but a missing API key raises a fatal `CallError`.
+    """
+    if model.is_local:
+        raise CallError("fatal", f"{model.model} is not served by an API", may_be_billed=False)
+    provider: Provider = resolve_name(vendor_of(model).provider_class)(model)
+    return provider

@@ -1,4 +1,4 @@
-"""Gemini, through the google-genai SDK."""
+"""The provider for Gemini, through the google-genai SDK."""
 
 import math
 from functools import partial
@@ -9,53 +9,51 @@ from google import genai
 from google.genai import types
 
 from reelcheck.providers.client import BrokenReplyError, VendorClient
-from reelcheck.providers.failures import ErrorResponse
-from reelcheck.providers.gemini_faults import fault_of, with_details
+from reelcheck.providers.faults import gemini_fault
 from reelcheck.providers.gemini_files import GeminiFiles
 from reelcheck.providers.lookup import check_by_lookup
-from reelcheck.providers.types import Ending, Frames, Reply, Request, Upload, Usage
+from reelcheck.providers.types import Ending, Frames, Reply, Request, Upload, Usage, VideoProvider
 from reelcheck.spec.models import RoutedModel
 
-_SHORTEST_SERVER_TIMEOUT = 10  # The SDK passes its timeout on, and the server wants no less.
+_SHORTEST_SERVER_TIMEOUT = 10  # The SDK sends its timeout, and the server refuses a shorter one.
 
 
-class Gemini:
+class Gemini(VideoProvider):
+    """Asks Gemini about frames or an uploaded clip, and streams its reply."""
+
     def __init__(self, model: RoutedModel) -> None:
         self._model = model
-        self._line = VendorClient(model, fault_of)
-        self._client = genai.Client(
+        self._client = VendorClient(model, gemini_fault)
+        sdk = genai.Client(
             vertexai=False,
-            api_key=self._line.key.value,
+            api_key=self._client.key.value,
             http_options=types.HttpOptions(
                 api_version="v1beta",
                 base_url=model.endpoint,
-                httpx_client=self._line.client,
+                httpx_client=self._client.http,
                 timeout=math.ceil(max(model.timeout_seconds, _SHORTEST_SERVER_TIMEOUT) * 1000),
             ),
         )
-        self._models = self._client.models
-        self._files = GeminiFiles(self._line, self._client.files)
+        self._models = sdk.models
+        self._files = GeminiFiles(self._client, sdk.files)
         self._config = _config(model)
 
     def check(self) -> None:
         get_model = partial(self._models.get, model=self._model.model)
-        check_by_lookup(self._line, get_model, self._models.list)
+        check_by_lookup(self._client, get_model, self._models.list)
 
     def ask(self, request: Request) -> Reply:
         def send() -> None:
             parts = [*_media_parts(request.media), types.Part(text=request.text)]
             content = types.Content(role="user", parts=parts)
-            # Read to the end: only the SDK knows the errors that come between the events.
+            # Read the whole stream, since only the SDK detects errors sent between events.
             list(
                 self._models.generate_content_stream(
                     model=self._model.model, contents=content, config=self._config
                 )
             )
 
-        reply = self._line.generate(send, _read_reply, streamed=True)
-        if isinstance(reply, ErrorResponse):
-            raise self._line.error_for(with_details(reply))
-        return reply
+        return self._client.generate(send, _read_reply, streamed=True)
 
     def upload(self, path: Path, mime_type: str, identity: str) -> Upload:
         return self._files.upload(path, mime_type, identity)
@@ -117,7 +115,7 @@ def _ending(finish_reason: str | None) -> Ending:
             return "complete"
         case "MAX_TOKENS" | "CONTINUATION":
             return "truncated"
-    return "refused"  # The many other reasons each name a filter.
+    return "refused"  # Every other reason names a content filter.
 
 
 def _usage(counts: dict[str, Any], blocked: bool) -> Usage | None:

@@ -1,4 +1,4 @@
-"""Any server that speaks OpenAI's chat completions, through the openai SDK."""
+"""The provider for any server with OpenAI's chat completions API, through the openai SDK."""
 
 import re
 from base64 import b64encode
@@ -8,38 +8,41 @@ from typing import Any
 import openai
 
 from reelcheck.providers.client import BrokenReplyError, VendorClient
-from reelcheck.providers.failures import ErrorResponse
+from reelcheck.providers.faults import openai_fault
 from reelcheck.providers.lookup import check_by_list
-from reelcheck.providers.types import Ending, Fault, Frames, Reply, Request, Usage
+from reelcheck.providers.types import Ending, Frames, Provider, Reply, Request, Usage
 from reelcheck.spec.models import ModelSource, RoutedModel
 
 _TOP_LOGPROBS = 20  # The most that OpenAI allows, and vLLM by default.
-_OUT_OF_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|spend_limit|per.day", re.I)
-# A server without a reasoning parser leaves the thinking in the text. Where the chat template
-# opens the tag, only its end is there.
+# A server without a reasoning parser leaves the thinking in the text. If the chat template opens
+# the tag, the text has only the closing one.
 _THINKING = re.compile(r"\A(?:.*?</think>\s*|\s*<think>.*)", re.DOTALL)
 
 
-class OpenAICompatible:
+class OpenAICompatible(Provider):
+    """Asks about frames, for a written reply or for the first token's log-probabilities."""
+
     def __init__(self, model: ModelSource) -> None:
         self._model = model
-        self._line = VendorClient(model, _fault_of)
-        client = openai.OpenAI(
-            api_key=self._line.key.value,
+        self._client = VendorClient(model, openai_fault)
+        sdk = openai.OpenAI(
+            api_key=self._client.key.value,
             base_url=model.endpoint,
-            http_client=self._line.client,
+            http_client=self._client.http,
             max_retries=0,
             timeout=model.timeout_seconds,
         )
-        self._complete = client.chat.completions.with_raw_response.create
-        self._list_models = client.models.with_raw_response.list
+        self._complete = sdk.chat.completions.with_raw_response.create
+        self._list_models = sdk.models.with_raw_response.list
 
     def check(self) -> None:
-        check_by_list(self._line, self._list_models)
+        check_by_list(self._client, self._list_models)
 
     def ask(self, request: Request) -> Reply:
         if not isinstance(request.media, Frames):
-            raise self._line.error("fatal", "an OpenAI-compatible server takes frames, not a video")
+            raise self._client.error(
+                "fatal", "an OpenAI-compatible server takes frames, not a video"
+            )
         send = partial(
             self._complete,
             model=self._model.model,
@@ -47,12 +50,10 @@ class OpenAICompatible:
             **self._settings(request),
         )
         read = _read_first_token if request.first_token_only else _read_reply
-        reply = self._line.generate(send, read, streamed=False)
-        if isinstance(reply, ErrorResponse):
-            raise self._line.error_for(reply)
+        reply = self._client.generate(send, read, streamed=False)
         if request.first_token_only and reply.first_token is None and reply.ending != "refused":
             problem = "the server returns no log-probabilities, which a panel member needs"
-            raise self._line.error("fatal", problem, may_be_billed=True)
+            raise self._client.error("fatal", problem, may_be_billed=True)
         return reply
 
     def _settings(self, request: Request) -> dict[str, Any]:
@@ -108,7 +109,7 @@ def _read_first_token(body: Any) -> Reply:
         ]
     elif tokens == [] and not reply.text:  # The model's first token ended its turn.
         likeliest = []
-    # One token was all that was asked for, so stopping after it cuts nothing off.
+    # Only one token was requested, so a reply that stops there is not truncated.
     ending = "refused" if reply.ending == "refused" else "complete"
     return reply.model_copy(update={"first_token": likeliest, "ending": ending})
 
@@ -121,7 +122,7 @@ def _ending(finish_reason: str | None) -> Ending:
             return "truncated"
         case "content_filter":
             return "refused"
-    return "complete"  # Servers have several names for it: stop, eos, eos_token.
+    return "complete"  # Servers call a normal ending stop, eos or eos_token.
 
 
 def _usage(counts: dict[str, Any]) -> Usage | None:
@@ -140,14 +141,3 @@ def _usage(counts: dict[str, Any]) -> Usage | None:
         output=output,
         thinking=(counts.get("completion_tokens_details") or {}).get("reasoning_tokens"),
     )
-
-
-def _fault_of(failure: ErrorResponse) -> Fault:
-    fault, error = failure.usual_fault, f"{failure.reason} {failure.error}"
-    if fault == "throttled" and failure.reason.startswith("Request too large"):
-        return "rejected"  # It alone is over the limit of tokens a minute.
-    if failure.status in (400, 403, 429) and _OUT_OF_QUOTA.search(error):
-        return "quota"
-    if fault == "rejected" and re.search(r"model_not_found|invalid_api_key|logprobs", error):
-        return "fatal"
-    return fault

@@ -1,29 +1,25 @@
-"""Which server a model's calls go to, in one spelling and without credentials."""
+"""The URL of a model's server, normalised and without credentials."""
 
 import os
 import re
 
+from reelcheck.providers.vendors import vendor_of
 from reelcheck.spec.models import ModelSource
 
-# The variable that each SDK reads, and where it goes without one.
-_VENDORS = {
-    "gemini": ("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com"),
-    "anthropic": ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
-    "openai": ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
-}
 _URL = re.compile(r"(\w+://)?(?:[^?#]*@)?([^/?#]*)([^?#]*)")
 _USUAL_PORTS = {"http://": ":80", "https://": ":443"}
 
 
 def named_server(model: ModelSource) -> str:
-    """The one that the spec means, the same on every machine."""
-    return _normalised(model.endpoint or _VENDORS[model.provider][1])
+    """Return the server that the spec names, which is the same on every machine."""
+    return _normalised(model.endpoint or vendor_of(model).base_url)
 
 
 def server_here(model: ModelSource) -> str:
-    """The one that this process would call."""
-    variable, vendor = _VENDORS[model.provider]
-    return _normalised(model.endpoint or os.environ.get(variable) or vendor)
+    """Return the server that this process would call, which its environment can change."""
+    vendor = vendor_of(model)
+    override = os.environ.get(vendor.base_url_variable)
+    return _normalised(model.endpoint or override or vendor.base_url)
 
 
 def _normalised(url: str) -> str:

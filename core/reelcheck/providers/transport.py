@@ -1,4 +1,4 @@
-"""The HTTP client that every SDK is given, and the deadline on an SDK's call.
+"""The HTTP client that every SDK uses, and the deadline on an SDK's call.
 
 An SDK's timeout bounds one read, so a server that trickles bytes could hold a call for ever. Each
 call therefore runs on a thread of its own, which is abandoned at the deadline and ends at its next
@@ -15,7 +15,7 @@ from functools import partial
 import httpx2
 
 _CONNECT_SECONDS = 10
-_KEEP_ALIVE_SECONDS = 4  # vLLM hangs up after 5, and a call that crossed with that would be lost.
+_KEEP_ALIVE_SECONDS = 4  # vLLM hangs up after 5, which could cut off a call that is just starting.
 _PROTOCOL_HEADERS = (
     *("host", "connection", "accept", "accept-encoding", "content-type", "content-length"),
     *("transfer-encoding", "user-agent", "anthropic-version", "x-server-timeout"),
@@ -24,13 +24,13 @@ _PROTOCOL_HEADERS = (
 
 @dataclass
 class Exchange:
-    """What became of one call to an SDK."""
+    """The outcome of one call to an SDK."""
 
     deadline: float
     sent: bool = False
-    """Whether a request may have left."""
+    """Whether a request may have been sent."""
     response: httpx2.Response | None = None
-    """The answer to the last request. If `error` is set, its body may be missing."""
+    """The response to the last request. If `error` is set, its body may be missing."""
     error: BaseException | None = None
 
 
@@ -38,10 +38,14 @@ _current: ContextVar[Exchange] = ContextVar("exchange")
 
 
 def open_client(connections: int, only_credentials: Mapping[str, str] | None) -> httpx2.Client:
-    """With `only_credentials`, no header that an SDK found in the environment is sent."""
+    """Return an HTTP client for SDK calls that are made through `run_within`.
+
+    With `only_credentials`, headers that an SDK took from the environment are dropped, so that a
+    custom endpoint receives no secret but those.
+    """
     before: list[Callable[[httpx2.Request], None]] = [_start_request]
     if only_credentials is not None:
-        before.append(partial(_drop_ambient_headers, only_credentials))
+        before.append(partial(_drop_environment_headers, only_credentials))
     return httpx2.Client(
         # No call waits for a connection: the caller limits how many run at once.
         limits=httpx2.Limits(
@@ -55,6 +59,7 @@ def open_client(connections: int, only_credentials: Mapping[str, str] | None) ->
 
 
 def run_within(seconds: float, call_sdk: Callable[[], object]) -> Exchange:
+    """Run an SDK's call on its own thread, and return the outcome within `seconds`."""
     exchange = Exchange(time.monotonic() + seconds)
 
     def run() -> None:
@@ -73,7 +78,7 @@ def run_within(seconds: float, call_sdk: Callable[[], object]) -> Exchange:
 
 
 def _unwrapped(error: Exception) -> BaseException:
-    """Two of the SDKs wrap the HTTP client's error in one that only says "Connection error"."""
+    """Return the HTTP client's error, which two SDKs wrap in a bare "Connection error"."""
     return error.__cause__ if isinstance(error.__cause__, httpx2.HTTPError) else error
 
 
@@ -92,7 +97,7 @@ def _start_request(request: httpx2.Request) -> None:
     exchange.sent = True
 
 
-def _drop_ambient_headers(credentials: Mapping[str, str], request: httpx2.Request) -> None:
+def _drop_environment_headers(credentials: Mapping[str, str], request: httpx2.Request) -> None:
     for name in list(request.headers):
         if name in credentials:
             request.headers[name] = credentials[name]
@@ -106,10 +111,12 @@ def _read_response(response: httpx2.Response) -> None:
     assert isinstance(response.stream, httpx2.SyncByteStream)
     response.stream = _TimedBody(response.stream, exchange.deadline)
     response.read()
-    response.raise_for_status()  # Left to itself, google-genai posts a refused chunk twice more.
+    response.raise_for_status()  # Otherwise google-genai sends a refused chunk twice more.
 
 
 class _TimedBody(httpx2.SyncByteStream):
+    """A response body that raises a timeout when it is read after the deadline."""
+
     def __init__(self, body: httpx2.SyncByteStream, deadline: float) -> None:
         self._body = body
         self._deadline = deadline

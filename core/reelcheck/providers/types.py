@@ -1,4 +1,4 @@
-"""What is asked of a provider, and what it answers. Importing this imports no vendor's SDK."""
+"""Requests, replies, errors and the `Provider` protocol. This module imports no vendor's SDK."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +9,14 @@ from pydantic import JsonValue
 from reelcheck.base import Schema
 
 Ending = Literal["complete", "truncated", "refused", "malformed"]
+# The kinds of error, each with what the caller should do.
 Fault = Literal[
     "transient",  # 5xx, a timeout, a lost connection or a broken reply: try again
     "throttled",  # 429: try again, with fewer calls at once
-    "media-gone",  # the upload has expired: make it again
-    "rejected",  # this request will never do, though others may
-    "quota",  # a daily quota, or the account's money: pause the run
-    "fatal",  # a wrong key, an unknown model: fail the run
+    "media-gone",  # the upload has expired: upload the clip again
+    "rejected",  # this request can never succeed, though others may: fail the call
+    "quota",  # a daily quota or the account's credit is used up: pause the run
+    "fatal",  # a wrong key or an unknown model: fail the run
 ]
 
 
@@ -30,7 +31,7 @@ class Frames:
 
 @dataclass(frozen=True)
 class Upload:
-    """A clip that the vendor holds."""
+    """A clip that has been uploaded to the vendor."""
 
     name: str
     uri: str
@@ -39,6 +40,8 @@ class Upload:
 
 @dataclass(frozen=True)
 class Request:
+    """A prompt, with the frames or the clip that it asks about."""
+
     text: str
     media: Frames | Upload
     cache_media: bool = False  # another call with the same media may follow soon
@@ -46,7 +49,7 @@ class Request:
 
 
 class Usage(Schema):
-    """Tokens, in parts that do not overlap, but that `output` includes `thinking`."""
+    """A call's token counts. They do not overlap, except that `output` includes `thinking`."""
 
     input: int = 0
     cached_input: int = 0
@@ -56,6 +59,8 @@ class Usage(Schema):
 
 
 class Reply(Schema):
+    """A model's response to one request, in the same form for every vendor."""
+
     text: str
     """All that the model wrote, without its thinking."""
     ending: Ending
@@ -66,7 +71,7 @@ class Reply(Schema):
     first_token: list[tuple[str, float]] | None = None
     """The likeliest first tokens with their log-probabilities, where they were asked for."""
     raw: JsonValue
-    """The server's whole answer: its body, or the events of its stream."""
+    """The server's whole response: its body, or the events of its stream."""
 
 
 class CallError(Exception):
@@ -86,13 +91,13 @@ class CallError(Exception):
 
 
 class Provider(Protocol):
-    """Safe to use from many threads. Every method raises only `CallError`."""
+    """A thread-safe client for one model. Its methods raise no error but `CallError`."""
 
     def check(self) -> None:
         """Ask, free of charge, whether the key works and the model exists."""
 
     def ask(self, request: Request) -> Reply:
-        """Send exactly one request, and end within the model's `timeoutSeconds`."""
+        """Send exactly one request, and return or raise within the model's `timeoutSeconds`."""
 
 
 @runtime_checkable
@@ -100,7 +105,7 @@ class VideoProvider(Provider, Protocol):
     """A provider that takes a clip as a file."""
 
     def upload(self, path: Path, mime_type: str, identity: str) -> Upload:
-        """Upload, unless the clip with this hex digest is there, and wait until it is usable."""
+        """Upload the clip whose hex digest is `identity`, if absent, and wait until it is ready."""
 
     def delete(self, identity: str) -> None:
-        """Delete that clip if it is there, whichever process uploaded it."""
+        """Delete the clip with this digest if it exists, whichever process uploaded it."""

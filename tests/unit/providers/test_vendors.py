@@ -1,0 +1,41 @@
+"""Each vendor's prices and token counts, which the budget relies on."""
+
+from typing import get_args
+
+import pytest
+
+from reelcheck.providers.pricing import most_input_tokens, tariff_of, usual_input_tokens
+from reelcheck.providers.vendors import VENDORS
+from reelcheck.spec.models import ProviderName, RoutedModel
+from reelcheck.video.types import Extent
+
+
+def test_every_provider_in_a_spec_has_a_vendor():
+    assert set(VENDORS) == set(get_args(ProviderName))
+    assert [name for name, vendor in VENDORS.items() if vendor.explicit_cache] == ["anthropic"]
+
+
+@pytest.mark.parametrize(
+    ("provider", "side", "usual", "most"),
+    [
+        ("gemini", 280, 1120, 2240),
+        ("gemini", 2800, 1120, 2240),
+        ("anthropic", 280, 100, 100),
+        ("openai", 280, 100, 7400),
+        ("openai", 2800, 10_000, 10_000),
+        ("local", 280, 100, 7400),
+    ],
+)
+def test_the_tokens_of_a_frame(provider, side, usual, most):
+    model, extent = (
+        RoutedModel(provider=provider, model="m"),
+        Extent(seconds=1, width=side, height=side),
+    )
+    assert usual_input_tokens(model, "", 2, extent) == 2 * usual
+    assert most_input_tokens(model, "", 2, extent) == 2 * (most + 16) + 512
+
+
+@pytest.mark.parametrize(("provider", "rate"), [("anthropic", 5), ("gemini", 4), ("openai", 4)])
+def test_the_price_of_a_cache_write(provider, rate):
+    model = RoutedModel(provider=provider, model="m", price={"input": 4, "output": 9})
+    assert tariff_of(model).usual.cache_write == rate
