@@ -6,15 +6,14 @@ from dataclasses import replace
 
 import pytest
 import transformers as tf
-from huggingface_hub.errors import EntryNotFoundError
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reelcheck.collect.scoring import load_pinned
 from reelcheck.errors import InputError
-from reelcheck.files import locations
+from reelcheck.files import hub, locations
+from reelcheck.files.sources import NoSuchFileError
 from reelcheck.job.permissions import Permissions
-from reelcheck.planning import checkpoints
 from reelcheck.planning.checkpoint_files import model_files
 from reelcheck.planning.prepare import commit
 from reelcheck_ray.attempt import used_checkpoints
@@ -287,10 +286,10 @@ def test_both_hub_commits_are_kept_until_a_run_ends(project, model, adapter, mon
         snapshot = project.folder / tags.get(revision, revision)
         path = shutil.copytree(repositories[repository], snapshot, dirs_exist_ok=True) / name
         if not path.exists():
-            raise EntryNotFoundError(name)
+            raise NoSuchFileError(name)
         return path
 
-    monkeypatch.setattr(checkpoints, "hf_hub_download", download)
+    monkeypatch.setattr(hub, "download_file", download)
     model |= names
     run = commit(project.prepare(), project.namespace.history("trial"))
     tags |= {"v1": "3", "v2": "4"}

@@ -50,7 +50,7 @@ class Cache:
         path = self.folder / f"{key}.{size}"
         with self._trimmed_afterwards(), ExitStack() as in_use:
             with self._explained():
-                self._acquire(path, make, in_use)
+                self._acquire(path, size, make, in_use)
             yield path
 
     @contextmanager
@@ -59,20 +59,22 @@ class Cache:
         part = self.folder / f"{uuid.uuid4().hex}.{size}{_PART}"
         with self._trimmed_afterwards(), self._explained(), ExitStack() as making:
             with self._names_locked():
-                self._claim(part, making)
+                self._claim(part, size, making)
             yield (
                 part / "file",
                 lambda key: self._publish(part, self.folder / f"{key}.{size}", making),
             )
 
-    def _acquire(self, path: Path, make: Callable[[Path], object], in_use: ExitStack) -> None:
+    def _acquire(
+        self, path: Path, size: int, make: Callable[[Path], object], in_use: ExitStack
+    ) -> None:
         part = path.with_name(path.name + _PART)
         while True:
             with ExitStack() as making:
                 with self._names_locked():
                     if path.exists():
                         return _use(path, in_use)
-                    is_mine = self._claim(part, making)
+                    is_mine = self._claim(part, size, making)
                     rival = None if is_mine else making.enter_context(_opened(part))
                 if rival is not None:
                     fcntl.flock(rival, fcntl.LOCK_SH)
@@ -80,12 +82,12 @@ class Cache:
                 make(part / "file")
                 return self._publish(part, path, in_use)
 
-    def _claim(self, part: Path, making: ExitStack) -> bool:
+    def _claim(self, part: Path, size: int, making: ExitStack) -> bool:
         if part.exists() and not _delete_if_free(part):
             return False
         part.mkdir()
         fcntl.flock(making.enter_context(_opened(part)), fcntl.LOCK_EX)
-        self._trim_if_due(added=int(part.suffixes[0][1:]))
+        self._trim_if_due(added=size)
         return True
 
     def _publish(self, part: Path, path: Path, in_use: ExitStack) -> None:

@@ -2,21 +2,22 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
 
 from reelcheck.errors import InputError
 from reelcheck.files import locations, s3
+from reelcheck.files.sources import Entries, Fingerprint
 
 _FRAME_KINDS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 _OTHER_MEDIA = {".avi", ".bmp", ".gif", ".mkv", ".mov", ".mp4", ".tif", ".tiff", ".webm", ".webp"}
 _MAX_FRAME_BYTES = 1 << 27
 
 
-def frames_among(entries: Mapping[str, str | None], folder: str) -> dict[str, str]:
-    """The frames' stamps by their names, in showing order. Hidden files and notes are left out."""
+def frames_among(entries: Entries, folder: str) -> dict[str, Fingerprint]:
+    """The frames' fingerprints by name, in playing order, without hidden files or notes."""
     kinds: dict[str, list[str]] = {}
     for name in sorted(entries):
         suffix = posixpath.splitext(name)[1].lower()
@@ -31,9 +32,9 @@ def frames_among(entries: Mapping[str, str | None], folder: str) -> dict[str, st
         )
     frames = {}
     for name in _in_order(names, folder):
-        if (stamp := entries[name]) is None:
+        if (fingerprint := entries[name]) is None:
             raise InputError(f"{folder}: its frame {name} is a folder or a broken link")
-        frames[name] = stamp
+        frames[name] = fingerprint
     return frames
 
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Generator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from reelcheck.errors import SourceUnavailableError
 
@@ -13,7 +13,19 @@ if TYPE_CHECKING:
 _SKIPPED_BYTES = 1 << 20
 
 
+def open_ranged(
+    blocks_from: Callable[[int], Generator[bytes]], size: Callable[[], int]
+) -> BinaryIO:
+    """A buffered stream over `blocks_from(offset)`, which yields a file's bytes from there on.
+
+    Nothing is requested before the first read, and `size` is called only to seek from the end.
+    """
+    return io.BufferedReader(RangedFile(blocks_from, size))
+
+
 class RangedFile(io.RawIOBase):
+    """The raw stream of `open_ranged`. It retries after an outage as long as it makes progress."""
+
     def __init__(
         self, blocks_from: Callable[[int], Generator[bytes]], size: Callable[[], int]
     ) -> None:

@@ -20,6 +20,7 @@ import pyarrow.parquet as pq
 
 from reelcheck.errors import InputError
 from reelcheck.files import locations
+from reelcheck.files.transfers import tracked
 
 MAX_TABLE_BYTES = 1 << 30
 MAX_ROWS = 50_000_000
@@ -138,7 +139,8 @@ class Table:
             raise InputError(
                 f"{self.location}: the name must end in .csv, .tsv, .json, .jsonl or .parquet"
             )
-        content = locations.read_bytes(self.location, MAX_TABLE_BYTES)
+        with tracked(f"Reading {PurePosixPath(self.location).name}") as transfer:
+            content = locations.read_bytes(self.location, MAX_TABLE_BYTES, transfer.advance)
         try:
             if name.endswith(".gz"):
                 stream = cast(BinaryIO, gzip.GzipFile(fileobj=io.BytesIO(content)))
@@ -148,14 +150,17 @@ class Table:
                 return
         except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
             raise InputError(f"{self.location}: cannot be read: {error}") from error
-        locations.decode_text(content, self.location)  # only to name a line that is not UTF-8
         lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
-        if kind == ".json":
-            yield from self._json_rows(lines.read())
-        elif kind in {".jsonl", ".ndjson"}:
-            yield from self._json_lines_rows(lines)
-        else:
-            yield from self._delimited_rows(lines)
+        try:
+            if kind == ".json":
+                yield from self._json_rows(lines.read())
+            elif kind in {".jsonl", ".ndjson"}:
+                yield from self._json_lines_rows(lines)
+            else:
+                yield from self._delimited_rows(lines)
+        except UnicodeDecodeError:
+            locations.decode_text(content, self.location)  # raises an error that names the line
+            raise
 
     def _parquet_rows(self, content: bytes) -> Iterator[Row]:
         file = pq.ParquetFile(pa.BufferReader(content))

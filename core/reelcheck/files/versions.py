@@ -1,7 +1,8 @@
-"""One version of a video or a weights file, known by its checksum."""
+"""The exact version of a video or a weights file that a plan saw, and getting a copy of it."""
 
+import posixpath
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -9,38 +10,51 @@ from pathlib import Path
 from reelcheck.errors import InputError, VideoError
 from reelcheck.files import frame_videos, locations
 from reelcheck.files.cache import Cache
+from reelcheck.files.sources import Fingerprint
+from reelcheck.files.transfers import Transfer, tracked
 
 
 @dataclass(frozen=True, slots=True)
 class FileVersion:
+    """A file, or a folder of frames, with the checksum that it had when the run was planned."""
+
     location: str
-    stamp: str
+    fingerprint: Fingerprint
     checksum: str
-    rate: Fraction | None = None  # frames a second, for a folder of frames
+    rate: Fraction | None = None  # frames per second, for a folder of frames
 
     def require_unchanged(self) -> None:
-        # Another node may hold its own copy of the same bytes, with other times.
-        if locations.stamp(self.location) != self.stamp:
-            self._require(locations.checksum(self.location))
+        # Another node may hold its own copy of the same bytes, with other modification times.
+        if locations.fingerprint(self.location) != self.fingerprint:
+            self._verify(self.location)
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
-        """A local path to exactly these bytes, or to a video of exactly these frames."""
+        """Give a local path to exactly these bytes, or to a video of exactly these frames."""
         if self.rate or locations.is_remote(self.location):
-            size = locations.size_in(self.stamp)
-            with Cache.of_this_node().hold(self.checksum, size, self.download) as path:
+            cache = Cache.of_this_node()
+            with cache.hold(self.checksum, self.fingerprint.size, self.download) as path:
                 yield path
         else:
             yield Path(self.location)
             self.require_unchanged()
 
     def download(self, path: Path) -> None:
-        if self.rate:
-            content = frame_videos.write_video(self.location, self.rate, path)
-            self._require(frame_videos.checksum_at(self.rate, content))
-        else:
-            locations.download(self.location, path)
-            self._require(locations.checksum(str(path)))
+        """Write a copy to `path`, and raise `InputError` unless it has the planned checksum."""
+        with self._tracked("Reading" if self.rate else "Downloading") as transfer:
+            if self.rate:
+                content = frame_videos.write_video(self.location, self.rate, path, transfer.advance)
+                self._require(frame_videos.checksum_at(self.rate, content))
+                return
+            locations.download(self.location, path, transfer.advance)
+        self._verify(str(path))
+
+    def _verify(self, copy: str) -> None:
+        with self._tracked("Checksumming") as transfer:
+            self._require(locations.checksum(copy, transfer.advance))
+
+    def _tracked(self, action: str) -> AbstractContextManager[Transfer]:
+        return tracked(f"{action} {posixpath.basename(self.location)}", self.fingerprint.size)
 
     def _require(self, checksum: str) -> None:
         if checksum != self.checksum:
@@ -49,7 +63,7 @@ class FileVersion:
 
 @contextmanager
 def video_on_disk(video: FileVersion) -> Iterator[Path]:
-    """A video that has gone or changed since the plan fails only its own questions."""
+    """Like `video.on_disk()`, but a video that has gone or changed fails only its own questions."""
     try:
         with video.on_disk() as path:
             yield path

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reelcheck.errors import InputError
-from reelcheck.files import locations, s3
+from reelcheck.files import locations
 from reelcheck.models.types import ADAPTER_CONFIG, CHAT_TEMPLATE
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
@@ -118,7 +118,7 @@ def _damaged(folder: str, names: Iterable[str]) -> Iterator[str]:
 def _require_whole(location: str, name: str) -> None:
     """A safetensors file begins with its header's length, and the header says where it ends."""
     with locations.open_binary(location) as stream:
-        size = _size(location)
+        size = locations.fingerprint(location).size
         length = int.from_bytes(stream.read(8), "little")
         has_header = name.endswith(".safetensors") and length <= _MAX_JSON_BYTES
         header = stream.read(length) if has_header else b""
@@ -135,10 +135,3 @@ def _require_whole(location: str, name: str) -> None:
         ) from error
     if size != expected:
         raise InputError(f"{name} has {size:,} bytes, and its header says {expected:,}")
-
-
-def _size(location: str) -> int:
-    if not s3.is_s3(location):
-        return Path(location).stat().st_size
-    bucket, key = s3.bucket_and_key(location)
-    return s3.client().head_object(Bucket=bucket, Key=key)["ContentLength"]

@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import httpx2
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
-
-from reelcheck.errors import InputError, SourceUnavailableError
-from reelcheck.files import locations
+from reelcheck.errors import InputError
+from reelcheck.files import hub, locations
+from reelcheck.files.sources import NoSuchFileError
 from reelcheck.job.permissions import Permissions
 from reelcheck.models.families import supported_model_types
 from reelcheck.models.types import ADAPTER_CONFIG
@@ -119,25 +116,15 @@ class _Finder:
 
 
 def _from_hub(model: ModelSource, commit: str | None, names: tuple[str, ...]) -> Path:
-    """The first of these files that the repository has."""
+    """Download the first of these files that the repository has, and return its path."""
     try:
-        return Path(hf_hub_download(model.model, names[0], revision=commit or model.revision))
-    except (OSError, ValueError, EntryNotFoundError) as error:
-        if isinstance(error, EntryNotFoundError) and not _is_outage(error) and names[1:]:
+        return hub.download_file(model.model, names[0], commit or model.revision)
+    except InputError as error:
+        if isinstance(error, NoSuchFileError) and names[1:]:
             return _from_hub(model, commit, names[1:])
-        cause = " ".join(str(error).split())
-        raise (SourceUnavailableError if _is_outage(error) else InputError)(
-            f"{model.model} is not a folder, and its revision {model.revision} cannot be fetched "
-            f"from the Hub: {cause}"
+        raise InputError(
+            f"{model.model} is not a folder, and cannot be fetched from the Hub: {error}"
         ) from error
-
-
-def _is_outage(error: BaseException) -> bool:
-    """The Hub's client reports a failure to ask as a miss in its cache, with the cause beneath."""
-    cause = error.__cause__
-    if isinstance(cause, httpx2.HTTPStatusError | HfHubHTTPError):
-        return cause.response.is_server_error or cause.response.status_code == 429
-    return isinstance(cause, httpx2.TransportError)
 
 
 def _in_folder(folder: str, ref: str, configs: tuple[str, ...]) -> CheckpointPart:

@@ -1,4 +1,4 @@
-"""Checksums of videos and weights, remembered so that an unchanged file is read once."""
+"""Checksums of videos and weights. They are stored, so that an unchanged file is read only once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -11,6 +11,8 @@ from reelcheck.base import Document
 from reelcheck.errors import InputError, IntegrityError, raise_problems
 from reelcheck.files import frame_videos, locations, s3
 from reelcheck.files.cache import Cache
+from reelcheck.files.sources import Fingerprint, NoSuchFileError
+from reelcheck.files.transfers import OnBytes, tracked
 from reelcheck.files.versions import FileVersion
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_document
@@ -18,45 +20,51 @@ from reelcheck.store.documents import read_document
 # A plan that is interrupted loses at most this many checksums.
 _BATCH = 256
 _MAX_RATE = 1000
-# A page of a listing has 1,000 files, and takes about as long as asking for this many singly.
+# A page of a listing has 1,000 files, and takes about as long as asking for this many one by one.
 _FILES_WORTH_A_PAGE = 100
 
 
-class _Remembered(Document):
-    checksums: dict[str, str]  # by the digest of a location and its stamp
+class _StoredChecksums(Document):
+    checksums: dict[str, str]  # by the digest of a location and its fingerprint
 
 
-def stamp_files(files: Iterable[str]) -> dict[str, str | InputError]:
-    """Each file's stamp, or why it has none."""
-    return _stamp_all(files, locations.stamp)
-
-
-def stamp_videos(videos: Iterable[str]) -> dict[str, str | InputError]:
-    """As `stamp_files`, but a folder of frames will do. An absent one ends in ": not found"."""
-    listed: dict[str, str] = {}
+def fingerprint_videos(videos: Iterable[str]) -> dict[str, Fingerprint | InputError]:
+    """The fingerprint of each video file or folder of frames, or the reason why it has none."""
+    listed: dict[str, Fingerprint] = {}
     folders = defaultdict(set)
     for video in (videos := list(videos)):
         if s3.is_s3(video):
             folders[locations.parent(video)].add(video)
     for folder, wanted in folders.items():
         if pages := len(wanted) // _FILES_WORTH_A_PAGE:
-            with suppress(InputError):  # a reader need not have the right to list
-                entries = locations.entries_in(folder, pages)
-                listed |= {f"{folder}/{name}": stamp for name, stamp in entries.items() if stamp}
-    unlisted = _stamp_all((video for video in videos if video not in listed), _stamp_video)
-    return {video: listed.get(video) or unlisted[video] for video in videos}
+            with suppress(InputError):  # the right to read does not imply the right to list
+                entries = s3.entries_in(folder, pages)
+                listed |= {f"{folder}/{name}": found for name, found in entries.items() if found}
+
+    def attempt(video: str) -> tuple[str, Fingerprint | InputError]:
+        try:
+            return video, listed.get(video) or _fingerprint_video(video)
+        except InputError as error:
+            return video, error
+
+    with ThreadPoolExecutor(s3.PARALLEL_REQUESTS) as pool:
+        return dict(pool.map(attempt, videos))
 
 
-def checksum_files(stamps: Mapping[str, str], memory: Store) -> dict[str, FileVersion]:
-    checksums = _checksums(stamps, memory, locations.checksum)
-    return {file: FileVersion(file, stamp, checksums[file]) for file, stamp in stamps.items()}
+def checksum_files(fingerprints: Mapping[str, Fingerprint], store: Store) -> dict[str, FileVersion]:
+    """The present version of each of a model's files, by location."""
+    checksums = _checksums(fingerprints, store, locations.checksum, "model files")
+    return {file: FileVersion(file, found, checksums[file]) for file, found in fingerprints.items()}
 
 
 def checksum_videos(
-    stamps: Mapping[str, str], rates: Mapping[str, float], memory: Store
+    fingerprints: Mapping[str, Fingerprint], rates: Mapping[str, float], store: Store
 ) -> dict[str, FileVersion]:
-    """What has to be fetched for it stays in this node's cache. Only folders need a rate."""
-    folders = sorted(video for video, stamp in stamps.items() if frame_videos.is_stamp(stamp))
+    """The present version of each video, by location. Only a folder of frames needs a rate.
+
+    A video that has to be downloaded for its checksum stays in this node's cache.
+    """
+    folders = sorted(video for video, found in fingerprints.items() if found.is_frame_folder)
     raise_problems(
         [
             f"{folder}: a folder of frames needs their rate; give it in the `fps` column, "
@@ -67,80 +75,75 @@ def checksum_videos(
     )
     exact = {folder: Fraction(rates[folder]).limit_denominator(1001) for folder in folders}
 
-    def read(video: str) -> str:
-        size = locations.size_in(stamps[video])
+    def read(video: str, on_bytes: OnBytes) -> str:
+        size = fingerprints[video].size
         if video in exact:
-            return frame_videos.digest_content(video, exact[video], size)
-        return _fetch(video, size) if locations.is_remote(video) else locations.checksum(video)
+            return frame_videos.digest_content(video, exact[video], size, on_bytes)
+        if not locations.is_remote(video):
+            return locations.checksum(video, on_bytes)
+        with Cache.of_this_node().adding(size) as (path, keep_as):
+            locations.download(video, path, on_bytes)
+            keep_as(checksum := locations.checksum(str(path)))
+        return checksum
 
-    checksums = _checksums(stamps, memory, read)
-    checksums |= {
-        video: frame_videos.checksum_at(exact[video], checksums[video]) for video in exact
-    }
+    checksums = _checksums(fingerprints, store, read, "videos")
+    for video, rate in exact.items():
+        checksums[video] = frame_videos.checksum_at(rate, checksums[video])
     return {
-        video: FileVersion(video, stamp, checksums[video], exact.get(video))
-        for video, stamp in stamps.items()
+        video: FileVersion(video, found, checksums[video], exact.get(video))
+        for video, found in fingerprints.items()
     }
 
 
-def _stamp_video(location: str) -> str:
+def _fingerprint_video(location: str) -> Fingerprint:
     try:
-        return locations.stamp(location)
-    except InputError as error:
-        if locations.is_no_file(error) and (entries := locations.entries_in(location)):
-            return frame_videos.stamp(entries, location)
+        return locations.fingerprint(location)
+    except NoSuchFileError:
+        if entries := locations.entries_in(location):
+            return frame_videos.fingerprint(entries, location)
         raise
 
 
-def _stamp_all(files: Iterable[str], stamp: Callable[[str], str]) -> dict[str, str | InputError]:
-    def attempt(location: str) -> tuple[str, str | InputError]:
-        try:
-            return location, stamp(location)
-        except InputError as error:
-            return location, error
-
-    with ThreadPoolExecutor(s3.PARALLEL_REQUESTS) as pool:
-        return dict(pool.map(attempt, files))
-
-
-def _fetch(video: str, size: int) -> str:
-    with Cache.of_this_node().adding(size) as (path, keep_as):
-        locations.download(video, path)
-        checksum = locations.checksum(str(path))
-        keep_as(checksum)
-    return checksum
-
-
 def _checksums(
-    stamps: Mapping[str, str], memory: Store, read: Callable[[str], str]
+    fingerprints: Mapping[str, Fingerprint],
+    store: Store,
+    read: Callable[[str, OnBytes], str],
+    kind: str,
 ) -> dict[str, str]:
-    listed = {file: found for file in stamps if (found := locations.checksum_in(stamps[file]))}
-    keys = {file: digests.of_values(file, stamps[file]) for file in stamps if file not in listed}
+    """Each file's checksum: the one that its source lists, or a stored one, or else a new one."""
+    listed = {file: found.checksum for file, found in fingerprints.items() if found.checksum}
+    keys = {
+        file: digests.of_values(file, str(found))
+        for file, found in fingerprints.items()
+        if file not in listed
+    }
     problems = []
 
-    def compute(location: str) -> dict[str, str]:
+    def compute(file: str) -> dict[str, str]:
         try:
-            checksum = read(location)
-            if _stamp_video(location) != stamps[location]:
-                raise InputError(f"{location}: changed while it was being read")
+            checksum = read(file, transfer.advance)
+            if _fingerprint_video(file) != fingerprints[file]:
+                raise InputError(f"{file}: changed while it was being read")
         except InputError as error:
             problems.append(str(error))
             return {}
-        return {keys[location]: checksum}
+        return {keys[file]: checksum}
 
     def recall(key: str) -> dict[str, str]:
         with suppress(IntegrityError):  # its files are simply read again
-            return read_document(memory, key, _Remembered, key.removesuffix(".json")).checksums
+            return read_document(store, key, _StoredChecksums, key.removesuffix(".json")).checksums
         return {}
 
     with ThreadPoolExecutor(s3.PARALLEL_REQUESTS) as pool:
-        known = _merged(pool.map(recall, memory.list()))
-        unknown = [location for location, key in keys.items() if key not in known]
-        for start in range(0, len(unknown), _BATCH):
-            if fresh := _merged(pool.map(compute, unknown[start : start + _BATCH])):
-                content = _Remembered(checksums=fresh).to_bytes()
-                memory.put(f"{digests.of_bytes(content)}.json", content)
-                known |= fresh
+        known = _merged(pool.map(recall, store.list()))
+        unknown = [file for file, key in keys.items() if key not in known]
+        action = "Downloading" if any(map(locations.is_remote, unknown)) else "Checksumming"
+        with tracked(f"{action} {kind}", sum(fingerprints[f].size for f in unknown)) as transfer:
+            for start in range(0, len(unknown), _BATCH):
+                if fresh := _merged(pool.map(compute, unknown[start : start + _BATCH])):
+                    content = _StoredChecksums(checksums=fresh).to_bytes()
+                    store.put(f"{digests.of_bytes(content)}.json", content)
+                    known |= fresh
     raise_problems(sorted(problems))
     return listed | {file: known[key] for file, key in keys.items()}
 

@@ -177,8 +177,8 @@ def test_nothing_is_looked_for_in_another_bucket(site, bucket, monkeypatch):
     layouts.perception_test(site)
     (site.folder / "misc/cut_frame_mapping_valid.json").unlink()
     upload(site.folder, bucket)
-    asked, stamp = [], locations.stamp
-    monkeypatch.setattr(locations, "stamp", lambda at: asked.append(at) or stamp(at))
+    asked, fingerprint = [], locations.fingerprint
+    monkeypatch.setattr(locations, "fingerprint", lambda at: asked.append(at) or fingerprint(at))
     assert read("perception-test", f"{bucket}/mc_question_valid.json").video_folders == (bucket,)
     assert {location.startswith(f"{bucket}/") for location in asked} == {True}
     with pytest.raises(InputError, match="leads out of"):

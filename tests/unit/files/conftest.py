@@ -14,11 +14,11 @@ def cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def memory(tmp_path):
+def checksum_store(tmp_path):
     return open_store(str(tmp_path / "checksums"))
 
 
-@pytest.fixture(params=["path", "s3", "hub"])
+@pytest.fixture(params=["path", pytest.param("s3", marks=pytest.mark.server), "hub"])
 def publish(request, tmp_path):
     """Puts files, bytes by name, in each kind of place, and returns where they are."""
     if request.param == "hub":

@@ -14,12 +14,13 @@ from hypothesis import strategies as st
 from reelcheck.errors import DiskError, InputError
 from reelcheck.files import locations
 from reelcheck.files.cache import Cache
-from reelcheck.planning.checksums import checksum_videos, stamp_videos
+from reelcheck.files.sources import NoSuchFileError
+from reelcheck.planning.checksums import checksum_videos, fingerprint_videos
 from tests.unit.files.conftest import put
 
 ASKER = """
 import sys
-from reelcheck.cache import Cache
+from reelcheck.files.cache import Cache
 
 def make(path):
     path.write_bytes(b"half")
@@ -51,18 +52,20 @@ def kept(cache):
     return sorted(path.name for path in cache.folder.iterdir())
 
 
-def test_a_video_is_fetched_once_from_the_plan_to_its_last_unit(bucket, s3_reads, memory):
+def test_a_video_is_fetched_once_from_the_plan_to_its_last_unit(bucket, s3_reads, checksum_store):
     video = put({"a.mp4": b"video"}, bucket) + "/a.mp4"
     for _ in range(2):
-        version = checksum_videos(stamp_videos([video]), {}, memory)[video]
+        version = checksum_videos(fingerprint_videos([video]), {}, checksum_store)[video]
         with version.on_disk() as path:
             assert path.read_bytes() == b"video"
     assert s3_reads == ["a.mp4"]
 
 
-def test_threads_on_a_new_node_share_one_download(bucket, s3_reads, memory, monkeypatch, tmp_path):
+def test_threads_on_a_new_node_share_one_download(
+    bucket, s3_reads, checksum_store, monkeypatch, tmp_path
+):
     video = put({"a.mp4": b"video"}, bucket) + "/a.mp4"
-    version = checksum_videos(stamp_videos([video]), {}, memory)[video]
+    version = checksum_videos(fingerprint_videos([video]), {}, checksum_store)[video]
     monkeypatch.setenv("REELCHECK_CACHE", str(tmp_path / "another node"))
     together = threading.Barrier(8)
 
@@ -167,15 +170,17 @@ def test_many_files_keep_to_the_bound_and_are_not_listed_at_every_use(tmp_path, 
     assert len(listings) < 200
 
 
-def test_many_videos_in_a_folder_are_stamped_by_one_listing(bucket, monkeypatch):
+def test_many_videos_in_a_folder_are_fingerprinted_by_one_listing(bucket, monkeypatch):
     videos = [f"{bucket}/clips/{number}.mp4" for number in range(100)]
     put({f"{number}.mp4": bytes(number) for number in range(100)}, f"{bucket}/clips")
-    expected, asked, stamp = (
-        {video: locations.stamp(video) for video in videos},
+    expected, asked, fingerprint = (
+        {video: locations.fingerprint(video) for video in videos},
         [],
-        locations.stamp,
+        locations.fingerprint,
     )
-    monkeypatch.setattr(locations, "stamp", lambda video: asked.append(video) or stamp(video))
-    stamps = stamp_videos([*videos, absent := f"{bucket}/clips/absent.mp4"])
-    assert str(stamps.pop(absent)).endswith("not found")
-    assert (stamps, asked) == (expected, [absent])
+    monkeypatch.setattr(
+        locations, "fingerprint", lambda video: asked.append(video) or fingerprint(video)
+    )
+    fingerprints = fingerprint_videos([*videos, absent := f"{bucket}/clips/absent.mp4"])
+    assert isinstance(fingerprints.pop(absent), NoSuchFileError)
+    assert (fingerprints, asked) == (expected, [absent])

@@ -10,7 +10,7 @@ from PIL import Image
 from reelcheck.errors import InputError, VideoError
 from reelcheck.files.frame_folders import frames_among
 from reelcheck.files.versions import video_on_disk
-from reelcheck.planning.checksums import checksum_videos, stamp_videos
+from reelcheck.planning.checksums import checksum_videos, fingerprint_videos
 from reelcheck.video.cut import cut_clip
 from reelcheck.video.decode import decode_clip
 from reelcheck.video.types import Sampling, Window
@@ -32,13 +32,13 @@ def frames(count, name="v/{:05d}.jpg", kind="JPEG"):
     return {name.format(number + 1): picture(number, kind) for number in range(count)}
 
 
-def planned(folder, memory, rate=3):
-    return checksum_videos(stamp_videos([folder]), {folder: rate}, memory)[folder]
+def planned(folder, checksum_store, rate=3):
+    return checksum_videos(fingerprint_videos([folder]), {folder: rate}, checksum_store)[folder]
 
 
-def test_a_folder_is_decoded_and_cut_as_a_video_is(publish, memory, tmp_path):
-    version = planned(publish(frames(20, "v/frame{}.JPG") | STRAYS) + "/v", memory)
-    local = planned(put(frames(20), str(tmp_path / "copy")) + "/v", memory)
+def test_a_folder_is_decoded_and_cut_as_a_video_is(publish, checksum_store, tmp_path):
+    version = planned(publish(frames(20, "v/frame{}.JPG") | STRAYS) + "/v", checksum_store)
+    local = planned(put(frames(20), str(tmp_path / "copy")) + "/v", checksum_store)
     assert version.checksum == local.checksum
     with version.on_disk() as path:
         assert assert_exact(path, steady(20, 3)).duration == 20 / 3
@@ -49,9 +49,9 @@ def test_a_folder_is_decoded_and_cut_as_a_video_is(publish, memory, tmp_path):
 
 
 @pytest.mark.parametrize("rate", [0.001, 0.5, 29.97, 30000 / 1001, 1000])
-def test_png_frames_keep_every_pixel_and_their_times(tmp_path, memory, rate):
+def test_png_frames_keep_every_pixel_and_their_times(tmp_path, checksum_store, rate):
     folder = put(frames(5, "v/{}.png", "PNG"), str(tmp_path)) + "/v"
-    with planned(folder, memory, rate).on_disk() as path:
+    with planned(folder, checksum_store, rate).on_disk() as path:
         clip = decode_clip(path, Window(), {"all": Sampling("even", 5)})
     assert clip.views["all"].timestamps == pytest.approx(steady(5, rate), rel=1e-9)
     assert all(np.array_equal(clip.images[n], draw_frame(n)) for n in range(5))
@@ -67,60 +67,62 @@ def test_png_frames_keep_every_pixel_and_their_times(tmp_path, memory, rate):
         ("PNG", [{}, {"size": (161, 99)}, {"mode": "L"}, {"mode": "RGBA"}, {"mode": "P"}]),
     ],
 )
-def test_frames_may_differ_in_size_and_coding(tmp_path, memory, kind, variants):
+def test_frames_may_differ_in_size_and_coding(tmp_path, checksum_store, kind, variants):
     files = {f"v/{n}.jpg": picture(n, kind, **options) for n, options in enumerate(variants)}
-    with planned(put(files, str(tmp_path)) + "/v", memory).on_disk() as path:
+    with planned(put(files, str(tmp_path)) + "/v", checksum_store).on_disk() as path:
         clip = decode_clip(path, Window(), {"all": Sampling("even", 5)})
     assert [read_number(clip.images[n]) for n in range(5)] == [0, 1, 2, 3, 4]
     assert {image.shape for image in clip.images.values()} == {(48, 64, 3)}
 
 
-def test_the_checksum_covers_bytes_order_and_rate(tmp_path, memory):
+def test_the_checksum_covers_bytes_order_and_rate(tmp_path, checksum_store):
     folder = put(frames(3), str(tmp_path)) + "/v"
-    versions = [planned(folder, memory), planned(folder, memory, 4)]
+    versions = [planned(folder, checksum_store), planned(folder, checksum_store, 4)]
     put({"v/00001.jpg": picture(1), "v/00002.jpg": picture(0)}, str(tmp_path))
-    versions.append(planned(folder, memory))
+    versions.append(planned(folder, checksum_store))
     put({"v/00003.jpg": picture(9)}, str(tmp_path))
-    versions.append(planned(folder, memory))
+    versions.append(planned(folder, checksum_store))
     assert len({version.checksum for version in versions}) == 4
     with pytest.raises(InputError, match="changed since"), versions[0].on_disk():
         pass
 
 
-def test_frames_are_fetched_once(bucket, s3_reads, memory):
+def test_frames_are_fetched_once(bucket, s3_reads, checksum_store):
     folder = put(frames(4), bucket) + "/v"
     for _ in range(2):
-        with planned(folder, memory).on_disk() as path:
+        with planned(folder, checksum_store).on_disk() as path:
             assert_exact(path, steady(4, 3))
     assert sorted(s3_reads) == list(frames(4))
 
 
-def test_the_hubs_frames_are_planned_without_a_download(hub, memory):
-    assert planned(hub.publish(frames(4)) + "/v", memory).rate == 3
+def test_the_hubs_frames_are_planned_without_a_download(hub, checksum_store):
+    assert planned(hub.publish(frames(4)) + "/v", checksum_store).rate == 3
     assert not hub.downloads
 
 
 @pytest.mark.parametrize("damage", [b"", b"<html>", picture(1)[:-200], picture(1, "PNG")], ids=len)
-def test_a_damaged_frame_fails_its_video_and_not_the_plan(publish, memory, cache, damage):
-    version = planned(publish(frames(3) | {"v/00002.jpg": damage}) + "/v", memory)
+def test_a_damaged_frame_fails_its_video_and_not_the_plan(publish, checksum_store, cache, damage):
+    version = planned(publish(frames(3) | {"v/00002.jpg": damage}) + "/v", checksum_store)
     with pytest.raises(VideoError, match=r"/v: its frames? .*00002\.jpg"), video_on_disk(version):
         pass
     assert not list(cache.folder.iterdir())
 
 
-def test_every_folder_without_a_rate_is_named_and_files_need_none(tmp_path, memory):
+def test_every_folder_without_a_rate_is_named_and_files_need_none(tmp_path, checksum_store):
     root = put(frames(1, "a/{}.jpg") | frames(1, "b/{}.jpg") | {"c.mp4": b"x"}, str(tmp_path))
-    stamps = stamp_videos(f"{root}/{name}" for name in ("a", "b", "c.mp4"))
+    fingerprints = fingerprint_videos(f"{root}/{name}" for name in ("a", "b", "c.mp4"))
     with pytest.raises(InputError, match=r"2 problems:\n.*/a: .*`fps` column.*\n.*/b: "):
-        checksum_videos(stamps, {f"{root}/b": 0}, memory)
-    version = checksum_videos(stamps, dict.fromkeys(stamps, 3), memory)[f"{root}/c.mp4"]
+        checksum_videos(fingerprints, {f"{root}/b": 0}, checksum_store)
+    version = checksum_videos(fingerprints, dict.fromkeys(fingerprints, 3), checksum_store)[
+        f"{root}/c.mp4"
+    ]
     with version.on_disk() as path:
         assert path == Path(root, "c.mp4")
 
 
 def test_what_is_absent_is_told_from_what_is_unfit(publish):
     root = publish({"notes/a.txt": b"x"})
-    absent, unfit = stamp_videos([f"{root}/note", f"{root}/notes"]).values()
+    absent, unfit = fingerprint_videos([f"{root}/note", f"{root}/notes"]).values()
     assert str(absent) == f"{root}/note: not found"
     assert str(unfit) == f"{root}/notes: a folder that holds no .jpg or .png frames"
 
@@ -141,7 +143,7 @@ def test_what_is_absent_is_told_from_what_is_unfit(publish):
 )
 def test_a_doubtful_folder_is_refused(names, cause):
     with pytest.raises(InputError, match=f"^/v: .*{cause}"):
-        frames_among(dict.fromkeys(names.split(), "stamp"), "/v")
+        frames_among(dict.fromkeys(names.split(), "fingerprint"), "/v")
 
 
 @given(
@@ -152,4 +154,4 @@ def test_a_doubtful_folder_is_refused(names, cause):
 )
 def test_frames_are_in_the_order_of_their_numbers(name, first, step, order):
     names = [name.format(first + round(place * step)) for place in range(len(order))]
-    assert list(frames_among({names[place]: "stamp" for place in order}, "/v")) == names
+    assert list(frames_among({names[place]: "fingerprint" for place in order}, "/v")) == names

@@ -13,9 +13,11 @@ from hypothesis import strategies as st
 
 from reelcheck.errors import InputError, SourceUnavailableError
 from reelcheck.files import locations
+from reelcheck.files.hub import pin
 from reelcheck.files.ranged import RangedFile
+from reelcheck.files.sources import NoSuchFileError
 from reelcheck.job.permissions import Permissions
-from reelcheck.planning.checksums import checksum_videos, stamp_videos
+from reelcheck.planning.checksums import checksum_videos, fingerprint_videos
 from tests.support.servers.hub import TOKEN
 from tests.unit.files.conftest import put
 
@@ -30,7 +32,7 @@ def test_every_kind_of_place_reads_alike(publish):
     assert sorted(locations.names_in(folder)) == [AWKWARD.split("/")[1], "q.csv"]
     assert locations.entries_in(root) == {
         "my clips": None,
-        "empty.txt": locations.stamp(f"{root}/empty.txt"),
+        "empty.txt": locations.fingerprint(f"{root}/empty.txt"),
     }
     assert locations.checksum(file) == hashlib.sha256(NOISE).hexdigest()
     assert locations.read_bytes(f"{root}/empty.txt", 1) == b""
@@ -45,7 +47,7 @@ def test_every_kind_of_place_reads_alike(publish):
         assert stream.read(3) == NOISE[7:10]
         stream.seek(len(NOISE) + 1)
         assert stream.read() == b""
-    with pytest.raises(InputError, match=r"/gone\.mp4: not found$"):
+    with pytest.raises(NoSuchFileError, match=r"/gone\.mp4"):
         locations.read_bytes(f"{root}/gone.mp4", 1)
 
 
@@ -71,14 +73,10 @@ def test_hub_names_are_joined_as_its_client_splits_them(root, revision, parts):
 def test_a_pin_outlasts_its_branch(hub, root, tmp_path):
     hub.publish({AWKWARD: b"old"}, root)
     hub.publish({AWKWARD: b"proposed"}, root, "refs/pr/3")
-    pinned = locations.pin(f"{root}/{AWKWARD}")
+    pinned = pin(f"{root}/{AWKWARD}")
     hub.publish({AWKWARD: b"new"}, root)
     asked = len(hub.requests)
-    assert [locations.pin(same) for same in (pinned, "s3://a/b", "/a")] == [
-        pinned,
-        "s3://a/b",
-        "/a",
-    ]
+    assert pin(pinned) == pinned
     assert len(hub.requests) == asked
     locations.download(pinned, tmp_path / "file")
     assert (tmp_path / "file").read_bytes() == b"old"
@@ -87,23 +85,25 @@ def test_a_pin_outlasts_its_branch(hub, root, tmp_path):
 
 
 @pytest.mark.parametrize("layout", ["videos/{}.mp4", "videos/{}/clip.mp4"])
-def test_hub_videos_are_checksummed_from_the_listing(hub, memory, layout):
+def test_hub_videos_are_checksummed_from_the_listing(hub, checksum_store, layout):
     files = {layout.format(number): b"%d" % number for number in range(1000)}
-    root = locations.pin(hub.publish(files))
-    stamps = stamp_videos(f"{root}/{name}" for name in files)
-    versions = checksum_videos(stamps, {}, memory)
+    root = pin(hub.publish(files))
+    fingerprints = fingerprint_videos(f"{root}/{name}" for name in files)
+    versions = checksum_videos(fingerprints, {}, checksum_store)
     assert {video: version.checksum for video, version in versions.items()} == {
         f"{root}/{name}": hashlib.sha256(content).hexdigest() for name, content in files.items()
     }
-    absent = stamp_videos(f"{root}/{other}{name}" for name in files for other in ("x/", "videos/"))
-    assert all(str(error).endswith(": not found") for error in absent.values())
+    absent = fingerprint_videos(
+        f"{root}/{other}{name}" for name in files for other in ("x/", "videos/")
+    )
+    assert all(isinstance(error, NoSuchFileError) for error in absent.values())
     assert len(hub.requests) < 70
     assert not hub.downloads
 
 
-def test_a_hub_download_is_verified_and_a_bad_one_is_not_kept(hub, memory, cache):
-    video = locations.pin(hub.publish({"a.mp4": b"right"}) + "/a.mp4")
-    version = checksum_videos(stamp_videos([video]), {}, memory)[video]
+def test_a_hub_download_is_verified_and_a_bad_one_is_not_kept(hub, checksum_store, cache):
+    video = pin(hub.publish({"a.mp4": b"right"}) + "/a.mp4")
+    version = checksum_videos(fingerprint_videos([video]), {}, checksum_store)[video]
     hub.blobs[version.checksum] = b"wrong"
     with pytest.raises(InputError, match=r"a\.mp4: changed"), version.on_disk():
         pass
@@ -122,6 +122,7 @@ def test_a_dropped_download_goes_on_where_it_was(hub):
 
 def test_an_object_that_is_replaced_midway_is_not_spliced(bucket):
     with locations.open_binary(put({"a": NOISE}, bucket) + "/a") as stream:
+        assert stream.read(1) == NOISE[:1]
         put({"a": NOISE[::-1]}, bucket)
         stream.seek(len(NOISE) - 1)
         with pytest.raises(InputError, match="changed while it was being read"):
@@ -162,21 +163,21 @@ def test_refusals_name_their_cause_and_never_the_token(hub, monkeypatch, action)
         assert str(caught.value).startswith(location.removesuffix("/a.mp4"))
         assert token[:9] not in "".join(traceback.format_exception(caught.value, limit=0))
     monkeypatch.setenv("HF_TOKEN", TOKEN)
-    assert action(locations.pin(f"{gated}/a.mp4"))
+    assert action(pin(f"{gated}/a.mp4"))
 
 
 @pytest.mark.parametrize("status", [429, 503])
 def test_an_outage_is_not_taken_for_absence_and_is_waited_out_once(hub, status):
     root = hub.publish({"a.mp4": b"x"})
-    file = locations.pin(f"{root}/a.mp4")
+    file = pin(f"{root}/a.mp4")
     hub.failure = status
     with pytest.raises(SourceUnavailableError, match=f"the Hub answers {status}"):
-        stamp_videos(f"{file}{number}" for number in range(500))
+        fingerprint_videos(f"{file}{number}" for number in range(500))
     assert len(hub.requests) < 20
     for action, location in [
         (locations.is_file, file),
         (locations.checksum, file),
-        (locations.pin, root),
+        (pin, root),
     ]:
         with pytest.raises(SourceUnavailableError):
             action(location)

@@ -80,8 +80,8 @@ class _Prefix:
 
     def size_of(self, name: str) -> int | None:
         folder, _, file = f"{self._uri}/{name}".rpartition("/")
-        stamp = self._entries_in(folder).get(file)
-        return None if stamp is None else locations.size_in(stamp)
+        fingerprint = self._entries_in(folder).get(file)
+        return fingerprint.size if fingerprint else None
 
     def write(self, member: Member) -> None:
         uri = f"{self._uri}/{member.name}"

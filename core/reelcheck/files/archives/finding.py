@@ -9,7 +9,7 @@ from pathlib import Path
 from string import ascii_lowercase
 
 from reelcheck.errors import InputError, raise_problems
-from reelcheck.files import locations
+from reelcheck.files import hub, locations
 
 _PART = re.compile(
     r"(.+\.(?:tar|tgz|gz|zip)(?:[._]part[._-]?|\.(?=[0-9])))([0-9]+|[a-z]{2})", re.IGNORECASE
@@ -33,8 +33,8 @@ def find_archives(patterns: Iterable[str]) -> list[Archive]:
     pins: dict[str, str] = {}
     for pattern in patterns:
         if locations.is_hub(pattern):  # one commit for all the parts
-            repository, path = locations.repository_and_path(pattern)
-            pins[repository] = pins.get(repository) or locations.pin(repository)
+            repository, path = locations.root_and_path(pattern)
+            pins[repository] = pins.get(repository) or hub.pin(repository)
             files = _matching(f"{pins[repository]}/{path}")
         else:
             files = _matching(locations.resolve(pattern, str(Path.cwd())))

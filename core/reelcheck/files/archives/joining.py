@@ -1,6 +1,6 @@
 """An archive's parts as one stream."""
 
-import io
+import posixpath
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -10,25 +10,31 @@ from typing import BinaryIO
 from reelcheck.errors import InputError
 from reelcheck.files import locations
 from reelcheck.files.archives.finding import Archive
-from reelcheck.files.ranged import RangedFile
+from reelcheck.files.ranged import open_ranged
+from reelcheck.files.transfers import Transfer, tracked
 
 _TAR_END = bytes(2 * BLOCKSIZE)
 
 
 @contextmanager
 def open_joined(archive: Archive) -> Iterator[BinaryIO]:
-    sizes = {part: locations.size_in(locations.stamp(part)) for part in archive.parts}
+    sizes = {part: locations.fingerprint(part).size for part in archive.parts}
     _require_whole_parts(sizes)
-    joined = RangedFile(partial(_blocks, sizes), lambda: sum(sizes.values()))
-    with io.BufferedReader(joined) as stream:
+    total = sum(sizes.values())
+    with (
+        tracked(f"Unpacking {posixpath.basename(archive.name)}", total) as transfer,
+        open_ranged(partial(_blocks, sizes, transfer), lambda: total) as stream,
+    ):
         yield stream
 
 
-def _blocks(sizes: dict[str, int], start: int) -> Generator[bytes]:
+def _blocks(sizes: dict[str, int], transfer: Transfer, start: int) -> Generator[bytes]:
+    transfer.done_bytes = start
     for part, size in sizes.items():
         if start < size:
             with locations.open_binary(part, max(0, start)) as stream:
                 while block := stream.read(1 << 18):
+                    transfer.advance(len(block))
                     yield block
         start -= size
 
