@@ -1,4 +1,5 @@
-# A panel on a benchmark in S3, for `kubectl apply` or `reelcheck run`. Put in your own bucket.
+# Evaluates two open models on a benchmark in S3. Replace my-bucket with your own bucket, and give
+# this file to `kubectl apply -f` or `reelcheck run`.
 apiVersion: reelcheck.dev/v1alpha1
 kind: Evaluation
 metadata:

@@ -1,4 +1,5 @@
-# Every night, the newest checkpoint beside a fixed baseline. Put in your own bucket.
+# Evaluates your newest checkpoint and a fixed model every night, and reports a regression when the
+# checkpoint is worse than the best one so far. Replace my-bucket with your own bucket.
 apiVersion: reelcheck.dev/v1alpha1
 kind: ScheduledEvaluation
 metadata:

@@ -1,4 +1,5 @@
-# A first run in a cluster with no GPU, on the clips that `make clips` draws. Put in your own bucket.
+# A first run in a cluster, which needs no GPU. It uses the clips that `make clips` draws: copy
+# examples/demo/data to your own bucket, and replace my-bucket with its name.
 apiVersion: reelcheck.dev/v1alpha1
 kind: Evaluation
 metadata:
@@ -9,7 +10,7 @@ spec:
   panel:
     models:
       - {name: smol-500m, model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frameSize: 256}
-    views: {base: 2, reversed: 2}
+    views: {base: 2}
   workers: {gpus: 0}
   cluster:
     head: {cpus: 1, memory: 4Gi}

@@ -29,7 +29,7 @@ ENDINGS = ("it disappears", "it grows", "it shrinks", "it turns orange")
 
 @dataclass(frozen=True)
 class Scene:
-    """Like shapes cross a plain background side by side, and then something happens to them."""
+    """What a clip shows: identical shapes cross a plain background, and then change."""
 
     colour: str
     background: str
@@ -40,21 +40,18 @@ class Scene:
 
 
 # A question's category is the field of `Scene` that answers it.
-EASY = {
+QUESTIONS = {
     "colour": ("What colour is the moving shape at the start?", tuple(COLOURS)),
     "shape": ("Which shape is shown?", SHAPES),
     "background": ("What colour is the background?", tuple(BACKGROUNDS)),
-}
-HARD = {
     "count": ("How many shapes are there at the start?", COUNTS),
     "direction": ("In which direction does the shape move?", tuple(DIRECTIONS)),
     "ending": ("What happens to the shape at the end?", ENDINGS),
 }
-QUESTIONS = EASY | HARD
 
 
 def deal(values: tuple[str, ...], count: int, rng: random.Random) -> list[str]:
-    """The values in random order, each as often as the others but for a remainder."""
+    """Return `count` of the values in random order, each about as often as the others."""
     rounds, remainder = divmod(count, len(values))
     return rng.sample([*values * rounds, *rng.sample(values, remainder)], count)
 
@@ -84,8 +81,7 @@ def draw_frame(scene: Scene, progress: float) -> Image.Image:
     image = Image.new("RGB", (side, side), BACKGROUNDS[scene.background])
     count = COUNTS.index(scene.count) + 1
     radius, colour = side * min(0.14, 0.26 / count), COLOURS[scene.colour]
-    # The ending takes up the last fifth or so, and a view that stops early misses it.
-    if progress > 0.78:
+    if progress > 0.78:  # the ending takes up about the last fifth of the clip
         radius *= {"it disappears": 0, "it grows": 1.55, "it shrinks": 0.4}.get(scene.ending, 1)
         colour = "#ff8000" if scene.ending == "it turns orange" else colour
     dx, dy = DIRECTIONS[scene.direction]
@@ -111,17 +107,11 @@ def write_clip(path: Path, scene: Scene) -> None:
 
 
 def question_rows(videos: dict[str, Scene], rng: random.Random) -> list[list[str]]:
-    """Two easy questions and a hard one a clip, with the gold letters balanced in each category."""
-    easy, hard = list(EASY), list(HARD)
-    asked = [(easy[i % 3], easy[(i + 1) % 3], hard[i // 2 % 3]) for i in range(CLIPS)]
-    letters = {
-        name: deal(tuple(LETTERS), sum(name in categories for categories in asked), rng)
-        for name in QUESTIONS
-    }
+    """Return every question for every clip, with the right letters balanced in each category."""
+    letters = {category: deal(tuple(LETTERS), CLIPS, rng) for category in QUESTIONS}
     rows = []
-    for categories, (video, scene) in zip(asked, videos.items(), strict=True):
-        for category in categories:
-            question, choices = QUESTIONS[category]
+    for video, scene in videos.items():
+        for category, (question, choices) in QUESTIONS.items():
             gold, letter = getattr(scene, category), letters[category].pop()
             options = rng.sample([choice for choice in choices if choice != gold], 3)
             options.insert(LETTERS.index(letter), gold)

@@ -1,4 +1,5 @@
-# Routing with no key: a small open model, and a larger one as its resolver. `make demo-routing`.
+# Routing between two open models, so no API key is needed. Run it with `make demo-routing`.
+# The small model answers each question several times. Where its answers differ, the larger decides.
 apiVersion: reelcheck.dev/v1alpha1
 kind: Evaluation
 metadata:
@@ -6,6 +7,7 @@ metadata:
 spec:
   dataset:
     questions: data/questions.csv
+    limit: 10  # half of the clips
   routing:
     primary: {provider: local, model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct, frameSize: 384, frames: 2}
     resolver: {provider: local, model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frameSize: 256, frames: 4}

@@ -1,4 +1,5 @@
-# Gemini and Claude on the demo's clips. This spends money: `make try-keys` asks one question only.
+# Routing from Gemini to Claude on the demo's clips. Running it spends money, up to the budget.
+# `make try-keys` asks each model only one question, to check your API keys.
 apiVersion: reelcheck.dev/v1alpha1
 kind: Evaluation
 metadata:
@@ -6,6 +7,7 @@ metadata:
 spec:
   dataset:
     questions: data/questions.csv
+    limit: 10  # half of the clips
   routing:
     primary: {provider: gemini, model: gemini-3.1-pro-preview, samples: 3}
     resolver: {provider: anthropic, model: claude-opus-4-8, frames: 24}

@@ -1,4 +1,5 @@
-# The reliability paper on HERBench Lite-v2. Let the runs in development/ finish first.
+# Repeats the reliability paper on HERBench Lite-v2.
+# Run the specs in development/ first.
 # The split is input/herbench/herbench_lite_v2_inference.jsonl
 # in sydney-machine-learning/video-hallucination-diagnosis.
 apiVersion: reelcheck.dev/v1alpha1

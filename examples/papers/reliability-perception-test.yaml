@@ -1,4 +1,5 @@
-# The reliability paper on 500 videos of Perception Test. Let the runs in development/ finish first.
+# Repeats the reliability paper on 500 videos of Perception Test.
+# Run the specs in development/ first.
 # The split is input/perception_test/frozen/perception_test_valid500_inference.jsonl
 # in sydney-machine-learning/video-hallucination-diagnosis.
 apiVersion: reelcheck.dev/v1alpha1

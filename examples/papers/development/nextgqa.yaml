@@ -1,4 +1,5 @@
-# A development run of the reliability paper. examples/benchmarks/nextgqa.yaml says how to get the data.
+# One of the runs on which the reliability paper trains its confidence score.
+# examples/benchmarks/nextgqa.yaml says how to get the data.
 apiVersion: reelcheck.dev/v1alpha1
 kind: Evaluation
 metadata:

@@ -56,6 +56,7 @@ def describe(path):
     }
 
 
+@pytest.mark.slow
 def test_the_demos_answers_are_true_of_its_pictures(demo):
     folder, _, rows = demo
     seen = {video: describe(folder / video) for video in {row["video"] for row in rows}}
@@ -63,16 +64,18 @@ def test_the_demos_answers_are_true_of_its_pictures(demo):
         assert row[row["answer"]] == seen[row["video"]][row["category"]], row["question_id"]
 
 
+@pytest.mark.slow
 def test_the_demo_has_distinct_clips_and_balanced_letters(demo):
     _, files, rows = demo
     assert len({files[row["video"]] for row in rows}) == 20
-    assert set(Counter(row["video"] for row in rows).values()) == {3}
+    assert set(Counter(row["video"] for row in rows).values()) == {6}
     letters = Counter((row["category"], row["answer"]) for row in rows)
     for category in {row["category"] for row in rows}:
         counts = [letters[category, letter] for letter in "ABCD"]
         assert max(counts) - min(counts) <= 1
 
 
+@pytest.mark.slow
 def test_drawing_the_demo_again_gives_the_same_bytes(demo, tmp_path):
     assert draw(tmp_path) == demo[1]
 
