@@ -1,28 +1,56 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` is instant."""
+"""The entry point, which registers the commands and turns errors into exit codes.
+
+Each command imports what it needs only when it runs, so that `--help` is instant.
+"""
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
 from reelcheck.errors import PausedError, ReelcheckError
 from reelcheck_cli.commands.check import check
 from reelcheck_cli.commands.compare import compare
-from reelcheck_cli.commands.export import export, score
+from reelcheck_cli.commands.export import export
 from reelcheck_cli.commands.plan import plan
 from reelcheck_cli.commands.questions import questions
 from reelcheck_cli.commands.report import report
 from reelcheck_cli.commands.run import run
+from reelcheck_cli.commands.score import score
 from reelcheck_cli.commands.try_keys import try_keys
 from reelcheck_cli.commands.unpack import unpack
 from reelcheck_cli.commands.verify import verify
+
+# The modules that the `run` extra of pyproject.toml installs.
+RUN_EXTRA_MODULES = {
+    *("accelerate", "av", "num2words", "peft", "PIL", "torch", "torchvision", "transformers"),
+    *("anthropic", "google", "google.genai", "openai", "ray"),
+}
 
 app = typer.Typer(
     help="Evaluate video-language models, and check which of their answers can be trusted.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",  # which joins the lines of a docstring's paragraph
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"reelcheck {version('reelcheck')}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+
+
+@app.callback()
+def _options(version: Annotated[bool, _VERSION] = False) -> None:
+    """Take the options that come before any command."""
 
 
 app.command()(run)
@@ -43,4 +71,9 @@ def main() -> None:
         )
         sys.exit(error.exit_code)
     except ModuleNotFoundError as error:
-        sys.exit(f"error: {error}; this command needs Reelcheck's `run` extra")
+        if error.name not in RUN_EXTRA_MODULES:
+            raise
+        sys.exit(
+            f"error: {error.name} is not installed. This command needs Reelcheck's `run` extra: "
+            "in a checkout, run `pip install '.[run]'`."
+        )

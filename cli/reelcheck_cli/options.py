@@ -1,4 +1,4 @@
-"""Options that several commands take."""
+"""The options that several commands take, and the functions that open what they name."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -21,20 +21,24 @@ class StudyName(StrEnum):
     PER_GROUP = "per-group"
 
 
+_ANSWERS = (
+    "How the right answers are written: as a letter, as the option's text, or as its position "
+    "counted from 0 or from 1."
+)
+_STORE = "The folder or s3:// URI where runs and all model answers are stored."
+_NAMESPACE = "The namespace of the run, which is metadata.namespace in its spec."
+_RUN = "A run's name (NAME for its latest version, or NAME@DIGEST), or an output folder."
+_STUDY = "Add a further, slower analysis to the report. May be repeated."
+
 Answers = Annotated[
     Literal["auto", "letter", "text", "index0", "index1"],
-    typer.Option("--answer-format", help="How the gold answers are written."),
+    typer.Option("--answer-format", help=_ANSWERS),
 ]
-StoreUri = Annotated[
-    str, typer.Option("--store", envvar="REELCHECK_STORE", help="A folder or an s3:// URI.")
-]
-NamespaceName = Annotated[str, typer.Option("--namespace", "-n", help="The run's.")]
-RunName = Annotated[
-    str, typer.Argument(metavar="RUN", help="NAME, NAME@DIGEST or an output folder.")
-]
-Studies = Annotated[
-    list[StudyName] | None, typer.Option("--study", help="A heavier study to add. Repeatable.")
-]
+Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML file that holds an Evaluation.")]
+StoreUri = Annotated[str, typer.Option("--store", envvar="REELCHECK_STORE", help=_STORE)]
+NamespaceName = Annotated[str, typer.Option("--namespace", "-n", help=_NAMESPACE)]
+RunName = Annotated[str, typer.Argument(metavar="RUN", help=_RUN)]
+Studies = Annotated[list[StudyName] | None, typer.Option("--study", help=_STUDY)]
 
 
 def studies_in(names: list[StudyName] | None) -> list["Study"]:
@@ -54,4 +58,9 @@ def open_results(run: str, store: str, namespace: str) -> "Results":
     return find_results(run, open_namespace(store, namespace))
 
 
-Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="An Evaluation in YAML.")]
+def write_output(location: str, content: bytes) -> None:
+    """Write one file, given as a path or an s3:// URI."""
+    from reelcheck.store.backends import open_store
+
+    folder, slash, name = location.rpartition("/")
+    open_store(folder + slash or ".").put(name, content)

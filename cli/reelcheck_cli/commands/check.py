@@ -5,48 +5,49 @@ from typing import Annotated, Literal
 
 import typer
 
+from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.options import Answers, Studies, studies_in
+
+_RESPONSES = (
+    "Tables of saved probabilities, with the columns question_id, group_id, model, view, p_A, "
+    "p_B and so on. The paper's responses.jsonl files, or folders of them, are read too."
+)
+_LABELS = "A table with the columns question_id and answer. May be repeated."
+_POLICY = "Which scores to try. `extended` adds one that pools all models and views."
+_MAX_RISK = "Also choose a threshold for accepting answers, with this error rate, such as 0.1."
+_DEVELOPMENT = "The output folder of an earlier run, to train a score on. May be repeated."
 
 
 def check(
-    responses: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="RESPONSES...",
-            help="Tables of question_id, group_id, model, view, p_A, ..., or the paper's "
-            "responses.jsonl files, or folders that are searched for those.",
-        ),
-    ],
-    labels: Annotated[
-        list[str], typer.Option(help="A table of question_id and answer. Repeatable.")
-    ],
-    output: Annotated[str, typer.Option(help="The folder for the results.")],
-    policy: Annotated[
-        Literal["paper", "extended"], typer.Option(help="Which candidates to try.")
-    ] = "paper",
-    max_risk: Annotated[
-        float | None, typer.Option(help="Choose a threshold for this error rate, such as 0.1.")
-    ] = None,
+    responses: Annotated[list[str], typer.Argument(metavar="RESPONSES...", help=_RESPONSES)],
+    labels: Annotated[list[str], typer.Option(help=_LABELS)],
+    output: Annotated[str, typer.Option(help="The folder to write the results to.")],
+    policy: Annotated[Literal["paper", "extended"], typer.Option(help=_POLICY)] = "paper",
+    max_risk: Annotated[float | None, typer.Option(help=_MAX_RISK)] = None,
     study: Studies = None,
-    development: Annotated[
-        list[Path] | None, typer.Option(help="The output of an earlier run or check. Repeatable.")
-    ] = None,
+    development: Annotated[list[Path] | None, typer.Option(help=_DEVELOPMENT)] = None,
     answer_format: Answers = "auto",
 ) -> None:
-    """Run the target check on saved probabilities."""
-    from reelcheck.check import check_saved
-    from reelcheck.spec.evaluation import TargetCheck
-    from reelcheck.spec.validation import parse_setting
-    from reelcheck.store.backends import open_store
-    from reelcheck_cli.display.results import show_report
+    """Run the target check on probabilities that you already have.
 
-    report = check_saved(
-        responses,
-        labels,
-        output,
-        settings=parse_setting(TargetCheck, {"policy": policy, "maxRisk": max_risk}, "the options"),
-        studies=studies_in(study),
-        development=development or (),
-        answer_format=answer_format,
-    )
+    The check learns a confidence score on half of your labelled videos, and tests on the other half
+    whether it finds wrong answers better than the model's own confidence. No model is run.
+    """
+    with waiting("Running the target check"):
+        from reelcheck.check import check_saved
+        from reelcheck.spec.evaluation import TargetCheck
+        from reelcheck.spec.validation import parse_setting
+        from reelcheck.store.backends import open_store
+        from reelcheck_cli.display.results import show_report
+
+        fields = {"policy": policy, "maxRisk": max_risk}
+        report = check_saved(
+            responses,
+            labels,
+            output,
+            settings=parse_setting(TargetCheck, fields, "the options"),
+            studies=studies_in(study),
+            development=development or (),
+            answer_format=answer_format,
+        )
     show_report(report, open_store(output))

@@ -7,33 +7,29 @@ from typing import Annotated
 import typer
 
 from reelcheck.errors import InputError, raise_problems
+from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.options import Answers
+
+_FILE = "The file of questions, as a path, an s3:// URI or an hf:// URI."
+_FORMAT = "The file's format: `table` for your own, or a benchmark's name such as `mvbench`."
+_COLUMN = "Read a column that has another name, as in question_id=qid. May be repeated."
+_COMPANIONS = "The folder that holds the benchmark's other files."
+_SPLIT_FILE = "A file that lists the videos to use, and says which are pilot and which are test."
+_LIMIT = "Use only this many source videos."
+_SEED = "The seed that chooses the videos for --limit."
 
 
 def questions(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A path, s3:// or hf://.")],
-    file_format: Annotated[
-        str, typer.Option("--format", help="table, or a benchmark such as mvbench.")
-    ] = "table",
+    file: Annotated[str, typer.Argument(metavar="FILE", help=_FILE)],
+    file_format: Annotated[str, typer.Option("--format", help=_FORMAT)] = "table",
     answer_format: Answers = "auto",
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="OURS=THEIRS", help="What the file calls a column. Repeatable."),
-    ] = None,
-    companions: Annotated[
-        str | None, typer.Option(help="The folder with the benchmark's other files.")
-    ] = None,
-    split_file: Annotated[str | None, typer.Option(help="The videos to take, with sides.")] = None,
-    limit: Annotated[int | None, typer.Option(help="Take only so many source videos.")] = None,
-    seed: Annotated[int, typer.Option(help="Picks the videos for --limit.")] = 0,
+    column: Annotated[list[str] | None, typer.Option(metavar="OURS=YOURS", help=_COLUMN)] = None,
+    companions: Annotated[str | None, typer.Option(help=_COMPANIONS)] = None,
+    split_file: Annotated[str | None, typer.Option(help=_SPLIT_FILE)] = None,
+    limit: Annotated[int | None, typer.Option(help=_LIMIT)] = None,
+    seed: Annotated[int, typer.Option(help=_SEED)] = 0,
 ) -> None:
-    """Print a dataset's questions as they are read, in JSON Lines."""
-    from reelcheck.datasets.read import find_format, read_dataset
-    from reelcheck.datasets.table import as_row
-    from reelcheck.spec.evaluation import Dataset
-    from reelcheck.spec.validation import parse_setting
-
-    find_format(file_format)
+    """Print a dataset's questions in JSON Lines, to check that they are read as you expect."""
     fields = {
         "format": file_format,
         "questions": file,
@@ -44,7 +40,14 @@ def questions(
         "limit": limit,
         "seed": seed,
     }
-    found = read_dataset(parse_setting(Dataset, fields, "the options"))
+    with waiting(f"Reading {file}"):
+        from reelcheck.datasets.read import find_format, read_dataset
+        from reelcheck.datasets.table import as_row
+        from reelcheck.spec.evaluation import Dataset
+        from reelcheck.spec.validation import parse_setting
+
+        find_format(file_format)
+        found = read_dataset(parse_setting(Dataset, fields, "the options"))
     raise_problems(found.problems)
     for warning in found.warnings:
         print(f"warning: {warning}", file=sys.stderr)

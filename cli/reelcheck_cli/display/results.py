@@ -1,4 +1,4 @@
-"""What the commands show in a terminal."""
+"""Printing a report, a comparison or an API reply in a terminal."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from reelcheck.report.tables import comparison_tables, tables_of
 from reelcheck.results import formatting
 from reelcheck.results.benchmark import Benchmark, Quirk
 from reelcheck.results.comparison import Comparison
-from reelcheck.results.report import Reliability, Report
+from reelcheck.results.report import Figures, ModelResult, Reliability, Report
 from reelcheck.results.routing import RoutingReport
 from reelcheck.spec.analysis import Study
 from reelcheck.store import layout
@@ -22,13 +22,18 @@ from reelcheck.store.replies import StoredReply
 from reelcheck_cli.display.console import plain_console, plain_table
 
 _LISTED_FLIPS = 20
+# A larger table of categories is left to the report.
+_LISTED_CATEGORIES, _LISTED_MODELS = 20, 4
 
 
 def show_report(report: Report, results: Store) -> None:
+    """Print a report's main figures, accuracy first, and where in `results` the whole is."""
+    if report.reliability:
+        _show_accuracy(report.reliability.models)
     if report.benchmark:
         _show_benchmark(report.benchmark)
     if report.reliability:
-        _show_reliability(report.reliability)
+        _show_target_check(report.reliability)
     if report.routing:
         _show_routing(report.routing)
     if report.escalation:
@@ -54,6 +59,7 @@ def show_report(report: Report, results: Store) -> None:
 
 
 def show_comparison(comparison: Comparison) -> None:
+    """Print how each model changed between two runs, and the verdict."""
     changes, differences, flips = comparison_tables(comparison)
     shown = ("model", "before", "after", "points", "interval", "verdict")
     _show_table(replace(changes, columns=[c for c in changes.columns if c[0] in shown]))
@@ -61,7 +67,8 @@ def show_comparison(comparison: Comparison) -> None:
         print("What differs between the runs:")
         _show_table(replace(differences, columns=differences.columns[1:]))
     if flips.rows:
-        print(f"Flips: {len(flips.rows)}. The first:" if flips.rows[_LISTED_FLIPS:] else "Flips:")
+        first = f" (the first {_LISTED_FLIPS})" if flips.rows[_LISTED_FLIPS:] else ""
+        print(f"{len(flips.rows)} answers flipped between right and wrong{first}:")
         _show_table(replace(flips, rows=flips.rows[:_LISTED_FLIPS]))
     print(*comparison.notes, comparison.verdict, sep="\n")
 
@@ -77,6 +84,7 @@ def _show_table(data: DataTable) -> None:
 
 
 def show_quirks(quirks: Iterable[Quirk]) -> None:
+    """Print the known issues of a benchmark's data, and how each was handled."""
     for quirk in quirks:
         print(
             f"Note: {quirk.questions} of the questions, such as {quirk.examples[0]}: {quirk.rule}"
@@ -84,6 +92,7 @@ def show_quirks(quirks: Iterable[Quirk]) -> None:
 
 
 def show_reply(stored: StoredReply) -> None:
+    """Print an API reply without its control characters, and the answer read from it."""
     answer = read_answer(stored.reply, stored.options)
     reading = answer.letter(range(len(stored.options))) or f"no letter ({answer.outcome})"
     print(f"{stored.role}, answered by {answer.model_version}, on question {stored.question_id}:")
@@ -123,31 +132,51 @@ def _show_routing(routing: RoutingReport) -> None:
     print(f"Cost: {formatting.dollars(routing.cost_usd)} ({', '.join(stages)}).")
 
 
-def _show_reliability(check: Reliability) -> None:
-    table = plain_table(
-        "Model",
-        "Score",
-        "Accuracy\nall",
-        "Accuracy\ntest",
-        "AURC\noriginal",
-        "AURC\nscore",
-        "Gain",
-        text_columns=2,
-    )
+def _show_accuracy(models: dict[str, ModelResult]) -> None:
+    if not any(model.labelled_questions for model in models.values()):
+        return
+    table = plain_table("Model", "Accuracy", "Questions", text_columns=1)
+    for name, model in models.items():
+        accuracy = formatting.fraction(model.labelled_accuracy)
+        table.add_row(name, accuracy, str(model.labelled_questions))
+    plain_console().print("Accuracy on all labelled questions:", table)
+
+    categories = sorted({category for model in models.values() for category in model.tasks})
+    if 1 < len(categories) <= _LISTED_CATEGORIES and len(models) <= _LISTED_MODELS:
+        table = plain_table("Category", *models, text_columns=1)
+        for category in categories:
+            found = (model.tasks.get(category, Figures()) for model in models.values())
+            cells = (f"{formatting.fraction(one.accuracy)} of {one.questions}" for one in found)
+            table.add_row(category, *cells)
+        plain_console().print("Accuracy by category, on the test split only:", table)
+
+
+def _show_target_check(check: Reliability) -> None:
+    models = check.models.values()
+    learned = any(model.selected != "original" for model in models)
+    if check.evaluated and not learned and not check.taken_from:
+        if any(model.candidates for model in models):
+            reasons = ["No learned score ranked the pilot split's answers clearly better."]
+        else:
+            reasons = list(dict.fromkeys(model.reason for model in models))
+        print("Target check: keep each model's own confidence.", *reasons)
+        return
+    headings = ("Accuracy", "AURC of own\nconfidence", "AURC of\nscore", "Gain")
+    table = plain_table("Model", "Score", *headings, text_columns=2)
     for name, model in check.models.items():
         table.add_row(
             name,
             model.selected,
-            formatting.fraction(model.labelled_accuracy),
             formatting.fraction(model.accuracy),
             formatting.decimal(model.aurc_original),
             formatting.decimal(model.aurc),
             formatting.percent(model.gain),
         )
-    plain_console().print(table)
+    title = "Target check, on the test split. A lower AURC means that wrong answers rank lower:"
+    plain_console().print(title, table)
     print(check.verdict)
-    if any(model.selected != "original" for model in check.models.values()) and check.evaluated:
+    if learned and check.evaluated:
         interval = formatting.interval(check.interval)
-        print(f"Mean gain on the test half: {formatting.percent(check.gain)} (95%: {interval}).")
+        print(f"Mean gain: {formatting.percent(check.gain)} (95% interval: {interval}).")
     for name, model in check.models.items():
         print(f"  {name}: {model.reason}")

@@ -1,9 +1,14 @@
 import json
+import re
 import subprocess
 import sys
+from importlib.metadata import requires, version
+from unittest.mock import Mock
 
 import pytest
+import typer
 
+from reelcheck_cli.main import RUN_EXTRA_MODULES, app
 from tests.support.commands import reelcheck
 from tests.support.evaluations import Project
 
@@ -47,3 +52,33 @@ def test_help_imports_nothing_heavy():
     heavy = {"torch", "ray", "sklearn", "pyarrow", "numpy"}
     script = f"import sys, reelcheck_cli.main; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_version_is_the_installed_one():
+    outcome = reelcheck("--version")
+    assert (outcome.code, outcome.out) == (0, f"reelcheck {version('reelcheck')}\n")
+
+
+def test_every_option_has_a_sentence_of_help():
+    for name, command in typer.main.get_command(app).commands.items():
+        for text in (command.help, *(option.help for option in command.params)):
+            assert text.strip().endswith("."), (name, text)
+        assert reelcheck(name, "--help").code == 0
+
+
+def test_only_a_module_of_the_run_extra_is_blamed_on_it(monkeypatch):
+    def lacking(name):
+        monkeypatch.setattr(
+            "reelcheck_cli.main.app", Mock(side_effect=ModuleNotFoundError(name=name))
+        )
+        return reelcheck("run")
+
+    assert "`run` extra" in lacking("torch").code
+    with pytest.raises(ModuleNotFoundError):
+        lacking("sklearn")
+
+
+def test_the_run_extras_modules_are_all_known():
+    extra = [line for line in requires("reelcheck") if re.search("extra == .run.", line)]
+    packages = {re.match(r"[\w-]+", line)[0].replace("-", ".") for line in extra}
+    assert packages ^ RUN_EXTRA_MODULES == {"pillow", "PIL", "google"}
