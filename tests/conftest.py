@@ -9,7 +9,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from tests.support.servers.processes import TOOLS, free_port
+from tests.support.servers.processes import QUICK, TOOLS, free_port, skip_outside_ci
 from tests.support.servers.vendors.server import Vendors, environment_for
 from tests.support.sleeping.scorer import write_model
 
@@ -19,6 +19,8 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 
 ACCOUNTS = ("AWS_", "RAY_", "KUBERNETES_", "GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_")
+CLUSTERS = ("ray_cluster", "control_plane")
+HEAVY_MODULES = ("torch", "transformers", "ray")
 VENDORS_PORT = free_port()
 CACHE = tempfile.mkdtemp(prefix="reelcheck-cache-")
 atexit.register(shutil.rmtree, CACHE, ignore_errors=True)
@@ -52,23 +54,52 @@ pytest_plugins = [
 ]
 
 
-def pytest_configure():
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick",
+        action="store_true",
+        help="Leave out `server` and `slow` tests, and fail any that needs torch, Ray or a server.",
+    )
+
+
+def pytest_configure(config):
     gc.set_threshold(100_000)  # each full collection walks all of torch and transformers
+    if config.option.quick:
+        config.option.markexpr = f"({config.option.markexpr or 'not slow'}) and not server"
+        os.environ[QUICK] = "1"
+        forbid_imports(HEAVY_MODULES, config)
+
+
+def forbid_imports(names, config):
+    """Shadow the modules with ones that raise, here and in the processes that tests start."""
+    assert not set(names) & set(sys.modules), "a plugin has imported a heavy module"
+    folder = Path(tempfile.mkdtemp(prefix="reelcheck-forbidden-"))
+    config.add_cleanup(lambda: shutil.rmtree(folder))
+    for name in names:
+        reason = f"the quick tests may not import {name}; move this test out of tests/unit"
+        (folder / f"{name}.py").write_text(f"raise RuntimeError({reason!r})\n")
+    sys.path.insert(0, str(folder))
+    paths = [str(folder), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a cluster run in one process, and the others in whichever is free."""
+    """Mark the tests that need a server, and keep those that share a cluster in one process.
+
+    The slow folders go first, so that short tests fill the end and both processes finish together.
+    """
     for item in items:
-        if shared := next(
-            (f for f in ("ray_cluster", "control_plane") if f in item.fixturenames), ""
-        ):
-            item.add_marker(pytest.mark.xdist_group(shared))
+        if servers := [name for name in (*CLUSTERS, "minio") if name in item.fixturenames]:
+            item.add_marker(pytest.mark.server)
+            if servers[0] in CLUSTERS:
+                item.add_marker(pytest.mark.xdist_group(servers[0]))
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/system/", "tests/models/")))
 
 
 @pytest.fixture
 def vendors():
-    """Always on one port, since Ray's nodes keep the variables that they started with."""
+    """The fake vendors' server. Its port is fixed, as Ray's nodes keep their first variables."""
     with Vendors(VENDORS_PORT) as running:
         yield running
 
@@ -78,7 +109,7 @@ def shared_data():
     """Real clips and saved probabilities, which are kept outside the repository."""
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the sample data is not in ../shared/data")
+        skip_outside_ci("needs the sample data in ../shared/data")
     return folder
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 TOOLS = Path(__file__).resolve().parents[3] / ".tools" / "bin"
+QUICK = "REELCHECK_QUICK_TESTS"  # a variable that `pytest --quick` sets
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
 _RUN = int(os.environ.get("PYTEST_XDIST_TESTRUNUID", "0"), 16) or os.getppid()
 _SLOT = (_RUN + _WORKER) % 24
@@ -27,10 +28,16 @@ def free_port():
     raise OSError("no port is free")
 
 
+def skip_outside_ci(reason):
+    """Skip a test that lacks a server or data. In CI, where nothing may be missing, fail it."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def require_programs(*names):
+    if os.environ.get(QUICK):
+        pytest.fail(f"the quick tests may not start {names[0]}; mark this test `server`")
     if missing := [name for name in names if not shutil.which(name)]:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(
+        skip_outside_ci(
             f"needs {', '.join(missing)}; `make test` gets the servers with micromamba, mamba or "
             "conda, and Prometheus with apt-get"
         )
@@ -58,7 +65,7 @@ def running(command, log, inherited=os.environ, **environment):
 
 
 def eventually(probe, seconds=120):
-    """The first truthy result. The limit only keeps a broken test from hanging."""
+    """Return the probe's first truthy result. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (result := probe()):
         assert time.monotonic() < deadline, "the condition never came true"
