@@ -1,4 +1,4 @@
-# Two targets, `operator` and `worker`: see docs/images.md.
+# Two targets, `operator` and `worker`: see docs/guides/images.md.
 # Any Debian or Ubuntu image whose python3 is 3.11 or later and has the venv module will do.
 ARG BASE=python:3.11-slim
 

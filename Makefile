@@ -1,18 +1,23 @@
 PYTHON ?= python3
+# uv or pip. pip takes minutes longer.
+INSTALLER ?= uv
 BIN := .venv/bin
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 SERVERS := etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 \
 	kubernetes-helm=4.2.0 minio-server=2025.01.20
 BROWSER := firefox=157 geckodriver=0.37 gtk3 alsa-lib dbus xorg-libxtst
 
-.PHONY: install clips demo demo-routing try-keys test lint servers generated
+# Without byte-code, every start of Reelcheck or of the tests would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install clips demo demo-routing try-keys test test-quick lint servers generated
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install $(PIP_FLAGS) --constraint constraints.txt --editable '.[run,operator,dev]'
+	$(BIN)/python scripts/install.py $(INSTALLER)
 	touch $@
 
 clips: install
@@ -29,6 +34,9 @@ try-keys: clips
 
 test: install servers
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+test-quick: install
+	$(BIN)/pytest --quick --numprocesses 2 --dist loadfile tests/unit tests/compat $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -54,7 +62,7 @@ generated: install
 	for kind in evaluations scheduledevaluations; do \
 		$(BIN)/python -m reelcheck_operator.api.crd $$kind > charts/reelcheck/crds/$$kind.yaml || exit; \
 	done
-	$(BIN)/python -m reelcheck_operator.api.reference > docs/fields.md
+	$(BIN)/python -m reelcheck_operator.api.reference > docs/reference/fields.md
 	$(BIN)/python charts/dashboard.py > charts/reelcheck/dashboards/reelcheck.json
 
 include images.mk

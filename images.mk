@@ -1,4 +1,4 @@
-# The container images: see docs/images.md.
+# The container images: see docs/guides/images.md.
 BUILDAH = buildah
 # Empty for the Dockerfile's default.
 BASE =
