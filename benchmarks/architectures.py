@@ -54,7 +54,7 @@ SMALL = {
 
 
 def build_family(model_type: str, size: Size, device: str, dtype: torch.dtype) -> Family:
-    """The weights are made on the device, since the host may have no room for them."""
+    """Build a model directly on the device, since the host may have no room for its weights."""
     family = find_family(model_type)
     with tempfile.TemporaryDirectory() as folder:
         torch.set_default_dtype(dtype)

@@ -1,41 +1,42 @@
-"""The paper's three architectures on long prompts. Run: PYTHONPATH=core python -m benchmarks.gpu
+"""Times the paper's three architectures on long prompts.
 
+Run: PYTHONPATH=core python -m benchmarks.gpu
 It needs torch, torchvision and transformers, and no network. With no GPU the models are small.
 """
 
 import argparse
 import sys
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 import torch
 
 from benchmarks import architectures
 from benchmarks.stages import describe, now, timed_stages
-from reelcheck.models.attention_trial import choose_attention
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family
-from reelcheck.models.paths import Attention, Packing, tokenize_views
+from reelcheck.models.paths import tokenize_views
 from reelcheck.models.scorer import ModelScorer
-from reelcheck.models.self_check import find_fault
+from reelcheck.models.self_check import shared_prefix_problem
 from reelcheck.models.types import OptionScores, Prompt
 from reelcheck.video.types import DecodedClip, ViewFrames
 from tests.models.samples import largest_difference
 
-# The tokenizer takes a byte at a time, so each is about 125 tokens, as the paper's are.
+# The tokenizer makes a token of each byte, so a question has about 125 tokens, as in the paper.
 QUESTIONS = [
     Prompt(f"{number}: what colour is the thing that moves first?", ("red", "green", "blue", "no"))
     for number in range(29)
 ]
 PLAIN_QUESTIONS = 2
 LEAST_SPEED_UP, LEAST_SHARE_OF_PEAK = 18, 0.45
-# Dense bfloat16, in 10^12 operations a second. The first name that fits is taken.
+# Dense bfloat16, in 10^12 operations a second. The first matching name is used.
 PEAKS = {"H100 PCIe": 756, "H100 NVL": 835, "H100": 989, "H200 NVL": 835, "H200": 989, "A100": 312}
 
 
 @dataclass(frozen=True)
-class Figures:
+class Measurement:
+    """The shared-prefix path's speed and memory, and its difference from the plain path."""
+
     calls_a_second: float
     speed_up: float
     prefill_rate: float
@@ -45,7 +46,7 @@ class Figures:
 
 
 def clip_for(family: Family, tokens: int) -> tuple[DecodedClip, int]:
-    """The 720p frames that bring a prompt nearest to this length, and its true length."""
+    """Return the 720p clip whose prompt is nearest to `tokens` long, and that prompt's length."""
     blocks = np.random.default_rng(0).integers(0, 256, (9, 16, 3), dtype=np.uint8)
     frame, chat, step = blocks.repeat(80, 0).repeat(80, 1), Chat(family), family.group_size
 
@@ -62,7 +63,7 @@ def clip_for(family: Family, tokens: int) -> tuple[DecodedClip, int]:
 
 
 def prefill_operations(family: Family, tokens: int) -> float:
-    """Two for each weight and token, and causal attention's two products."""
+    """Count a prefill's operations: two for each weight and token, plus causal attention."""
     decoder = family.model.get_decoder()
     weights = sum(weight.numel() for weight in decoder.layers.parameters() if weight.ndim > 1)
     width = decoder.config.num_attention_heads * decoder.config.head_dim
@@ -72,7 +73,7 @@ def prefill_operations(family: Family, tokens: int) -> float:
 def timed(
     scorer: ModelScorer, clip: DecodedClip, prompts: list[Prompt], repeats: int
 ) -> tuple[float, list[OptionScores]]:
-    """The best of several, since the first also picks kernels."""
+    """Return the shortest time of several, since the first also picks kernels, and the scores."""
     seconds = []
     for _ in range(repeats):
         started, scores = now(), scorer.score(clip, {"base": prompts})["base"]
@@ -80,30 +81,25 @@ def timed(
     return min(seconds), scores
 
 
-def measure(family: Family, clip: DecodedClip, repeats: int) -> dict[Attention, Figures]:
+def measure(family: Family, clip: DecodedClip, repeats: int) -> Measurement:
     plain = ModelScorer("random", family, "plain")
     plain_seconds, expected = timed(plain, clip, QUESTIONS[-PLAIN_QUESTIONS:], repeats)
     rows = tokenize_views(family, Chat(family), clip, {"base": [q.text for q in QUESTIONS]})[0].rows
     shared = next(at for at, column in enumerate(zip(*rows, strict=False)) if len(set(column)) > 1)
-    found, on_gpu = {}, family.model.device.type == "cuda"
-    for attention in get_args(Attention):
-        scorer = ModelScorer(
-            "random", family, "shared-prefix", packing=Packing.on(family.model.device, attention)
-        )
-        if on_gpu:
-            torch.cuda.reset_peak_memory_stats()
-        seconds, scores = timed(scorer, clip, QUESTIONS, repeats)
-        with timed_stages(family) as stages:
-            scorer.score(clip, {"base": QUESTIONS})
-        found[attention] = Figures(
-            calls_a_second=len(QUESTIONS) / seconds,
-            speed_up=len(QUESTIONS) * plain_seconds / PLAIN_QUESTIONS / seconds,
-            prefill_rate=prefill_operations(family, shared) / stages["prefill"],
-            peak_gigabytes=torch.cuda.max_memory_allocated() / 1e9 if on_gpu else None,
-            difference=largest_difference({"": scores[-PLAIN_QUESTIONS:]}, {"": expected}),
-            stages=describe(stages),
-        )
-    return found
+    scorer = ModelScorer("random", family, "shared-prefix")
+    if on_gpu := family.model.device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+    seconds, scores = timed(scorer, clip, QUESTIONS, repeats)
+    with timed_stages(family) as stages:
+        scorer.score(clip, {"base": QUESTIONS})
+    return Measurement(
+        calls_a_second=len(QUESTIONS) / seconds,
+        speed_up=len(QUESTIONS) * plain_seconds / PLAIN_QUESTIONS / seconds,
+        prefill_rate=prefill_operations(family, shared) / stages["prefill"],
+        peak_gigabytes=torch.cuda.max_memory_allocated() / 1e9 if on_gpu else None,
+        difference=largest_difference({"": scores[-PLAIN_QUESTIONS:]}, {"": expected}),
+        stages=describe(stages),
+    )
 
 
 def main() -> None:
@@ -113,36 +109,33 @@ def main() -> None:
     )
     parser.add_argument("--tokens", type=int, default=12_000)
     parser.add_argument("--dtype", choices=("bfloat16", "float32"), default="bfloat16")
-    parser.add_argument("--peak", type=float, help="of a card that is not listed, in TFLOP/s")
+    parser.add_argument("--peak", type=float, help="the peak TFLOP/s of a card that is not listed")
     options, on_gpu = parser.parse_args(), torch.cuda.is_available()
     card = torch.cuda.get_device_name() if on_gpu else "No GPU: small models, and no targets"
     peak = options.peak or next((rate for name, rate in PEAKS.items() if name in card), None)
-    print(f"{card}\nattention | calls/s | over plain | prefill | peak memory | difference | stages")
+    print(f"{card}\ncalls/s | over plain | prefill | peak memory | difference | stages")
     missed = False
     for name in options.family:
         size = (architectures.FULL if on_gpu else architectures.SMALL)[name]
         device, dtype = "cuda" if on_gpu else "cpu", getattr(torch, options.dtype)
         family = architectures.build_family(name, size, device, dtype)
-        with torch.inference_mode():
-            if fault := find_fault(family):
-                sys.exit(f"{name} failed its self-check: {fault}")
-            chosen = choose_attention(family)
+        if problem := shared_prefix_problem(family):
+            sys.exit(f"{name} failed its self-check: {problem}")
         clip, tokens = clip_for(family, options.tokens)
         weights = sum(weight.numel() for weight in family.model.parameters())
-        print(f"{name}: {weights / 1e9:.2f}B weights, {tokens:,} tokens, chooses {chosen}")
+        print(f"{name}: {weights / 1e9:.2f}B weights, {tokens:,} tokens")
         found = measure(family, clip, repeats=3 if on_gpu else 1)
-        for attention, row in found.items():
-            share = f", {row.prefill_rate / peak / 1e12:.0%} of peak" if peak else ""
-            memory = f"{row.peak_gigabytes:.1f} GB" if on_gpu else "-"
-            print(
-                f"{attention} | {row.calls_a_second:.1f} | {row.speed_up:.1f}x | "
-                f"{row.prefill_rate / 1e12:.2f} TFLOP/s{share} | {memory} | {row.difference:.1e} | "
-                f"{row.stages}",
-                flush=True,
-            )
+        share = f", {found.prefill_rate / peak / 1e12:.0%} of peak" if peak else ""
+        memory = f"{found.peak_gigabytes:.1f} GB" if on_gpu else "-"
+        print(
+            f"{found.calls_a_second:.1f} | {found.speed_up:.1f}x | "
+            f"{found.prefill_rate / 1e12:.2f} TFLOP/s{share} | {memory} | "
+            f"{found.difference:.1e} | {found.stages}",
+            flush=True,
+        )
         if "H100" in card:
-            missed |= found[chosen].speed_up < LEAST_SPEED_UP
-            missed |= found[chosen].prefill_rate < LEAST_SHARE_OF_PEAK * peak * 1e12
+            missed |= found.speed_up < LEAST_SPEED_UP
+            missed |= found.prefill_rate < LEAST_SHARE_OF_PEAK * peak * 1e12
         del family
     sys.exit("A target was missed." if missed else 0)
 

@@ -1,7 +1,7 @@
 """Times lmms-eval's `huggingface` model. benchmarks.scoring runs this in lmms-eval's environment.
 
-As shipped, it loads SmolVLM2 without its head and in bfloat16, and picks its own frames. Those
-three things are changed here. Its frames come decoded, and nothing is stored: both are free.
+As shipped, lmms-eval loads SmolVLM2 without its head and in bfloat16, and picks its own frames.
+Those three things are changed here. Its time includes neither decoding nor storage.
 """
 
 import json
@@ -16,6 +16,8 @@ from transformers.video_utils import VideoMetadata
 
 
 class GivenFrames:
+    """Wraps a processor so that it uses our decoded frames in place of a video file."""
+
     def __init__(self, processor, frames, views, rate):
         self.processor, self.frames, self.views, self.rate = processor, frames, views, rate
 

@@ -1,4 +1,4 @@
-"""Where the shared-prefix path spends its time."""
+"""Timing each stage of the shared-prefix path."""
 
 import time
 from collections import Counter
@@ -13,6 +13,7 @@ from reelcheck.models.paths import Prefix
 
 
 def now() -> float:
+    """Return the time, once the GPU has finished its queued work."""
     if torch.cuda.is_available():
         torch.cuda.synchronize()
     return time.perf_counter()
@@ -20,6 +21,7 @@ def now() -> float:
 
 @contextmanager
 def timed_stages(family: Family) -> Iterator[Counter[str]]:
+    """Yield a counter of the seconds that each stage takes inside this context."""
     seconds: Counter[str] = Counter()
     stages = {
         "resizing": (type(family), "preprocess"),

@@ -12,20 +12,19 @@ import pytest
 import torch
 
 from benchmarks import architectures, gpu
-from reelcheck.models.self_check import find_fault
+from reelcheck.models.self_check import shared_prefix_problem
 from tests.support.tiny_models import Size
 
 ON_GPU = torch.cuda.is_available()
 
 
 @pytest.mark.parametrize("name", architectures.FULL)
-def test_both_attentions_stay_near_the_plain_path_in_bfloat16(name):
+def test_the_shared_prefix_stays_near_the_plain_path_in_bfloat16(name):
     size, device = (architectures.FULL[name], "cuda") if ON_GPU else (Size(), "cpu")
     family = architectures.build_family(name, size, device, torch.bfloat16)
-    with torch.inference_mode():
-        assert [find_fault(family, way) for way in ("masked", "split")] == [None, None]
+    assert shared_prefix_problem(family) is None
     clip, _ = gpu.clip_for(family, 12_000 if ON_GPU else 1)
-    assert all(row.difference < 0.1 for row in gpu.measure(family, clip, repeats=1).values())
+    assert gpu.measure(family, clip, repeats=1).difference < 0.1
 
 
 @pytest.mark.parametrize(

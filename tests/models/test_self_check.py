@@ -10,7 +10,7 @@ from transformers import DynamicCache
 from reelcheck.models import paths
 from reelcheck.models.families.qwen3_vl import Qwen3VL
 from reelcheck.models.scorer import load_scorer
-from reelcheck.models.self_check import find_fault
+from reelcheck.models.self_check import shared_prefix_problem
 from reelcheck.models.types import ScorerConfig
 from tests.models.samples import FAMILIES, PROMPTS, REAL_MODEL, make_clip
 
@@ -108,9 +108,9 @@ QWEN_FAULTS = [rope_delta_ignored, rope_delta_of_another_video, deepstack_droppe
 
 
 def verdict(scorer, fault):
-    with pytest.MonkeyPatch.context() as patch, torch.inference_mode():
+    with pytest.MonkeyPatch.context() as patch:
         fault(patch, scorer.family.model)
-        return find_fault(scorer.family) or "passed"
+        return shared_prefix_problem(scorer.family) or "passed"
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -17,6 +17,7 @@ from reelcheck.models.types import ADAPTER_CONFIG, CHAT_TEMPLATE
 
 
 def merge_adapter(model: Any, source: str, revision: str | None) -> Any:
+    """Return the model with the adapter merged in, or raise `ModelError` if any of it fails."""
     embedding, head = model.get_input_embeddings(), model.get_output_embeddings()
     try:
         with warnings.catch_warnings():
@@ -35,8 +36,8 @@ def merge_adapter(model: Any, source: str, revision: str | None) -> Any:
         raise ModelError(f"its adapter {source} cannot be merged into it: {cause}") from error
 
 
-def unused_parts(source: str, revision: str | None, processor: Any) -> tuple[str, ...]:
-    """Warnings for what the adapter was saved with, and is not scored with."""
+def adapter_warnings(source: str, revision: str | None, processor: Any) -> tuple[str, ...]:
+    """Return a warning for each template or setting of the adapter that scoring ignores."""
 
     def text_of(name: str) -> str | None:
         path = cached_file(
@@ -46,7 +47,7 @@ def unused_parts(source: str, revision: str | None, processor: Any) -> tuple[str
 
     found = []
     if text_of(CHAT_TEMPLATE) not in (None, processor.chat_template):
-        found.append("The adapter was saved with another chat template. Its base's was used.")
+        found.append("The adapter was saved with another chat template. The base model's was used.")
     settings = {
         name for name, value in json.loads(text_of(ADAPTER_CONFIG) or "{}").items() if value
     }

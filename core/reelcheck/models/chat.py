@@ -1,4 +1,4 @@
-"""The token ids of whole prompts, in which a user's text can only be text."""
+"""Tokenizing whole prompts, so that a user's text is never read as a control token."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,10 @@ QUESTION_SLOT = "REELCHECK-QUESTION"
 
 
 class Chat:
-    """A model's chat template, rendered once around a slot: questions never pass through Jinja."""
+    """Tokenizes prompts with a model's chat template.
+
+    The template is rendered once around a placeholder, so questions never pass through Jinja.
+    """
 
     def __init__(self, family: Family) -> None:
         self._family = family
@@ -31,16 +34,17 @@ class Chat:
         self._control_tokens = re.compile("|".join(map(re.escape, added)))
 
     def tokenize(self, footage: Footage, texts: Sequence[str]) -> list[list[int]]:
-        """For each text, the ids that the tokenizer would give its whole prompt."""
+        """Return the token ids of each text's whole prompt, including the video's tokens."""
         opening = self._family.insert_video(self._opening, footage)
         opening_ids = self._tokenizer.encode(opening, add_special_tokens=False, verbose=False)
         if self._family.visual_token_id not in opening_ids:
             raise ModelError("its chat template does not put the video before the question")
         # No token spans a control token, so the long part before the last one is tokenized once.
-        *_, anchor = self._control_tokens.finditer(opening)
-        anchor_id = self._tokenizer.convert_tokens_to_ids(anchor.group())
-        shared = opening_ids[: -1 - opening_ids[::-1].index(anchor_id)]
-        rows = [shared + self._encode_ending(opening[anchor.start() :], text) for text in texts]
+        *_, last_control = self._control_tokens.finditer(opening)
+        last_control_id = self._tokenizer.convert_tokens_to_ids(last_control.group())
+        shared = opening_ids[: -1 - opening_ids[::-1].index(last_control_id)]
+        lead = opening[last_control.start() :]
+        rows = [shared + self._encode_ending(lead, text) for text in texts]
         for text, row in zip(texts, rows, strict=True):
             if len(row) > self._context:
                 raise ModelError(

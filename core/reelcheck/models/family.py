@@ -1,4 +1,4 @@
-"""What the scoring paths need to know about an architecture. `families/` holds the subclasses."""
+"""The interface between the scoring paths and an architecture. `families/` has the subclasses."""
 
 import math
 from abc import ABC, abstractmethod
@@ -14,13 +14,13 @@ from reelcheck.models.footage import Footage
 
 Inputs = dict[str, Any]
 
-# The limit for towers that take any size. It is there to catch a typing mistake.
+# The limit for vision towers that take any frame size. It only catches typing mistakes.
 LARGEST_FRAME = 4096
 
 
 @dataclass(frozen=True)
 class Family(ABC):
-    """A loaded model and its processor, at one frame size (None: the model's own)."""
+    """A loaded model and its processor, at one frame size. None means the model's default."""
 
     model: Any
     processor: Any
@@ -28,7 +28,7 @@ class Family(ABC):
 
     # The parts of `model.base_model` that run in bfloat16 at mixed precision.
     vision_modules: ClassVar[tuple[str, ...]]
-    # Follows the chat template, for a model that does not begin its reply with the letter.
+    # Text added after the chat template, for a model that does not begin its reply with the letter.
     answer_cue: ClassVar[str] = ""
     # The processor refuses frames whose long side is more than this many times the short one.
     max_aspect_ratio: ClassVar[float] = math.inf
@@ -44,11 +44,12 @@ class Family(ABC):
 
     @staticmethod
     def load_processor(source: str, **options: Any) -> Any:
+        """Load the checkpoint's tokenizer, chat template and video processor."""
         return AutoProcessor.from_pretrained(source, **options)
 
     @staticmethod
     def model_loader(settings: dict[str, Any]) -> Any:
-        """The auto class that loads a checkpoint with this `config.json`."""
+        """Return the auto class that loads a checkpoint with this `config.json`."""
         return AutoModelForImageTextToText
 
     @property
@@ -68,28 +69,29 @@ class Family(ABC):
 
     @abstractmethod
     def video_text(self, footage: Footage) -> str:
-        """What the processor writes for a video: time labels and a token for each feature."""
+        """Return the text that stands for a video: time labels and a token for each feature."""
 
     @abstractmethod
     def preprocess(self, frames: Tensor) -> Inputs:
-        """The model's pixel arguments for uint8 frames of shape (frames, 3, height, width)."""
+        """Return the pixel arguments for uint8 frames of shape (frames, 3, height, width)."""
 
     @abstractmethod
     def encode(self, pixels: Inputs) -> Tensor:
-        """Features of shape (groups, tokens, ...), no group depending on another."""
+        """Return visual features of shape (groups, tokens, ...). Groups must be independent."""
 
     def insert_video(self, chat: str, footage: Footage) -> str:
+        """Return the rendered chat with its video placeholder replaced by `video_text`."""
         texts, _ = self.processor.get_text_with_replacements(
             [chat], videos_replacements=[self.video_text(footage)]
         )
         return str(texts[0])
 
     def model_inputs(self, ids: Tensor, pixels: Inputs) -> Inputs:
-        """The arguments of an ordinary forward pass."""
+        """Return the arguments of an ordinary forward pass."""
         return {"input_ids": ids, "attention_mask": torch.ones_like(ids), **pixels}
 
     def decoder_inputs(self, ids: Tensor, features: Tensor, footage: Footage) -> Inputs:
-        """What that pass would hand the language model, given features of shape (tokens, ...)."""
+        """Return the language model's arguments, given visual features of shape (tokens, ...)."""
         embeddings = self.model.get_input_embeddings()(ids)
         embeddings[ids == self.visual_token_id] = features.to(embeddings.dtype)
         positions = torch.arange(ids.shape[1], device=ids.device)
@@ -97,7 +99,7 @@ class Family(ABC):
 
 
 def process_video(video_processor: Any, frames: Tensor, **options: Any) -> Inputs:
-    """Run a stock video processor on exactly these frames."""
+    """Run a transformers video processor on exactly these frames, with no sampling of its own."""
     return dict(
         video_processor(
             [frames],

@@ -1,4 +1,4 @@
-"""One view of a clip, as a model is shown it."""
+"""The frames and times of one view of a clip, as a model receives them."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ MILLISECONDS = 1000
 
 @dataclass(frozen=True)
 class Footage:
-    """Frames in feeding order, in the groups that are encoded together, and their times."""
+    """A view's frame indices in order, grouped as the vision tower encodes them, with times."""
 
     groups: tuple[tuple[int, ...], ...]
     seconds: tuple[float, ...]
@@ -22,8 +22,9 @@ class Footage:
 
     @classmethod
     def of(cls, clip: DecodedClip, view: str, group_size: int) -> "Footage":
+        """Return a view's footage. The last frame is repeated to fill the last group."""
         indices = list(clip.views[view].indices)
-        # Ascending whatever the order of the frames, or the labels would give a reversal away.
+        # Times always ascend, or the labels would reveal that the frames are reversed.
         seconds = sorted(max(0.0, time - clip.start) for time in clip.views[view].timestamps)
         short_by = -len(indices) % group_size
         indices += indices[-1:] * short_by
@@ -35,7 +36,7 @@ class Footage:
 
     @property
     def metadata(self) -> VideoMetadata:
-        """Processors take times as index / rate, so any spacing is a video of one frame a ms."""
+        """The times for a processor, which computes index / rate: here, milliseconds / 1000."""
         return VideoMetadata(
             total_num_frames=len(self.seconds),
             fps=MILLISECONDS,
@@ -44,6 +45,6 @@ class Footage:
         )
 
     @property
-    def outline(self) -> torch.Tensor:
+    def without_pixels(self) -> torch.Tensor:
         """A video of this shape without pixels, for processors that only count its frames."""
         return torch.empty(len(self.seconds), 3, self.height, self.width, device="meta")

@@ -1,4 +1,4 @@
-"""From a prompt's last hidden state to the probabilities of its options."""
+"""Reading the probabilities of a prompt's options from its last hidden state."""
 
 from collections.abc import Sequence
 from string import ascii_uppercase
@@ -12,7 +12,7 @@ from reelcheck.models.types import OptionScores
 
 
 def letter_tokens(tokenizer: Any, letter: str) -> list[int]:
-    """The single tokens that spell a letter, with or without a space before it."""
+    """Return the single tokens that spell a letter, with or without a space before it."""
     spellings = (tokenizer.encode(s, add_special_tokens=False) for s in (letter, f" {letter}"))
     tokens = {ids[0] for ids in spellings if len(ids) == 1} - {tokenizer.unk_token_id}
     if not tokens:
@@ -21,7 +21,7 @@ def letter_tokens(tokenizer: Any, letter: str) -> list[int]:
 
 
 class LetterHead:
-    """The model's output layer, with the letters' rows in float32 so that rounding ties none."""
+    """The model's output layer, with the letters' rows in float32 so that rounding adds no ties."""
 
     def __init__(self, head: torch.nn.Linear, tokenizer: Any) -> None:
         self._head = head
@@ -31,7 +31,8 @@ class LetterHead:
         self._bias = None if head.bias is None else head.bias[self._ids].float()
 
     def read(self, states: Tensor, option_counts: Sequence[int]) -> list[OptionScores]:
-        # The other rows only enter the letter mass, which is not worth a float32 copy of them.
+        """Return the scores of each state, over as many letters as its prompt has options."""
+        # The other rows only affect the letter mass, which does not justify a float32 copy.
         logits = self._head(states).float()
         logits[:, self._ids] = torch.nn.functional.linear(states.float(), self._weight, self._bias)
         if not logits.isfinite().all():

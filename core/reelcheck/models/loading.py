@@ -1,4 +1,4 @@
-"""From a Hub id or a folder to a model with all of its weights, on its device."""
+"""Loading a checkpoint from the Hub or a folder onto a device."""
 
 from typing import Any
 
@@ -19,8 +19,9 @@ WEIGHT_TYPES = {"float32": torch.float32, "mixed": torch.float32, "bfloat16": to
 
 
 def load_family(config: ScorerConfig, device: torch.device) -> Family:
-    logging.disable_progress_bar()  # it would garble the run's own
-    # transformers would apply it unchecked, and to a base that nothing pins.
+    """Load the model, its adapter and its processor. A checkpoint that lacks weights is refused."""
+    logging.disable_progress_bar()  # transformers' bars would garble the run's own
+    # transformers would apply such an adapter unchecked, to a base model that is not pinned.
     if find_adapter_config_file(config.source, revision=config.revision):
         raise ModelError("it holds an adapter; give it as `adapter`, and its base as the model")
     settings, _ = PreTrainedConfig.get_config_dict(config.source, revision=config.revision)
@@ -29,6 +30,7 @@ def load_family(config: ScorerConfig, device: torch.device) -> Family:
     family = find_family(settings["model_type"])
     options: dict[str, Any] = {
         "revision": config.revision,
+        # Never None, with which transformers would prompt on the terminal and set an alarm signal.
         "trust_remote_code": config.trust_remote_code,
     }
     model, report = family.model_loader(settings).from_pretrained(
@@ -39,7 +41,7 @@ def load_family(config: ScorerConfig, device: torch.device) -> Family:
         output_loading_info=True,
         **options,
     )
-    # transformers fills these with random numbers and carries on.
+    # transformers fills missing weights with random numbers and carries on.
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")
     if config.adapter:

@@ -1,9 +1,13 @@
-"""The two ways to the last hidden state of each prompt: plain, and with a shared prefix."""
+"""The two ways to compute each prompt's last hidden state.
+
+The plain path runs a whole forward pass for each prompt. The shared-prefix path runs the tokens
+that a view's prompts share only once, and then runs the questions in small batches, called packs.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,29 +17,27 @@ from transformers import DynamicCache
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family, Inputs
 from reelcheck.models.footage import Footage
-from reelcheck.models.split_attention import Pack, split_attention
 from reelcheck.video.types import DecodedClip
-
-Attention = Literal["masked", "split"]
 
 
 @dataclass(frozen=True)
 class Packing:
-    """How the shared-prefix path cuts up its work. This changes a result only by rounding."""
+    """The shared-prefix path's batch sizes. They change a result only by rounding."""
 
-    # Under a mask a pack's tokens attend over the whole pack, so its cost grows with the square.
+    # Questions in a pack. Attention spans the whole pack, so its cost is quadratic in this.
     questions: int = 8
-    # Bounds the memory of resizing and of the vision tower, whatever the number of frames.
+    # Groups of frames encoded at once. This bounds the memory of resizing and of the vision tower.
     groups: int = 8
-    attention: Attention = "masked"
 
     @classmethod
-    def on(cls, device: torch.device, attention: Attention) -> "Packing":
-        # On a CPU, larger tensors are mapped afresh at every layer, which takes a fifth more time.
-        return cls(groups=2 if device.type == "cpu" else cls.groups, attention=attention)
+    def on(cls, device: torch.device) -> "Packing":
+        """Return the batch sizes that suit a device."""
+        # On a CPU, larger tensors cause page faults at every layer, which take a fifth more time.
+        return cls(groups=2 if device.type == "cpu" else cls.groups)
 
     def halved(self) -> "Packing":
-        return replace(self, questions=-(-self.questions // 2), groups=-(-self.groups // 2))
+        """Return half these sizes, rounded up."""
+        return Packing(questions=-(-self.questions // 2), groups=-(-self.groups // 2))
 
 
 @dataclass(frozen=True)
@@ -49,18 +51,19 @@ class ViewPrompts:
 def tokenize_views(
     family: Family, chat: Chat, clip: DecodedClip, texts: Mapping[str, Sequence[str]]
 ) -> list[ViewPrompts]:
+    """Return each view's prompts as token ids, given the texts under each view's name."""
     footage = {view: Footage.of(clip, view, family.group_size) for view in texts}
     return [ViewPrompts(footage[view], chat.tokenize(footage[view], texts[view])) for view in texts]
 
 
 def run_plain(family: Family, clip: DecodedClip, views: Sequence[ViewPrompts]) -> list[Tensor]:
-    """The reference: the model's own forward pass from the pixels up, for every prompt."""
+    """Return each view's last states from the model's own forward pass, one pass a prompt."""
 
     def last_state(footage: Footage, row: list[int]) -> Tensor:
         ids = torch.tensor([row], device=family.model.device)
         inputs = family.model_inputs(ids, _pixels(family, clip, footage.groups))
         state: Tensor = family.model.base_model(**inputs, use_cache=False).last_hidden_state
-        return state[0, -1].clone()  # a view would keep every position's state alive
+        return state[0, -1].clone()  # a tensor view would keep every position's state alive
 
     return [torch.stack([last_state(view.footage, row) for row in view.rows]) for view in views]
 
@@ -68,7 +71,7 @@ def run_plain(family: Family, clip: DecodedClip, views: Sequence[ViewPrompts]) -
 def run_shared_prefix(
     family: Family, clip: DecodedClip, views: Sequence[ViewPrompts], packing: Packing
 ) -> list[Tensor]:
-    """Encode each frame once, prefill once a view, and run the questions in packs."""
+    """Return each view's last states, encoding each frame once and prefilling each view once."""
     groups = list(dict.fromkeys(group for view in views for group in view.footage.groups))
     features: dict[tuple[int, ...], Tensor] = {}
     for start in range(0, len(groups), packing.groups):
@@ -95,9 +98,9 @@ def _run_view(
         inputs = family.decoder_inputs(tokens, visual, view.footage)
         return Prefix(family.model.get_decoder(), inputs)
 
-    if len(view.rows) == 1:  # a second pass would read all the weights again for nothing
+    if len(view.rows) == 1:  # one question is faster in a single pass
         return prefill(view.rows[0]).last_state
-    # Every prompt keeps its last token, whose state is the result.
+    # The prefix never includes a prompt's last token, whose state is the result.
     columns = zip(*(row[:-1] for row in view.rows), strict=False)
     shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
     prefix = prefill(shared)
@@ -105,7 +108,7 @@ def _run_view(
     packs = (
         suffixes[at : at + packing.questions] for at in range(0, len(suffixes), packing.questions)
     )
-    return torch.cat([prefix.run(pack, packing.attention) for pack in packs])
+    return torch.cat([prefix.run(pack) for pack in packs])
 
 
 class Prefix:
@@ -117,38 +120,36 @@ class Prefix:
         states = decoder(**inputs, cache=self.cache, use_cache=True).last_hidden_state
         self.last_state: Tensor = states[:, -1].clone()
         self.length = states.shape[1]
-        # Less than the length where a frame's tokens share positions, as in Qwen3-VL.
+        # This is less than the length if a frame's tokens share positions, as in Qwen3-VL.
         self.next_position = int(inputs["position_ids"].max()) + 1
         self.dtype = inputs["inputs_embeds"].dtype
         self.device = inputs["inputs_embeds"].device
 
-    def run(self, suffixes: Sequence[list[int]], attention: Attention) -> Tensor:
-        """Run suffixes as one row in which each follows the prefix alone, then forget them."""
+    def run(self, suffixes: Sequence[list[int]]) -> Tensor:
+        """Return each suffix's last state, as if it alone followed the prefix. The cache stays."""
         lengths = torch.tensor([len(suffix) for suffix in suffixes], device=self.device)
         ids = torch.tensor([[token for suffix in suffixes for token in suffix]], device=self.device)
-        inputs = {"input_ids": ids, "position_ids": pack_positions(lengths, self.next_position)}
-        if attention == "split":
-            with split_attention(self.decoder):
-                pack = Pack(self.cache, lengths)
-                output = self.decoder(**inputs, reelcheck_pack=pack, use_cache=False)
-        else:
-            mask = pack_mask(lengths, self.length, self.dtype)
-            output = self.decoder(**inputs, attention_mask=mask, cache=self.cache, use_cache=True)
-            self.cache.crop(-ids.shape[1])
-        states: Tensor = output.last_hidden_state
+        states: Tensor = self.decoder(
+            input_ids=ids,
+            position_ids=pack_positions(lengths, self.next_position),
+            attention_mask=pack_mask(lengths, self.length, self.dtype),
+            cache=self.cache,
+            use_cache=True,
+        ).last_hidden_state
+        self.cache.crop(-ids.shape[1])
         return states[0, lengths.cumsum(0) - 1]
 
 
 def pack_positions(lengths: Tensor, first: int) -> Tensor:
-    """Positions that start again at `first` with each suffix."""
+    """Return a pack's position ids, which start again at `first` with each suffix."""
     starts = (lengths.cumsum(0) - lengths).repeat_interleave(lengths)
     return (first + torch.arange(len(starts), device=lengths.device) - starts)[None]
 
 
 def pack_mask(lengths: Tensor, prefix_length: int, dtype: torch.dtype) -> Tensor:
-    """Lets a token see the prefix and its own suffix so far.
+    """Return the mask that lets a token see the prefix and its own suffix so far.
 
-    It is additive because eager attention would silently add a boolean mask as 0 and 1.
+    The mask is additive because eager attention would silently add a boolean mask as 0 and 1.
     """
     owner = torch.repeat_interleave(lengths)
     visible = (owner[:, None] == owner[None, :]).tril()

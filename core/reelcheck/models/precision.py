@@ -1,4 +1,4 @@
-"""Running a model, or part of it, at another precision than that of its weights."""
+"""Running a model, or part of it, at a different precision from its weights."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,11 +12,21 @@ def run_in_bfloat16(module: torch.nn.Module, device_type: str) -> None:
     for layer in module.modules():
         if isinstance(layer, torch.nn.Linear):
             layer.bfloat16()  # or autocast would convert the weights at every call
-    module.forward = torch.autocast(device_type, torch.bfloat16)(module.forward)
+    autocast = torch.autocast(device_type, torch.bfloat16)
+
+    def enter(*_: object) -> None:
+        autocast.__enter__()
+
+    def leave(*_: object) -> None:
+        autocast.__exit__(None, None, None)
+
+    # Wrapping `forward` would make a reference cycle, which keeps a dropped model in memory.
+    module.register_forward_pre_hook(enter)
+    module.register_forward_hook(leave, always_call=True)
 
 
 class Float32Arithmetic(TorchFunctionMode):
-    """Inside this context a model computes in float32, whatever its precision.
+    """A context in which a model computes in float32, whatever its precision.
 
     Each weight is widened for the one operation that reads it, so the extra memory is that of
     the largest matrix and not of a second model.

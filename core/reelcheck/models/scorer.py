@@ -1,4 +1,4 @@
-"""Loading an open model as a `Scorer`."""
+"""Loading an open model as a `Scorer`, which gives the probabilities of a question's options."""
 
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
@@ -6,7 +6,6 @@ from string import ascii_uppercase
 import torch
 
 from reelcheck.errors import InputError, ModelError, VideoError
-from reelcheck.models.attention_trial import choose_attention
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family
 from reelcheck.models.letters import LetterHead
@@ -18,55 +17,53 @@ from reelcheck.models.paths import (
     run_shared_prefix,
     tokenize_views,
 )
-from reelcheck.models.self_check import find_fault
+from reelcheck.models.self_check import shared_prefix_problem
 from reelcheck.models.types import OptionScores, Prompt, Route, Scorer, ScorerConfig
 from reelcheck.video.types import DecodedClip
 
 
 def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
-    """Load a model on `device` (default: CUDA when present, else the CPU), and check its route."""
+    """Load a model on `device`: by default CUDA if present, and otherwise the CPU.
+
+    A model that fails the shared-prefix self-check uses the plain route, with a warning. Loading
+    and scoring work on any one thread, and dropping the scorer frees the model's memory.
+    """
     try:
-        place = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        family = load_family(config, place)
+        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        family, route = load_family(config, torch.device(device)), config.route
         warnings: tuple[str, ...] = ()
         if config.adapter:
-            from reelcheck.models.adapters import unused_parts
+            from reelcheck.models.adapters import adapter_warnings  # only this needs PEFT
 
-            warnings = unused_parts(config.adapter, config.adapter_revision, family.processor)
-        if config.route == "plain":
-            return ModelScorer(config.source, family, "plain", warnings)
-        with torch.inference_mode():
-            if (fault := find_fault(family)) is None:
-                packing = Packing.on(place, choose_attention(family))
-                return ModelScorer(config.source, family, config.route, warnings, packing)
-        warning = f"Scored on the plain path. The shared prefix failed its self-check: {fault}"
-        return ModelScorer(config.source, family, "plain", (*warnings, warning))
-    except Exception as error:  # files, the Hub and remote code share no narrower type
+            warnings = adapter_warnings(config.adapter, config.adapter_revision, family.processor)
+        if route != "plain" and (problem := shared_prefix_problem(family)):
+            route = "plain"
+            warnings += (
+                f"Scored on the plain path. The shared prefix failed its self-check: {problem}",
+            )
+        return ModelScorer(config.source, family, route, warnings)
+    except Exception as error:  # files, the Hub and remote code can raise any type
         raise ModelError(f"Cannot load {config.source}: {error}") from error
 
 
 class ModelScorer:
-    """Scores a clip's questions on one route."""
+    """A `Scorer` that runs a loaded model on the plain or the shared-prefix route."""
 
     def __init__(
-        self,
-        source: str,
-        family: Family,
-        route: Route,
-        warnings: tuple[str, ...] = (),
-        packing: Packing | None = None,
+        self, source: str, family: Family, route: Route, warnings: tuple[str, ...] = ()
     ) -> None:
         self.source = source
         self.family = family
         self.route = route
         self.warnings = warnings
-        self.packing = packing or Packing()
+        self.packing = Packing.on(family.model.device)
         self._chat = Chat(family)
         self._head = LetterHead(family.model.get_output_embeddings(), family.processor.tokenizer)
 
     def score(
         self, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
     ) -> dict[str, list[OptionScores]]:
+        """Score the prompts listed under each view's name, in their order."""
         asked = {view: listed for view, listed in prompts.items() if listed}
         for listed in asked.values():
             _check_option_counts(listed)
@@ -89,6 +86,7 @@ class ModelScorer:
         }
 
     def _last_states(self, clip: DecodedClip, views: Sequence[ViewPrompts]) -> list[torch.Tensor]:
+        """Run the model, with smaller batches each time that it runs out of memory."""
         if self.route == "plain":
             return run_plain(self.family, clip, views)
         while True:
@@ -97,7 +95,7 @@ class ModelScorer:
             except torch.OutOfMemoryError:
                 if self.packing.halved() == self.packing:
                     raise
-            # Only here has the error let go of its tensors. Later clips keep the smaller packs.
+            # Outside `except`, the error's tensors are freed. Later clips keep the smaller packs.
             self.packing = self.packing.halved()
             torch.cuda.empty_cache()
 

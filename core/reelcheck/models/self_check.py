@@ -1,4 +1,4 @@
-"""The proof, at load, that the shared-prefix path computes what the plain path does.
+"""Checking, when a model loads, that the shared-prefix path agrees with the plain path.
 
 In bfloat16, rounding moves a result as far as a wrong position or mask does, and no tolerance
 separates the two. So both paths run in float32 arithmetic on the loaded weights, and whole hidden
@@ -19,7 +19,6 @@ from reelcheck.errors import ModelError
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family
 from reelcheck.models.paths import (
-    Attention,
     Packing,
     ViewPrompts,
     run_plain,
@@ -29,7 +28,7 @@ from reelcheck.models.paths import (
 from reelcheck.models.precision import Float32Arithmetic
 from reelcheck.video.types import DecodedClip, ViewFrames
 
-# A share of the state's length. On SmolVLM2, rounding gives 1e-6 and a wrong mask over 1e-2.
+# Relative to the hidden state's norm. On SmolVLM2, rounding gives 1e-6 and a wrong mask over 1e-2.
 TOLERANCE = 1e-4
 
 # Every layer gets the same positions and mask, so a few prove as much as all. Qwen3-VL adds
@@ -42,18 +41,19 @@ QUESTIONS = {"first": ["Who?", "Is it?"], "second": ["How?", "Why?", "When?", "W
 QUESTIONS_PER_PACK = 2
 
 
-def find_fault(family: Family, attention: Attention = "masked") -> str | None:
-    """Why this model cannot use the shared-prefix path, or None if it can."""
+@torch.inference_mode()
+def shared_prefix_problem(family: Family) -> str | None:
+    """Return why this model cannot use the shared-prefix path, or None if it can."""
     decoder = family.model.get_decoder()
-    # No short sample would reach the end of a sliding window.
+    # A short sample cannot test a sliding window, so such layers are ruled out.
     if any(type(layer) is not DynamicLayer for layer in DynamicCache(config=decoder.config).layers):
         return "some layers do not attend to the whole prompt"
-    with first_layers_only(decoder):
-        packing = Packing(questions=QUESTIONS_PER_PACK, attention=attention)
-        return _compare_paths(replace(family, frame_size=family.frame_sizes[0]), packing)
+    with _first_layers_only(decoder):
+        return _compare_paths(replace(family, frame_size=family.frame_sizes[0]))
 
 
-def _compare_paths(family: Family, packing: Packing) -> str | None:
+def _compare_paths(family: Family) -> str | None:
+    packing = Packing(questions=QUESTIONS_PER_PACK)
     clip = _sample_clip(family.frame_sizes[0])
     views = tokenize_views(family, Chat(family), clip, QUESTIONS)
     arithmetic = Float32Arithmetic(family.model.device.type)
@@ -64,7 +64,7 @@ def _compare_paths(family: Family, packing: Packing) -> str | None:
             states = run_shared_prefix(family, clip, views, packing)
     except torch.OutOfMemoryError:
         raise
-    except Exception as error:  # remote code can fail in any way, and the plain path may yet work
+    except Exception as error:  # remote code can fail in any way, and the plain path may still work
         return f"it failed with {type(error).__name__}: {error}"
     shared = torch.stack([view[-1] for view in states])
     with arithmetic:
@@ -75,11 +75,11 @@ def _compare_paths(family: Family, packing: Packing) -> str | None:
     difference = float(((shared - plain).norm(dim=1) / plain.norm(dim=1)).max())
     if difference <= TOLERANCE:
         return None
-    return f"its result differs from the plain path's by a share of {difference:.1e}"
+    return f"its result differs from the plain path's by a relative {difference:.1e}"
 
 
 @contextmanager
-def first_layers_only(decoder: Any) -> Iterator[None]:
+def _first_layers_only(decoder: Any) -> Iterator[None]:
     layers = decoder.layers
     decoder.layers = layers[:CHECKED_LAYERS]
     try:
@@ -89,6 +89,7 @@ def first_layers_only(decoder: Any) -> Iterator[None]:
 
 
 def _sample_clip(edge: int) -> DecodedClip:
+    """Return two frames of random coloured blocks, in two views of different lengths."""
     colours = np.random.default_rng(0).integers(0, 256, (2, 4, 4, 3), dtype=np.uint8)
     blocks = np.arange(edge) * 4 // edge
     images = colours[:, blocks][:, :, blocks]

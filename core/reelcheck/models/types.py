@@ -1,4 +1,4 @@
-"""The scoring interface. Importing it does not import torch."""
+"""The types that a scorer takes and returns. This module does not import torch."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,12 +13,13 @@ ADAPTER_CONFIG = "adapter_config.json"
 CHAT_TEMPLATE = "chat_template.jinja"
 
 Precision = Literal["float32", "bfloat16", "mixed"]
+# `shared-prefix` runs the video once for all its questions. `plain` runs it again for each.
 Route = Literal["shared-prefix", "plain"]
 
 
 @dataclass(frozen=True)
 class ScorerConfig:
-    """All that decides what a model answers, besides the frames and the prompt."""
+    """Which model to load and how to run it. With the frames and prompt, this fixes the result."""
 
     source: str  # a Hub id or a folder
     revision: str | None = None
@@ -39,6 +40,7 @@ class Prompt:
 
     @property
     def text(self) -> str:
+        """The question, its lettered options and the instruction to answer with a letter."""
         lettered = zip(ascii_uppercase, self.options, strict=False)
         choices = "\n".join(f"{letter}. {option}" for letter, option in lettered)
         return f"Question: {self.question}\nChoices:\n{choices}\nAnswer with the letter."
@@ -46,14 +48,18 @@ class Prompt:
 
 @dataclass(frozen=True)
 class OptionScores:
-    """The softmax over a prompt's options, and the share of all probability on their letters."""
+    """A model's answer to one prompt.
+
+    `probabilities` has one entry for each option and sums to 1. `letter_mass` is the share of the
+    model's whole next-token probability that fell on the options' letters.
+    """
 
     probabilities: tuple[float, ...]
     letter_mass: float
 
 
 class Scorer(Protocol):
-    """A loaded model."""
+    """A loaded model that scores the options of questions about a clip."""
 
     @property
     def route(self) -> Route:

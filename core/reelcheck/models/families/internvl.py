@@ -9,6 +9,8 @@ from reelcheck.models.footage import Footage
 
 
 class InternVL(Family):
+    """The `internvl` model type."""
+
     vision_modules = ("vision_tower", "multi_modal_projector")
 
     @property
@@ -25,7 +27,9 @@ class InternVL(Family):
     def video_text(self, footage: Footage) -> str:
         processor = copy(self.processor)
         processor.image_seq_length = (self._edge // self.frame_sizes.step) ** 2
-        return str(processor.replace_video_token({"pixel_values_videos": [footage.outline]}, 0))
+        return str(
+            processor.replace_video_token({"pixel_values_videos": [footage.without_pixels]}, 0)
+        )
 
     def preprocess(self, frames: Tensor) -> Inputs:
         size = {"height": self._edge, "width": self._edge}

@@ -8,6 +8,8 @@ from reelcheck.models.footage import Footage
 
 
 class LlavaOnevision(Family):
+    """The `llava_onevision` model type."""
+
     vision_modules = ("vision_tower", "multi_modal_projector")
 
     @property
@@ -20,7 +22,7 @@ class LlavaOnevision(Family):
         return int(self.model.config.video_token_id)
 
     def video_text(self, footage: Footage) -> str:
-        video = {"pixel_values_videos": [footage.outline]}
+        video = {"pixel_values_videos": [footage.without_pixels]}
         return str(self.processor.replace_video_token(video, 0))
 
     def preprocess(self, frames: Tensor) -> Inputs:

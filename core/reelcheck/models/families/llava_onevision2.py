@@ -20,12 +20,14 @@ START, END = "<|vision_start|>", "<|vision_end|>"
 
 
 class LlavaOnevision2(Family):
+    """The `llava_onevision2` model type."""
+
     vision_modules = ("visual",)
     max_aspect_ratio = 200
 
     @staticmethod
     def load_processor(source: str, **options: Any) -> Any:
-        # The remote processor wraps these same parts, but needs OpenCV and cannot be told times.
+        # The remote processor wraps these same parts, but needs OpenCV and accepts no frame times.
         tokenizer = AutoTokenizer.from_pretrained(source, **options)
         images = Qwen2VLImageProcessor.from_pretrained(source, **options)
         return Qwen2VLProcessor(

@@ -9,6 +9,8 @@ from reelcheck.models.footage import Footage
 
 
 class Qwen3VL(Family):
+    """The `qwen3_vl` model type."""
+
     vision_modules = ("visual",)
     max_aspect_ratio = 200
 
@@ -30,7 +32,7 @@ class Qwen3VL(Family):
         return str(self.processor.replace_video_token(video, 0))
 
     def preprocess(self, frames: Tensor) -> Inputs:
-        # The processor's limits are for a whole video. Scaled by the count, they hold for a frame.
+        # The processor's limits are for a whole video, so multiply ours by the number of frames.
         least, most = (len(frames) * pixels for pixels in self._pixel_limits)
         size = {"shortest_edge": least, "longest_edge": most}
         return process_video(
@@ -65,11 +67,13 @@ class Qwen3VL(Family):
 
     @property
     def _pixel_limits(self) -> tuple[int, int]:
+        """The fewest and the most pixels in a resized frame."""
         token = self._token_edge**2
         own = self.processor.video_processor.max_video_tokens * token
         return 4 * token, self.frame_size**2 if self.frame_size else own
 
     def _grid(self, footage: Footage) -> Tensor:
+        """Return the patches in time, height and width that the processor would produce."""
         least, most = (self.group_size * pixels for pixels in self._pixel_limits)
         height, width = smart_resize(
             self.group_size,

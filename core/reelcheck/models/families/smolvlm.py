@@ -12,8 +12,10 @@ from reelcheck.models.footage import Footage
 
 
 class SmolVLM(Family):
+    """The `smolvlm` model type."""
+
     vision_modules = ("vision_model", "connector")
-    # Without it, as little as a quarter of the probability falls on letters.
+    # Without this cue, as little as a quarter of the probability falls on letters.
     answer_cue = " Answer:"
 
     @property
