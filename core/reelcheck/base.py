@@ -1,8 +1,8 @@
 """The pydantic bases: snake_case in Python, camelCase in every file."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 
@@ -32,3 +32,12 @@ class SpecSchema(Schema):
     """Part of what a user writes: a wrong type or an unknown field is an error."""
 
     model_config = ConfigDict(extra="forbid", strict=True, validate_by_name=False)
+
+
+def added_field(default: Any, **constraints: Any) -> Any:
+    """Declare a field that the first release did not have. It is written only when it is set.
+
+    While the field has its default, plans keep their digests, and older releases can read every
+    plan, decision and job order. The default must therefore mean what those releases did.
+    """
+    return Field(default, exclude_if=lambda value: value == default, **constraints)

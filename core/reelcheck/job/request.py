@@ -5,6 +5,7 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from reelcheck.base import Document
 from reelcheck.job.permissions import Permissions
 from reelcheck.spec.evaluation import Evaluation
+from reelcheck.store.documents import parse_document
 
 # A Ray resource. Where nodes offer it, decoding and API calls run only there, a unit for each core.
 HELPER_RESOURCE = "reelcheck-helper"
@@ -28,4 +29,4 @@ class JobOrder(Document):
 
     @classmethod
     def from_argument(cls, argument: str) -> "JobOrder":
-        return cls.model_validate_json(urlsafe_b64decode(argument))
+        return parse_document(urlsafe_b64decode(argument), cls, "the job's order")

@@ -15,6 +15,7 @@ from reelcheck.planning import split
 from reelcheck.planning.checksums import checksum_files, checksum_videos
 from reelcheck.planning.earlier_runs import pin_development, take_decision
 from reelcheck.planning.find_videos import scan_dataset
+from reelcheck.planning.match import match_stored_run
 from reelcheck.planning.pin_models import find_checkpoints, pin_model, precision_of
 from reelcheck.providers.pricing import Tariff, tariff_of
 from reelcheck.results.benchmark import Quirk
@@ -26,6 +27,10 @@ from reelcheck.store import layout
 from reelcheck.store.layout import Namespace, Run, RunHistory
 
 _EXAMPLES = 5
+_PRICE_WARNING = (
+    "A list price has changed since this run began. New calls are charged to the budget at "
+    "today's price, and the report's costs use the earlier one."
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,13 @@ class PreparedRun:
     series: str
     sides_to_keep_in: RunHistory | None
     baseline: PinnedRun | None
+    tariffs: dict[str, Tariff | None]  # today's, for new calls; a stored plan's may be older
+    plan_file: bytes
+
+    @property
+    def digest(self) -> str:
+        """The run's digest: that of its plan.json, as it is or will be stored."""
+        return digests.short(digests.of_bytes(self.plan_file))
 
 
 def prepare(
@@ -55,25 +67,25 @@ def prepare(
     unfinished = _unfinished_plan(history)
     problems: list[str] = []
     commits = unfinished.dataset_commits if unfinished else {}
-    survey = scan_dataset(spec.dataset, commits, permissions, problems)
+    scan = scan_dataset(spec.dataset, commits, permissions, problems)
     checkpoints = find_checkpoints(spec, unfinished, permissions, problems)
     development = pin_development(spec, namespace, unfinished, problems)
-    taken, baseline = take_decision(spec.target_check, namespace, unfinished, problems), None
+    reused, baseline = take_decision(spec.target_check, namespace, unfinished, problems), None
     with noting(problems, "regression.baseline"):
         baseline = pin_baseline(spec, namespace, history.name)
     tariffs = _find_tariffs(spec, problems)
     raise_problems(problems)
 
-    media = checksum_videos(survey.stamps, survey.rates, namespace.checksums)
-    videos = {video: media[location] for video, location in survey.videos.items()}
+    media = checksum_videos(scan.stamps, scan.rates, namespace.checksums)
+    videos = {video: media[location] for video, location in scan.videos.items()}
     stamps = {file: locations.stamp(file) for found in checkpoints.values() for file in found.files}
     files = checksum_files(stamps, namespace.checksums)
     weights = {name: [files[file] for file in found.files] for name, found in checkpoints.items()}
     checksums = {video: version.checksum for video, version in videos.items()}
-    table, series = survey.found, namespace.history(evaluation.metadata.series)
-    questions = split.place_questions(survey.asked, table.answers, checksums, spec, series)
-    if taken:
-        questions = taken.place(questions)
+    table, series = scan.found, namespace.history(evaluation.metadata.series)
+    questions = split.place_questions(scan.asked, table.answers, checksums, spec, series)
+    if reused:
+        questions = reused.place(questions)
     objects = {
         layout.QUESTIONS: questions_to_bytes(questions),
         layout.PILOT_LABELS: _labels(questions, table.answers, "pilot"),
@@ -81,13 +93,13 @@ def prepare(
     }
     if find_format(spec.dataset.format).metrics:
         objects[layout.ROSTER] = roster_to_bytes(table.questions)
-    if taken:
-        objects[layout.BUNDLE] = taken.bundle.to_bytes()
+    if reused:
+        objects[layout.BUNDLE] = reused.bundle.to_bytes()
     plan = Plan(
         namespace=namespace.name,
         name=history.name,
         dataset=spec.dataset,
-        dataset_commits=survey.commits,
+        dataset_commits=scan.commits,
         quirks=[
             Quirk(rule=rule, questions=len(ids), examples=sorted(ids)[:_EXAMPLES])
             for rule, ids in sorted(table.quirks.items())
@@ -108,25 +120,38 @@ def prepare(
             if model.is_local
         ],
         development=development,
-        taken_from=taken.run if taken else None,
+        taken_from=reused.run if reused else None,
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
     )
     warnings = [*table.warnings, *split.straddling_warnings(questions)]
-    hashed = not (taken or any(q.side for q in table.questions if q.question_id in table.answers))
+    hashed = not (reused or any(q.side for q in table.questions if q.question_id in table.answers))
     if hashed:
         warnings += split.imbalance_warnings(questions, spec.target_check)
-    if taken:
-        warnings += taken.require_same_panel(plan) + taken.overlap_warnings(questions)
-    kept_in = series if hashed else None
+    if reused:
+        warnings += reused.require_same_panel(plan) + reused.overlap_warnings(questions)
+    plan, objects = match_stored_run(plan, objects, history)
+    plan_file = objects.pop(layout.PLAN)
+    if plan == unfinished and plan.tariffs != tariffs:
+        warnings.append(_PRICE_WARNING)
     return PreparedRun(
-        plan, questions, objects, videos, weights, warnings, series.name, kept_in, baseline
+        plan=plan,
+        questions=questions,
+        objects=objects,
+        videos=videos,
+        weights=weights,
+        warnings=warnings,
+        series=series.name,
+        sides_to_keep_in=series if hashed else None,
+        baseline=baseline,
+        tariffs=tariffs,
+        plan_file=plan_file,
     )
 
 
 def commit(prepared: PreparedRun, history: RunHistory) -> Run:
-    run = history.run(prepared.plan.digest)
+    run = history.run(prepared.digest)
     # The plan's digest fixes these bytes, so writing them again can only repair a damaged copy.
-    for key, content in [*prepared.objects.items(), (layout.PLAN, prepared.plan.to_bytes())]:
+    for key, content in [*prepared.objects.items(), (layout.PLAN, prepared.plan_file)]:
         if run.store.get(key) != content:
             run.store.put(key, content)
     if series := prepared.sides_to_keep_in:

@@ -6,7 +6,7 @@ from reelcheck.models.types import Precision, Route, ScorerConfig
 FOLDER_REVISION = "sha256:"
 
 
-class Pin(Schema):
+class Pin(Schema, extra="forbid"):
     """A model's or an adapter's weights."""
 
     source: str
@@ -20,7 +20,7 @@ class Pin(Schema):
         return None if self.revision.startswith(FOLDER_REVISION) else self.revision
 
 
-class Lora(Schema):
+class Lora(Schema, extra="forbid"):
     adapter: Pin
     base: Pin
 
@@ -30,7 +30,7 @@ class Lora(Schema):
         return f"lora:{self.adapter.revision}+{self.base.revision}"
 
 
-class PinnedModel(Schema):
+class PinnedModel(Schema, extra="forbid"):
     name: str
     source: str
     """What `model`, or its pointer file, names."""

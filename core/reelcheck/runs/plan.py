@@ -26,7 +26,7 @@ class PinnedRun(Schema):
     manifest: str
 
 
-class Plan(Document):
+class Plan(Document, extra="forbid"):
     namespace: str
     name: str
     dataset: Dataset

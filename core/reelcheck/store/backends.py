@@ -1,18 +1,20 @@
 """A flat space of keys, in a folder or under an S3 prefix."""
 
 import os
+import re
 import time
 import uuid
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from reelcheck.errors import InputError, StoreError
 from reelcheck.files import s3
 
 _CONFLICT_TRIES = 8
+_TABLE_JSON = re.compile(rb'\[\{"[^"]+": .*\}\]\n')
 
 
 class Store(Protocol):
@@ -34,6 +36,12 @@ class Store(Protocol):
     def list(self) -> list[str]:
         """Every key, sorted."""
 
+    def folders(self) -> Sequence[str]:
+        """The names of the folders directly under this prefix, sorted."""
+
+    def delete(self, key: str) -> None:
+        """Remove the object, if it exists."""
+
 
 def open_store(uri: str) -> Store:
     if s3.is_s3(uri):
@@ -44,10 +52,17 @@ def open_store(uri: str) -> Store:
 
 
 def blank_others(store: Store, folder: str, current: Container[str]) -> None:
-    """Empty what an earlier result left in a folder that is used again. Stores cannot delete."""
-    for key in (f"{folder}/{name}" for name in store.at(folder).list()):
-        if key not in current and key.endswith((".csv", ".json")):
-            store.put(key, b"")
+    """Delete the tables that an earlier result left in `folder`, except those in `current`.
+
+    Users keep their own files in output folders. A table is taken for ours only if it is a CSV
+    file with a JSON twin, and that twin is laid out as `DataTable.json` writes it.
+    """
+    for key in (f"{folder}/{name}" for name in store.at(folder).list() if "/" not in name):
+        if key.endswith(".json") and key not in current:
+            twin, content = key.removesuffix("json") + "csv", store.get(key) or b""
+            if _TABLE_JSON.fullmatch(content) and store.get(twin) is not None:
+                store.delete(twin)
+                store.delete(key)
 
 
 @dataclass(frozen=True)
@@ -84,6 +99,14 @@ class FolderStore:
         with _explained("list", self, ""):
             files = (path for path in self.root.rglob("[!.]*") if path.is_file())
             return sorted(path.relative_to(self.root).as_posix() for path in files)
+
+    def folders(self) -> Sequence[str]:
+        with _explained("list", self, ""):
+            return sorted(path.name for path in self.root.glob("*/"))
+
+    def delete(self, key: str) -> None:
+        with _explained("delete", self, key):
+            (self.root / key).unlink(missing_ok=True)
 
     @contextmanager
     def _staged(self, key: str, content: bytes) -> Iterator[Path]:
@@ -137,14 +160,22 @@ class S3Store:
         raise StoreError(f"cannot write {self.uri}/{key}: another write to it does not end")
 
     def list(self) -> list[str]:
+        return sorted(self._listed("Contents", "Key"))
+
+    def folders(self) -> Sequence[str]:
+        return sorted(name[:-1] for name in self._listed("CommonPrefixes", "Prefix", Delimiter="/"))
+
+    def delete(self, key: str) -> None:
+        bucket, path = self._address(key)
+        with _explained("delete", self, key):
+            s3.client().delete_object(Bucket=bucket, Key=path)
+
+    def _listed(self, section: str, field: str, **options: Any) -> Iterator[str]:
         bucket, prefix = self._address("")
         with _explained("list", self, ""):
-            pages = s3.client().get_paginator("list_objects_v2")
-            return sorted(
-                item["Key"].removeprefix(prefix)
-                for page in pages.paginate(Bucket=bucket, Prefix=prefix)
-                for item in page.get("Contents", [])
-            )
+            pages: Any = s3.client().get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=bucket, Prefix=prefix, **options):
+                yield from (item[field].removeprefix(prefix) for item in page.get(section, []))
 
     def _address(self, key: str) -> tuple[str, str]:
         return s3.bucket_and_key(f"{self.uri}/{key}")

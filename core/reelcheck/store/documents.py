@@ -25,19 +25,24 @@ def read_sealed(store: Store, key: str, checksum: str | None = None) -> bytes:
 
 
 def read_document(store: Store, key: str, kind: type[D], checksum: str | None = None) -> D:
-    return _parse(read_sealed(store, key, checksum), kind, f"{store.uri}/{key}")
+    return parse_document(read_sealed(store, key, checksum), kind, f"{store.uri}/{key}")
 
 
 def find_document(store: Store, key: str, kind: type[D]) -> D | None:
     content = store.get(key)
-    return None if content is None else _parse(content, kind, f"{store.uri}/{key}")
+    return None if content is None else parse_document(content, kind, f"{store.uri}/{key}")
 
 
-def _parse(content: bytes, kind: type[D], uri: str) -> D:
+def parse_document(content: bytes, kind: type[D], uri: str) -> D:
     try:
         return kind.model_validate_json(content)
     except ValidationError as error:
-        found = [item["input"] for item in error.errors() if item["loc"] == ("formatVersion",)]
-        if found and isinstance(found[0], int) and found[0] > Document().format_version:
-            raise NewerFormatError(f"{uri} was written by a newer Reelcheck; upgrade") from error
-        raise IntegrityError(f"{uri} is damaged: {error.errors()[0]['msg']}", uri) from error
+        problems = error.errors()
+        version = next((p["input"] for p in problems if p["loc"] == ("formatVersion",)), None)
+        is_later = isinstance(version, int) and version > Document().format_version
+        if is_later or all(problem["type"] == "extra_forbidden" for problem in problems):
+            field = ".".join(map(str, problems[0]["loc"]))
+            raise NewerFormatError(
+                f"{uri} was written by a newer Reelcheck (see its {field}); upgrade to read it"
+            ) from error
+        raise IntegrityError(f"{uri} is damaged: {problems[0]['msg']}", uri) from error

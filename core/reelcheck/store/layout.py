@@ -1,6 +1,7 @@
-"""Where things are in a namespace's part of the store. docs/store.md draws the tree."""
+"""Where things are in a namespace's part of the store. docs/reference/store.md draws the tree."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reelcheck.base import Document
@@ -35,6 +36,7 @@ REPORT_JSON = "report.json"
 REPORT_HTML = "report.html"
 
 _NEWEST = "newest.json"
+_DIGEST = re.compile("[0-9a-f]{16}")
 
 
 class Pointer(Document):
@@ -103,6 +105,10 @@ class RunHistory:
     def run(self, digest: str) -> "Run":
         return Run(self.store.at(digest), self.name, digest)
 
+    def runs(self) -> "list[Run]":
+        """Every run of this name, in no useful order."""
+        return [self.run(name) for name in self.store.folders() if _DIGEST.fullmatch(name)]
+
     def newest(self) -> "Run | None":
         pointer = find_document(self.store, _NEWEST, Pointer)
         return self.run(pointer.digest) if pointer else None
@@ -125,6 +131,10 @@ class Run:
 
     def results(self, manifest_digest: str) -> Store:
         return self.store.at(f"results/{manifest_digest}")
+
+    def manifests(self) -> Sequence[str]:
+        """The digests of the manifests that have a results folder."""
+        return self.store.at("results").folders()
 
     def require_visible(self) -> None:
         if self.store.get(PLAN) is None:

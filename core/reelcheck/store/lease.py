@@ -6,6 +6,7 @@ heartbeat has stood still for the lease's term on the rival's own clock, so no t
 agree. A holder that finds a higher number has lost, and stops.
 """
 
+import os
 import socket
 import threading
 import time
@@ -22,6 +23,8 @@ from reelcheck.store.documents import find_document
 
 # Long enough for a busy driver to miss several beats; it is also the wait after a `kill -9`.
 TERM_SECONDS = 30.0
+# Tests set this to shorten the term. All drivers that share a store must use the same term.
+TERM_VARIABLE = "REELCHECK_LEASE_SECONDS"
 _BEATS_IN_A_TERM = 6
 _BLIND_SECONDS = 8.0
 
@@ -43,11 +46,11 @@ class Lease:
         self,
         store: Store,
         on_wait: Callable[[str], None] = lambda _holder: None,
-        term_seconds: float = TERM_SECONDS,
+        term_seconds: float | None = None,
     ) -> None:
         self._store = store
         self._on_wait = on_wait
-        self._term = term_seconds
+        self._term = term_seconds or float(os.environ.get(TERM_VARIABLE, TERM_SECONDS))
         self._holder = f"{socket.gethostname()}/{uuid.uuid4().hex[:12]}"
         self._ending = threading.Event()
         self._lost = threading.Event()

@@ -1,12 +1,14 @@
 """The manifest: for each call of a run, the one record that stands for it, or why none does."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from reelcheck import digests
+from reelcheck.errors import IntegrityError
 from reelcheck.store import layout, parquet
 from reelcheck.store.documents import read_sealed
 
@@ -27,11 +29,23 @@ def entries_to_bytes(entries: Sequence[Entry]) -> bytes:
 
 
 def seal_manifest(run: layout.Run, entries: Sequence[Entry]) -> str:
-    """Store the manifest in a results folder named by its digest, and return that."""
+    """Store the manifest, and return its digest, which names the results folder.
+
+    A stored manifest with the same rows is kept even if another pyarrow wrote it, because its
+    folder holds the decision. If several are the same, that of the newest report is taken.
+    """
     content = entries_to_bytes(entries)
     digest = digests.short(digests.of_bytes(content))
-    if run.results(digest).get(layout.MANIFEST) != content:
-        run.results(digest).put(layout.MANIFEST, content)
+    finished = None
+    with suppress(IntegrityError):
+        finished = run.finished_manifest()
+    for candidate in sorted(run.manifests(), key=lambda name: (name != finished, name != digest)):
+        results = run.results(candidate)
+        with suppress(IntegrityError):
+            stored = read_sealed(results, layout.MANIFEST, candidate)
+            if parquet.same_rows(stored, content, f"{results.uri}/{layout.MANIFEST}"):
+                return candidate
+    run.results(digest).put(layout.MANIFEST, content)
     return digest
 
 

@@ -30,3 +30,19 @@ def from_bytes(content: bytes, uri: str, columns: Sequence[str] | None = None) -
         return file.read(columns=columns, use_threads=False)
     except (pa.ArrowException, OSError) as error:
         raise IntegrityError(f"{uri} is damaged: {error}", uri) from error
+
+
+def same_rows(stored: bytes, fresh: bytes, uri: str) -> bool:
+    """Return whether two Parquet objects hold the same rows, in the same order.
+
+    Their bytes depend on the version of pyarrow that wrote them. A column of nulls counts as
+    absent, so that an optional column can be added.
+    """
+    if stored == fresh:
+        return True
+    one, other = (from_bytes(content, uri) for content in (stored, fresh))
+    return _filled_columns(one) == _filled_columns(other)
+
+
+def _filled_columns(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return {name: table[name] for name in table.column_names if table[name].null_count < len(table)}
