@@ -17,7 +17,6 @@ from tests.support.scripts import CLAUDE, GEMINI, dispute_odd_things
 from tests.support.servers import minio
 from tests.support.servers.vendors import Vendors
 from tests.support.simulated import QUICK, Simulated
-from tests.support.tiny_models import build_tiny_model
 
 TREES = {"developmentHgb": {"iterations": 8, "minLowerBound": -1000}, "development": ["logistic"]}
 CHECKS = {
@@ -38,6 +37,8 @@ class InS3(Simulated):
 
 
 def write_runs():
+    from tests.support.tiny_models import build_tiny_model
+
     minio.s3.client().create_bucket(Bucket="sample")
     minio.upload(build_tiny_model("qwen3_vl", Path("model")), "s3://sample/model")
     for name, check in CHECKS.items():
@@ -61,6 +62,18 @@ def write_runs():
     project.run()
 
 
+def pack(archive, names):
+    """Tables and pages are left out, because they are drawn again from the rest."""
+    for tables in Path("store").glob("*/runs/*/*/results/*/tables"):
+        shutil.rmtree(tables)
+        (tables.parent / "report.html").unlink()
+    with tarfile.open(archive, "x:xz") as packed:
+        for name in names:
+            packed.add(
+                name, filter=lambda info: info.replace(uname="", gname="", mtime=0, deep=False)
+            )
+
+
 def main():
     archive = Path(sys.argv[1]).absolute()
     with tempfile.TemporaryDirectory() as folder, minio.started(Path(folder)):
@@ -68,15 +81,7 @@ def main():
         with Vendors(VENDORS_PORT) as vendors:
             vendors.script = dispute_odd_things
             write_runs()
-        # They are drawn again from the rest.
-        for tables in Path("store").glob("*/runs/*/*/results/*/tables"):
-            shutil.rmtree(tables)
-            (tables.parent / "report.html").unlink()
-        with tarfile.open(archive, "x:xz") as packed:
-            for name in ("store", *(f"{name}.json" for name in CHECKS)):
-                packed.add(
-                    name, filter=lambda info: info.replace(uname="", gname="", mtime=0, deep=False)
-                )
+        pack(archive, ["store", *(f"{name}.json" for name in CHECKS)])
 
 
 if __name__ == "__main__":
