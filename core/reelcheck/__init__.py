@@ -1,7 +1,11 @@
 """Evaluate video-language models, and check which of their answers can be trusted."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from reelcheck.errors import ScoreWarning
+from reelcheck.released_names import ReleasedNames
 
 if TYPE_CHECKING:
     from reelcheck.calls.parser import parse_answer
@@ -9,7 +13,9 @@ if TYPE_CHECKING:
     from reelcheck.deployment.scoring import score
     from reelcheck.stats.aurc import aurc
 
-__all__ = ["aurc", "load_bundle", "parse_answer", "score"]
+__all__ = ["ScoreWarning", "aurc", "load_bundle", "parse_answer", "score"]
+
+sys.meta_path.insert(0, ReleasedNames())
 
 # Imported on first use, so that `reelcheck --help` and the operator do not pay for them.
 _MODULES = {

@@ -38,7 +38,14 @@ def test_fitted_models_give_the_scores_that_were_stored(folder, run):
             assert new == pytest.approx({key: old[key] for key in new}, abs=1e-12)
 
 
-@pytest.mark.parametrize("run", [*SELECTED, "routed"])
+@pytest.mark.parametrize(
+    "run",
+    [
+        "pool",
+        "routed",
+        *(pytest.param(run, marks=pytest.mark.slow) for run in ("logistic", "trees")),
+    ],
+)
 def test_a_run_is_verified_drawn_and_compared(folder, run):
     for arguments in (("verify", run), ("report", run, "--output", "out"), ("compare", run, "out")):
         outcome = command(*arguments)

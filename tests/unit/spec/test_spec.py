@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,8 @@ import pytest
 from reelcheck.errors import InputError
 from reelcheck.spec.evaluation import FORMATS
 from reelcheck.spec.loading import load_evaluation
+from reelcheck.spec.validation import parse_evaluation
+from tests.support import bad_specs
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
@@ -85,6 +88,17 @@ def test_listing_views_leaves_the_others_out(load):
 def test_a_bad_spec_is_refused_with_its_field(load, text, cause):
     with pytest.raises(InputError, match=f"(?s)e.yaml.*{cause}"):
         load(text)
+
+
+@pytest.mark.parametrize(("changes", "cause"), [row[::2] for row in bad_specs.BAD_SPECS])
+def test_the_command_refuses_what_the_api_server_does(changes, cause):
+    head = {"apiVersion": "reelcheck.dev/v1alpha1", "kind": "Evaluation"}
+    document = head | {"metadata": {"name": "trial"}, "spec": bad_specs.SPEC | changes}
+    if cause is None:  # only a cluster has this rule
+        assert parse_evaluation(document, "spec").spec.sources
+    else:
+        with pytest.raises(InputError, match=re.escape(cause)):
+            parse_evaluation(document, "spec")
 
 
 def test_every_example_is_valid():

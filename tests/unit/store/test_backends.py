@@ -6,6 +6,7 @@ import pytest
 
 from reelcheck.errors import IntegrityError, NewerFormatError, ReelcheckError, StoreError
 from reelcheck.files import locations, s3
+from reelcheck.report.data_table import DataTable, write_tables
 from reelcheck.store import parquet
 from reelcheck.store.backends import open_store
 from reelcheck.store.documents import find_document
@@ -19,6 +20,32 @@ def test_objects_are_read_back_and_listed_under_their_prefix(store):
     store.at("a").put("b", b"new")
     assert store.get("a/b") == b"new"
     assert store.at("a").list() == ["b", "c/d"]
+
+
+def test_folders_are_listed_without_what_they_hold(store):
+    assert store.folders() == []
+    for key in ("file", "a/b", "a/c/d", "ab/e"):
+        store.put(key, b"")
+    assert (store.folders(), store.at("a").folders()) == (["a", "ab"], ["c"])
+
+
+def test_deleting_removes_one_object_and_may_be_repeated(store):
+    for key in ("a", "ab"):
+        store.put(key, b"")
+    store.delete("a")
+    store.delete("a")
+    assert store.list() == ["ab"]
+
+
+def test_stale_tables_are_deleted_and_a_users_files_are_kept(store):
+    theirs = {"mine.csv": b"a\n1\n", "mine.json": b'[{"a":1}]', "lone.json": b'[{"a": 1}]\n'}
+    for name, content in theirs.items():
+        store.put(f"tables/{name}", content)
+    kept, stale = (DataTable(name, [("a", "A")], [{"a": "é"}]) for name in ("kept", "stale"))
+    write_tables(store, [kept, stale])
+    write_tables(store, [kept])
+    assert store.at("tables").list() == sorted(["kept.csv", "kept.json", *theirs])
+    assert {name: store.get(f"tables/{name}") for name in theirs} == theirs
 
 
 def test_one_of_many_racing_writers_wins(store):

@@ -23,6 +23,7 @@ def test_racing_drivers_hold_the_lease_one_after_another(store):
     assert events == [1, 1, 2, 2, 3, 3]
 
 
+@pytest.mark.slow
 def test_a_live_holder_keeps_the_lease_past_its_term(store):
     def beats():
         return Heartbeat.model_validate_json(store.get("00000001.json")).beat
@@ -65,6 +66,14 @@ def test_an_outage_does_not_count_towards_the_term(store, monkeypatch):
     monkeypatch.setattr(leases, "time", SimpleNamespace(monotonic=lambda: clock[0], sleep=float))
     with Lease(store):
         assert looks[-1] - looks[1] > leases.TERM_SECONDS
+
+
+def test_a_variable_sets_the_term(store, monkeypatch):
+    store.create("00000001.json", Heartbeat(holder="gone").to_bytes())
+    monkeypatch.setattr(leases, "TERM_SECONDS", None)
+    monkeypatch.setenv(leases.TERM_VARIABLE, "0.2")
+    with Lease(store) as lease:
+        assert lease.epoch == 2
 
 
 def test_a_truncated_lease_lapses(store):

@@ -1,0 +1,62 @@
+"""Bad specs, for both places that hold the rules: pydantic and the API server.
+
+Each row has changes to `SPEC`, what the API server says, and what the command says. The last is
+None where only a cluster has the rule.
+"""
+
+MODEL = {"name": "m", "model": "org/m"}
+SPEC = {"dataset": {"questions": "s3://bucket/q.csv"}, "panel": {"models": [MODEL]}}
+
+
+def with_model(**fields):
+    return {"panel": {"models": [MODEL | fields]}}
+
+
+def with_dataset(**fields):
+    return {"dataset": {"questions": "/q.csv"} | fields}
+
+
+BAD_SPECS = [
+    ({"wrokers": {}}, 'unknown field "spec.wrokers"', "spec.wrokers"),
+    ({"panel": {"models": []}}, "spec.panel.models", "spec.panel.models"),
+    ({"panel": {"models": [MODEL, MODEL]}}, "Duplicate value", "more than once"),
+    (with_model(precision="int4"), "Unsupported value", "precision"),
+    ({"targetCheck": {"pilotFraction": 1}}, "should be less than 1", "pilotFraction"),
+    ({"targetCheck": {"development": ["other-team/run"]}}, "should match", "development[0]"),
+    ({"targetCheck": {"development": ["a", "a"]}}, "Duplicate value", "more than once"),
+    (with_dataset(questions="q.csv"), "must be an s3:// URI", None),
+    (with_dataset(splitFile="s.csv"), "an hf:// URI", None),
+    (with_dataset(format="mvbnech"), "should match", "dataset.format"),
+    (with_dataset(columns={"qid": "x"}), "names on the left", "'qid'"),
+    (with_dataset(format="star", columns={"A": "x"}), "do not apply", "do not apply"),
+    ({"targetCheck": {"from": "checked", "maxRisk": 0.1}}, "belong to the run", "maxRisk"),
+    (
+        {"routing": {"trigger": {"model": "other", "share": 0.1}}},
+        "a model of the panel",
+        "trigger.model",
+    ),
+    ({"routing": {"trigger": {"model": "m"}}}, "needs a share", "needs a share"),
+    ({"regression": {"models": ["other"]}}, "must name models of the panel", "regression.models"),
+    ({"report": {"studies": ["all"]}}, "Unsupported value", "studies[0]"),
+    (with_model(adapterRevision="v2"), "needs an adapter", "needs an adapter"),
+    (with_model(maxAttempts=2), "maxAttempts does not apply to provider local", "maxAttempts"),
+    (with_model(trustRemoteCode=True), "needs a full commit", None),
+    (with_model(pointer=True), "a pointer must be", None),
+    (with_model(provider="openai", apiKeyEnv="AWS_SECRET_ACCESS_KEY"), "REELCHECK_KEY_", None),
+    (
+        {"routing": {"resolver": {"provider": "anthropic", "model": "c", "temperature": 1}}},
+        "temperature does not apply",
+        "temperature does not apply",
+    ),
+    ({"cluster": {"keys": [{"name": "LD_PRELOAD", "secret": "s"}]}}, "should match", "[0].name"),
+    ({"cluster": {"keys": [{"name": "HF_TOKEN", "secret": "other/s"}]}}, "should match", "secret"),
+    ({"cluster": {"volumes": ["a"], "modelCache": "a"}}, "cannot be one of volumes", None),
+    ({"cluster": {"volumes": ["../etc"]}}, "should match", "volumes[0]"),
+    ({"cluster": {"head": {"memory": "8"}}}, "should match", "head.memory"),
+    ({"cluster": {"head": {"tolerations": [{}]}}}, "needs a key", None),
+    *(
+        (changes, f'unknown field "spec.{path}"', f"spec.{path}")
+        for name in ("store", "image", "serviceAccountName", "rayAddress")
+        for path, changes in ((name, {name: "x"}), (f"cluster.{name}", {"cluster": {name: "x"}}))
+    ),
+]
