@@ -132,7 +132,7 @@ class Round:
         return self.team.status().get("phase") in ("Complete", "Failed")
 
     def worker(self) -> bool:
-        return self._kill(self.world.processes("ray::ScoringW", "ray::decode", "ray::finish_run"))
+        return self._kill(self.world.processes("ray::ScoringA", "ray::decode", "ray::finish_run"))
 
     def node(self) -> bool:
         raylets = [p for p in self.world.processes(",GPU,1") if p.name() == "raylet"]

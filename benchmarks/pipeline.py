@@ -35,7 +35,8 @@ LEAST_BUSY, LEAST_EFFICIENCY = 0.9, 7 / 8
 def measure(folder: Path, data: str, scorers: int, clips: int, slowdown: float) -> bool:
     import ray
 
-    from reelcheck_ray.driver import run_evaluation
+    from reelcheck.pipeline.run import run_evaluation
+    from reelcheck_ray.executor import RayExecutor
 
     folder.mkdir()
     log, pace = folder / "log", (slowdown * CLIP_SECONDS, slowdown * QUESTION_SECONDS)
@@ -58,7 +59,10 @@ def measure(folder: Path, data: str, scorers: int, clips: int, slowdown: float) 
             held[progress.phase] = scorers_alive(ray)
 
     run_evaluation(
-        load_evaluation(folder / "spec.yaml"), open_store(f"{data}/store"), watcher=watch
+        load_evaluation(folder / "spec.yaml"),
+        open_store(f"{data}/store"),
+        RayExecutor(),
+        on_progress=watch,
     )
     scored = scorer.events(log, "score")
     asleep, taken = sum(e["seconds"] for e in scored), entered["Checking"] - entered["Scoring"]

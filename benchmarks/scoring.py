@@ -16,9 +16,11 @@ import torch
 
 from benchmarks.stages import describe, timed_stages
 from benchmarks.videos import COLOURS, RATE, encode_stretch, repeat_stretch
+from reelcheck.calls.views import View
+from reelcheck.collect.batches import Batch, decode_batch
+from reelcheck.collect.loading import load_pinned
 from reelcheck.collect.record_index import RecordIndex
-from reelcheck.collect.scoring import decode_unit, load_pinned, score_unit
-from reelcheck.collect.units import Unit
+from reelcheck.collect.scoring import score_batch
 from reelcheck.models.types import Scorer
 from reelcheck.planning.prepare import prepare
 from reelcheck.spec.loading import load_evaluation
@@ -51,7 +53,7 @@ def write_questions() -> list[dict[str, object]]:
     ]
 
 
-def plan_unit(folder: Path, namespace: Namespace, model: dict[str, str]) -> Unit:
+def plan_batch(folder: Path, namespace: Namespace, model: dict[str, str]) -> Batch:
     """All the questions on one 92-second clip, under the default views."""
     (folder / "clip.mp4").write_bytes(repeat_stretch(encode_stretch(640, 360, 60), 46, "clip"))
     (folder / "questions.json").write_text(json.dumps(write_questions()))
@@ -59,46 +61,49 @@ def plan_unit(folder: Path, namespace: Namespace, model: dict[str, str]) -> Unit
     document = {"apiVersion": "reelcheck.dev/v1alpha1", "kind": "Evaluation", "spec": spec}
     (folder / "spec.yaml").write_text(json.dumps(document | {"metadata": {"name": "speed"}}))
     prepared = prepare(load_evaluation(folder / "spec.yaml"), namespace, on_gpu=False)
-    return RecordIndex(prepared, namespace).units()[0]
+    return RecordIndex(prepared, namespace).batches()[0]
 
 
-def part_of(unit: Unit, numbers: Sequence[int]) -> Unit:
-    return replace(unit, calls=[call for call in unit.calls if int(call.question_id) in numbers])
+def part_of(batch: Batch, numbers: Sequence[int]) -> Batch:
+    return replace(batch, calls=[call for call in batch.calls if int(call.question_id) in numbers])
 
 
-def load_warm(unit: Unit, route: str) -> Scorer:
-    model = unit.model.model_copy(update={"route": route})
-    scorer, _ = load_pinned(model, unit.weights, torch.get_num_threads(), on_gpu=True)
+def load_warm(batch: Batch, route: str) -> Scorer:
+    model = batch.role.pinned.model_copy(update={"route": route})
+    scorer, _ = load_pinned(model, batch.weights, torch.get_num_threads(), on_gpu=True)
     if scorer.route != route:
         sys.exit(" ".join(scorer.warnings))
     # The first call also pages the weights in, picks kernels and starts the decoder.
-    short = replace(part_of(unit, [0]), views=dict.fromkeys(unit.views, Sampling("even", 1)))
-    score_unit(scorer, short, decode_unit(short, DEADLINE_SECONDS), "")
+    one_frame = View("base", Sampling("even", 1))
+    short = replace(batch, calls=[batch.calls[0]._replace(view=one_frame)])
+    score_batch(scorer, "", short, decode_batch(short, DEADLINE_SECONDS))
     return scorer
 
 
-def run(scorer: Scorer, unit: Unit, namespace: Namespace) -> tuple[dict[str, object], list[float]]:
+def run(
+    scorer: Scorer, batch: Batch, namespace: Namespace
+) -> tuple[dict[str, object], list[float]]:
     """The probabilities by key, and the seconds to decode, to score and to store."""
     marks = [time.perf_counter()]
-    clip = decode_unit(unit, DEADLINE_SECONDS)
+    clip = decode_batch(batch, DEADLINE_SECONDS)
     marks.append(time.perf_counter())
-    scored = score_unit(scorer, unit, clip, "")
+    scored = score_batch(scorer, "", batch, clip)
     marks.append(time.perf_counter())
-    records.write_batch(namespace.records, unit.folder, scored)
+    records.write_batch(namespace.records, batch.folder, scored)
     return {r.key: r.probabilities for r in scored}, list(np.diff([*marks, time.perf_counter()]))
 
 
-def lmms_eval_seconds(python: str, unit: Unit, folder: Path) -> float:
-    clip = decode_unit(unit, DEADLINE_SECONDS)
+def lmms_eval_seconds(python: str, batch: Batch, folder: Path) -> float:
+    clip = decode_batch(batch, DEADLINE_SECONDS)
     np.savez(folder / "frames.npz", **{str(index): image for index, image in clip.images.items()})
     job = {
-        "model": unit.model.source,
-        "precision": unit.model.precision,
+        "model": batch.role.pinned.source,
+        "precision": batch.role.pinned.precision,
         "device": "cuda" if torch.cuda.is_available() else "cpu",
         "frames": str(folder / "frames.npz"),
         "rate": RATE,
         "views": {name: view.indices for name, view in clip.views.items()},
-        "texts": list({call.prompt.text for call in unit.calls}),
+        "texts": list({call.prompt.text for call in batch.calls}),
     }
     command = [python, "-P", Path(__file__).with_name("peer.py"), json.dumps(job)]
     result = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
@@ -123,21 +128,21 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, namespace = Path(scratch), Namespace(open_store(scratch), "default")
         model = {"name": "model", "model": options.model, "precision": options.precision}
-        unit = plan_unit(folder, namespace, model)
+        batch = plan_batch(folder, namespace, model)
         # From the end, so that the comparison includes the last pack.
-        sample = part_of(unit, range(max(TARGETS))[-options.peer_questions :])
+        sample = part_of(batch, range(max(TARGETS))[-options.peer_questions :])
         peers = {}  # seconds for a clip, and for each question
         if options.lmms_eval:
             seconds = lmms_eval_seconds(options.lmms_eval, sample, folder)
             peers["lmms-eval"] = 0, seconds / options.peer_questions
-        reference, (decoding, scoring, storing) = run(load_warm(unit, "plain"), sample, namespace)
+        reference, (decoding, scoring, storing) = run(load_warm(batch, "plain"), sample, namespace)
         peers["plain"] = decoding + storing, scoring / options.peer_questions
 
-        fast = load_warm(unit, "shared-prefix")
+        fast = load_warm(batch, "shared-prefix")
         print(" | ".join(["questions", "shared prefix", *peers, "target", "stages"]))
         for count, target in TARGETS.items():
             with timed_stages(fast.family) as stages:
-                scores, parts = run(fast, part_of(unit, range(count)), namespace)
+                scores, parts = run(fast, part_of(batch, range(count)), namespace)
             stages.update(decoding=parts[0], storing=parts[2])
             others = [once + count * each for once, each in peers.values()]
             gains = [f"{seconds:.0f} s, {seconds / sum(parts):.2f}x" for seconds in others]

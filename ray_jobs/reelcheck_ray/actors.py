@@ -1,61 +1,50 @@
-"""Ray actors as hosts for routing's workers."""
+"""Workers in Ray actors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from reelcheck.collect.hosts import MAX_THREADS, ThreadHost, WorkerLostError
+from reelcheck.collect.workers import ThreadWorker, WorkerLostError, call_worker, last_line
 from reelcheck.errors import ReelcheckError
 from reelcheck.providers.types import CallError
-from reelcheck_ray.errors import last_line
 
 W = TypeVar("W")
 T = TypeVar("T")
 P = ParamSpec("P")
 
 
-class RoutingWorker(ThreadHost[Any]):
-    """Under the name that Ray's dashboard shows."""
+class ScoringActor:
+    """Runs its worker's methods one at a time. The scheduler replaces it if it dies."""
+
+    def __init__(self, create: Callable[[], object]) -> None:
+        self._worker = create()
+
+    def run(self, method: Callable[..., T], *arguments: object, **named: object) -> T:
+        return call_worker(partial(method, self._worker, *arguments, **named))
 
 
-# Ray restarts a dead actor, but never repeats a task: only the driver may spend money.
-_RoutingWorker: Any = ray.remote(max_restarts=-1, max_task_retries=0)(RoutingWorker)
+class ApiActor(ThreadWorker[Any]):
+    """Runs its worker's methods on threads."""
 
 
-class ActorHost(Generic[W]):
-    """The actor starts when it is first needed."""
+class ActorWorker(Generic[W]):
+    """A `WorkerHandle` whose worker lives in an actor of the given class and Ray options."""
 
-    def __init__(
-        self,
-        create: Callable[[], W],
-        cpus: int = 0,
-        gpus: float = 0,
-        resources: Mapping[str, float] | None = None,
-    ) -> None:
+    def __init__(self, actor_class: Any, create: Callable[[], W], **options: Any) -> None:
+        self._class = actor_class.options(scheduling_strategy="SPREAD", **options)
         self._create = create
-        self._resources = {"num_cpus": cpus, "num_gpus": gpus, "resources": dict(resources or {})}
         self._actor: Any = None
-
-    async def ready(self) -> None:
-        try:
-            # This costs nothing, so Ray may repeat it for as long as the actor is restarting.
-            await self._started().ready.options(max_task_retries=-1).remote()
-        except RayError as error:
-            raise WorkerLostError(last_line(error)) from None
 
     async def run(
         self, method: Callable[Concatenate[W, P], T], *arguments: P.args, **named: P.kwargs
     ) -> T:
-        try:
-            result: T = await self._started().run.remote(method, *arguments, **named)
-        except RayError as error:
-            if isinstance(error, RayTaskError) and isinstance(
-                error.cause, ReelcheckError | CallError
-            ):
-                raise error.cause from None
-            raise WorkerLostError(last_line(error)) from None
+        self._actor = self._actor or self._class.remote(self._create)
+        with unwrapped_errors():
+            result: T = await self._actor.run.remote(method, *arguments, **named)
         return result
 
     def stop(self) -> None:
@@ -63,9 +52,14 @@ class ActorHost(Generic[W]):
             ray.kill(self._actor)
             self._actor = None
 
-    def _started(self) -> Any:
-        if self._actor is None:
-            self._actor = _RoutingWorker.options(
-                **self._resources, max_concurrency=MAX_THREADS, scheduling_strategy="SPREAD"
-            ).remote(self._create)
-        return self._actor
+
+@contextmanager
+def unwrapped_errors() -> Iterator[None]:
+    """Raise our own errors as a task raised them, and any other as `WorkerLostError`."""
+    try:
+        yield
+    except RayError as error:
+        cause = error.cause if isinstance(error, RayTaskError) else error
+        if isinstance(cause, ReelcheckError | CallError | WorkerLostError):
+            raise cause from None
+        raise WorkerLostError(last_line(cause)) from error

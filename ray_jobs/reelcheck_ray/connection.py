@@ -7,18 +7,29 @@ before anything else in the process has imported it.
 import logging
 import os
 import secrets
+import shutil
 import signal
 import tempfile
+import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import IO, TYPE_CHECKING
 
+from reelcheck.collect.workers import last_line
 from reelcheck.errors import ReelcheckError
 from reelcheck.job.request import KEEP_IDLE_WORKERS
 
+if TYPE_CHECKING:
+    from reelcheck_ray.executor import RayExecutor
+
+
+class RayStartError(ReelcheckError):
+    """Ray could not be started or joined."""
+
 
 def loopback_environment(scratch: Path) -> dict[str, str]:
-    """What keeps a new cluster from listening on, or calling out to, any other address."""
+    """The variables that keep a new cluster from listening on or calling any other address."""
     # Without this file in HOME, Ray asks cloud metadata servers where it is, opted out or not.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
     return {
@@ -35,9 +46,12 @@ def loopback_environment(scratch: Path) -> dict[str, str]:
 
 
 @contextmanager
-def connect(address: str | None) -> Iterator[None]:
+def connect(address: str | None) -> Iterator["RayExecutor"]:
+    """Join the cluster at `address`, or start one on this machine, and yield its executor."""
     with _embedded() if address is None else _existing(address):
-        yield
+        from reelcheck_ray.executor import RayExecutor
+
+        yield RayExecutor(can_grow=address is not None)
 
 
 @contextmanager
@@ -47,7 +61,9 @@ def _existing(address: str) -> Iterator[None]:
     try:
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-        raise ReelcheckError(f"cannot join the Ray cluster at {address}: {error}") from error
+        raise RayStartError(
+            f"cannot join the Ray cluster at {address}: {last_line(error)}"
+        ) from error
     try:
         yield
     finally:
@@ -58,12 +74,26 @@ def _existing(address: str) -> Iterator[None]:
 def _embedded() -> Iterator[None]:
     home = {"HOME": str(Path.home())}
     # Not the usual temporary folder, which can be too deep for the path of a Unix socket.
-    with (
-        tempfile.TemporaryDirectory(prefix="rc", dir="/tmp", ignore_cleanup_errors=True) as scratch,
-        _environment(loopback_environment(Path(scratch)) | KEEP_IDLE_WORKERS),
-    ):
+    scratch = Path(tempfile.mkdtemp(prefix="rc", dir="/tmp"))
+    with ExitStack() as removal, _environment(loopback_environment(scratch) | KEEP_IDLE_WORKERS):
         import ray
 
+        try:
+            _start(scratch / "start.log", home)
+            removal.callback(shutil.rmtree, scratch, ignore_errors=True)
+            os.environ.update(home)
+            # Ray's own handler ends the cluster first, and our clean-up would then crash.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _start(log: Path, home: Mapping[str, str]) -> None:
+    """Start Ray. What it prints goes to `log`, beside the logs of its own processes."""
+    import ray
+
+    with log.open("w") as output, _stderr_sent_to(output):
         try:
             ray.init(
                 address="local",
@@ -72,12 +102,24 @@ def _embedded() -> Iterator[None]:
                 log_to_driver=False,
                 runtime_env={"env_vars": home},  # workers need the model cache and ~/.aws
             )
-            os.environ.update(home)
-            # Ray's own handler ends the cluster first, and our clean-up would then crash.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
-            yield
-        finally:
-            ray.shutdown()
+        except Exception as error:
+            traceback.print_exc(file=output)
+            raise RayStartError(
+                f"Ray could not start, and its logs are in {log.parent}. To run without Ray, add "
+                f"--executor local. The cause: {last_line(error)[:200]}"
+            ) from error
+
+
+@contextmanager
+def _stderr_sent_to(file: IO[str]) -> Iterator[None]:
+    """Redirect the file descriptor itself, since Ray's native code writes straight to it."""
+    original = os.dup(2)
+    os.dup2(file.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
 
 
 @contextmanager

@@ -4,20 +4,22 @@ import sys
 
 from reelcheck.errors import ReelcheckError
 from reelcheck.job.request import JobOrder
+from reelcheck.pipeline.run import run_evaluation
 from reelcheck.store.backends import open_store
 from reelcheck_ray.connection import connect
-from reelcheck_ray.driver import run_evaluation
 
 
 def main(argument: str) -> int:
     order = JobOrder.from_argument(argument)
     try:
-        with connect("auto"):
+        with connect("auto") as executor:
             finished = run_evaluation(
                 order.evaluation,
                 open_store(order.store),
+                executor,
                 job=order.job,
                 permissions=order.permissions,
+                on_warning=lambda warning: print(f"Warning: {warning}", file=sys.stderr),
             )
     except ReelcheckError as error:
         print(f"error: {error}", file=sys.stderr)

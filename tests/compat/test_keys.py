@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from reelcheck.calls.call import calls_of
 from reelcheck.calls.roles import roles_of
-from reelcheck.collect.record_index import record_keys
 from reelcheck.runs.plan import read_plan, read_questions
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
@@ -39,8 +39,7 @@ def test_a_released_plan_keeps_its_digest(namespace, name, digest):
 
 def test_record_keys_are_those_of_the_release(namespace):
     plan, question = planned(namespace, "pool", "q00")
-    views = plan.panel.views.samplings().values()
-    assert record_keys(plan.models[0], question.clip, views, [question]) == [
+    assert [call.key for call in calls_of(roles_of(plan)["a"], question)] == [
         "9338fcd72d28ea4f52fbd4086f23222f00c8853ffc5820f38d34947861c35147",
         "7aa082506b95d7a8b2f0afb44d40728410ce59678acb6c0fe08447c59fb65659",
     ]
@@ -71,4 +70,4 @@ def test_record_keys_are_those_of_the_release(namespace):
 )
 def test_reply_keys_are_those_of_the_release(namespace, name, question_id, role, key):
     plan, question = planned(namespace, name, question_id)
-    assert roles_of(plan)[f"routing/{role}"].calls(question)[0].key == key
+    assert calls_of(roles_of(plan)[f"routing/{role}"], question)[0].key == key

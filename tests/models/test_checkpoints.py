@@ -9,14 +9,14 @@ import transformers as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelcheck.collect.scoring import load_pinned
+from reelcheck.collect.loading import load_pinned
 from reelcheck.errors import InputError
 from reelcheck.files import hub, locations
 from reelcheck.files.sources import NoSuchFileError
 from reelcheck.job.permissions import Permissions
+from reelcheck.pipeline.run import used_checkpoints
 from reelcheck.planning.checkpoint_files import model_files
 from reelcheck.planning.prepare import commit
-from reelcheck_ray.attempt import used_checkpoints
 from tests.models.samples import PROMPTS, largest_difference, make_clip
 from tests.support.evaluations import Project
 from tests.support.servers.minio import upload

@@ -1,29 +1,21 @@
-"""Small Evaluations on disk, and a way to run them in the test's own process."""
+"""Small Evaluations on disk, which run through the real pipeline in the test's own process."""
 
-import asyncio
 import json
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
-from reelcheck.collect.api.worker import ApiWorker
-from reelcheck.collect.budget import Budget
-from reelcheck.collect.failures import require_few_failures
-from reelcheck.collect.hosts import ThreadHost
-from reelcheck.collect.local_worker import LocalWorker
+from reelcheck.collect import loading
 from reelcheck.collect.record_index import RecordIndex
-from reelcheck.collect.reply_index import account_of
-from reelcheck.collect.reply_scheduler import ReplyScheduler
-from reelcheck.collect.scoring import score_unit
-from reelcheck.pipeline.finish import ReportInputs, finish_run, questions_to_escalate
-from reelcheck.planning.prepare import commit, prepare
-from reelcheck.results.report import Calls
+from reelcheck.job.progress import read_progress
+from reelcheck.pipeline.local_executor import LocalExecutor
+from reelcheck.pipeline.run import run_evaluation
+from reelcheck.planning.prepare import prepare
 from reelcheck.spec.loading import load_evaluation
-from reelcheck.store import layout, parquet, records
+from reelcheck.store import layout, parquet
 from reelcheck.store.backends import open_store
-from reelcheck.store.manifest import seal_manifest
-from reelcheck.store.spend import SpendingLog
-from reelcheck.video.decode import decode_clip
 from tests.support.clips import write_clip
 from tests.support.sleeping import scorer as sleeping
 
@@ -54,8 +46,8 @@ class Project:
     spec: dict = field(default_factory=dict)
     name: str = "trial"
     store_uri: str | None = None
-    flow: ReplyScheduler | None = None
     labels: dict = field(default_factory=dict)
+    pace: dict = field(default_factory=lambda: {"clip_seconds": 0})  # of sleeping scorers here
 
     @classmethod
     def create(cls, folder, models, videos=2, questions=4, first_seed=0):
@@ -104,8 +96,8 @@ class Project:
         return prepare(self.evaluation(), self.namespace, on_gpu=on_gpu, **options)
 
     def calls_to_make(self):
-        units = RecordIndex(self.prepare(), self.namespace).units()
-        return [call for unit in units for call in unit.calls]
+        batches = RecordIndex(self.prepare(), self.namespace).batches()
+        return [call for batch in batches for call in batch.calls]
 
     def record_files(self):
         return sorted(Path(self.namespace.records.uri).rglob("*.parquet"))
@@ -126,44 +118,22 @@ class Project:
         return parquet.from_bytes(self.results().get(key), key).to_pylist()
 
     def scorer(self, model):
-        return sleeping.find(model, clip_seconds=0) or _scorer(model)
+        return sleeping.find(model, **self.pace) or _scorer(model)
 
-    def run(self):
-        """The driver's steps without Ray, whose workers take seconds to start."""
-        prepared = self.prepare()
-        run = commit(prepared, self.namespace.history(self.name))
-        account = self._collect_replies(prepared, run)
-        ledger = RecordIndex(prepared, self.namespace)
-        for unit in ledger.units():
-            with unit.video.on_disk() as path:
-                clip = decode_clip(path, unit.clip.window, unit.needed_views)
-            scored = score_unit(self.scorer(unit.model), unit, clip, "cpu")
-            ledger.stored(unit, records.write_batch(self.namespace.records, unit.folder, scored))
-        entries = ledger.entries() + account.entries()
-        require_few_failures(prepared.plan, prepared.questions, entries, "")
-        calls = sum((ledger.calls | account.calls).values(), Calls())
-        warnings = prepared.warnings + self.flow.warnings
-        manifest = seal_manifest(run, entries)
-        if prepared.plan.trigger:
-            chosen = questions_to_escalate(self.namespace, run, manifest)
-            account = self._collect_replies(prepared, run, chosen)
-            entries += account.entries() + account.stored_entries(prepared.questions)
-            calls, manifest = sum(account.calls.values(), calls), seal_manifest(run, entries)
-        charged = self.flow.spending.charged_usd
-        given = (self.evaluation().spec, prepared.series, prepared.baseline, prepared.videos)
-        inputs = ReportInputs(*given, calls, 0.0, charged, warnings)
-        return finish_run(self.namespace, run, manifest, inputs)
+    @contextmanager
+    def own_scorers(self):
+        """Within this, models that this process loads come from `scorer`."""
+        with patch.object(loading, "load_pinned", lambda model, *_: (self.scorer(model), "cpu")):
+            yield
 
-    def _collect_replies(self, prepared, run, escalated=None):
-        history = self.namespace.history(self.name)
-        account = account_of(prepared.plan, prepared.questions, history.replies, escalated)
-        budget = Budget(SpendingLog(history.spend), account.paid, self.evaluation().spec.budget_usd)
-        common = (account.roles, history, run, 60)
-        api = ThreadHost(partial(ApiWorker, *common))
-        local = partial(LocalWorker, *common, weights=prepared.weights, threads=1, on_gpu=False)
-        self.flow = ReplyScheduler(prepared, account, budget, [api], [ThreadHost(local)])
-        asyncio.run(self.flow.run(lambda: None))
-        return account
+    def run(self, on_progress=lambda _: None, executor=None):
+        with self.own_scorers():
+            given = (self.evaluation(), self.store, executor or LocalExecutor())
+            return run_evaluation(*given, on_progress=on_progress).report
+
+    @property
+    def progress(self):
+        return read_progress(self.namespace.history(self.name), "command-line")
 
 
 @cache

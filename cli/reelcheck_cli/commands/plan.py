@@ -13,22 +13,25 @@ if TYPE_CHECKING:
 
 def plan(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
     """Validate an Evaluation and show what a run would compute and cost. Nothing is spent."""
+    prepared = prepare_here(spec, store)
     from reelcheck_cli.display.plan import show_plan
 
-    show_plan(*prepare_here(spec, store))
+    show_plan(*prepared)
 
 
 def prepare_here(spec: Path, store: str) -> tuple["EvaluationSpec", "PreparedRun", "Namespace"]:
-    from reelcheck.planning.prepare import prepare
-    from reelcheck.spec.loading import load_evaluation
-    from reelcheck.store.backends import open_store
-    from reelcheck.store.layout import Namespace
+    """Plan the Evaluation in a file for this machine, without storing the plan."""
+    from reelcheck_cli.display.progress import waiting
 
-    evaluation = load_evaluation(spec)
-    gpus = evaluation.spec.workers.gpus
-    if gpus is None and any(model.is_local for model in evaluation.spec.sources.values()):
-        import torch
+    with waiting("Reading the questions, and checksumming models and videos"):
+        from reelcheck.pipeline.local_executor import count_gpus
+        from reelcheck.planning.prepare import prepare
+        from reelcheck.spec.loading import load_evaluation
+        from reelcheck.store.backends import open_store
+        from reelcheck.store.layout import Namespace
 
-        gpus = torch.cuda.device_count()
-    namespace = Namespace(open_store(store), evaluation.metadata.namespace)
-    return evaluation.spec, prepare(evaluation, namespace, on_gpu=bool(gpus)), namespace
+        evaluation = load_evaluation(spec)
+        gpus = evaluation.spec.workers.gpus
+        on_gpu = bool(count_gpus() if gpus is None else gpus)
+        namespace = Namespace(open_store(store), evaluation.metadata.namespace)
+        return evaluation.spec, prepare(evaluation, namespace, on_gpu=on_gpu), namespace

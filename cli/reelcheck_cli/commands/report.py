@@ -28,10 +28,8 @@ def report(
     if address:
         from reelcheck_ray.connection import connect
 
-        with connect(address):
-            from reelcheck_ray.studies import as_tasks
-
-            drawn = redraw(results, studies, as_tasks)
+        with connect(address) as executor:
+            drawn = redraw(results, studies, executor.map)
     else:
         drawn = redraw(results, studies)
     if output and results.run:

@@ -1,49 +1,88 @@
 """`reelcheck run`."""
 
+import os
+import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Annotated
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from reelcheck.errors import InputError
 from reelcheck_cli.options import DEFAULT_STORE, Spec, StoreUri
+
+if TYPE_CHECKING:
+    from reelcheck.collect.executor import Executor
+
+ExecutorName = Literal["local", "ray"]
 
 
 def run(
     spec: Spec,
     store: StoreUri = DEFAULT_STORE,
     address: Annotated[
-        str | None, typer.Option(help="A Ray cluster to join. Without it, Ray is embedded.")
+        str | None, typer.Option(help="The address of a Ray cluster to run on, or `auto`.")
     ] = None,
     output: Annotated[str | None, typer.Option(help="A folder to copy the results to.")] = None,
+    executor: Annotated[
+        ExecutorName | None,
+        typer.Option(
+            help="Whether to run in this process or on Ray. By default, Ray is used with "
+            "--address or with more than one GPU."
+        ),
+    ] = None,
 ) -> None:
-    """Run an Evaluation, or resume it. Stored records are never computed again."""
-    from reelcheck.spec.loading import load_evaluation
-    from reelcheck.store.backends import open_store
-    from reelcheck_cli.display.progress import progress_bar
-    from reelcheck_cli.display.results import show_report
+    """Run an Evaluation, or resume it. Answers that are already stored are not computed again."""
+    from reelcheck_cli.display.progress import progress_bar, waiting
+
+    with _resumable(), waiting("Starting"), ExitStack() as cluster:
+        from reelcheck.pipeline.run import run_evaluation
+        from reelcheck.runs.output import copy_results
+        from reelcheck.spec.loading import load_evaluation
+        from reelcheck.store.backends import open_store
+        from reelcheck_cli.display.results import show_report
+
+        evaluation = load_evaluation(spec)
+        root, destination = open_store(store), open_store(output) if output else None
+        chosen = _open_executor(executor, address, cluster)
+        with progress_bar() as on_progress:
+            finished = run_evaluation(
+                evaluation,
+                root,
+                chosen,
+                on_progress=on_progress,
+                on_warning=lambda warning: print(f"Warning: {warning}", file=sys.stderr),
+            )
+        with waiting("Copying the results and cleaning up"):
+            if destination:
+                copy_results(finished.run, finished.manifest, destination)
+            cluster.close()
+    show_report(finished.report, destination or finished.run.results(finished.manifest))
+
+
+def _open_executor(name: ExecutorName | None, address: str | None, stack: ExitStack) -> "Executor":
+    from reelcheck.pipeline.local_executor import LocalExecutor, count_gpus
+    from reelcheck_cli.display.progress import waiting
     from reelcheck_ray.connection import connect
 
-    evaluation = load_evaluation(spec)
-    root, destination = open_store(store), open_store(output) if output else None
-    with _resumable(), connect(address), progress_bar() as watcher:
-        from reelcheck.runs.output import copy_results
-        from reelcheck_ray.driver import run_evaluation
-
-        finished = run_evaluation(evaluation, root, watcher=watcher, embedded=address is None)
-    if destination:
-        copy_results(finished.run, finished.manifest, destination)
-    show_report(finished.report, destination or finished.run.results(finished.manifest))
+    if name == "local" and address:
+        raise InputError("--executor local uses no cluster; leave out either it or --address")
+    if name == "local" or not (name or address or count_gpus() > 1):
+        return LocalExecutor()
+    with waiting(f"Joining the Ray cluster at {address}" if address else "Starting Ray"):
+        return stack.enter_context(connect(address))
 
 
 @contextmanager
 def _resumable() -> Iterator[None]:
+    """End on Ctrl-C or SIGTERM with a word on how to resume, once the run has cleaned up."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
     except KeyboardInterrupt:
-        print(
-            "interrupted: what was stored is kept; run the same command again to resume",
-            file=sys.stderr,
-        )
-        raise
+        message = "interrupted: what was stored is kept; run the same command again to resume"
+        print(message, file=sys.stderr, flush=True)
+        os._exit(130)  # a normal exit would wait for the thread that is loading or scoring
+    finally:
+        signal.signal(signal.SIGTERM, before)

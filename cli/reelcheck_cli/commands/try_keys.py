@@ -6,9 +6,13 @@ from reelcheck_cli.options import DEFAULT_STORE, Spec, StoreUri
 
 def try_keys(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
     """Put the first question once to each API model, and print the replies. This costs money."""
-    from reelcheck.collect.try_keys import try_first_question
-    from reelcheck_cli.display.results import show_reply
+    from reelcheck_cli.display.progress import waiting
 
-    settings, prepared, namespace = prepare_here(spec, store)
-    for stored in try_first_question(settings, prepared, namespace.history(prepared.plan.name)):
+    prepared = prepare_here(spec, store)
+    with waiting("Waiting for the API models to reply"):
+        from reelcheck.pipeline.try_keys import try_first_question
+        from reelcheck_cli.display.results import show_reply
+
+        replies = try_first_question(*prepared)
+    for stored in replies:
         show_reply(stored)

@@ -11,7 +11,9 @@ from reelcheck.results.formatting import dollars
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.store.layout import Namespace, RunHistory
 from reelcheck.store.spend import SpendingLog
-from reelcheck_cli.display.results import plain_console, plain_table, show_quirks
+from reelcheck_cli.display.console import plain_console, plain_table
+from reelcheck_cli.display.progress import waiting
+from reelcheck_cli.display.results import show_quirks
 
 
 def show_plan(spec: EvaluationSpec, prepared: PreparedRun, namespace: Namespace) -> None:
@@ -26,34 +28,41 @@ def show_plan(spec: EvaluationSpec, prepared: PreparedRun, namespace: Namespace)
     for warning in prepared.warnings:
         print(f"Warning: {warning}")
     if plan.scored_models:
-        _show_scoring(prepared, RecordIndex(prepared, namespace, trust_sealed=True))
+        with waiting("Finding the records that are already stored"):
+            records = RecordIndex(prepared, namespace)
+        _show_scoring(prepared, records)
     if len(plan.scored_models) < len(plan.sources):
         _show_replies(spec, prepared, namespace.history(plan.name))
 
 
-def _show_scoring(prepared: PreparedRun, ledger: RecordIndex) -> None:
+def _show_scoring(prepared: PreparedRun, records: RecordIndex) -> None:
     to_make: Counter[str] = Counter()
-    for unit in ledger.units():
-        to_make[unit.model.name] += len(unit.calls)
+    for batch in records.batches():
+        to_make[batch.role.name] += len(batch.calls)
     table = plain_table(
         "Model", "Pinned to", "Precision", "Calls", "Stored", "To make", text_columns=3
     )
     for model in prepared.plan.scored_models:
-        counts = (ledger.calls_for_each_model, ledger.calls[model.name].reused, to_make[model.name])
+        counts = (
+            records.planned[model.name],
+            records.calls[model.name].reused,
+            to_make[model.name],
+        )
         table.add_row(model.name, model.revision[:19], model.precision, *map(str, counts))
     plain_console().print(table)
     print(f"{to_make.total()} calls to make.")
 
 
 def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHistory) -> None:
-    account = ReplyIndex(prepared.plan, prepared.questions, history.replies)
-    estimates = estimate(prepared, account, spec.workers.decode_deadline_seconds)
+    with waiting("Reading the stored replies, and measuring clips to estimate the cost"):
+        replies = ReplyIndex(prepared, history.replies)
+        estimates = estimate(prepared, replies, spec.workers.decode_deadline_seconds)
     headings = ("Stored", "Calls\nlikely", "Calls\nat most", "Cost\nlikely", "Cost\nat most")
     table = plain_table("Role", "Model", *headings, text_columns=2)
     for name, row in estimates.items():
         table.add_row(
             name.removeprefix("routing/"),
-            account.roles[name].model.model,
+            replies.roles[name].model.model,
             *map(str, (row.stored, row.likely_calls, row.most_calls)),
             *map(dollars, (row.likely_usd, row.most_usd)),
         )
@@ -64,7 +73,7 @@ def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHisto
     print(f"About {calls} calls to make. Cost: about {dollars(likely)}, at most {dollars(most)}.")
     if spec.budget_usd is not None:
         left = max(
-            0, spec.budget_usd - sum((SpendingLog(history.spend).charges | account.paid).values())
+            0, spec.budget_usd - sum((SpendingLog(history.spend).charges | replies.paid).values())
         )
         short = " The run is likely to pause there." if likely and likely > left else ""
         print(f"{dollars(left)} of the budget of {dollars(spec.budget_usd)} is left.{short}")

@@ -1,4 +1,4 @@
-"""What a reply says, in the question's own letters, and what the samples add up to."""
+"""Reading the answer in a reply, and combining the answers of several samples."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,12 +17,15 @@ Outcome = Literal["answered", "refused", "truncated", "malformed", "empty", "unp
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """How a call ended, and which option its reply chose."""
+
     outcome: Outcome
     place: int | None = None  # among the options as the model saw them
     usage: Usage | None = None
     model_version: str | None = None
 
     def letter(self, order: Sequence[int]) -> str | None:
+        """The chosen option's letter in the original question, given the call's `order`."""
         return None if self.place is None else LETTERS[order[self.place]]
 
 
@@ -30,7 +33,7 @@ FAILED = Answer("failed")
 
 
 def read_answer(reply: Reply, options: Sequence[str]) -> Answer:
-    """Text that was cut off is never read: the model might have gone on to change its mind."""
+    """The answer in a reply. Cut-off text is not read, as the model might have changed its mind."""
     outcome: Outcome
     letter = None
     if reply.ending != "complete":
@@ -45,7 +48,7 @@ def read_answer(reply: Reply, options: Sequence[str]) -> Answer:
 
 
 def disagree(replied: Iterable[str | None]) -> bool:
-    """A reply with no letter disagrees. A failed call is no reply, and must not be passed."""
+    """Whether replies differ. One with no letter disagrees; leave failed calls out."""
     letters = set(replied)
     return None in letters or len(letters) > 1
 

@@ -1,4 +1,4 @@
-"""Read which option a reply chose, or None. docs/parser.md gives the rules with examples."""
+"""Finding the option that a reply commits to. The rules are in docs/reference/parser.md."""
 
 import re
 import unicodedata

@@ -40,8 +40,8 @@ def reasoning_text(prompt: Prompt, frames: int | None) -> str:
     )
 
 
-def option_order(options: Sequence[str], turn: int) -> tuple[int, ...]:
+def option_order(options: Sequence[str], rotation: int) -> tuple[int, ...]:
     """For each place that a model sees, the original place of the option in it."""
-    if turn and any(map(_REFERS_TO_OTHERS.search, options)):
-        turn = 0
-    return tuple((place + turn) % len(options) for place in range(len(options)))
+    if rotation and any(map(_REFERS_TO_OTHERS.search, options)):
+        rotation = 0
+    return tuple((place + rotation) % len(options) for place in range(len(options)))

@@ -12,11 +12,14 @@ _SNAPSHOT = r"(?:[-@]\d{2,})*(?::latest)?"
 
 
 class ServedBy(NamedTuple):
+    """The model version and the server that a reply came from."""
+
     model_version: str | None
     server: str | None
 
 
 def origin_warnings(role: Role, origins: Collection[ServedBy]) -> list[str]:
+    """Warnings for replies from another model version or server than the spec names."""
     if role.pinned:
         return []
     warnings, asked, named = [], role.model.model, named_server(role.model)
@@ -33,7 +36,10 @@ def origin_warnings(role: Role, origins: Collection[ServedBy]) -> list[str]:
 
 
 def redirection_warnings(role: Role, reused: Collection[ServedBy]) -> list[str]:
-    """A base URL in the environment is in no key, since it differs from machine to machine."""
+    """A warning if stored replies were reused although the environment names another server.
+
+    A base URL in the environment is in no key, since it differs from machine to machine.
+    """
     if role.pinned or (here := server_here(role.model)) == named_server(role.model):
         return []
     if not (others := _distinct(origin.server for origin in reused if origin.server != here)):

@@ -1,4 +1,4 @@
-"""The hard cap: a call's worst case is stored as spent before the call is sent."""
+"""The budget is a hard cap: a call's worst case is stored as spent before the call is sent."""
 
 import asyncio
 import math
@@ -10,18 +10,20 @@ from reelcheck.store.spend import SpendingLog
 
 
 class Budget:
-    def __init__(self, journal: SpendingLog, paid: Mapping[str, float], cap: float | None) -> None:
-        """`paid` settles calls whose reply was stored just before their driver died."""
+    """Reserves money for calls, and settles each reservation when its cost is known."""
+
+    def __init__(self, log: SpendingLog, paid: Mapping[str, float], cap: float | None) -> None:
+        """Start from the log. `paid` has the costs of stored replies, which the log may lack."""
         self.cap = cap
-        self._journal = journal
-        self._unwritten = {key: usd for key, usd in paid.items() if journal.charges.get(key) != usd}
+        self._log = log
+        self._unwritten = {key: usd for key, usd in paid.items() if log.charges.get(key) != usd}
         self._held: dict[str, float] = {}
         self._settled = asyncio.Event()
         self._writing = asyncio.Lock()
-        self.charged = math.fsum((journal.charges | self._unwritten).values())
+        self.charged = math.fsum((log.charges | self._unwritten).values())
 
     async def reserve(self, usd: float) -> str:
-        """Wait for room. The call may be sent only after a `write` that starts later."""
+        """Wait for room and return a reservation. Its call may be sent only after a `write`."""
         while not self._fits(usd):
             self.pause_if_spent(usd)
             self._settled.clear()
@@ -40,7 +42,7 @@ class Budget:
             )
 
     def settle(self, reservation: str, usd: float | None) -> None:
-        """None leaves the worst case charged, for a call whose cost nobody knows."""
+        """Charge a call's cost. With None the cost is unknown, and the worst case stays."""
         held = self._held.pop(reservation, 0.0)
         self.charged += held if usd is None else usd
         if usd is not None and usd != held:
@@ -48,12 +50,12 @@ class Budget:
         self._settled.set()
 
     async def write(self) -> None:
-        """All who wait here meanwhile share the next page."""
+        """Store the new reservations and costs. Callers that wait together share one page."""
         async with self._writing:
             page, self._unwritten = self._unwritten, {}
             try:
                 if page:
-                    await asyncio.to_thread(self._journal.append, page)
+                    await asyncio.to_thread(self._log.append, page)
             except BaseException:
                 self._unwritten = page | self._unwritten  # or the others would take it as written
                 raise

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from heapq import nlargest
 from statistics import fmean
 
-from reelcheck.calls.roles import Call, Role
+from reelcheck.calls.call import Call, calls_of
+from reelcheck.calls.roles import Role
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.errors import VideoError
 from reelcheck.files.versions import video_on_disk
@@ -31,7 +32,7 @@ _QUESTIONS_FOR_OWN_SHARE = 30
 
 @dataclass(frozen=True)
 class CostEstimate:
-    """Dollars are None where the price is unknown, or no clip could be read."""
+    """One role's calls and cost. A cost is None if the price is unknown or no clip was read."""
 
     stored: int
     likely_calls: int
@@ -41,36 +42,35 @@ class CostEstimate:
 
 
 def estimate(
-    prepared: PreparedRun, account: ReplyIndex, deadline_seconds: float
+    prepared: PreparedRun, index: ReplyIndex, deadline_seconds: float
 ) -> dict[str, CostEstimate]:
+    """The estimate for each role whose results are replies."""
     certain: dict[str, list[Call]] = defaultdict(list)
-    for call in account.missing():
+    for call in index.missing():
         certain[call.role].append(call)
     possible: dict[str, list[Call]] = defaultdict(list)
     share = DISPUTED_SHARE
-    if RESOLVER in account.roles:
-        for question in account.unfinished:
-            calls = account.due(question)
+    if RESOLVER in index.roles:
+        for question in index.unfinished:
+            calls = index.due(question)
             if calls[-1].role != RESOLVER and any(
-                call.role == PRIMARY and call.key not in account.receipts for call in calls
+                call.role == PRIMARY and call.key not in index.replies for call in calls
             ):
-                possible[RESOLVER] += account.roles[RESOLVER].calls(question)
+                possible[RESOLVER] += calls_of(index.roles[RESOLVER], question)
         decided = len(prepared.questions) - len(possible[RESOLVER])
         if decided >= _QUESTIONS_FOR_OWN_SHARE:
-            share = account.planned[RESOLVER] / decided
+            share = index.planned[RESOLVER] / decided
 
-    priced = any(role.tariff and not role.pinned for role in account.roles.values())
-    extents = _measure(prepared, account, deadline_seconds) if priced else {}
+    priced = any(role.tariff and not role.pinned for role in index.roles.values())
+    extents = _measure(prepared, index, deadline_seconds) if priced else {}
     estimates = {}
-    for name, role in account.roles.items():
+    for name, role in index.roles.items():
         if name == ESCALATION:
-            estimates[name] = _of_escalation(prepared, role, extents, account)
+            estimates[name] = _of_escalation(prepared, role, extents, index)
             continue
-        sure, maybe = (
-            _dollars(role, calls[name], extents, account) for calls in (certain, possible)
-        )
+        sure, maybe = (_dollars(role, calls[name], extents, index) for calls in (certain, possible))
         estimates[name] = CostEstimate(
-            stored=account.calls[name].reused,
+            stored=index.calls[name].reused,
             likely_calls=len(certain[name]) + round(share * len(possible[name])),
             most_calls=len(certain[name]) + len(possible[name]),
             likely_usd=sure[0] + share * maybe[0] if sure and maybe else None,
@@ -80,18 +80,18 @@ def estimate(
 
 
 def _of_escalation(
-    prepared: PreparedRun, role: Role, extents: dict[Clip, Extent], account: ReplyIndex
+    prepared: PreparedRun, role: Role, extents: dict[Clip, Extent], index: ReplyIndex
 ) -> CostEstimate:
-    """Which questions go is not known before the check, so the dearest give the bound."""
+    """The estimate for a trigger. Its questions are not chosen yet, so the dearest bound it."""
     trigger, questions = prepared.plan.trigger, len(prepared.questions)
     assert trigger
-    calls = [call for question in prepared.questions for call in role.calls(question)]
-    calls = [call for call in calls if call.key not in account.receipts]
+    calls = [call for question in prepared.questions for call in calls_of(role, question)]
+    calls = [call for call in calls if call.key not in index.replies]
     ways = len(WAYS) if trigger.baselines else 1
     most = min(len(calls), ways * most_sent(trigger, questions))
     share = 1 - (1 - (trigger.share or DEFERRED_SHARE)) ** ways
     likely = max(0, min(most, round(share * questions) - (questions - len(calls))))
-    each = [_dollars(role, [call], extents, account) for call in calls]
+    each = [_dollars(role, [call], extents, index) for call in calls]
     costs = None if None in each else list(filter(None, each))
     return CostEstimate(
         stored=questions - len(calls),
@@ -103,9 +103,9 @@ def _of_escalation(
 
 
 def _measure(
-    prepared: PreparedRun, account: ReplyIndex, deadline_seconds: float
+    prepared: PreparedRun, index: ReplyIndex, deadline_seconds: float
 ) -> dict[Clip, Extent]:
-    questions = prepared.questions if prepared.plan.trigger else account.unfinished
+    questions = prepared.questions if prepared.plan.trigger else index.unfinished
     videos = {question.clip: prepared.videos[question.video] for question in questions}
     extents = {}
     for clip in sorted(videos, key=lambda clip: clip.key)[:MEASURED_CLIPS]:
@@ -115,9 +115,9 @@ def _measure(
 
 
 def _dollars(
-    role: Role, calls: Sequence[Call], extents: dict[Clip, Extent], account: ReplyIndex
+    role: Role, calls: Sequence[Call], extents: dict[Clip, Extent], index: ReplyIndex
 ) -> tuple[float, float] | None:
-    """The likely and the highest cost. A clip that was not measured is taken as the mean one."""
+    """The likely and the highest cost. A clip that was not measured counts as the mean one."""
     if role.pinned or not calls:
         return 0.0, 0.0
     if role.tariff is None or not extents:
@@ -129,7 +129,7 @@ def _dollars(
         round(fmean(extent.height for extent in measured)),
     )
     cap = pricing.most_output_tokens(model)
-    written = account.output_tokens[role.name]
+    written = index.output_tokens[role.name]
     output = round(fmean(written) if written else cap * OUTPUT_SHARE_OF_CAP)
     likely = most = 0.0
     for call in calls:

@@ -12,6 +12,7 @@ _LISTED_FAILURES = 20
 
 
 def group_failures(questions: Sequence[PlannedQuestion], entries: Sequence[Entry]) -> list[Failure]:
+    """The failed calls, grouped by video and cause."""
     videos = {question.question_id: question.video for question in questions}
     lost = defaultdict(list)
     for entry in entries:
@@ -26,6 +27,7 @@ def group_failures(questions: Sequence[PlannedQuestion], entries: Sequence[Entry
 def require_few_failures(
     plan: Plan, questions: Sequence[PlannedQuestion], entries: Sequence[Entry], listed_at: str
 ) -> None:
+    """Raise if a larger share of any model's calls failed than the spec allows."""
     for model in plan.sources:
         field, limit = plan.failure_limit(model)
         failed = [entry.failure is not None for entry in entries if entry.model == model]
@@ -51,6 +53,7 @@ def failure_warnings(failures: Sequence[Failure]) -> list[str]:
 
 
 def require_letter_mass(model: str, median_mass: float, minimum: float) -> None:
+    """Raise if a model puts too little probability on the option letters to be choosing one."""
     if median_mass < minimum:
         raise ModelError(
             f"model {model} puts almost no probability on the option letters (median "

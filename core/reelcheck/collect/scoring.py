@@ -1,119 +1,130 @@
-"""What a worker does with a unit: decode its clip, score its calls and store the records."""
+"""The worker that holds an open model, scores batches and stores their results."""
 
-import gc
 import math
-import os
-import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 
 from reelcheck import digests
-from reelcheck.collect.units import Call, Unit
+from reelcheck.calls.call import Call
+from reelcheck.calls.replies import store_reply
+from reelcheck.collect import loading
+from reelcheck.collect.batches import Batch, StoredBatch
+from reelcheck.collect.pool import PoolShape
+from reelcheck.datasets.types import LETTERS
 from reelcheck.errors import ModelError
-from reelcheck.files import s3
-from reelcheck.files.versions import FileVersion, video_on_disk
-from reelcheck.job.request import REQUIRE_CUDA
-from reelcheck.models.types import Scorer
-from reelcheck.runs.pinned_model import PinnedModel
-from reelcheck.store.records import LOW_LETTER_MASS, Record
-from reelcheck.video.process import decode_with_deadline
+from reelcheck.models.types import OptionScores, Scorer
+from reelcheck.providers.types import Reply, Usage
+from reelcheck.spec.evaluation import Panel
+from reelcheck.store.layout import Namespace, Run
+from reelcheck.store.records import LOW_LETTER_MASS, Record, write_batch
 from reelcheck.video.types import DecodedClip
 
-
-def decode_unit(unit: Unit, deadline_seconds: float) -> DecodedClip:
-    with video_on_disk(unit.video) as path:
-        return decode_with_deadline(path, unit.clip.window, unit.needed_views, deadline_seconds)
+# With less of its probability on the option letters, a routed model has not chosen among them.
+_MIN_LETTER_MASS: float = Panel.model_fields["min_letter_mass"].default
 
 
-def load_pinned(
-    model: PinnedModel, weights: Sequence[FileVersion], threads: int, on_gpu: bool
-) -> tuple[Scorer, str]:
-    """The scorer, and the name of its device."""
-    # Imported here, so that the driver and the decoders start without torch.
-    import torch
+class ScoringWorker:
+    """Holds one panel model at a time, so that a whole panel fits on one GPU.
 
-    from reelcheck.models.scorer import load_scorer
+    Routing's two models are held together, because their batches alternate.
+    """
 
-    torch.set_num_threads(threads)
-    gc.collect()  # a model that was just dropped gives its memory back
-    torch.cuda.empty_cache()
-    device = "cuda" if on_gpu and torch.cuda.is_available() else "cpu"
-    if on_gpu and device == "cpu" and os.environ.get(REQUIRE_CUDA) == "1":
-        raise ModelError("its pod has a GPU, but CUDA is not available; check the node's driver")
-    config = model.scorer_config()
-    with ExitStack() as stack:
-        source = stack.enter_context(_weights_on_disk(config.source, weights))
-        adapter = config.adapter and stack.enter_context(_weights_on_disk(config.adapter, weights))
-        scorer = load_scorer(replace(config, source=source, adapter=adapter), device)
-    return scorer, torch.cuda.get_device_name() if device == "cuda" else device
+    def __init__(self, namespace: Namespace, run: Run, shape: PoolShape) -> None:
+        self._namespace, self._run, self._shape = namespace, run, shape
+        self._loaded: dict[str, tuple[Scorer, str]] = {}
+        self._holds_routed = False
 
+    def check_store(self) -> None:
+        self._run.require_visible()
 
-@contextmanager
-def _weights_on_disk(source: str, files: Sequence[FileVersion]) -> Iterator[str]:
-    """Where to load exactly the weights that the plan pinned."""
-    weights = [file for file in files if file.location == f"{source}/{Path(file.location).name}"]
-    if s3.is_s3(source):
-        with tempfile.TemporaryDirectory(prefix="reelcheck-") as folder:
-            for file in weights:
-                file.download(Path(folder, Path(file.location).name))
-            yield folder
-    else:
-        yield source
-        for file in weights:
-            file.require_unchanged()
-
-
-def score_unit(scorer: Scorer, unit: Unit, clip: DecodedClip, device: str) -> list[Record]:
-    calls: dict[str, list[Call]] = defaultdict(list)
-    for call in unit.calls:
-        calls[call.view].append(call)
-    started = time.perf_counter()
-    scores = scorer.score(clip, {view: [call.prompt for call in calls[view]] for view in calls})
-    latency = (time.perf_counter() - started) / len(unit.calls)
-    now = datetime.now(UTC)
-
-    records = []
-    for view in calls:
-        for call, result in zip(calls[view], scores[view], strict=True):
-            if not math.isfinite(sum(result.probabilities) + result.letter_mass):
-                raise ModelError(f"gave NaN for question {call.question_id}")
-            records.append(
-                Record(
-                    key=call.key,
-                    question_id=call.question_id,
-                    model=unit.model.name,
-                    view=view,
-                    options=call.prompt.options,
-                    probabilities=result.probabilities,
-                    letter_mass=result.letter_mass,
-                    frame_indices=clip.views[view].indices,
-                    timestamps=clip.views[view].timestamps,
-                    media_checksum=unit.clip.media_checksum,
-                    model_source=unit.model.source,
-                    model_revision=unit.model.revision,
-                    processor_revision=unit.model.base.revision,
-                    precision=unit.model.precision,
-                    frame_size=unit.model.frame_size,
-                    prompt_checksum=digests.of_bytes(call.prompt.text.encode()),
-                    route=scorer.route,
-                    parser_status="ok"
-                    if result.letter_mass >= LOW_LETTER_MASS
-                    else "low-letter-mass",
-                    warnings=scorer.warnings,
-                    device=device,
-                    software=_software(),
-                    latency_seconds=latency,
-                    created_at=now,
-                )
+    def load(self, batch: Batch) -> None:
+        role = batch.role
+        assert role.pinned
+        if role.key not in self._loaded:
+            if not (role.is_routed and self._holds_routed):
+                self._loaded.clear()
+            self._holds_routed, shape = role.is_routed, self._shape
+            self._loaded[role.key] = loading.load_pinned(
+                role.pinned, batch.weights, shape.threads, shape.gpus > 0
             )
-    return records
+
+    def score(self, batch: Batch, clip: DecodedClip) -> StoredBatch:
+        self.load(batch)
+        records = score_batch(*self._loaded[batch.role.key], batch, clip)
+        latency, masses = records[0].latency_seconds, [record.letter_mass for record in records]
+        if batch.role.stores_records:
+            name = write_batch(self._namespace.records, batch.folder, records)
+            return StoredBatch(latency, masses, object=name)
+        store = self._namespace.history(self._run.name).replies
+        replies = [
+            store_reply(store, batch.role, call, _reply(r), clip.views[call.view.name], latency)
+            for call, r in zip(batch.calls, records, strict=True)
+        ]
+        return StoredBatch(latency, masses, replies=replies)
+
+
+def score_batch(scorer: Scorer, device: str, batch: Batch, clip: DecodedClip) -> list[Record]:
+    """Score the batch's calls, and return their records in the same order."""
+    prompts = defaultdict(list)
+    for call in batch.calls:
+        prompts[call.view.name].append(call.prompt)
+    started = time.perf_counter()
+    scores = {view: iter(results) for view, results in scorer.score(clip, prompts).items()}
+    latency, now = (time.perf_counter() - started) / len(batch.calls), datetime.now(UTC)
+    model = batch.role.pinned
+
+    def record(call: Call, result: OptionScores) -> Record:
+        assert model
+        if not math.isfinite(sum(result.probabilities) + result.letter_mass):
+            raise ModelError(f"it gave NaN for question {call.question_id}")
+        return Record(
+            key=call.key,
+            question_id=call.question_id,
+            model=model.name,
+            view=call.view.name,
+            options=call.prompt.options,
+            probabilities=result.probabilities,
+            letter_mass=result.letter_mass,
+            frame_indices=clip.views[call.view.name].indices,
+            timestamps=clip.views[call.view.name].timestamps,
+            media_checksum=call.clip.media_checksum,
+            model_source=model.source,
+            model_revision=model.revision,
+            processor_revision=model.base.revision,
+            precision=model.precision,
+            frame_size=model.frame_size,
+            prompt_checksum=digests.of_bytes(call.text.encode()),
+            route=scorer.route,
+            parser_status="ok" if result.letter_mass >= LOW_LETTER_MASS else "low-letter-mass",
+            warnings=scorer.warnings,
+            device=device,
+            software=_software(),
+            latency_seconds=latency,
+            created_at=now,
+        )
+
+    return [record(call, next(scores[call.view.name])) for call in batch.calls]
+
+
+def _reply(record: Record) -> Reply:
+    """A record as a reply, which is the stored form of all routing's results."""
+    best = LETTERS[record.probabilities.index(max(record.probabilities))]
+    return Reply(
+        text=f"Answer: {best}" if record.letter_mass >= _MIN_LETTER_MASS else "",
+        ending="complete",
+        model_version=f"{record.model_source}@{record.model_revision}",
+        usage=Usage(),
+        raw={
+            "probabilities": list(record.probabilities),
+            "letterMass": record.letter_mass,
+            "precision": record.precision,
+            "route": record.route,
+            "device": record.device,
+        },
+    )
 
 
 @cache

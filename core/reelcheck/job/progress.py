@@ -76,12 +76,12 @@ def write_progress(history: RunHistory, job: str, progress: Progress) -> None:
 
 
 def read_progress(history: RunHistory, job: str) -> Progress | None:
-    """Each job has its own object, so that a namesake's is never taken for it."""
+    """A job's progress. Each job has its own, as another Evaluation may have had this name."""
     return find_document(history.progress, f"{job}.json", Progress)
 
 
 def request_stop(history: RunHistory, job: str) -> None:
-    """Killing a job would throw away the calls that it has in flight, which are paid for."""
+    """Ask a job to stop. Killing it would throw away calls in flight, which are paid for."""
     history.progress.put(f"{job}.stop", Document().to_bytes())
 
 

@@ -13,11 +13,13 @@ from reelcheck.results.report import Calls
 from reelcheck.store.layout import RunHistory
 
 _WRITE_EVERY_SECONDS = 2.0
-# Time left follows the rate over this many of the latest finished units.
+# Time left follows the rate over this many of the latest updates.
 _RATE_WINDOW = 64
 
 
 class Tracker:
+    """Writes a job's progress to the store every few seconds, and passes it to a watcher."""
+
     def __init__(self, history: RunHistory, job: str, watcher: Callable[[Progress], None]) -> None:
         self._history = history
         self._job = job
@@ -28,19 +30,21 @@ class Tracker:
         self.progress = Progress(phase="Planning", updated_at=datetime.now(UTC))
 
     def enter(self, phase: Phase, message: str = "", **fields: Any) -> None:
+        """Start a phase, and write the progress at once."""
         self._marks.clear()
         idle = {"seconds_left": None, "calls_per_second": None, "waiting_for_scorer": False}
-        self._update(phase=phase, message=message, **idle, **fields)
+        self.update(phase=phase, message=message, **idle, **fields)
         self._write()
 
     def count(self, models: dict[str, Calls], message: str = "", **fields: Any) -> None:
+        """Update the counts of calls, and with them the rate and the time left."""
         calls = sum(models.values(), Calls())
         # The first mark waits for the first result, so that loading is not taken for the rate.
         if calls.made > (self._marks[-1][1] if self._marks else self.progress.calls.made):
             self._marks.append((time.monotonic(), calls.made))
         rate = self._calls_per_second()
         left = rate and (fields.get("total", self.progress.total) - calls.done) / rate
-        self._update(
+        self.update(
             models=models, message=message, calls_per_second=rate, seconds_left=left, **fields
         )
         if time.monotonic() - self._written_at >= _WRITE_EVERY_SECONDS:
@@ -50,7 +54,9 @@ class Tracker:
     def check(self) -> None:
         """Raise if a stop had been asked for when progress was last written."""
         if self._stopping:
-            raise StopRequestedError("The job was asked to stop, and has stored what it began.")
+            raise StopRequestedError(
+                "The job was asked to stop, and has stored the work that it had begun."
+            )
 
     def _calls_per_second(self) -> float | None:
         if len(self._marks) < 2:
@@ -62,7 +68,7 @@ class Tracker:
             max(last_time, time.monotonic() - usual_gap) - first_time
         )
 
-    def _update(self, **fields: Any) -> None:
+    def update(self, **fields: Any) -> None:
         self.progress = self.progress.model_copy(update=fields | {"updated_at": datetime.now(UTC)})
         self._watcher(self.progress)
 

@@ -70,7 +70,7 @@ def ray_cluster():
 
 
 def live_scorers():
-    return live_actors("ScoringWorker")
+    return live_actors("ScoringActor")
 
 
 def live_actors(kind):

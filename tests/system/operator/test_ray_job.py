@@ -7,6 +7,7 @@ from ray.autoscaler._private.kuberay.autoscaling_config import (
     _derive_autoscaling_config_from_ray_cr,
 )
 
+from reelcheck.collect.pool import pool_shape
 from reelcheck.job.permissions import Permissions
 from reelcheck.job.request import KEEP_IDLE_WORKERS, JobOrder
 from reelcheck.spec.cluster import NAME
@@ -15,7 +16,6 @@ from reelcheck_operator.kube import Owner
 from reelcheck_operator.launchers.launcher import attempt_of, job_name
 from reelcheck_operator.launchers.pod_settings import PodSettings
 from reelcheck_operator.launchers.ray_job import ray_job
-from reelcheck_ray.sizing import pool_shape
 from tests.support.servers.kuberay import broken_rules
 from tests.support.servers.team import document
 

@@ -11,12 +11,13 @@ from PIL import Image
 
 from reelcheck.datasets.reading import ONE_OPTION
 from reelcheck.errors import InputError, IntegrityError
+from reelcheck.pipeline.run import run_evaluation
 from reelcheck.pipeline.verify import verify_folder, verify_run
 from reelcheck.runs.output import copy_results
 from reelcheck.spec.evaluation import FORMATS
 from reelcheck.store import layout
 from reelcheck.store.backends import open_store
-from reelcheck_ray.driver import run_evaluation
+from reelcheck_ray.executor import RayExecutor
 from tests.support.clips import draw_frame, read_number
 from tests.support.evaluations import Project
 from tests.support.servers.minio import upload
@@ -110,7 +111,7 @@ def test_a_cluster_runs_a_benchmark_from_s3(project, site, bucket, ray_cluster):
     here = project.result_rows(layout.PREDICTIONS)
     upload(site.folder, bucket)
     project.spec["dataset"]["questions"], project.store_uri = bucket, f"{bucket}/store"
-    report = run_evaluation(project.evaluation(), project.store).report
+    report = run_evaluation(project.evaluation(), project.store, RayExecutor()).report
     assert (report.calls.made, report.failures) == (10, [])
     assert [row["score"] for row in project.result_rows(layout.PREDICTIONS)] == pytest.approx(
         [row["score"] for row in here], abs=1e-4

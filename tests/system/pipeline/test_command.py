@@ -1,8 +1,12 @@
 """`reelcheck run` in a process of its own."""
 
 import json
+import os
+import re
+import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -16,8 +20,45 @@ def project(tmp_path, tiny_models):
     return Project.create(tmp_path, {"b": tiny_models["b"]})
 
 
+def test_a_run_starts_no_ray_and_its_repeat_imports_nothing_slow(project):
+    def run():
+        command = ["reelcheck", "run", project.write(), "--output", "out"]
+        environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "CUDA_VISIBLE_DEVICES": ""}
+        ended = subprocess.run(
+            command, cwd=project.folder, env=environment, capture_output=True, text=True, check=True
+        )
+        return ended.stdout, set(re.findall(r"(?m)^import time:.*\| +(\w+)", ended.stderr))
+
+    printed, imported = run()
+    assert ("8 calls made" in printed, "torch" in imported, "ray" in imported) == (
+        True,
+        True,
+        False,
+    )
+    printed, imported = run()
+    assert "0 calls made, 8 reused" in printed
+    assert not imported & {"ray", "torch", "transformers", "sklearn", "scipy", "matplotlib"}
+
+
+def test_a_ray_that_cannot_start_is_one_line_and_a_kept_log(project):
+    ended = subprocess.run(
+        ["reelcheck", "run", project.write(), "--executor", "ray"],
+        cwd=project.folder,
+        env=os.environ | {"RAY_OVERRIDE_RESOURCES": "not JSON"},
+        capture_output=True,
+        text=True,
+    )
+    (line,) = (line for line in ended.stderr.splitlines() if not line.startswith("Starting"))
+    logs = Path(re.search(r"logs are in (\S+)\.", line)[1])
+    try:
+        assert (ended.returncode, "--executor local" in line) == (1, True)
+        assert "Traceback" in (logs / "start.log").read_text()
+    finally:
+        shutil.rmtree(logs)
+
+
 def test_embedded_ray_stays_on_loopback_and_leaves_only_the_results(project):
-    command = ["reelcheck", "run", project.write(), "--output", "out"]
+    command = ["reelcheck", "run", project.write(), "--output", "out", "--executor", "ray"]
     driver = psutil.Popen(command, cwd=project.folder, stdout=subprocess.PIPE, text=True)
     addresses, children = set(), set()
     while driver.poll() is None:

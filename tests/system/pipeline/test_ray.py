@@ -16,9 +16,10 @@ from safetensors.torch import load_file, save_file
 from reelcheck.errors import ModelError, StopRequestedError, TooManyFailuresError
 from reelcheck.files.cache import Cache
 from reelcheck.job.progress import read_progress, request_stop
+from reelcheck.pipeline.run import run_evaluation
 from reelcheck.pipeline.verify import verify_run
 from reelcheck.store import layout, parquet
-from reelcheck_ray.driver import run_evaluation
+from reelcheck_ray.executor import RayExecutor
 from tests.support.clips import write_clip, write_endless_clip
 from tests.support.evaluations import Project, sleeping_project
 from tests.support.servers.minio import upload
@@ -30,7 +31,9 @@ pytestmark = pytest.mark.usefixtures("ray_cluster")
 
 
 def run(project, watcher=lambda _: None):
-    return run_evaluation(project.evaluation(), project.store, watcher=watcher).report
+    return run_evaluation(
+        project.evaluation(), project.store, RayExecutor(), on_progress=watcher
+    ).report
 
 
 def once(condition, action):
@@ -49,7 +52,7 @@ def busy_scorers():
     busy = []
     for actor in live_scorers():
         with suppress(psutil.Error):
-            if "ScoringWorker.score" in " ".join((scorer := psutil.Process(actor.pid)).cmdline()):
+            if "ScoringActor.run" in " ".join((scorer := psutil.Process(actor.pid)).cmdline()):
                 busy.append(scorer)
     return busy
 
@@ -183,7 +186,11 @@ def test_an_interrupted_run_resumes_and_two_drivers_never_compute_twice(project)
 
     evaluation = project.evaluation()
     with ThreadPoolExecutor() as pool:
-        both = list(pool.map(lambda job: run_evaluation(evaluation, project.store, job=job), "xy"))
+        both = list(
+            pool.map(
+                lambda job: run_evaluation(evaluation, project.store, RayExecutor(), job=job), "xy"
+            )
+        )
     assert sorted(finished.report.calls.made for finished in both) == [0, 12 - kept]
     assert both[0].manifest == both[1].manifest
     assert_each_call_stored_once(project, 12)
@@ -287,7 +294,7 @@ def test_a_sealed_record_that_was_truncated_is_computed_again_in_the_same_run(pr
         {"made": 2, "reused": 10, "failed": 0},
         expected,
     )
-    assert "Damaged record objects were passed over: 1." in report.warnings
+    assert "Damaged stored objects were ignored, and made again: 1." in report.warnings
 
 
 def test_each_scorer_loads_each_model_once_and_has_gone_before_the_statistics(project, tmp_path):

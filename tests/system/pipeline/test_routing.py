@@ -1,28 +1,20 @@
 """Routing by the real driver on a real Ray cluster, against the vendors' stand-in."""
 
-import asyncio
-import io
-import json
 import os
 import signal
 import subprocess
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import suppress
 
-import av
 import pytest
 from ray.util.state import list_tasks
 
 from reelcheck.collect.api import limits
-from reelcheck.collect.host_pool import HostPool
-from reelcheck.collect.hosts import WorkerLostError
 from reelcheck.job.progress import read_progress
+from reelcheck.pipeline.run import run_evaluation
 from reelcheck.pipeline.verify import verify_run
-from reelcheck.store import layout
-from reelcheck_ray.actors import ActorHost
-from reelcheck_ray.driver import run_evaluation
-from tests.support.clips import write_clip
+from reelcheck_ray.executor import RayExecutor
 from tests.support.scripts import (
     CLAUDE,
     GEMINI,
@@ -30,7 +22,6 @@ from tests.support.scripts import (
     assert_no_key,
     calls_by_vendor,
     dispute_odd_things,
-    in_turn,
     routing_project,
     thing,
 )
@@ -41,102 +32,11 @@ from tests.support.sleeping.scorer import write_model
 
 pytestmark = pytest.mark.usefixtures("ray_cluster")
 
-# By a category's size: the paper's right answers before and after routing.
-PAPER = {
-    91: (57, 62),
-    58: (34, 36),
-    220: (161, 165),
-    266: (139, 143),
-    82: (78, 79),
-    161: (94, 95),
-    41: (32, 32),
-    53: (46, 45),
-    29: (29, 28),
-}
-
 
 def run(project, watcher=lambda _: None):
-    return run_evaluation(project.evaluation(), project.store, watcher=watcher).report
-
-
-def write_numbered_clip(path, number):
-    """Its size tells the stand-in which video a call is about."""
-    write_clip(path, frames=2, size=(32 + 2 * (number % 20), 32 + 2 * (number // 20)))
-
-
-def clip_number(call):
-    with av.open(io.BytesIO(call.video or call.images[0])) as media:
-        picture = media.streams.video[0]
-        return (picture.width - 32) // 2 + 20 * ((picture.height - 32) // 2)
-
-
-def paper_letters(rows):
-    """For each question, the letters of its three samples and of the resolver."""
-    by_category, letters = defaultdict(list), {}
-    for row in rows:
-        by_category[row["category"]].append(row)
-    spare = 207 - sum(abs(after - before) for before, after in PAPER.values())
-    for members in by_category.values():
-        before, after = PAPER[len(members)]
-        for rank, row in enumerate(members):
-            right, wrong = row["answer"], "B" if row["answer"] == "A" else "A"
-            first, final = (right if rank < count else wrong for count in (before, after))
-            disputed = first != final or (spare > 0 and rank % 4 == 0)
-            spare -= disputed and first == final
-            other = wrong if first == right else right
-            letters[row["question_id"]] = [first, other if disputed else first, first, final]
-    return letters
-
-
-def test_implicitqa_with_the_papers_counts_gives_the_papers_figures(tmp_path, shared_data, vendors):
-    lines = (shared_data / "annotations/implicitqa/ImplicitQAv0.1.2.jsonl").read_text().splitlines()
-    project = routing_project(tmp_path, videos=0, questions=0)
-    project.spec = {"routing": {}, "workers": {"max": 1}}
-    seeds, ids = {}, {}
-    for item in map(json.loads, lines):
-        source = item["video_id"][:11]
-        if source not in seeds:
-            seeds[source] = len(seeds)
-            write_numbered_clip(tmp_path / f"{source}.mp4", seeds[source])
-        choices = "\n".join(f"{k}. {v.strip()}" for k, v in item["options"].items())
-        ids[seeds[source], f"{item['question_text'].strip()}\nOptions:\n{choices}"] = item[
-            "question_id"
-        ]
-        project.rows.append(
-            {
-                "question_id": item["question_id"],
-                "video": f"{source}.mp4",
-                "question": item["question_text"],
-                "options": list(item["options"].values()),
-                "answer": item["answer_choice"],
-                "category": item["category"],
-            }
-        )
-
-    def question_of(call):
-        text = call.text.partition("Question: ")[2].rpartition("\n\nReply")[0]
-        return ids[clip_number(call), text]
-
-    replies = {}
-    for key, letters in paper_letters(project.rows).items():
-        said = [f"The scene suggests it.\nAnswer: {letter}" for letter in letters]
-        replies |= {("gemini", key): said[:3], ("anthropic", key): said[3:]}
-    vendors.script = in_turn(replies, subject=question_of)
-    report = run(project)
-
-    routing = report.routing
-    assert calls_by_vendor(vendors) == {"gemini": 3003, "anthropic": 207}
-    assert (routing.disagreements, report.calls.made, len(vendors.uploads)) == (207, 3210, 315)
-    figures = [routing.accuracy[name] for name in ("sample1", "routed")]
-    assert [f"{100 * x:.2f}" for row in figures for x in (row.avg, row.macro)] == [
-        *("66.93", "73.89", "68.43", "74.87")
-    ]
-    assert {
-        row.questions: (round(row.sample1 * row.questions), round(row.routed * row.questions))
-        for row in routing.categories.values()
-    } == PAPER
-    assert routing.cost_usd == pytest.approx(vendors.bill)
-    assert b"68.43%" in project.results().get(layout.REPORT_HTML)
+    return run_evaluation(
+        project.evaluation(), project.store, RayExecutor(), on_progress=watcher
+    ).report
 
 
 def test_the_rate_limit_holds_across_eight_workers(tmp_path, vendors, monkeypatch):
@@ -149,7 +49,7 @@ def test_the_rate_limit_holds_across_eight_workers(tmp_path, vendors, monkeypatc
     workers = set()
 
     def watch(_):
-        workers.update((actor.node_id, actor.pid) for actor in live_actors("RoutingWorker"))
+        workers.update((actor.node_id, actor.pid) for actor in live_actors("ApiActor"))
 
     assert run(project, watch).calls.made == 144 + 48
     assert (len(workers), len({node for node, _ in workers})) == (8, 2)
@@ -186,8 +86,8 @@ def test_kills_and_a_second_driver_repeat_only_calls_in_flight_and_keep_the_cap(
     vendors.script, driver = script, start()
     try:
         eventually(lambda: len(held) >= 4 and stored() + len(held) == len(vendors.calls))
-        eventually(lambda: len(live_actors("RoutingWorker")) == 8)
-        victims = [driver.pid, *(actor.pid for actor in live_actors("RoutingWorker"))]
+        eventually(lambda: len(live_actors("ApiActor")) == 8)
+        victims = [driver.pid, *(actor.pid for actor in live_actors("ApiActor"))]
         for pid in victims:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
@@ -220,7 +120,7 @@ def test_a_killed_worker_comes_back_and_open_models_resolve_for_an_api(
 
     def script(call):
         if len(vendors.calls) == 1:
-            os.kill(live_actors("RoutingWorker")[0].pid, signal.SIGKILL)
+            os.kill(live_actors("ApiActor")[0].pid, signal.SIGKILL)
         return dispute_odd_things(call)
 
     vendors.script = script
@@ -233,28 +133,21 @@ def test_a_killed_worker_comes_back_and_open_models_resolve_for_an_api(
         == 2
     )
     verify_run(project.namespace, project.namespace.find_run("trial"))
-    eventually(lambda: not live_actors("RoutingWorker"))
+    eventually(lambda: not live_actors("ApiActor"))
 
 
-def test_work_avoids_an_actor_with_no_machine_and_returns_to_one_that_restarted():
-    hosts = [ActorHost(dict, resources={"a-machine-that-never-comes": 1}), ActorHost(dict)]
-    pool = HostPool(hosts, 1)
-
-    async def run_on_any(method):
-        async with asyncio.timeout(120), pool.turn() as host:
-            return await host.run(method)
-
-    async def scenario():
-        first = await run_on_any(lambda _: os.getpid())
-        with pytest.raises(WorkerLostError):
-            await run_on_any(lambda _: os._exit(1))
-        assert await run_on_any(lambda _: os.getpid()) != first
-
-    try:
-        asyncio.run(scenario())
-    finally:
-        for host in hosts:
-            host.stop()
+def test_work_avoids_a_scorer_that_never_gets_a_machine(tmp_path):
+    local = write_model(tmp_path / "b", tmp_path / "log") | {"provider": "local", "frames": 2}
+    del local["name"]
+    project = routing_project(tmp_path, 4, 8, primary=local, resolver=local)
+    project.spec["workers"] = {"max": 3, "gpus": 1}  # the cluster has two GPUs
+    report = run(project)
+    assert dict(report.calls) == {
+        "made": 24 + report.routing.disagreements,
+        "reused": 0,
+        "failed": 0,
+    }
+    eventually(lambda: not live_actors("ScoringActor"))
 
 
 def test_a_trigger_and_the_studies_run_as_ray_tasks(tmp_path, vendors, ray_cluster):
@@ -262,10 +155,10 @@ def test_a_trigger_and_the_studies_run_as_ray_tasks(tmp_path, vendors, ray_clust
     trigger = {"model": "b", "share": 0.5}
     project = routing_project(tmp_path, 4, 8, {"b": model}, trigger=trigger)
     project.spec["report"] = {"studies": ["panel-budget"]}
-    report = run_evaluation(project.evaluation(), project.store).report
+    report = run_evaluation(project.evaluation(), project.store, RayExecutor()).report
     assert (report.calls.made, calls_by_vendor(vendors)) == (16 + 4, {"anthropic": 4})
     assert [(row.calls, row.frames) for row in report.studies.panel_budget] == [(1, 2), (2, 4)]
-    eventually(lambda: len(list_tasks(filters=[("name", "=", "run_part")])) == 2)
+    eventually(lambda: len(list_tasks(filters=[("name", "=", "_map_item")])) == 2)
     progress = read_progress(project.namespace.history("trial"), "command-line")
     assert (progress.total, progress.results.escalation.sent) == (20, 4)
     assert progress.spending.charged_usd == pytest.approx(vendors.bill)

@@ -1,6 +1,7 @@
 """What a run does when a provider misbehaves."""
 
 import asyncio
+import threading
 import time
 
 import pytest
@@ -27,12 +28,11 @@ from tests.support.scripts import (
     routing_project,
     thing,
 )
-from tests.support.servers.processes import eventually
 from tests.support.servers.vendors import Trouble
 
 
 def attempts(project, role="primary"):
-    return project.flow.spending.attempts[f"routing/{role}"]
+    return project.progress.spending.attempts[f"routing/{role}"]
 
 
 def test_a_daily_quota_pauses_the_run_although_it_suggests_a_short_wait(project, vendors):
@@ -59,8 +59,8 @@ def test_a_call_that_never_succeeds_is_given_up_and_tried_by_the_next_run(
     report = project.run()
     assert dict(report.calls) == {"made": 9, "reused": 0, "failed": 3}
     assert attempts(project) == {"replied": 9, "transient": 6}
-    assert project.flow.spending.retries == {"routing/primary": 3, "routing/resolver": 0}
-    assert dict(project.flow.disagreement) == {"answered": 4, "disputed": 0}
+    assert project.progress.spending.retries == {"routing/primary": 3, "routing/resolver": 0}
+    assert dict(project.progress.disagreement) == {"answered": 4, "disputed": 0}
     assert calls_by_vendor(vendors) == {"gemini": 15}
     assert "gave up after 2 attempts" in report.failures[0].cause
     assert (report.routing.labelled_questions, report.routing.outcomes["primary"]["failed"]) == (
@@ -83,7 +83,7 @@ def test_an_outage_ends_the_run_early_and_costs_nothing(tmp_path, vendors, troub
         project.run()
     assert calls_by_vendor(vendors).keys() == {"gemini"}
     assert len(vendors.calls) < 100
-    assert project.flow.spending.charged_usd == 0
+    assert project.progress.spending.charged_usd == 0
 
 
 @pytest.mark.parametrize("trouble", [Trouble.MID_STREAM_ERROR, Trouble.CUT_STREAM, Trouble.DROPPED])
@@ -94,7 +94,7 @@ def test_a_broken_reply_is_asked_for_again_and_never_scored(project, vendors, tr
     (row,) = project.result_rows(layout.ROUTING)
     assert (sorted(filter(None, row["samples"])), row["resolver"]) == (["C", "C"], "C")
     assert attempts(project, "resolver") == {"transient": 1, "replied": 1}
-    assert project.flow.spending.retries == {"routing/primary": 1, "routing/resolver": 1}
+    assert project.progress.spending.retries == {"routing/primary": 1, "routing/resolver": 1}
     assert report.routing.cost_usd < vendors.bill < report.charged_usd
 
 
@@ -198,9 +198,15 @@ def test_few_clips_are_prepared_at_once_and_none_after_the_end(tmp_path, vendors
     def second_waits_for_the_end(worker, role, clip, video):
         started.append(clip)
         if len(started) > 1:
-            eventually(lambda: project.flow._api._ended)
+            assert ended.wait(120)
         return prepare(worker, role, clip, video)
 
+    def noting_the_end(dispatcher):
+        ended.set()
+        return finish(dispatcher)
+
+    ended, finish = threading.Event(), dispatch.ApiDispatcher.finish
+    monkeypatch.setattr(dispatch.ApiDispatcher, "finish", noting_the_end)
     monkeypatch.setattr(dispatch, "CLIPS_PREPARED_AT_ONCE", 1)
     monkeypatch.setattr(ApiWorker, "prepare", second_waits_for_the_end)
     vendors.script = lambda _: Trouble.DAILY_QUOTA

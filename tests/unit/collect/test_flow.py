@@ -104,23 +104,23 @@ def test_monitoring_counts_this_jobs_tokens_and_every_jobs_disagreements(project
     stages = project.run().routing.stages
     for stage, role in (("primary", "routing/primary"), ("resolver", "routing/resolver")):
         usage = stages[stage].usage
-        assert project.flow.spending.tokens[role] == {
+        assert project.progress.spending.tokens[role] == {
             "input": usage.input + usage.cache_write,
             "cached": usage.cached_input,
             "output": usage.output,
         }
-        assert project.flow.latencies.summary()[role].median > 0
-    assert dict(project.flow.disagreement) == {"answered": 4, "disputed": 2}
+        assert project.progress.latency[role].median > 0
+    assert dict(project.progress.disagreement) == {"answered": 4, "disputed": 2}
 
     project.rows.append(question(6, 0))
     project.run()
-    assert project.flow.spending.tokens["routing/resolver"] == {
+    assert project.progress.spending.tokens["routing/resolver"] == {
         "input": 0,
         "cached": 0,
         "output": 0,
     }
-    assert project.flow.latencies.summary().keys() == {"routing/primary"}
-    assert dict(project.flow.disagreement) == {"answered": 5, "disputed": 2}
+    assert project.progress.latency.keys() == {"routing/primary"}
+    assert dict(project.progress.disagreement) == {"answered": 5, "disputed": 2}
 
 
 @pytest.mark.parametrize("change", [{"temperature": 1}, {"effort": "low"}, {"frames": 2}, "name"])
@@ -302,7 +302,7 @@ def test_a_served_model_joins_the_panel_and_absent_letters_are_flagged(
     assert base.keys() == {"q00", "q01", "q02"}
     assert base["q00"] == pytest.approx([0.5, 0.375, 0.125])
     assert base["q02"] == pytest.approx([0.25, 0.75, 0])
-    assert project.flow.disagreement is None
+    assert project.progress.disagreement is None
     assert report.panel["served"].calls_with_absent_letters == 4
     assert any("In 4 of 8 calls, an option's letter was absent" in w for w in report.warnings)
     assert {tuple(frame_numbers(call)) for call in vendors.calls} == {(0, 11), (11, 0)}

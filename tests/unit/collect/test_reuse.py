@@ -2,16 +2,12 @@ import os
 import shutil
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from reelcheck import digests
 from reelcheck.collect.record_index import RecordIndex
 from reelcheck.errors import InputError
 from reelcheck.store import layout, records
 from tests.support.clips import write_clip
 from tests.support.evaluations import Project, question
-from tests.support.tiny_models import build_tiny_model
 
 
 @pytest.fixture
@@ -65,11 +61,12 @@ def test_another_setting_is_not_reused(project, change):
 
 
 def test_other_weights_or_preprocessing_at_the_same_path_are_not_reused(project):
-    folder = build_tiny_model("qwen3_vl", project.folder / "model", seed=1)
+    folder = shutil.copytree(project.panel["models"][0]["model"], project.folder / "model")
     project.panel["models"][0]["model"] = str(folder)
     project.run()
     planned = project.prepare().weights["b"]
-    build_tiny_model("qwen3_vl", folder, seed=2)
+    weights = folder / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-1] + b"\1")
     assert counts(project.run()) == (8, 0)
     with pytest.raises(InputError, match="changed since the run was planned"):
         [file.require_unchanged() for file in planned]
@@ -91,7 +88,7 @@ def test_the_same_id_with_another_prompt_or_window_is_not_reused(project, change
 def test_another_frame_count_recomputes_only_its_view(project):
     project.run()
     project.panel["views"]["reversed"] = 4
-    assert [call.view for call in project.calls_to_make()] == ["reversed"] * 4
+    assert [call.view.name for call in project.calls_to_make()] == ["reversed"] * 4
 
 
 def test_new_bytes_at_the_same_path_size_and_time_are_not_reused(project):
@@ -129,13 +126,15 @@ def test_a_damaged_object_is_superseded_and_never_rewritten(project):
 
 
 def test_what_a_worker_stored_just_before_dying_is_not_repeated(project):
-    ledger = RecordIndex(project.prepare(), project.namespace)
-    stored, lost = sorted(ledger.units(), key=lambda unit: unit.video.location)
+    index = RecordIndex(project.prepare(), project.namespace)
+    stored, lost = sorted(index.batches(), key=lambda batch: batch.video.location)
     project.rows = [row for row in project.rows if row["video"] == "v0.mp4"]
     project.run()
-    assert ledger.remainder(stored) is None
-    assert ledger.remainder(lost).calls == lost.calls
-    assert ledger.calls["b"].made == 4
+    for batch in (stored, lost):
+        index.recover_batch(batch)
+    assert index.missing_part(stored) is None
+    assert index.missing_part(lost).calls == lost.calls
+    assert index.calls["b"].made == 4
 
 
 def test_records_follow_each_rows_options_and_hold_the_true_frames(project):
@@ -172,13 +171,14 @@ def test_hidden_labels_give_predictions_and_no_figures(project):
 
 
 def test_what_another_evaluation_stores_meanwhile_is_not_computed(project):
-    ledger = RecordIndex(project.prepare(), project.namespace)
+    index = RecordIndex(project.prepare(), project.namespace)
     project.name, project.rows = "rival", project.rows[:3]
     project.run()
     store = project.namespace.records
-    left = [ledger.unshared(u, records.objects_in(store, u.folder)) for u in ledger.units()]
-    assert [call.question_id for unit in left if unit for call in unit.calls] == ["q03"] * 2
-    assert dict(ledger.calls["b"]) == {"made": 0, "reused": 6, "failed": 0}
+    for batch in index.batches():
+        index.adopt_new(batch, records.objects_in(store, batch.folder))
+    assert [call.question_id for batch in index.batches() for call in batch.calls] == ["q03"] * 2
+    assert dict(index.calls["b"]) == {"made": 0, "reused": 6, "failed": 0}
 
 
 def test_sealed_objects_are_not_opened_until_they_are_rechecked(project, monkeypatch):
@@ -190,14 +190,11 @@ def test_sealed_objects_are_not_opened_until_they_are_rechecked(project, monkeyp
         prepared = project.prepare()
         with monkeypatch.context() as patch:
             patch.setattr(records, "read_sealed", None)
-            ledger = RecordIndex(prepared, project.namespace, trust_sealed=True)
-        assert (ledger.units(), ledger.calls["b"].reused) == ([], 8)
-        assert ledger.recheck()
-        assert ([len(unit.calls) for unit in ledger.units()], ledger.calls["b"].reused) == ([4], 4)
-        assert not ledger.recheck()
-
-
-@given(st.lists(st.tuples(st.text(), st.integers()), max_size=3), st.lists(st.tuples(st.text())))
-def test_keys_made_in_bulk_are_the_digests_of_their_values(heads, tails):
-    expected = [digests.of_values(*head, *tail) for tail in tails for head in heads]
-    assert digests.of_joined(heads, tails) == expected
+            index = RecordIndex(prepared, project.namespace)
+        assert (index.batches(), index.calls["b"].reused) == ([], 8)
+        assert index.forget_damaged()
+        assert ([len(batch.calls) for batch in index.batches()], index.calls["b"].reused) == (
+            [4],
+            4,
+        )
+        assert not index.forget_damaged()

@@ -1,13 +1,14 @@
+from types import SimpleNamespace
+
 import pytest
 
+from reelcheck.collect.pool import LookAhead, PoolShape, fixed_pool_shape, pool_shape
 from reelcheck.errors import InputError
 from reelcheck.job import tracker
 from reelcheck.results.report import Calls
 from reelcheck.spec.evaluation import Workers
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
-from reelcheck_ray.look_ahead import LookAhead
-from reelcheck_ray.sizing import PoolShape, pool_shape, require_room
 
 GPU_CLUSTER = [{}, {"CPU": 4}, {"CPU": 16, "GPU": 4}, {"CPU": 16, "GPU": 2}]
 
@@ -15,11 +16,11 @@ GPU_CLUSTER = [{}, {"CPU": 4}, {"CPU": 16, "GPU": 4}, {"CPU": 16, "GPU": 2}]
 @pytest.mark.parametrize(
     ("workers", "nodes", "shape"),
     [
-        ({}, [{"CPU": 2}], PoolShape(1, 0, 2)),
-        ({}, [{}, {"CPU": 32}, {"CPU": 16}], PoolShape(6, 0, 8)),
-        ({}, GPU_CLUSTER, PoolShape(6, 1, 4)),
-        ({"gpus": 0.5}, GPU_CLUSTER, PoolShape(12, 0.5, 2)),
-        ({"gpus": 0}, GPU_CLUSTER, PoolShape(9, 0, 4)),
+        ({}, [{"CPU": 2}], PoolShape(1, 0, 2, 1)),
+        ({}, [{}, {"CPU": 32}, {"CPU": 16}], PoolShape(6, 0, 8, 3)),
+        ({}, GPU_CLUSTER, PoolShape(6, 1, 4, 4)),
+        ({"gpus": 0.5}, GPU_CLUSTER, PoolShape(12, 0.5, 2, 4)),
+        ({"gpus": 0}, GPU_CLUSTER, PoolShape(9, 0, 4, 4)),
         ({"max": 2, "cpus": 3}, GPU_CLUSTER, PoolShape(2, 1, 3, api_workers=2)),
         ({"gpus": 1, "max": 4}, [{}], PoolShape(4, 1, 1, api_workers=4)),
     ],
@@ -43,17 +44,21 @@ def test_time_left_ignores_loading_and_reused_calls(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("field", "value"), [("gpus", 1), ("cpus", 3)])
 def test_one_machine_refuses_a_scorer_that_it_cannot_hold(field, value):
-    nodes = [{"CPU": 2}]
-    require_room(pool_shape(Workers(cpus=2, max=9), nodes), nodes)
+    def shape(**workers):
+        sources = {"m": SimpleNamespace(is_local=True)}
+        spec = SimpleNamespace(workers=Workers(**workers), sources=sources)
+        return fixed_pool_shape(spec, [{"CPU": 2}])
+
+    assert shape(cpus=2, max=9).scorers == 9
     with pytest.raises(InputError, match=f"workers.{field} is {value}"):
-        require_room(pool_shape(Workers(**{field: value}), nodes), nodes)
+        shape(**{field: value})
 
 
 def test_slow_decoding_gets_more_clips_under_way_until_enough_are_ready():
-    reserved, beside = LookAhead(PoolShape(4, 1, 4)), LookAhead(PoolShape(4, 0, 4))
+    reserved, beside = LookAhead(PoolShape(4, 1, 4, 1)), LookAhead(PoolShape(4, 0, 4, 1))
     assert reserved.limit(scorers=4, decoded=0) == 8
     for look_ahead in (reserved, beside):
-        look_ahead.decoding.append(12)
-        look_ahead.scoring.append(2)
+        look_ahead.decoding_seconds.append(12)
+        look_ahead.scoring_seconds.append(2)
     assert [reserved.limit(4, decoded) for decoded in (0, 7, 8)] == [32, 32, 8]
     assert beside.limit(4, 0) == 8

@@ -1,25 +1,33 @@
-"""Seeing API calls through: media, a turn, a reservation, the request, and retries."""
+"""Sending calls to APIs.
+
+Each call waits for its clip's frames or upload, then for room under the rate limit, then for a
+reservation in the budget. Only then is it sent. A failed attempt starts again from the top.
+"""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from reelcheck.calls.answers import ReplySummary
-from reelcheck.calls.roles import Call, Reservation, Role
+from reelcheck.calls.call import Call
+from reelcheck.calls.replies import Reservation
+from reelcheck.calls.roles import Role
 from reelcheck.collect.api.limits import RateLimiter
-from reelcheck.collect.api.retries import with_retries
+from reelcheck.collect.api.retries import GaveUpError, with_retries
 from reelcheck.collect.api.traffic import Traffic
 from reelcheck.collect.api.worker import ApiWorker
 from reelcheck.collect.budget import Budget
-from reelcheck.collect.hosts import Host, WorkerLostError
 from reelcheck.collect.reply_index import ReplyIndex
-from reelcheck.errors import VideoError
+from reelcheck.collect.workers import WorkerHandle, WorkerLostError
+from reelcheck.errors import ProviderUnavailableError, VideoError
 from reelcheck.files.versions import FileVersion
+from reelcheck.job.progress import Spending
 from reelcheck.providers.pricing import most_input_tokens, most_output_tokens
 from reelcheck.providers.servers import named_server
 from reelcheck.providers.types import CallError
+from reelcheck.providers.vendors import vendor_of
 from reelcheck.runs.plan import Clip
 from reelcheck.video.types import Extent, Sampling
 
@@ -32,78 +40,104 @@ _OVERRUN_MARGIN = 2
 class _OpenClip:
     """All of a clip's calls go to one worker, which decodes or uploads it once."""
 
-    host: int
+    worker: int
     video: FileVersion
     uploaders: set[str]
     prepared: dict[str, asyncio.Task[Extent]] = field(default_factory=dict)
     cache_written: dict[tuple[str, Sampling | None], asyncio.Event] = field(default_factory=dict)
 
 
-class ApiCalls:
+class ApiDispatcher:
+    """Sends calls through the API workers, within the rate limits and the budget."""
+
     def __init__(
-        self, account: ReplyIndex, budget: Budget, hosts: Sequence[Host[ApiWorker]]
+        self, index: ReplyIndex, budget: Budget, workers: Sequence[WorkerHandle[ApiWorker]]
     ) -> None:
-        self._account = account
+        self._index = index
         self._budget = budget
-        self._hosts = hosts
-        self._roles = {name: role for name, role in account.roles.items() if not role.pinned}
-        self._lanes = _lanes(self._roles)
+        self._workers = workers
+        self._roles = {name: role for name, role in index.roles.items() if not role.pinned}
+        self._limiters = _limiters(self._roles)
         self._sources = _media_sources(self._roles)
         # A driver that was killed may have left an upload that only the resolver outlived.
         self._earlier_uploaders = {
             self._sources[role]
-            for role in account.output_tokens.keys() & self._roles.keys()
+            for role in index.output_tokens.keys() & self._roles.keys()
             if self._roles[role].uploads
         }
         self._clips: dict[Clip, _OpenClip] = {}
-        self._load = [0] * len(hosts)
+        self._load = [0] * len(workers)
         self._closing: set[asyncio.Task[None]] = set()
-        self._preparing = [asyncio.Semaphore(CLIPS_PREPARED_AT_ONCE) for _ in hosts]
+        self._preparing = [asyncio.Semaphore(CLIPS_PREPARED_AT_ONCE) for _ in workers]
         self._ended = False
         self.in_flight: set[asyncio.Task[None]] = set()
         self.traffic = {name: Traffic() for name in self._roles}
-        self.undeleted = 0
+        self.undeleted_uploads = 0
 
     @property
-    def width(self) -> int:
-        return sum(lane.width for lane in set(self._lanes.values()))
+    def max_concurrency(self) -> int:
+        return sum(limiter.max_concurrency for limiter in set(self._limiters.values()))
 
-    async def check(self, role: Role) -> None:
-        await with_retries(role, partial(self._hosts[0].run, ApiWorker.check, role.name))
+    @property
+    def spending(self) -> Spending | None:
+        """What has been sent and spent, or None if the run has no API model."""
+        if not (traffic := self.traffic):
+            return None
+        return Spending(
+            charged_usd=self._budget.charged,
+            budget_usd=self._budget.cap,
+            attempts={role: dict(counts.attempts) for role, counts in traffic.items()},
+            retries={role: counts.retries for role, counts in traffic.items()},
+            tokens={role: dict(counts.tokens) for role, counts in traffic.items()},
+        )
+
+    async def check_keys(self, roles: Iterable[str]) -> None:
+        """Try the key and the model name of each of these roles, which costs nothing."""
+        self._ended = False
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for name in self._roles.keys() & set(roles):
+                    check = partial(self._workers[0].run, ApiWorker.check, name)
+                    tasks.create_task(with_retries(self._roles[name], check))
+        except* GaveUpError as errors:
+            raise ProviderUnavailableError(str(errors.exceptions[0])) from None
 
     async def make(self, call: Call, video: FileVersion, *, others_may_follow: bool) -> None:
-        """Put the call's receipt in the account, or raise `GaveUpError` or `VideoError`."""
+        """Add the call's reply to the index, or raise `GaveUpError` or `VideoError`."""
         if call.clip not in self._clips:
-            host = self._load.index(min(self._load))
-            self._load[host] += 1
-            self._clips[call.clip] = _OpenClip(host, video, set(self._earlier_uploaders))
+            worker = self._load.index(min(self._load))
+            self._load[worker] += 1
+            self._clips[call.clip] = _OpenClip(worker, video, set(self._earlier_uploaders))
         clip, role = self._clips[call.clip], self._roles[call.role]
         attempt = partial(self._attempt, role, call, clip)
-        written = clip.cache_written.get((call.role, call.sampling))
+        written = clip.cache_written.get((call.role, call.view.sampling))
         if written:
             await written.wait()  # sent beside the first, it would pay to write the cache again
-        if written or role.model.provider != "anthropic" or not others_may_follow:
+        if written or not (others_may_follow and vendor_of(role.model).explicit_cache):
             await with_retries(role, partial(attempt, cache=written is not None))
             return
-        written = clip.cache_written[call.role, call.sampling] = asyncio.Event()
+        written = clip.cache_written[call.role, call.view.sampling] = asyncio.Event()
         try:
             await with_retries(role, partial(attempt, cache=True))
         finally:
             written.set()
 
     def close(self, clip: Clip) -> None:
+        """Free a clip's frames and uploads, once it has no open question."""
         if opened := self._clips.pop(clip, None):
-            self._load[opened.host] -= 1
+            self._load[opened.worker] -= 1
             self._closing.add(task := asyncio.create_task(self._release(clip, opened)))
             task.add_done_callback(self._closing.discard)
 
     async def finish(self) -> None:
-        """However the run ends, what is paid for is awaited, and no upload is left behind."""
+        """Wait for the calls that are paid for, delete the uploads, and stop the workers."""
         self._ended = True
         await asyncio.gather(*self.in_flight, return_exceptions=True)
         for clip in list(self._clips):
             self.close(clip)
         await asyncio.gather(*self._closing, return_exceptions=True)
+        for worker in self._workers:
+            worker.stop()
         await self._budget.write()
 
     async def _attempt(self, role: Role, call: Call, clip: _OpenClip, *, cache: bool) -> None:
@@ -114,26 +148,26 @@ class ApiCalls:
             clip.prepared[source] = asyncio.create_task(self._prepare(source, call.clip, clip))
         prepared = clip.prepared[source]
         extent = await asyncio.shield(prepared)
-        lane = self._lanes[role.name]
-        async with lane.turn():
+        limiter = self._limiters[role.name]
+        async with limiter.slot():
             worst_case = self._worst_case(role, call, extent)
-            overrun = self._account.overruns.get(role.name)
+            overrun = self._index.overruns.get(role.name)
             held = worst_case * overrun * _OVERRUN_MARGIN if overrun else worst_case
             reservation = Reservation(await self._budget.reserve(held), worst_case)
             request = asyncio.create_task(self._send(call, clip, reservation, cache))
             self.in_flight.add(request)
-            request.add_done_callback(self._landed)
+            request.add_done_callback(self._left_flight)
             try:
                 await asyncio.shield(request)
             except (CallError, WorkerLostError) as error:
                 fault = error.fault if isinstance(error, CallError) else "worker-lost"
                 self.traffic[role.name].attempts[fault] += 1
                 if fault == "throttled":
-                    lane.narrow()
+                    limiter.slow_down()
                 if fault in ("media-gone", "worker-lost") and clip.prepared.get(source) is prepared:
                     del clip.prepared[source]
                 raise
-            lane.widen()
+            limiter.speed_up()
 
     async def _send(
         self, call: Call, clip: _OpenClip, reservation: Reservation, cache: bool
@@ -143,57 +177,59 @@ class ApiCalls:
             await self._budget.write()
             cost = None
             self.traffic[call.role].sent(call.key)
-            receipt = await self._ask(call, clip, reservation, cache)
-            if receipt.reservation == reservation.id:
-                cost = receipt.cost_usd
+            reply = await self._ask(call, clip, reservation, cache)
+            if reply.reservation == reservation.id:
+                cost = reply.cost_usd
         except CallError as error:
             cost = None if error.may_be_billed else 0.0
             raise
         finally:
             self._budget.settle(reservation.id, cost)
-        self.traffic[call.role].replied(call.key, receipt.answer.usage)
-        self._account.made(call, receipt)
+        self.traffic[call.role].replied(call.key, reply.answer.usage)
+        self._index.made(call, reply)
 
     async def _ask(
         self, call: Call, clip: _OpenClip, reservation: Reservation, cache: bool
     ) -> ReplySummary:
         asked = asyncio.create_task(
-            self._hosts[clip.host].run(
+            self._workers[clip.worker].run(
                 ApiWorker.ask, call, self._sources[call.role], reservation, cache
             )
         )
-        self._lanes[call.role].count(asked)
+        self._limiters[call.role].count(asked)
         try:
             return await asked
         except WorkerLostError:
-            if receipt := await asyncio.to_thread(self._account.recover, call):
-                return receipt
+            if reply := await asyncio.to_thread(self._index.recover, call):
+                return reply
             raise
 
-    def _landed(self, request: asyncio.Task[None]) -> None:
+    def _left_flight(self, request: asyncio.Task[None]) -> None:
         self.in_flight.discard(request)
         if not request.cancelled():
             request.exception()  # marks it as seen, for a run that is ending and waits no more
 
     async def _prepare(self, source: str, clip: Clip, opened: _OpenClip) -> Extent:
-        role, host = self._roles[source], self._hosts[opened.host]
+        role, worker = self._roles[source], self._workers[opened.worker]
 
         async def attempt() -> Extent:
-            async with self._preparing[opened.host]:
+            async with self._preparing[opened.worker]:
                 if self._ended:
                     raise VideoError("the run has ended")
                 if role.uploads:
                     opened.uploaders.add(source)
-                return await host.run(ApiWorker.prepare, source, clip, opened.video)
+                return await worker.run(ApiWorker.prepare, source, clip, opened.video)
 
         return await with_retries(role, attempt)
 
     async def _release(self, clip: Clip, opened: _OpenClip) -> None:
         await asyncio.gather(*opened.prepared.values(), return_exceptions=True)
         try:
-            await self._hosts[opened.host].run(ApiWorker.release, clip, sorted(opened.uploaders))
+            await self._workers[opened.worker].run(
+                ApiWorker.release, clip, sorted(opened.uploaders)
+            )
         except (CallError, WorkerLostError):
-            self.undeleted += len(opened.uploaders)
+            self.undeleted_uploads += len(opened.uploaders)
 
     def _worst_case(self, role: Role, call: Call, extent: Extent) -> float:
         if role.tariff is None:
@@ -202,15 +238,16 @@ class ApiCalls:
         return role.tariff.worst_case(tokens, most_output_tokens(role.model))
 
 
-def _lanes(roles: Mapping[str, Role]) -> dict[str, RateLimiter]:
+def _limiters(roles: Mapping[str, Role]) -> dict[str, RateLimiter]:
+    """The limiter of each role. Roles on one server share one."""
     servers = defaultdict(list)
     for role in roles.values():
         servers[role.model.provider, named_server(role.model)].append(role)
-    lanes: dict[str, RateLimiter] = {}
+    limiters: dict[str, RateLimiter] = {}
     for sharing in servers.values():
-        lane = RateLimiter([role.model for role in sharing])
-        lanes |= {role.name: lane for role in sharing}
-    return lanes
+        limiter = RateLimiter([role.model for role in sharing])
+        limiters |= {role.name: limiter for role in sharing}
+    return limiters
 
 
 def _media_sources(roles: Mapping[str, Role]) -> dict[str, str]:
@@ -218,7 +255,7 @@ def _media_sources(roles: Mapping[str, Role]) -> dict[str, str]:
     first: dict[object, str] = {}
     sources = {}
     for name, role in roles.items():
-        model, samplings = role.model, frozenset(slot.sampling for slot in role.slots.values())
+        model, samplings = role.model, frozenset(view.sampling for view in role.views)
         needs = (
             (named_server(model), bool(model.endpoint), model.api_key_env)
             if role.uploads

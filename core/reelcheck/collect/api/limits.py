@@ -1,4 +1,4 @@
-"""One provider's limits. Only the driver sends calls off, so they hold for the whole cluster."""
+"""Rate limits. Only the driver starts calls, so its limits hold for the whole cluster."""
 
 import asyncio
 from collections import deque
@@ -9,25 +9,25 @@ from typing import Any
 from reelcheck.spec.models import ModelSource
 
 MINUTE_SECONDS = 60.0
-# A request reaches the server by the time its answer comes, and is taken to within this long.
+# A request has reached the server when its answer comes, or after this long at the latest.
 _ARRIVAL_SECONDS = 10.0
 _GROWTH_FOR_EACH_REPLY = 0.1
 
 
 class RateLimiter:
-    """Of several models on one provider, the strictest settings apply."""
+    """One server's limits on concurrency and requests a minute: the strictest of its models'."""
 
     def __init__(self, models: Sequence[ModelSource]) -> None:
-        self.width = min(model.max_concurrency for model in models)
+        self.max_concurrency = min(model.max_concurrency for model in models)
         rates = [model.requests_per_minute for model in models if model.requests_per_minute]
         self._minute = asyncio.Semaphore(min(rates)) if rates else None
-        self._limit = float(self.width)
+        self._limit = float(self.max_concurrency)
         self._busy = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
-        """Room for one request, which must be passed to `count` once it is sent."""
+    async def slot(self) -> AsyncIterator[None]:
+        """Wait for room for one request, which must be passed to `count` once it is sent."""
         if self._minute:
             await self._minute.acquire()
         self._waiting.append(admitted := asyncio.get_running_loop().create_future())
@@ -53,15 +53,17 @@ class RateLimiter:
 
         request.add_done_callback(on_answer)
 
-    def narrow(self) -> None:
-        """One fewer for each 429, which leaves just as many as the provider accepted.
+    def slow_down(self) -> None:
+        """Allow one request fewer after a 429, which leaves as many as the server accepted.
 
         With few in flight, their number is hardly the cause, so one 429 takes half at most.
         """
         self._limit = max(1.0, self._limit / 2, min(self._limit, self._busy) - 1)
 
-    def widen(self) -> None:
-        self._limit = min(self.width, self._limit + max(1 / self._limit, _GROWTH_FOR_EACH_REPLY))
+    def speed_up(self) -> None:
+        self._limit = min(
+            self.max_concurrency, self._limit + max(1 / self._limit, _GROWTH_FOR_EACH_REPLY)
+        )
 
     def _admit(self) -> None:
         while self._waiting and self._busy < int(self._limit):

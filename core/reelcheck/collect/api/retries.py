@@ -1,4 +1,4 @@
-"""The one layer of retries. No SDK retries anything."""
+"""Retrying API calls. The SDKs' own retries are off, so that every attempt is counted."""
 
 import asyncio
 import random
@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from reelcheck.calls.roles import Role
-from reelcheck.collect.hosts import WorkerLostError
+from reelcheck.collect.workers import WorkerLostError
 from reelcheck.errors import ModelError, QuotaReachedError
 from reelcheck.providers.types import CallError
 
@@ -24,6 +24,7 @@ class GaveUpError(Exception):
 
 
 async def with_retries(role: Role, attempt: Callable[[], Awaitable[T]]) -> T:
+    """Repeat `attempt` with growing waits, until it succeeds or the role's attempts are used up."""
     attempts, used = 0, 0.0
     while True:
         try:

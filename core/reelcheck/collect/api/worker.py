@@ -11,14 +11,15 @@ from pathlib import Path
 
 from reelcheck import digests
 from reelcheck.calls.answers import ReplySummary
-from reelcheck.calls.roles import Call, Reservation, Role
+from reelcheck.calls.call import Call
+from reelcheck.calls.replies import Reservation, store_reply
+from reelcheck.calls.roles import Role
 from reelcheck.files.versions import FileVersion, video_on_disk
 from reelcheck.providers.connect import connect
 from reelcheck.providers.frames import fitted_size, to_jpeg
 from reelcheck.providers.types import CallError, Frames, Provider, Request, Upload, VideoProvider
 from reelcheck.runs.plan import Clip
 from reelcheck.store import layout
-from reelcheck.store.replies import write_reply
 from reelcheck.video.process import cut_with_deadline, decode_with_deadline
 from reelcheck.video.types import Extent, Sampling, ViewFrames
 
@@ -32,7 +33,7 @@ class _Media:
 
 
 class ApiWorker:
-    """Each method makes one attempt, on any thread. Retries and limits are the driver's."""
+    """Makes one attempt in each method, on any thread. The driver retries and keeps the limits."""
 
     def __init__(
         self,
@@ -54,9 +55,9 @@ class ApiWorker:
         self._provider(role).check()
 
     def prepare(self, role: str, clip: Clip, video: FileVersion) -> Extent:
-        """Get ready for all the role's calls on this clip."""
+        """Decode or upload a clip for all of a role's calls on it."""
         provider, asked = self._provider(role), self._roles[role]
-        views = {name: slot.sampling for name, slot in asked.slots.items() if slot.sampling}
+        views = {view.name: view.sampling for view in asked.views if view.sampling}
         if not views:
             assert isinstance(provider, VideoProvider)
             return self._upload(provider, role, clip, video)
@@ -73,23 +74,23 @@ class ApiWorker:
     def ask(
         self, call: Call, source: str, reservation: Reservation, cache_media: bool
     ) -> ReplySummary:
-        """`source` is the role that prepared the media."""
+        """Send a call and store its reply. `source` is the role that prepared the media."""
         role, provider = self._roles[call.role], self._provider(call.role)
-        media = self._media[call.clip].get((source, call.sampling))
+        media = self._media[call.clip].get((source, call.view.sampling))
         if media is None:
             raise CallError("media-gone", "its worker has restarted", may_be_billed=False)
         started = time.perf_counter()
         reply = provider.ask(Request(call.text, media.content, cache_media, not role.is_routed))
-        stored = role.record(call, reply, media.picked, time.perf_counter() - started, reservation)
-        return ReplySummary.of(write_reply(self._replies, stored), stored)
+        seconds = time.perf_counter() - started
+        return store_reply(self._replies, role, call, reply, media.picked, seconds, reservation)
 
     def release(self, clip: Clip, uploaders: list[str]) -> None:
-        """Uploads are found by name, as they may be those of a worker that has died."""
+        """Free a clip's media. Uploads are found by name, as a dead worker may have made them."""
         self._media.pop(clip, None)
         for role in uploaders:
             provider = self._provider(role)
             assert isinstance(provider, VideoProvider)
-            provider.delete(self._identity(clip))
+            provider.delete(self._upload_name(clip))
 
     def _upload(self, provider: VideoProvider, role: str, clip: Clip, video: FileVersion) -> Extent:
         with (
@@ -98,12 +99,12 @@ class ApiWorker:
         ):
             with self._decoders:
                 cut = cut_with_deadline(path, clip.window, Path(folder), self._deadline)
-            upload = provider.upload(cut.path, cut.mime_type, self._identity(clip))
+            upload = provider.upload(cut.path, cut.mime_type, self._upload_name(clip))
         self._media[clip][role, None] = _Media(upload, _NO_FRAMES)
         return Extent(cut.seconds, 0, 0)
 
-    def _identity(self, clip: Clip) -> str:
-        """A resumed run finds its upload again, and no Evaluation deletes another's."""
+    def _upload_name(self, clip: Clip) -> str:
+        """An upload's name, which a resumed run finds again and no other Evaluation shares."""
         return digests.of_values(self._replies.uri, clip.key)
 
     def _provider(self, role: str) -> Provider:

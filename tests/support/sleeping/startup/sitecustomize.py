@@ -1,12 +1,12 @@
-"""With this folder on PYTHONPATH, Ray's workers can load the sleeping scorer as a model."""
+"""With this folder on PYTHONPATH, Ray's workers and `reelcheck` can load the sleeping scorer."""
 
 import sys
 
-if any(argument.endswith("default_worker.py") for argument in sys.orig_argv):
-    from reelcheck.collect import scoring
+if any(argument.endswith(("default_worker.py", "bin/reelcheck")) for argument in sys.orig_argv):
+    from reelcheck.collect import loading
     from tests.support.sleeping.scorer import find
 
-    def load(model, *rest, real=scoring.load_pinned):
+    def load(model, *rest, real=loading.load_pinned):
         return (sleeper, "none") if (sleeper := find(model)) else real(model, *rest)
 
-    scoring.load_pinned = load
+    loading.load_pinned = load

@@ -1,0 +1,49 @@
+"""The ways in which a question can be shown to a model."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from reelcheck.spec.evaluation import Panel
+from reelcheck.spec.models import Primary, RoutedModel
+from reelcheck.video.types import Sampling
+
+RESOLUTION = "resolution"
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """One way to show a question: which frames, in which option order, with which prompt."""
+
+    name: str
+    sampling: Sampling | None  # None shows the video itself
+    rotation: int = 0  # how many places the options are rotated
+    reasoning: bool = False  # whether the prompt asks for reasons before the letter
+
+
+def panel_views(panel: Panel) -> list[View]:
+    """The views that every model of the panel is scored under."""
+    return [View(name, sampling) for name, sampling in panel.views.samplings().items()]
+
+
+def sample_views(primary: Primary) -> list[View]:
+    """One view for each of the primary's samples. They differ only if it is perturbed."""
+    count = primary.samples
+    return [
+        _routed_view(f"sample{index + 1}", primary, index if primary.is_perturbed else 0, count)
+        for index in range(count)
+    ]
+
+
+def resolver_views(resolver: RoutedModel) -> list[View]:
+    """The resolver's one view."""
+    return [_routed_view(RESOLUTION, resolver, 0, 1)]
+
+
+def _routed_view(name: str, model: RoutedModel, rotation: int, samples: int) -> View:
+    if (frames := model.frame_count) is None:
+        sampling = None
+    elif rotation:
+        sampling = Sampling("centred", frames, Fraction(rotation, samples))
+    else:
+        sampling = Sampling("even", frames)
+    return View(name, sampling, rotation, reasoning=not model.is_local)

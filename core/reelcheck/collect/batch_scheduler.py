@@ -1,0 +1,254 @@
+"""The scheduler for open models, which takes each batch through a decoder and a scorer.
+
+Batches wait in one queue, whether they are the panel's or routing's. The first few are decoded
+ahead. A scorer is handed a batch only when it is idle, so a slow one simply takes fewer. Nothing is
+run twice on speculation, and the store is consulted before a lost scorer's batch is repeated.
+"""
+
+import asyncio
+import time
+from collections import Counter, deque
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from reelcheck.collect.batches import MAX_QUESTIONS_IN_A_BATCH, Batch, Decoded, decode
+from reelcheck.collect.executor import Executor
+from reelcheck.collect.index import CallIndex
+from reelcheck.collect.pool import LookAhead, PoolShape
+from reelcheck.collect.scoring import ScoringWorker
+from reelcheck.collect.workers import WorkerHandle, WorkerLostError
+from reelcheck.errors import ModelError, ReelcheckError, VideoError
+from reelcheck.runs.plan import Clip
+from reelcheck.store.layout import Namespace, Run
+
+MAX_TRIES = 3
+# So many scorers lost in a row, with nothing stored between them, is no bad luck.
+_MAX_LOSSES_FOR_EACH_SCORER = 2 * MAX_TRIES
+# Routing's batches come as replies do, so scorers wait this long for more before they are stopped.
+ROUTING_IDLE_SECONDS = 300.0
+# A clip's routing calls are submitted one by one, and are worth a moment's wait to share a batch.
+_GATHER_SECONDS = 0.05
+
+Scorer = WorkerHandle[ScoringWorker]
+
+
+@dataclass(eq=False)
+class _Job:
+    batch: Batch
+    index: CallIndex
+    done: asyncio.Event = field(default_factory=asyncio.Event)
+    frames: Any = None
+    tries: int = 0
+
+
+class BatchScheduler:
+    """Works through the submitted batches while `serve` runs. `finish` must follow."""
+
+    def __init__(
+        self, executor: Executor, shape: PoolShape, namespace: Namespace, run: Run, deadline: float
+    ) -> None:
+        self._executor, self.shape = executor, shape
+        self._decoder_arguments = (namespace.records, deadline)
+        self._new_worker = partial(ScoringWorker, namespace, run, shape)
+        self._look_ahead = LookAhead(shape)
+        self._queue: deque[_Job] = deque()
+        self._joinable: dict[tuple[str, Clip], _Job] = {}  # routing's jobs that are in the queue
+        self._ahead: list[_Job] = []  # decoding or decoded, in the queue's order
+        self._scorers: dict[Scorer, str] = {}  # with the key of the model that each used last
+        self._starting: dict[Scorer, asyncio.Task[None]] = {}
+        self._idle: list[Scorer] = []
+        self._changed = asyncio.Event()
+        self._bad_clips: dict[Clip, str] = {}
+        self._losses_in_a_row = 0
+        self._keep_scorers_until = 0.0
+        self.in_flight: set[asyncio.Task[None]] = set()
+        self.loading: Counter[str] = Counter()  # how many scorers are loading each model
+
+    @property
+    def waiting_for_scorer(self) -> bool:
+        return bool(self._ahead) and len(self._starting) == len(self._scorers)
+
+    def submit(self, batch: Batch, index: CallIndex) -> asyncio.Event:
+        """Queue a batch, and return an event that is set once its calls are stored or failed."""
+        self._queue.append(job := _Job(batch, index))
+        self._changed.set()
+        return job.done
+
+    def submit_routed(self, batch: Batch, index: CallIndex) -> asyncio.Event:
+        """`submit`, but the calls join a queued batch of their model and clip if it has room."""
+        self._keep_scorers_until = time.monotonic() + ROUTING_IDLE_SECONDS
+        job = self._joinable.get(group := (batch.role.name, batch.calls[0].clip))
+        if job and len(job.batch.calls) < MAX_QUESTIONS_IN_A_BATCH * len(batch.role.views):
+            job.batch = replace(batch, calls=[*job.batch.calls, *batch.calls])
+        else:
+            job = self._joinable[group] = _Job(batch, index)
+            self._queue.append(job)
+            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._changed.set)
+        return job.done
+
+    async def serve(self) -> None:
+        """Run until cancelled, or until a fault that ends the run."""
+        async with asyncio.TaskGroup() as self._tasks:
+            while True:
+                self._changed.clear()
+                self._decode_ahead()
+                self._feed_scorers()
+                self._resize_pool()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(1):
+                        await self._changed.wait()
+
+    async def finish(self, *, wait: bool) -> None:
+        """Stop every scorer. With `wait`, the batches that they have begun are stored first."""
+        try:
+            if wait:
+                await asyncio.gather(*self.in_flight, return_exceptions=True)
+        finally:
+            for scorer in list(self._scorers):
+                self._stop(scorer)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = self._tasks.create_task(work)
+        task.add_done_callback(lambda _: self._changed.set())
+        return task
+
+    def _decode_ahead(self) -> None:
+        running = max(1, len(self._scorers) - len(self._starting))
+        limit = self._look_ahead.limit(running, sum(j.frames is not None for j in self._ahead))
+        while self._queue and len(self._ahead) < limit:
+            job = self._queue.popleft()
+            self._joinable.pop((job.batch.role.name, clip := job.batch.calls[0].clip), None)
+            if clip in self._bad_clips:
+                self._end(job, self._bad_clips[clip])
+            else:
+                self._ahead.append(job)
+                self._spawn(self._decode(job))
+
+    def _feed_scorers(self) -> None:
+        # A late clip holds the next model back, or a scorer would have to load its own twice.
+        first = self._ahead[0].batch.role if self._ahead else None
+        for job in [job for job in self._ahead if job.frames is not None]:
+            role = job.batch.role
+            if self._idle and first and (role.key == first.key or first.is_routed):
+                self._ahead.remove(job)
+                self.in_flight.add(task := asyncio.create_task(self._score(self._idle.pop(), job)))
+                task.add_done_callback(self._left_flight)
+                self._spawn(self._supervise(task))
+
+    def _resize_pool(self) -> None:
+        """Start scorers for the waiting batches, and stop spare ones so that GPUs scale away."""
+        waiting = len(self._queue) + len(self._ahead)
+        while len(self._scorers) < min(self.shape.scorers, waiting + len(self.in_flight)):
+            scorer = self._executor.scorer(self._new_worker, self.shape)
+            self._scorers[scorer] = ""
+            self._await_ready(scorer)
+        if time.monotonic() >= self._keep_scorers_until:
+            for scorer in self._idle[waiting:] + ([] if waiting else list(self._starting)):
+                self._stop(scorer)
+
+    def _await_ready(self, scorer: Scorer) -> None:
+        async def check() -> None:
+            try:
+                await scorer.run(ScoringWorker.check_store)
+            except WorkerLostError as error:
+                del self._starting[scorer]
+                self._lose(scorer, error, hopeless=True)
+            else:
+                del self._starting[scorer]
+                self._idle.append(scorer)
+
+        self._starting[scorer] = self._spawn(check())
+
+    def _stop(self, scorer: Scorer) -> None:
+        del self._scorers[scorer]
+        if scorer in self._idle:
+            self._idle.remove(scorer)
+        if scorer in self._starting:
+            self._starting.pop(scorer).cancel()
+        scorer.stop()
+
+    async def _decode(self, job: _Job) -> None:
+        try:
+            decoded, frames = await self._executor.decode(
+                decode, self.shape, job.batch, *self._decoder_arguments
+            )
+        except WorkerLostError as error:
+            decoded, frames = Decoded(f"its decoding task was lost: {error}"), None
+        self._look_ahead.decoding_seconds.append(decoded.seconds)
+        job.index.adopt_new(job.batch, decoded.objects)
+        if decoded.failure:
+            self._bad_clips[job.batch.calls[0].clip] = decoded.failure
+        elif missing := job.index.missing_part(job.batch):
+            job.batch, job.frames = missing, frames
+            return
+        self._ahead.remove(job)
+        self._end(job, decoded.failure or "")
+
+    async def _score(self, scorer: Scorer, job: _Job) -> None:
+        batch, frames, job.frames = job.batch, job.frames, None
+        try:
+            await self._load(scorer, batch)
+            stored = await scorer.run(ScoringWorker.score, batch, frames)
+        except ModelError as error:
+            raise ModelError(f"model {batch.role.name}: {error}") from error
+        except VideoError as error:  # frames that this model cannot take
+            self._idle.append(scorer)
+            self._end(job, str(error))
+        except WorkerLostError as error:
+            self._retry(scorer, job, error)
+        else:
+            self._idle.append(scorer)
+            self._losses_in_a_row = 0
+            self._look_ahead.scoring_seconds.append(stored.latency_seconds * len(batch.calls))
+            job.index.batch_stored(batch, stored)
+            job.done.set()
+
+    async def _load(self, scorer: Scorer, batch: Batch) -> None:
+        """Have the scorer load the batch's model in a step of its own, so that it can be shown."""
+        if self._scorers[scorer] != batch.role.key:
+            self.loading[batch.role.name] += 1
+            try:
+                await scorer.run(ScoringWorker.load, batch)
+            finally:
+                self.loading -= Counter([batch.role.name])
+            self._scorers[scorer] = batch.role.key
+
+    async def _supervise(self, scoring: asyncio.Task[None]) -> None:
+        """Pass a batch's error on to `serve`, but let the batch go on if `serve` is cancelled."""
+        await asyncio.shield(scoring)
+
+    def _left_flight(self, scoring: asyncio.Task[None]) -> None:
+        self.in_flight.discard(scoring)
+        if not scoring.cancelled():
+            scoring.exception()  # marks it as seen, for a run that is ending
+
+    def _retry(self, scorer: Scorer, job: _Job, error: WorkerLostError) -> None:
+        # Even after a plain exception the scorer is replaced, as CUDA's state may be spoilt.
+        self._lose(scorer, error, hopeless=job.index.too_many_failed(job.batch.role.name))
+        # Idle scorers may have died with the same node, and must not use up the batch's tries.
+        while self._idle:
+            self._await_ready(self._idle.pop())
+        job.index.recover_batch(job.batch)
+        job.tries += 1
+        if job.tries < MAX_TRIES and (missing := job.index.missing_part(job.batch)):
+            job.batch = missing
+            self._queue.appendleft(job)
+        else:
+            self._end(job, f"scoring it failed {MAX_TRIES} times: {error}")
+
+    def _lose(self, scorer: Scorer, error: WorkerLostError, *, hopeless: bool) -> None:
+        """Drop a lost scorer. While a result is within reach, crashes do not end the run."""
+        self._stop(scorer)
+        self._losses_in_a_row += 1
+        limit = _MAX_LOSSES_FOR_EACH_SCORER * (len(self._scorers) + 1)
+        if hopeless and self._losses_in_a_row > limit:
+            raise ReelcheckError(f"scorers keep failing, most recently with: {error}")
+
+    def _end(self, job: _Job, cause: str) -> None:
+        """End a job. Those of its calls that are not stored by now have failed."""
+        if missing := job.index.missing_part(job.batch):
+            job.index.batch_failed(missing, cause)
+        job.done.set()

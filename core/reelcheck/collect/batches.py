@@ -1,0 +1,70 @@
+"""A batch is the calls that one open model answers from one decoding of one clip."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reelcheck.calls.answers import ReplySummary
+from reelcheck.calls.call import Call
+from reelcheck.calls.roles import Role
+from reelcheck.errors import VideoError
+from reelcheck.files.versions import FileVersion, video_on_disk
+from reelcheck.store import records
+from reelcheck.store.backends import Store
+from reelcheck.video.process import decode_with_deadline
+from reelcheck.video.types import DecodedClip
+
+# This bounds the work that a dying worker can lose when one clip has very many questions.
+MAX_QUESTIONS_IN_A_BATCH = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """A batch's calls, and where the model's weights and the video are."""
+
+    role: Role
+    weights: Sequence[FileVersion]
+    video: FileVersion
+    calls: Sequence[Call]
+
+    @property
+    def folder(self) -> str:
+        """Where its records go."""
+        return records.folder_of(self.role.key, self.calls[0].clip.key)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """How decoding a batch's clip ended."""
+
+    failure: str | None
+    seconds: float = 0
+    objects: Sequence[str] = ()  # in the batch's folder by now, perhaps from another Evaluation
+
+
+@dataclass(frozen=True)
+class StoredBatch:
+    """What a scorer stored: one object of records, or else a reply for each call."""
+
+    latency_seconds: float  # of each call
+    letter_masses: Sequence[float]
+    object: str = ""
+    replies: Sequence[ReplySummary] = ()
+
+
+def decode_batch(batch: Batch, deadline_seconds: float) -> DecodedClip:
+    """The frames of all the views that the batch's calls use."""
+    views = {call.view.name: call.view.sampling for call in batch.calls if call.view.sampling}
+    with video_on_disk(batch.video) as path:
+        return decode_with_deadline(path, batch.calls[0].clip.window, views, deadline_seconds)
+
+
+def decode(batch: Batch, store: Store, deadline: float) -> tuple[Decoded, DecodedClip | None]:
+    """The decoding task. Its outcome comes apart from the frames, which only a scorer needs."""
+    started = time.monotonic()
+    try:
+        failure, clip = None, decode_batch(batch, deadline)
+    except VideoError as error:
+        failure, clip = str(error), None
+    objects = records.objects_in(store, batch.folder) if batch.role.stores_records else []
+    return Decoded(failure, time.monotonic() - started, objects), clip

@@ -1,0 +1,68 @@
+"""The executor that runs everything in this process, with no Ray."""
+
+import asyncio
+import ctypes
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from reelcheck.collect.pool import PoolShape, fixed_pool_shape
+from reelcheck.collect.workers import ThreadWorker
+from reelcheck.spec.evaluation import EvaluationSpec
+from reelcheck.studies.run import map_here
+
+W = TypeVar("W")
+T = TypeVar("T")
+
+
+class LocalExecutor:
+    """One scorer and one API worker, on threads of this process.
+
+    Videos are decoded in child processes, so decoding overlaps scoring and a hung decoder can be
+    killed. There is never a second scorer, because loading a model changes torch's global state.
+    """
+
+    map = staticmethod(map_here)
+
+    def __init__(self) -> None:
+        self._cores = len(os.sched_getaffinity(0))
+        self._decoders = ThreadPoolExecutor(self._cores)
+
+    def pool_shape(self, spec: EvaluationSpec) -> PoolShape:
+        shape = fixed_pool_shape(spec, [{"CPU": self._cores, "GPU": min(count_gpus(), 1)}])
+        threads = shape.threads if shape.gpus else spec.workers.cpus or self._cores
+        return replace(shape, scorers=1, threads=threads, api_workers=1)
+
+    def scorer(self, create: Callable[[], W], shape: PoolShape) -> ThreadWorker[W]:
+        return ThreadWorker(create)
+
+    api_worker = scorer
+
+    async def decode(
+        self, function: Callable[..., tuple[T, Any]], shape: PoolShape, *arguments: object
+    ) -> tuple[T, Any]:
+        return await asyncio.wrap_future(self._decoders.submit(function, *arguments))
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        return function(*arguments)
+
+
+@cache
+def count_gpus() -> int:
+    """How many GPUs this process may use. NVIDIA's driver is asked, since torch is slow to load."""
+    if Path("/dev/kfd").exists():  # AMD's driver, whose library comes inside torch
+        import torch
+
+        if torch.version.hip:
+            return torch.cuda.device_count()
+    try:
+        driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(0)
+    except OSError:
+        return 0
+    if driver.cuInit(0) == 0:
+        driver.cuDeviceGetCount(ctypes.byref(count))
+    return count.value

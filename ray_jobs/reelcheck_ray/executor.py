@@ -1,0 +1,93 @@
+"""The executor that spreads a run over the Ray cluster that this process has joined."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import ray
+
+from reelcheck.collect.pool import PoolShape, fixed_pool_shape, pool_shape
+from reelcheck.collect.workers import MAX_THREADS, WorkerLostError
+from reelcheck.errors import ReelcheckError
+from reelcheck.job.request import HELPER_RESOURCE
+from reelcheck.spec.evaluation import EvaluationSpec
+from reelcheck_ray.actors import ActorWorker, ApiActor, ScoringActor, unwrapped_errors
+
+W = TypeVar("W")
+T = TypeVar("T")
+
+# Ray's type hints know neither several returns nor an actor's remote methods.
+_remote: Callable[[Any], Any] = cache(ray.remote)
+
+
+@dataclass(frozen=True)
+class RayExecutor:
+    """Scorers and API workers are actors. Decoding, the last step and studies are tasks."""
+
+    can_grow: bool = True  # whether a scorer that does not fit may yet get a node
+
+    def pool_shape(self, spec: EvaluationSpec) -> PoolShape:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        return pool_shape(spec.workers, nodes) if self.can_grow else fixed_pool_shape(spec, nodes)
+
+    def scorer(self, create: Callable[[], W], shape: PoolShape) -> ActorWorker[W]:
+        # A GPU scorer reserves no CPU, so that it can never starve its own decoders.
+        cpus = 0 if shape.gpus else shape.threads
+        return ActorWorker(_remote(ScoringActor), create, num_cpus=cpus, num_gpus=shape.gpus)
+
+    def api_worker(self, create: Callable[[], W], shape: PoolShape) -> ActorWorker[W]:
+        return ActorWorker(
+            _remote(ApiActor),
+            create,
+            num_cpus=0,
+            # Just enough to keep it off a GPU node, which could then not scale away.
+            resources={HELPER_RESOURCE: 0.01} if shape.helper_nodes else {},
+            max_concurrency=MAX_THREADS,
+            # Ray restarts the actor, but never repeats a call: only the driver may spend money.
+            max_restarts=-1,
+            max_task_retries=0,
+        )
+
+    async def decode(
+        self, function: Callable[..., tuple[T, Any]], shape: PoolShape, *arguments: object
+    ) -> tuple[T, Any]:
+        task = _remote(function).options(
+            # CPU scorers reserve every core, so their few decoders run beside them unreserved.
+            num_cpus=1 if shape.gpus and not shape.helper_nodes else 0,
+            resources={HELPER_RESOURCE: 1} if shape.helper_nodes else {},
+            num_returns=2,
+            scheduling_strategy="SPREAD",
+        )
+        outcome, frames = task.remote(*arguments)
+        with unwrapped_errors():
+            return await outcome, frames
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        # It reserves no CPU, so that another run's scorers cannot keep it waiting.
+        result: T = _get(_remote(function).options(num_cpus=0).remote(*arguments))
+        return result
+
+    def map(self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any]) -> list[T]:
+        task = _remote(_map_item).options(num_cpus=0, scheduling_strategy="SPREAD")
+        shared, width = ray.put(shared), max(1, int(ray.cluster_resources().get("CPU", 1)))
+        started: list[Any] = []
+        running: list[Any] = []
+        for item in items:
+            if len(running) >= width:
+                _, running = ray.wait(running)
+            started.append(task.remote(function, shared, item))
+            running.append(started[-1])
+        return list(map(_get, started))
+
+
+def _map_item(function: Callable[[Any, Any], T], shared: Any, item: Any) -> T:
+    return function(shared, item)
+
+
+def _get(reference: Any) -> Any:
+    try:
+        with unwrapped_errors():
+            return ray.get(reference)
+    except WorkerLostError as error:
+        raise ReelcheckError(f"the final task failed; the records are kept: {error}") from error
