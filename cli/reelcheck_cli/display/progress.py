@@ -19,6 +19,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
+from rich.text import Text
 
 from reelcheck.files import transfers
 from reelcheck_cli.display.console import plain_console
@@ -123,7 +124,7 @@ def _drawing() -> Live:
             for status in (_waits[-1](), *_transfer_statuses()):
                 row = Table.grid(padding=(0, 1))
                 bar = [ProgressBar(status.total, status.done, width=20)] if status.total else []
-                row.add_row(*bar, str(status))
+                row.add_row(*bar, Text(str(status), overflow="fold"))
                 rows.add_row(spinner, row)
         return rows
 

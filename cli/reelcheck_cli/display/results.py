@@ -172,7 +172,7 @@ def _show_target_check(check: Reliability) -> None:
             formatting.decimal(model.aurc),
             formatting.percent(model.gain),
         )
-    title = "Target check, on the test split. A lower AURC means that wrong answers rank lower:"
+    title = "Target check, on the test split (a lower AURC is better):"
     plain_console().print(title, table)
     print(check.verdict)
     if learned and check.evaluated:

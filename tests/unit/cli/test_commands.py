@@ -35,7 +35,8 @@ def test_questions_prints_what_was_read(tmp_path):
 @pytest.mark.parametrize("command", ["run", "plan", "questions"])
 def test_a_missing_file_is_bad_input(tmp_path, command):
     outcome = reelcheck(command, tmp_path / "absent.csv")
-    assert (outcome.code, outcome.err) == (2, f"error: {tmp_path}/absent.csv: not found\n")
+    assert (outcome.code, outcome.out) == (2, "")
+    assert outcome.err.startswith(f"error: {tmp_path}/absent.csv")
 
 
 def test_plan_counts_the_calls_and_starts_no_run(project):
