@@ -1,1 +1,1 @@
-"""Giving new answers the score of a decision that was checked earlier."""
+"""Exporting a checked confidence score, and applying it to new answers."""

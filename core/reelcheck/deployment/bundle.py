@@ -1,4 +1,4 @@
-"""A decision as one file that needs no store."""
+"""Bundles: a decision and its fitted scores, exported as one JSON file that needs no store."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -29,57 +29,64 @@ _CHECKSUM = "checksum"
 
 
 class Bundle(Document):
-    """It holds no question, label or path."""
+    """An exported confidence model for one panel. It holds no question, label or path."""
 
     run: str | None
     passed: bool | None
     verdict: str
     accepted: dict[str, Accepted]
-    """What each model's threshold gave on the test half."""
+    """The coverage and risk of each model's threshold on the test half."""
     setups: dict[str, dict[str, ModelSetup]]
     pilot: dict[str, dict[str, Signal]]
     decision: Decision
     fitted: FittedModels
 
     def to_bytes(self) -> bytes:
+        """Return the file's content, with a checksum that reveals later edits."""
         content = self.model_dump(mode="json")
         return json.dumps({_CHECKSUM: digests.of_values(content)} | content).encode() + b"\n"
 
     def require_same_panel(self, given: ModelSetups, source: str) -> None:
+        """Raise `InputError` unless the models, views and known settings are those checked."""
         raise_problems([f"{source}: {problem}" for problem in self._mismatches(given)])
 
     def _mismatches(self, given: ModelSetups) -> Iterator[str]:
         if set(given) != set(self.setups):
-            yield _unlike("the models are", sorted(given), sorted(self.setups))
+            yield _mismatch("the models are", sorted(given), sorted(self.setups))
             return
         for model, checked in self.setups.items():
             if set(given[model]) != set(checked):
-                yield _unlike(f"the views of {model} are", sorted(given[model]), sorted(checked))
+                yield _mismatch(f"the views of {model} are", sorted(given[model]), sorted(checked))
                 continue
             for field in ModelSetup.model_fields:
                 for view in checked:
                     now, then = getattr(given[model][view], field), getattr(checked[view], field)
                     if None not in (now, then) and now != then:
-                        yield _unlike(f"the {field} of {model} ({view}) is", [now], [then])
+                        yield _mismatch(f"the {field} of {model} ({view}) is", [now], [then])
                         break
 
 
-def _unlike(subject: str, given: Sequence[object], checked: Sequence[object]) -> str:
+def _mismatch(subject: str, given: Sequence[object], checked: Sequence[object]) -> str:
     now, then = (", ".join(map(str, names)) for names in (given, checked))
     return f"{subject} {now}, but the score was checked with {then}"
 
 
 def make_bundle(results: Results, *, allow_failed: bool, override: str) -> Bundle:
-    """`override` names the caller's way to set `allow_failed`."""
+    """Export a finished run's decision. One that did not pass needs `allow_failed`.
+
+    `override` ends the error message, and tells the user how to set `allow_failed`.
+    """
     report = results.report()
     name = report.run or results.folder.uri
     if report.reliability is None:
         raise InputError(f"{name} has no panel, and so no decision")
-    unsealed = unseal(results.folder, results.planned)
-    responses, decision = unsealed.responses, unsealed.outcome.decision
+    opened = unseal(results.folder, results.planned)
+    responses, decision = opened.responses, opened.outcome.decision
     if decision.taken_from:
-        raise InputError(f"{name} made no decision; use {decision.taken_from}, whose it took")
-    check = final_check(predict(unsealed), decision)  # the report is not under the seal
+        raise InputError(
+            f"{name} made no decision of its own; use {decision.taken_from}, which it reused"
+        )
+    check = final_check(predict(opened), decision)  # no checksum covers report.json
     if not (check.passed or allow_failed):
         raise InputError(
             f"{name} did not pass its final check. {check.verdict} To use it anyway, {override}"
@@ -94,22 +101,23 @@ def make_bundle(results: Results, *, allow_failed: bool, override: str) -> Bundl
             name: profile(responses, model, responses.rows(model, "pilot"))
             for model, name in enumerate(responses.models)
         },
-        decision=decision.model_copy(update={"development": []}),  # its names may be paths
-        fitted=unsealed.outcome.fitted,
+        decision=decision.model_copy(update={"development": []}),  # run names may be paths
+        fitted=opened.outcome.fitted,
     )
 
 
 def load_bundle(location: object) -> Bundle:
-    """From a path, an s3:// URI or an hf:// URI."""
+    """Read a bundle that `reelcheck export` wrote, from a path or an s3:// or hf:// URI."""
     return parse_bundle(locations.read_bytes(str(location), MAX_BUNDLE_BYTES), str(location))
 
 
 def parse_bundle(content: bytes, source: str) -> Bundle:
+    """Verify and parse a bundle's content. `source` names it in errors."""
     try:
         fields: Any = json.loads(content)
         checksum, version = fields.pop(_CHECKSUM), fields["formatVersion"]
         if version > Document().format_version:
-            raise NewerFormatError(f"{source} was written by a newer Reelcheck; upgrade")
+            raise NewerFormatError(f"{source} was written by a newer Reelcheck; upgrade to read it")
         if checksum != digests.of_values(fields):
             raise InputError(f"{source} has changed since it was exported")
         return Bundle.model_validate_json(json.dumps(fields))
@@ -118,6 +126,7 @@ def parse_bundle(content: bytes, source: str) -> Bundle:
 
 
 def read_bundle(planned: Store, plan: Plan) -> Bundle | None:
+    """Return the bundle that a run's plan stored for `targetCheck.from`, if there is one."""
     if layout.BUNDLE not in plan.checksums:
         return None
     content = read_sealed(planned, layout.BUNDLE, plan.checksums[layout.BUNDLE])

@@ -1,4 +1,4 @@
-"""Whether new answers still look like the pilot's. No label is needed."""
+"""Detecting drift: whether new answers still look like the pilot's. No labels are needed."""
 
 from collections.abc import Iterator, Mapping
 
@@ -12,11 +12,13 @@ from reelcheck.stats.aurc import Floats, Ints
 # A shift counts when it is both too large for chance and large enough to matter.
 _STANDARD_ERRORS = 4
 _DEVIATIONS = 0.25
-# So that a signal that never varied in the pilot can stand a stray answer.
+# Without a floor, one odd answer would trip a signal that never varied in the pilot.
 _LEAST_DEVIATION = 0.1
 
 
 class Signal(Schema):
+    """A summary of one quantity that is watched for drift, such as the mean confidence."""
+
     mean: float
     deviation: float
     error: float
@@ -24,6 +26,7 @@ class Signal(Schema):
 
 
 def profile(responses: Responses, model: int, rows: Ints) -> dict[str, Signal]:
+    """Return the signals of one model's answers to these rows, by name."""
     if not len(rows):
         return {}
     signals = _signals(responses, model).items()
@@ -33,6 +36,7 @@ def profile(responses: Responses, model: int, rows: Ints) -> dict[str, Signal]:
 def drift_warnings(
     pilot: Mapping[str, Mapping[str, Signal]], responses: Responses
 ) -> Iterator[str]:
+    """Yield a warning for each model whose signals have moved clearly from the pilot's."""
     for model, name in enumerate(responses.models):
         rows, shifts = responses.rows(model), []
         for signal, now in profile(responses, model, rows).items():

@@ -1,4 +1,4 @@
-"""New, unlabelled answers with their sealed score and calibrated probability."""
+"""Applying a bundle to new, unlabelled answers."""
 
 import os
 import warnings
@@ -12,7 +12,7 @@ import pyarrow as pa
 from reelcheck.deployment.bundle import Bundle, load_bundle
 from reelcheck.deployment.drift import drift_warnings
 from reelcheck.errors import ScoreWarning
-from reelcheck.reliability.evidence import Evidence
+from reelcheck.reliability.answers import ModelAnswers
 from reelcheck.reliability.predictions import predictions_of, predictions_table
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.responses_file import read_responses, read_rows
@@ -23,15 +23,17 @@ Location = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Scored:
+    """The scored answers, and the warnings about them."""
+
     table: pa.Table
     warnings: list[str]
 
 
 def score(bundle: Bundle | Location, responses: Location | Iterable[Mapping[str, Any]]) -> pa.Table:
-    """One row for each question and model, with its `score`, `probability` and `accepted`.
+    """Return a row for each question and model, with its `score`, `probability` and `accepted`.
 
-    `responses` is a responses table, or its rows. Other models or views than those that were
-    checked raise `InputError`, and answers that have drifted from the pilot a `ScoreWarning`.
+    `responses` is the path of a responses table, or its rows as dicts. Models or views other than
+    those that were checked raise `InputError`. Answers unlike the pilot's give a `ScoreWarning`.
     """
     scored = apply(bundle if isinstance(bundle, Bundle) else load_bundle(bundle), responses)
     for text in scored.warnings:
@@ -40,6 +42,7 @@ def score(bundle: Bundle | Location, responses: Location | Iterable[Mapping[str,
 
 
 def apply(bundle: Bundle, given: Location | Iterable[Mapping[str, Any]]) -> Scored:
+    """Do the work of `score`, but return the warnings instead of issuing them."""
     is_file = isinstance(given, str | os.PathLike)
     saved = read_responses([str(given)], grouped=False) if is_file else read_rows(given)  # type: ignore[arg-type]
     subjects = [facts.subject(key, "unlabelled") for key, facts in saved.questions.items()]
@@ -51,11 +54,11 @@ def apply(bundle: Bundle, given: Location | Iterable[Mapping[str, Any]]) -> Scor
 
 
 def adopted(bundle: Bundle, responses: Responses) -> CheckOutcome:
-    """The bundle's decision, as if it had been made on these responses."""
+    """Return the bundle's decision in the form of one that was made on these responses."""
     scores = {
-        name: Evidence.of(responses, model)
-        .take(responses.rows(model, "pilot"))
-        .score(bundle.fitted.estimator(bundle.decision, name))
+        name: ModelAnswers.of(responses, model, "pilot", {}).scored_by(
+            bundle.fitted.estimator(bundle.decision, name)
+        )
         if "pilot" in responses.splits
         else np.empty(0)
         for model, name in enumerate(responses.models)
@@ -65,6 +68,7 @@ def adopted(bundle: Bundle, responses: Responses) -> CheckOutcome:
 
 
 def bundle_warnings(bundle: Bundle, responses: Responses) -> list[str]:
+    """Return the reasons to doubt the bundle's scores on these responses."""
     failed = [] if bundle.passed else [f"This decision did not pass its check. {bundle.verdict}"]
     return [*failed, *_missing_views(responses), *drift_warnings(bundle.pilot, responses)]
 

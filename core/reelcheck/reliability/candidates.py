@@ -1,4 +1,4 @@
-"""Judging each candidate score on one model's pilot, and picking the winner."""
+"""Comparing each candidate score with a model's own confidence on the pilot, to select one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,32 +6,36 @@ from functools import cached_property
 
 import numpy as np
 
+from reelcheck.reliability.answers import ModelAnswers, has_both_classes
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.estimators import Logistic, fit_logistic
-from reelcheck.reliability.evidence import Half, has_both_classes
 from reelcheck.reliability.pool import Pool, fit_pool
 from reelcheck.results.decision import Candidate, CandidateResult, Selection
 from reelcheck.spec.evaluation import TargetCheck
-from reelcheck.stats.aurc import Floats, Ints, Ranking, gain, resampled_aurcs
+from reelcheck.stats.aurc import Floats, Ints, gain
+from reelcheck.stats.bootstrap import Ranking, resampled_aurcs
 
 
 class CannotFitError(Exception):
-    pass
+    """The training rows cannot support this candidate."""
 
 
-def fit_on(pilot: Half, candidate: Candidate, settings: TargetCheck, rows: Ints) -> Logistic | Pool:
+def fit_candidate(
+    pilot: ModelAnswers, candidate: Candidate, settings: TargetCheck, part: Ints
+) -> Logistic | Pool:
+    """Fit a pilot candidate on a part of the pilot's answers."""
     if candidate == "pilot-pool":
-        return fit_pool(pilot.evidence.opinions.take(rows), pilot.gold[rows], settings.pilot_pool)
-    correct = pilot.correct[rows]
+        return fit_pool(pilot.responses, pilot.rows[part], pilot.gold[part], settings.pilot_pool)
+    correct = pilot.correct[part]
     if not has_both_classes(correct):
         rare = "wrong" if correct.all() else "right"
         raise CannotFitError(f"The pilot has too few {rare} answers to fit in every fold.")
-    return fit_logistic(pilot.evidence.features[rows], correct, settings.pilot_logistic.c)
+    return fit_logistic(pilot.features[part], correct, settings.pilot_logistic.c)
 
 
 @dataclass
-class Round:
-    """The candidates under one assignment of videos to folds."""
+class SelectionRound:
+    """How the candidates did under one assignment of the pilot's videos to folds."""
 
     results: dict[Candidate, CandidateResult] = field(default_factory=dict)
     scores: dict[Selection, Floats] = field(default_factory=dict)
@@ -39,6 +43,7 @@ class Round:
 
     @property
     def winner(self) -> Selection:
+        """The eligible candidate with the highest lower bound, or else the model's confidence."""
         eligible = [name for name, result in self.results.items() if result.eligible]
         if not eligible:
             return "original"
@@ -46,6 +51,7 @@ class Round:
 
     @property
     def reason(self) -> str:
+        """The sentences that explain the selection in decision.json."""
         if (selected := self.winner) != "original":
             result = self.results[selected]
             return (
@@ -61,15 +67,23 @@ class Round:
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
-    pilot: Half
+class CandidateSelection:
+    """Measures the candidate scores on one model's pilot answers.
+
+    A candidate is eligible if the lower bound of its gain is above the bound that its settings ask
+    for. Those that learn from the pilot are cross-fitted, so no answer is scored by a fit that saw
+    its video.
+    """
+
+    pilot: ModelAnswers
     development: DevelopmentRows
     settings: TargetCheck
 
-    def round(self, shuffle_seed: int | None = None) -> Round:
+    def round(self, shuffle_seed: int | None = None) -> SelectionRound:
+        """Measure every candidate. A seed gives another assignment of videos to folds."""
         fixed = self._without_folds
-        found = Round(dict(fixed.results), dict(fixed.scores), dict(fixed.unavailable))
-        for candidate, required in self._cross_fitted.items():
+        found = SelectionRound(dict(fixed.results), dict(fixed.scores), dict(fixed.unavailable))
+        for candidate, required in self._cross_fitted_bounds.items():
             try:
                 found.scores[candidate] = self._cross_fit(candidate, shuffle_seed)
             except CannotFitError as error:
@@ -79,8 +93,8 @@ class Contest:
         return found
 
     @property
-    def _cross_fitted(self) -> Mapping[Candidate, float]:
-        """With the lower bound that each needs."""
+    def _cross_fitted_bounds(self) -> Mapping[Candidate, float]:
+        """The candidates that learn from the pilot, with the lower bound that each must exceed."""
         settings = self.settings
         bounds: dict[Candidate, float] = {"pilot-logistic": settings.pilot_logistic.min_lower_bound}
         if settings.policy == "extended":
@@ -88,11 +102,12 @@ class Contest:
         return bounds
 
     @cached_property
-    def _without_folds(self) -> Round:
-        found = Round(scores={"original": self.pilot.evidence.original})
+    def _without_folds(self) -> SelectionRound:
+        """The results that every round shares, as they need no fit on the pilot."""
+        found = SelectionRound(scores={"original": self.pilot.original_score})
         settings = self.settings.development_hgb
         if trees := self.development.trees(settings):
-            found.scores["development-hgb"] = score = self.pilot.evidence.score(trees)
+            found.scores["development-hgb"] = score = self.pilot.scored_by(trees)
             found.results["development-hgb"] = self.judge(score, settings.min_lower_bound)
         elif self.development.uses:
             found.unavailable["development-hgb"] = (
@@ -107,14 +122,15 @@ class Contest:
 
         pilot, count = self.pilot, self.settings.pilot_logistic.folds
         folds = GroupKFold(count, shuffle=shuffle_seed is not None, random_state=shuffle_seed)
-        scores = np.empty(len(pilot.rows))
-        for train, held_out in folds.split(pilot.rows, groups=pilot.video):
-            fit = fit_on(pilot, candidate, self.settings, train)
-            scores[held_out] = pilot.evidence.take(held_out).score(fit)
+        scores = np.empty(len(pilot))
+        for train, held_out in folds.split(pilot.rows, groups=pilot.own_video):
+            fit = fit_candidate(pilot, candidate, self.settings, train)
+            scores[held_out] = pilot.scored_by(fit, held_out)
         return scores
 
     def judge(self, score: Floats, required: float) -> CandidateResult:
-        candidates = len(self._cross_fitted) + bool(self.development.uses)
+        """Return a score's gain and its lower bound. The candidates share `alpha` equally."""
+        candidates = len(self._cross_fitted_bounds) + bool(self.development.uses)
         gains = gain(self._original_draws, self._resample(score))
         bound = float(np.quantile(gains, self.settings.alpha / candidates))
         return CandidateResult(
@@ -126,11 +142,11 @@ class Contest:
 
     @cached_property
     def _original_draws(self) -> Floats:
-        return self._resample(self.pilot.evidence.original)
+        return self._resample(self.pilot.original_score)
 
     def _resample(self, score: Floats) -> Floats:
-        """Every call makes the same draws, so any two results are paired."""
+        """Return the score's resampled AURCs. The draws are always the same, so results pair up."""
         pilot, settings = self.pilot, self.settings
-        ranking = Ranking(pilot.correct, score, pilot.video)
-        draws = resampled_aurcs([ranking], pilot.videos, settings.resamples, settings.seed)
+        ranking = Ranking(pilot.correct, score, pilot.own_video)
+        draws = resampled_aurcs([ranking], pilot.video_count, settings.resamples, settings.seed)
         return np.asarray(draws[0])

@@ -1,4 +1,4 @@
-"""Training rows from earlier labelled runs, less any that would leak the target's labels."""
+"""Training data from earlier labelled runs, without the videos that the target dataset has."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reelcheck.errors import InputError
+from reelcheck.reliability.answers import has_both_classes
 from reelcheck.reliability.estimators import BoostedTrees, fit_boosted_trees
-from reelcheck.reliability.evidence import has_both_classes
 from reelcheck.reliability.features import feature_matrix
 from reelcheck.reliability.responses import QuestionInfo, Responses
 from reelcheck.results.decision import DevelopmentUse
@@ -21,6 +21,8 @@ from reelcheck.stats.threads import one_thread
 
 @dataclass(frozen=True)
 class LabelledRun:
+    """An earlier run's responses, with the right letter of each labelled question."""
+
     name: str
     responses: Responses
     labels: Mapping[str, str]
@@ -28,10 +30,10 @@ class LabelledRun:
 
 @dataclass(frozen=True, eq=False)
 class DevelopmentRows:
-    """All models of all runs, pooled in the order of `uses`."""
+    """The training rows: every model's answers in every development run, ordered as `uses`."""
 
     uses: list[DevelopmentUse] = field(default_factory=list)
-    runs: list[LabelledRun] = field(default_factory=list)  # what is left, in the target's shape
+    runs: list[LabelledRun] = field(default_factory=list)  # with the target's models and views
     _trees: dict[DevelopmentHgb, BoostedTrees] = field(default_factory=dict)
 
     @cached_property
@@ -39,6 +41,7 @@ class DevelopmentRows:
         return self.pooled(feature_matrix)
 
     def pooled(self, features: Callable[[Responses, int], Floats]) -> Floats:
+        """Return the given features of all the training rows."""
         return np.concatenate(
             [
                 features(run.responses, model)[run.responses.rows(model)]
@@ -58,11 +61,12 @@ class DevelopmentRows:
 
     @property
     def weights(self) -> Floats:
-        """Runs weigh equally, and the mean is 1 so that the l2 penalty keeps its scale."""
+        """Weights that make the runs count equally. Their mean is 1, as the L2 penalty assumes."""
         sizes = np.array([use.rows for use in self.uses if use.rows])
         return np.repeat(sizes.sum() / len(sizes) / sizes, sizes)
 
     def trees(self, settings: DevelopmentHgb) -> BoostedTrees | None:
+        """Return the trees fitted on these rows, or None unless they hold both classes."""
         if settings not in self._trees and has_both_classes(self.correct):
             with one_thread():
                 self._trees[settings] = fit_boosted_trees(
@@ -93,6 +97,7 @@ class DevelopmentRows:
 
 
 def require_usable(run: LabelledRun, models: Sequence[str]) -> None:
+    """Raise `InputError` unless the run has labels and all of these models."""
     if missing := [model for model in models if model not in run.responses.models]:
         raise InputError(
             f"development run {run.name} has no model named {', '.join(missing)}; models are "
@@ -103,6 +108,7 @@ def require_usable(run: LabelledRun, models: Sequence[str]) -> None:
 
 
 def development_rows(runs: Sequence[LabelledRun], target: Responses) -> DevelopmentRows:
+    """Return the runs' labelled answers, less those on videos that would leak from the target."""
     found = DevelopmentRows()
     for run in sorted(runs, key=lambda run: run.name):
         require_usable(run, target.models)
@@ -114,7 +120,9 @@ def development_rows(runs: Sequence[LabelledRun], target: Responses) -> Developm
             name=run.name,
             rows=answers[~leaks].sum(),
             dropped_rows=answers[leaks].sum(),
-            namesake_rows=answers[leaks & _namesakes(responses.subjects, target.subjects)].sum(),
+            namesake_rows=answers[
+                leaks & _is_other_footage(responses.subjects, target.subjects)
+            ].sum(),
         )
         found.uses.append(use)
         if use.rows:
@@ -124,15 +132,15 @@ def development_rows(runs: Sequence[LabelledRun], target: Responses) -> Developm
 
 
 def shares_footage(subjects: Sequence[QuestionInfo], others: Sequence[QuestionInfo]) -> Bools:
-    """Whether each subject's group has a name or a file of the others."""
-    groups = {subject.group_id for subject in others}
-    checksums = {subject.media_checksum for subject in others} - {None}
+    """Return whether each question's video has the name or the checksum of one of `others`."""
+    groups = {info.group_id for info in others}
+    checksums = {info.media_checksum for info in others} - {None}
     groups |= {s.group_id for s in subjects if s.media_checksum in checksums}
-    return np.array([subject.group_id in groups for subject in subjects], dtype=bool)
+    return np.array([info.group_id in groups for info in subjects], dtype=bool)
 
 
-def _namesakes(subjects: Sequence[QuestionInfo], target: Sequence[QuestionInfo]) -> Bools:
-    """Those whose group has none of the target's files, whatever it is called."""
-    checksums = {subject.media_checksum for subject in target} - {None}
+def _is_other_footage(subjects: Sequence[QuestionInfo], target: Sequence[QuestionInfo]) -> Bools:
+    """Return whether each question's video has none of the target's files, by checksum."""
+    checksums = {info.media_checksum for info in target} - {None}
     copied = {s.group_id for s in subjects if s.media_checksum in checksums}
     return np.array([s.group_id not in copied for s in subjects])

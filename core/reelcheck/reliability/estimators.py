@@ -1,4 +1,4 @@
-"""Estimators that scikit-learn fits and that are then kept as plain numbers, never pickled."""
+"""The learned scores. scikit-learn fits them, and we store plain numbers, never pickles."""
 
 from typing import Any
 
@@ -10,6 +10,8 @@ from reelcheck.stats.aurc import Bools, Floats
 
 
 class Logistic(Schema):
+    """A logistic regression on standardised features. A missing feature takes its median."""
+
     medians: list[float]
     means: list[float]
     scales: list[float]
@@ -26,6 +28,7 @@ class Logistic(Schema):
 def fit_logistic(
     features: Floats, correct: Bools, c: float, weights: Floats | None = None
 ) -> Logistic:
+    """Fit a class-balanced logistic regression. `c` is the inverse strength of the L2 penalty."""
     from sklearn.impute import SimpleImputer
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
@@ -44,7 +47,10 @@ def fit_logistic(
 
 
 class Tree(Schema):
-    """Parallel lists with an entry for each node. The root is first; a leaf has `left` 0."""
+    """A decision tree, as lists with an entry for each node.
+
+    The root is first, and a leaf has `left` 0.
+    """
 
     feature: list[int]
     threshold: list[float]
@@ -67,6 +73,8 @@ class Tree(Schema):
 
 
 class BoostedTrees(Schema):
+    """Gradient-boosted trees, whose values plus `baseline` are the log-odds of being right."""
+
     baseline: float
     trees: list[Tree]
 
@@ -77,6 +85,7 @@ class BoostedTrees(Schema):
 def fit_boosted_trees(
     features: Floats, correct: Bools, weights: Floats, settings: DevelopmentHgb
 ) -> BoostedTrees:
+    """Fit histogram gradient boosting, and copy its trees out of scikit-learn."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     classifier = HistGradientBoostingClassifier(
@@ -88,7 +97,8 @@ def fit_boosted_trees(
         early_stopping=False,  # the default would turn it on above 10,000 rows
         random_state=0,
     ).fit(features, correct, sample_weight=weights)
-    # scikit-learn has no public view of these trees. Tests compare with its own predictions.
+    # scikit-learn has no public view of these trees, so pyproject.toml bounds its version and
+    # test_estimators.py checks these private attributes.
     return BoostedTrees(
         baseline=float(classifier._baseline_prediction.item()),
         trees=[_tree(predictor.nodes) for (predictor,) in classifier._predictors],
@@ -118,6 +128,7 @@ class Calibration(Schema):
 
 
 def fit_calibration(score: Floats, correct: Bools) -> Calibration:
+    """Fit Platt scaling. A score that ranks the wrong way round gets a constant probability."""
     from scipy.special import logit
     from sklearn.linear_model import LogisticRegression
 

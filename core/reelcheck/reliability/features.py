@@ -1,15 +1,15 @@
-"""Features of one model's answer in the graph of all models and views."""
+"""The features that a learned score reads: how an answer compares across models and views."""
 
 import numpy as np
 
 from reelcheck.reliability.responses import Responses
 from reelcheck.stats.aurc import Bools, Floats
 
-CONFIDENCE_FEATURES = 4  # the first ones, which are of the model's own base view alone
+CONFIDENCE_FEATURES = 4  # the first columns, which use only the model's own base view
 
 
 def response_features(responses: Responses, model: int) -> dict[str, Floats]:
-    """Named columns with a row for each question: 53 for three models under four views.
+    """Return named columns with a row for each question: 53 for three models under four views.
 
     A missing view gives presence 0 and zeros. A peer with no answer gives NaN, for the estimators
     to impute. Rows where this model itself has no answer mean nothing.
@@ -17,11 +17,11 @@ def response_features(responses: Responses, model: int) -> dict[str, Floats]:
     from scipy.special import entr
 
     present = responses.present
-    lists = np.nan_to_num(responses.probabilities)
+    probabilities = np.nan_to_num(responses.probabilities)
     answer = responses.answers(model)
-    support = np.take_along_axis(lists, answer[:, None, None, None], axis=3)[..., 0]
-    agrees = lists.argmax(axis=3) == answer[:, None, None]
-    own = lists[:, model, 0]
+    support = np.take_along_axis(probabilities, answer[:, None, None, None], axis=3)[..., 0]
+    agrees = probabilities.argmax(axis=3) == answer[:, None, None]
+    own = probabilities[:, model, 0]
     top_two = np.sort(own, axis=1)[:, -2:]
 
     def entropy(p: Floats) -> Floats:
@@ -35,7 +35,7 @@ def response_features(responses: Responses, model: int) -> dict[str, Floats]:
             "share_agreeing": _mean(agrees[:, :, view], members),
             "mean_support": mean_support,
             "support_deviation": np.sqrt(spread),
-            "entropy": entropy(_mean(lists[:, :, view], members[:, :, None])),
+            "entropy": entropy(_mean(probabilities[:, :, view], members[:, :, None])),
         }
 
     columns = {
@@ -52,14 +52,14 @@ def response_features(responses: Responses, model: int) -> dict[str, Floats]:
         for feature, values in {
             "agrees": agrees[:, peer, 0],
             "support": support[:, peer, 0],
-            "divergence": _jensen_shannon(own, lists[:, peer, 0]),
+            "divergence": _jensen_shannon(own, probabilities[:, peer, 0]),
         }.items():
             columns[f"model:{name}:{feature}"] = np.where(present[:, peer, 0], values, np.nan)
     for view, name in enumerate(responses.views[1:], start=1):
         for feature, values in {
             "present": present[:, model, view],
-            "divergence": _jensen_shannon(own, lists[:, model, view]),
-            "entropy_change": entropy(lists[:, model, view]) - columns["entropy"],
+            "divergence": _jensen_shannon(own, probabilities[:, model, view]),
+            "entropy_change": entropy(probabilities[:, model, view]) - columns["entropy"],
             "support_change": support[:, model, view] - columns["confidence"],
             "flips": ~agrees[:, model, view],
         }.items():
@@ -71,15 +71,17 @@ def response_features(responses: Responses, model: int) -> dict[str, Floats]:
 
 
 def feature_matrix(responses: Responses, model: int) -> Floats:
+    """Return `response_features` as an array of question x feature."""
     return np.column_stack(list(response_features(responses, model).values()))
 
 
 def _mean(values: Floats | Bools, members: Bools) -> Floats:
-    """The mean over the models that are present, and 0 when none is."""
+    """Return the mean over the models that are present, or 0 when none is."""
     return np.asarray((values * members).sum(axis=1) / np.maximum(members.sum(axis=1), 1))
 
 
 def _jensen_shannon(p: Floats, q: Floats) -> Floats:
+    """Return the Jensen-Shannon divergence of each pair of rows, in bits."""
     from scipy.special import entr
 
     return np.asarray((entr((p + q) / 2) - (entr(p) + entr(q)) / 2).sum(axis=1) / np.log(2))

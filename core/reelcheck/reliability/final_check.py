@@ -1,32 +1,34 @@
-"""Judging the sealed scores on the test half."""
+"""The final check: whether the scores that the pilot selected hold up on the test half."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
-from reelcheck.reliability.metrics import accepted, figures
+from reelcheck.reliability.metrics import accepted, metrics_of
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.results.decision import Decision
 from reelcheck.results.report import Criterion, Figures, ModelResult, Reliability
 from reelcheck.spec.evaluation import TargetCheck
-from reelcheck.stats.aurc import Floats, Ranking, gain, interval_of, resampled_aurcs
+from reelcheck.stats.aurc import Floats, Ints, gain
+from reelcheck.stats.bootstrap import Ranking, percentile_interval, resampled_aurcs
 
 # With fewer videos, resampling them understates the spread.
 STEADY_VIDEOS = 30
 
 
 def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability:
+    """Return each model's test metrics, and whether the decision meets every criterion."""
     tests = [predictions.of_split("test") for predictions in panel]
     videos = np.unique(np.concatenate([test.video for test in tests]))
     evaluated = all(len(test) for test in tests)
-    draws = _resampled_gains(tests, decision) if evaluated else None
+    draws = _resampled_gains(tests, videos, decision.settings) if evaluated else None
     models = {
         test.model: ModelResult(
             **dict(decision.models[test.model]),
-            **dict(figures(test)),
-            interval=None if draws is None else interval_of(draws[index], len(videos)),
+            **dict(metrics_of(test)),
+            interval=None if draws is None else percentile_interval(draws[index], len(videos)),
             accepted=accepted(test),
             labelled_questions=len(labelled := panel[index].of_split("pilot", "test")),
             labelled_accuracy=float(labelled.correct.mean()) if len(labelled) else None,
@@ -34,7 +36,7 @@ def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability
         )
         for index, test in enumerate(tests)
     }
-    interval = None if draws is None else interval_of(draws.mean(axis=0), len(videos))
+    interval = None if draws is None else percentile_interval(draws.mean(axis=0), len(videos))
     gains = [model.gain for model in models.values() if model.gain is not None]
     criteria = _criteria(gains, interval, models, panel, decision.settings) if evaluated else []
     passed = all(criterion.met for criterion in criteria) if evaluated else None
@@ -55,6 +57,7 @@ def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability
 
 
 def fragility_warnings(reliability: Reliability) -> list[str]:
+    """Return a warning for each reason to doubt the result, such as too few videos."""
     judged = [model.pilot_videos for model in reliability.models.values() if model.candidates]
     warnings = []
     if judged and min(judged) < STEADY_VIDEOS:
@@ -98,9 +101,9 @@ def _threshold_warnings(reliability: Reliability) -> Iterator[str]:
             )
 
 
-def _resampled_gains(tests: Sequence[Predictions], decision: Decision) -> Floats:
-    videos = np.unique(np.concatenate([test.video for test in tests]))
-    resamples, seed = decision.settings.final_check.resamples, decision.settings.seed
+def _resampled_gains(tests: Sequence[Predictions], videos: Ints, settings: TargetCheck) -> Floats:
+    """Return an array of model x resample. A model that keeps its own confidence gains 0."""
+    resamples, seed = settings.final_check.resamples, settings.seed
     changed = [not np.array_equal(test.score, test.original_score) for test in tests]
     rankings = [
         Ranking(test.correct, score, np.searchsorted(videos, test.video))
@@ -115,11 +118,14 @@ def _resampled_gains(tests: Sequence[Predictions], decision: Decision) -> Floats
 
 
 def _by_task(test: Predictions) -> dict[str, Figures]:
-    rows = defaultdict(list)
-    for row, subject in enumerate(test.subjects):
-        if subject.category:
-            rows[subject.category].append(row)
-    return {task: figures(test.take(rows[task])) for task in sorted(rows)}
+    """Return the metrics of each category in which the model answered a question."""
+    answered = np.zeros(len(test.responses.subjects), dtype=bool)
+    answered[test.rows] = True
+    return {
+        task: metrics_of(replace(test, rows=rows[answered[rows]]))
+        for task, rows in test.responses.tasks.items()
+        if answered[rows].any()
+    }
 
 
 def _criteria(
@@ -129,6 +135,7 @@ def _criteria(
     panel: Sequence[Predictions],
     settings: TargetCheck,
 ) -> list[Criterion]:
+    """Return the conditions for passing, and whether each is met."""
     limits = settings.final_check
     kept = [answers for answers in panel if models[answers.model].selected == "original"]
     return [
@@ -166,6 +173,7 @@ def _verdict(
     criteria: Sequence[Criterion],
     taken_from: str | None,
 ) -> str:
+    """Return the sentences that state the result in report.json."""
     learned = [name for name, model in models.items() if model.selected != "original"]
     kept = [name for name in models if name not in learned]
     silent = [name for name, model in models.items() if not model.questions]

@@ -1,4 +1,4 @@
-"""How well one model's scores rank and predict its right answers."""
+"""Metrics of how well one model's scores rank and predict its right answers."""
 
 import math
 
@@ -11,8 +11,8 @@ from reelcheck.stats.aurc import Bools, Floats, Ints, aurc, gain, risk_curve
 ECE_BINS = 15
 
 
-def figures(answers: Predictions) -> Figures:
-    """A figure that is undefined on these answers is left as None."""
+def metrics_of(answers: Predictions) -> Figures:
+    """Return the metrics of the selected and the original score. An undefined one is None."""
     if not len(answers):
         return Figures()
     correct, original, score = answers.correct, answers.original_score, answers.score
@@ -38,6 +38,7 @@ def figures(answers: Predictions) -> Figures:
 
 
 def accepted(answers: Predictions) -> Accepted | None:
+    """Return the share and the error rate of the answers that reach the threshold, if any."""
     if answers.threshold is None or not len(answers):
         return None
     kept = answers.correct[answers.score >= answers.threshold]
@@ -45,16 +46,19 @@ def accepted(answers: Predictions) -> Accepted | None:
 
 
 def auroc(correct: Bools, score: Floats) -> float | None:
+    """Return the area under the ROC curve, or None if all answers are right or all wrong."""
     from sklearn.metrics import roc_auc_score
 
     return float(roc_auc_score(correct, score)) if 0 < correct.mean() < 1 else None
 
 
 def risk_at_half(correct: Bools, score: Floats) -> float:
+    """Return the error rate among the higher-scored half of the answers."""
     return float(risk_curve(correct, score)[math.ceil(len(score) / 2) - 1])
 
 
 def calibration_error(correct: Bools, probability: Floats) -> float:
+    """Return the expected calibration error (ECE), over bins of equal width."""
     gaps = np.bincount(calibration_bins(probability), weights=correct - probability)
     return float(np.abs(gaps).sum() / len(correct))
 

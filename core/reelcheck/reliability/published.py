@@ -1,4 +1,4 @@
-"""The `responses.jsonl` records that the reliability paper's authors publish."""
+"""Reading the `responses.jsonl` format that the reliability paper's authors publish."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,10 @@ _VIEWS = {
 
 
 def holds_records(location: str) -> bool:
-    """Told by the first row: in other tables, `video_id` and `role` may mean something else."""
+    """Return whether the file is in that format, judging by its first row.
+
+    The column names cannot tell: in other tables, `video_id` and `role` may mean something else.
+    """
     if not location.lower().removesuffix(".gz").endswith(".jsonl"):
         return False
     first = next(iter(Table(location, ())), None)
@@ -23,7 +26,7 @@ def holds_records(location: str) -> bool:
 
 
 def as_response(row: Row, probability_columns: Sequence[str]) -> Row:
-    """The record as a row of a responses table. Its `answer` is the model's, and is not read."""
+    """Convert a record to a row of our responses table. Its `answer` is no label, so is unused."""
     if (status := row.text("status") or "ok") != "ok":
         raise RowError(f"status is {status!r}; remove a failed call, which then counts as missing")
     values = row.cells.get(_PROBABILITIES)

@@ -1,4 +1,4 @@
-"""Every model's option probabilities under every view, with no labels."""
+"""All models' option probabilities under all views, as one array. It holds no labels."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ BASE_VIEW = "base"
 
 @dataclass(frozen=True, slots=True)
 class QuestionInfo:
-    """What the statistics know about a question."""
+    """The metadata of a question that the statistics need: no text, video or label."""
 
     question_id: str
     group_id: str
@@ -31,6 +31,8 @@ class QuestionInfo:
 
 @dataclass(frozen=True, slots=True)
 class Response:
+    """The option probabilities that one model gave to one question under one view."""
+
     question_id: str
     model: str
     view: str
@@ -38,7 +40,7 @@ class Response:
 
 
 class ModelSetup(Schema):
-    """What stands behind one model's name under one view, as far as that is known."""
+    """The checkpoint and frame settings behind one model and view. None means unknown."""
 
     model_revision: str | None = None
     frame_budget: int | None = None
@@ -50,7 +52,11 @@ ModelSetups = Mapping[str, Mapping[str, ModelSetup]]  # by model and view
 
 @dataclass(frozen=True, eq=False)
 class Responses:
-    """Questions, models and views are sorted, so the order they came in changes nothing."""
+    """The probabilities of a whole panel, with the questions, models and views that index them.
+
+    All three are sorted, so the order of the input changes no result. Methods take a model as its
+    index in `models`, and rows as indices in `subjects`.
+    """
 
     subjects: tuple[QuestionInfo, ...]
     models: tuple[str, ...]
@@ -66,26 +72,26 @@ class Responses:
         responses: Sequence[Response],
         setups: ModelSetups | None = None,
     ) -> "Responses":
+        """Build the array from single responses. Questions with no response are left out."""
         answered = {response.question_id for response in responses}
         ordered = sorted(
-            (subject for subject in subjects if subject.question_id in answered),
-            key=lambda subject: subject.question_id,
+            (info for info in subjects if info.question_id in answered),
+            key=lambda info: info.question_id,
         )
         models = sorted({response.model for response in responses})
         views = [BASE_VIEW, *sorted({response.view for response in responses} - {BASE_VIEW})]
-        width = max(subject.option_count for subject in ordered)
-        row_of = {subject.question_id: row for row, subject in enumerate(ordered)}
+        width = max(info.option_count for info in ordered)
+        row_of = {info.question_id: row for row, info in enumerate(ordered)}
         cube = np.full((len(ordered), len(models), len(views), width), np.nan)
         for item in responses:
             padded = [*item.probabilities, *[0.0] * (width - len(item.probabilities))]
-            cube[row_of[item.question_id], models.index(item.model), views.index(item.view)] = (
-                padded
-            )
+            row = row_of[item.question_id]
+            cube[row, models.index(item.model), views.index(item.view)] = padded
         return cls(tuple(ordered), tuple(models), tuple(views), cube, setups or {})
 
     @classmethod
     def from_table(cls, table: pa.Table) -> "Responses":
-        """The inverse of `to_table`."""
+        """Read a table that `to_table` wrote."""
         columns = table.to_pydict()
         lists = zip(*(columns[name] for name in columns if name.startswith("p_")), strict=True)
         subjects, responses = {}, []
@@ -111,19 +117,20 @@ class Responses:
         return cls.gather(subjects.values(), responses, setups)
 
     def to_table(self) -> pa.Table:
+        """Return a table with a row for each response that is present."""
         question, model, view = np.nonzero(self.present)
 
-        def of_subject(name: str) -> pa.Array:
-            values = [getattr(subject, name) for subject in self.subjects]
+        def of_question(name: str) -> pa.Array:
+            values = [getattr(info, name) for info in self.subjects]
             return pa.array(values, pa.string()).take(question)
 
-        columns = {field: of_subject(field) for field in ("question_id", "group_id", "split")}
+        columns = {field: of_question(field) for field in ("question_id", "group_id", "split")}
         columns["model"] = pa.array(self.models).take(model)
         columns["view"] = pa.array(self.views).take(view)
         for option, values in enumerate(self.probabilities[question, model, view].T):
             absent = self.option_counts[question] <= option
             columns[f"p_{LETTERS[option]}"] = pa.array(values, mask=absent)
-        columns |= {field: of_subject(field) for field in ("category", "media_checksum")}
+        columns |= {field: of_question(field) for field in ("category", "media_checksum")}
         setups = [self.setup(name, seen) for name in self.models for seen in self.views]
         for name in ModelSetup.model_fields:
             kind = pa.string() if name == "model_revision" else pa.int64()
@@ -132,7 +139,7 @@ class Responses:
         return pa.table(columns)
 
     def aligned(self, models: Sequence[str], views: Sequence[str]) -> "Responses":
-        """These responses in the shape of another panel. What they lack is missing."""
+        """Return these responses for the given models and views. Unknown ones are missing."""
         padded = np.pad(
             self.probabilities, [(0, 0), (0, 1), (0, 1), (0, 0)], constant_values=np.nan
         )
@@ -142,8 +149,9 @@ class Responses:
         return Responses(self.subjects, tuple(models), tuple(views), chosen, self.setups)
 
     def take(self, rows: Ints) -> "Responses":
+        """Return the responses to some of the questions."""
         subjects = tuple(self.subjects[row] for row in rows)
-        width = max((subject.option_count for subject in subjects), default=2)
+        width = max((info.option_count for info in subjects), default=2)
         return replace(self, subjects=subjects, probabilities=self.probabilities[rows, ..., :width])
 
     def setup(self, model: str, view: str) -> ModelSetup:
@@ -151,36 +159,39 @@ class Responses:
 
     @cached_property
     def present(self) -> Bools:
+        """Whether there is a response, by question, model and view."""
         return ~np.isnan(self.probabilities[..., 0])
 
     @cached_property
     def option_counts(self) -> Ints:
-        return np.array([subject.option_count for subject in self.subjects])
+        return np.array([info.option_count for info in self.subjects])
 
     @cached_property
     def videos(self) -> Ints:
-        """Each question's group as a number, in the order of the group ids."""
-        groups = [subject.group_id for subject in self.subjects]
+        """Each question's video (its group) as a number, in the order of the group ids."""
+        groups = [info.group_id for info in self.subjects]
         number = {group: rank for rank, group in enumerate(sorted(set(groups)))}
         return np.array([number[group] for group in groups])
 
     @cached_property
     def splits(self) -> NDArray[np.str_]:
-        return np.array([subject.split for subject in self.subjects], dtype=str)
+        return np.array([info.split for info in self.subjects], dtype=str)
 
     @cached_property
     def tasks(self) -> dict[str, Ints]:
+        """The rows of each category."""
         rows = defaultdict(list)
-        for row, subject in enumerate(self.subjects):
-            if subject.category:
-                rows[subject.category].append(row)
+        for row, info in enumerate(self.subjects):
+            if info.category:
+                rows[info.category].append(row)
         return {task: np.array(rows[task]) for task in sorted(rows)}
 
     def videos_of(self, split: Split) -> Ints:
+        """Return the numbers of the videos in one split."""
         return np.unique(self.videos[self.splits == split])
 
     def given_setups(self) -> dict[str, dict[str, ModelSetup]]:
-        """For each model, those of the views under which it has a response."""
+        """Return each model's setups, for the views under which it has a response."""
         given = np.asarray(self.present.any(axis=0))
         return {
             name: {view: self.setup(name, view) for view in compress(self.views, given[model])}
@@ -188,6 +199,7 @@ class Responses:
         }
 
     def gaps(self) -> list[str]:
+        """Return a warning for each model that left questions unanswered."""
         total = len(self.subjects)
         return [
             f"{model} has no answer to {total - count} of {total} questions; its figures omit them."
@@ -196,19 +208,21 @@ class Responses:
         ]
 
     def rows(self, model: int, split: Split | None = None) -> Ints:
-        """The questions to which this model gave an answer."""
+        """Return the rows that the model answered, in one split or in all."""
         return np.flatnonzero(self.present[:, model, 0] & (split is None or self.splits == split))
 
-    def answers(self, model: int) -> Ints:
-        """The argmax of the base view; the first option on a tie."""
-        return np.asarray(self.probabilities[:, model, 0].argmax(axis=1))
+    def answers(self, model: int, rows: Ints | slice = slice(None)) -> Ints:
+        """Return the model's most probable option under the base view; the first on a tie."""
+        return np.asarray(self.probabilities[rows, model, 0].argmax(axis=1))
 
-    def original_scores(self, model: int) -> Floats:
-        return np.asarray(self.probabilities[:, model, 0].max(axis=1))
+    def original_scores(self, model: int, rows: Ints | slice = slice(None)) -> Floats:
+        """Return the model's own confidence: the probability that it gave its answer."""
+        return np.asarray(self.probabilities[rows, model, 0].max(axis=1))
 
     def correct(self, model: int, rows: Ints, labels: Mapping[str, str]) -> Bools:
-        return np.asarray(self.answers(model)[rows] == self.gold(rows, labels))
+        return np.asarray(self.answers(model, rows) == self.gold(rows, labels))
 
     def gold(self, rows: Ints, labels: Mapping[str, str]) -> Ints:
+        """Return the index of each row's right option."""
         letters = (labels[self.subjects[row].question_id] for row in rows)
         return np.fromiter(map(LETTERS.index, letters), np.int64)

@@ -1,4 +1,4 @@
-"""Reading anyone's saved probabilities."""
+"""Reading a table of option probabilities that any tool may have saved."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ _OPTIONAL = ("split", "category", "media_checksum", *ModelSetup.model_fields, *_
 
 @dataclass(frozen=True, slots=True)
 class QuestionFacts:
-    """What every row of one question must agree on."""
+    """The metadata on which all the rows of one question must agree."""
 
     group_id: str
     split: Side | None
@@ -38,12 +38,15 @@ class QuestionFacts:
     media_checksum: str | None
 
     def subject(self, key: str, split: Split, category: str | None = None) -> QuestionInfo:
+        """Return the question's metadata in a split. A given category replaces the table's."""
         facts = (self.option_count, category or self.category, self.media_checksum)
         return QuestionInfo(key, self.group_id, split, *facts)
 
 
 @dataclass
 class SavedResponses:
+    """The validated content of one or more responses tables."""
+
     source: str
     questions: dict[str, QuestionFacts] = field(default_factory=dict)
     responses: list[Response] = field(default_factory=list)
@@ -53,15 +56,19 @@ class SavedResponses:
 
 
 def read_responses(locations: Sequence[str], grouped: bool = True) -> SavedResponses:
-    """Several files are read as one table. Unless `grouped`, `group_id` and `split` are spared."""
+    """Read the files as one table, or raise `InputError` with all their problems.
+
+    Without `grouped`, the column `group_id` is optional and `split` is ignored.
+    """
     others = f" and {len(locations) - 1} more" if len(locations) > 1 else ""
-    reader = _Reader(SavedResponses(locations[0] + others), grouped)
+    reader = _ResponsesReader(SavedResponses(locations[0] + others), grouped)
     raise_problems([problem for location in locations for problem in reader.read(location)])
     return reader.finish()
 
 
 def read_rows(rows: Iterable[Mapping[str, Any]]) -> SavedResponses:
-    reader, problems = _Reader(SavedResponses("the responses"), grouped=False), []
+    """Read responses from dicts with the table's column names, as `reelcheck.score` takes them."""
+    reader, problems = _ResponsesReader(SavedResponses("the responses"), grouped=False), []
     for number, cells in enumerate(rows, start=1):
         if not isinstance(cells, Mapping):
             raise InputError('each response must be a dict; of a DataFrame, use to_dict("records")')
@@ -74,7 +81,9 @@ def read_rows(rows: Iterable[Mapping[str, Any]]) -> SavedResponses:
     return reader.finish()
 
 
-class _Reader:
+class _ResponsesReader:
+    """Collects rows, and remembers where each value was first seen so that errors can name it."""
+
     def __init__(self, saved: SavedResponses, grouped: bool) -> None:
         self.saved = saved
         self._grouped = grouped
@@ -83,7 +92,7 @@ class _Reader:
         self._settings: dict[tuple[str, str, str | None], tuple[str | int, Place]] = {}
 
     def read(self, location: str) -> list[str]:
-        """The file's problems."""
+        """Add the file's rows, and return its problems."""
         is_published = published.holds_records(location)
         required = [name for name in _REQUIRED if self._grouped or name != "group_id"]
         table = Table(location, published.FIELDS if is_published else required)
@@ -98,9 +107,10 @@ class _Reader:
         return table.problems
 
     def finish(self) -> SavedResponses:
+        """Check the table as a whole, and return it."""
         saved = self.saved
         if not saved.responses:
-            raise InputError(f"{saved.source}: there are none")
+            raise InputError(f"{saved.source}: there are no responses")
         raise_problems([f"{saved.source}: {text}" for text in _panel_problems(saved.responses)])
         for model, view in {(response.model, response.view) for response in saved.responses}:
             known = self._settings.items()
@@ -112,6 +122,7 @@ class _Reader:
         return saved
 
     def add(self, row: Row, here: Place) -> str:
+        """Add one row and return its question id, or raise `RowError`."""
         key, model = read_id(row, "question_id"), row.required_text("model")
         response = Response(key, model, row.required_text("view").lower(), _probabilities(row))
         facts = QuestionFacts(
@@ -121,7 +132,7 @@ class _Reader:
             row.text("category"),
             None if row.text("media_checksum") in GAPS else row.text("media_checksum"),
         )
-        # One name must not cover two checkpoints, nor one view two numbers of frames.
+        # A model's name must stand for one checkpoint, and a view's for one number of frames.
         self._require_one(row, "model_revision", model, None, here)
         self._require_one(row, "frame_size", model, None, here)
         self._require_one(row, "frame_budget", model, response.view, here)
@@ -135,13 +146,11 @@ class _Reader:
     def _require_one(
         self, row: Row, column: str, model: str, view: str | None, here: Place
     ) -> None:
+        """Raise `RowError` if an earlier row gave this model or view another value."""
         if row.text(column) in (None, *GAPS):
             return
-        if (
-            value := row.text(column)
-            if column == "model_revision"
-            else whole_number(row, column, 1)
-        ):
+        value = row.text(column) if column == "model_revision" else whole_number(row, column, 1)
+        if value:
             first, place = self._settings.setdefault((column, model, view), (value, here))
             if value != first:
                 subject = f"view {view} of {model}" if view else f"model {model}"
@@ -151,7 +160,8 @@ class _Reader:
 
 
 def _probabilities(row: Row) -> tuple[float, ...]:
-    # A real option that is lost as a gap fails the check of the sum.
+    """Return the row's probabilities, scaled to sum to 1 if they were rounded."""
+    # If a real probability is mistaken for an empty cell, the check of the sum catches it.
     filled = (c for c in _COLUMNS if c in row.cells and row.cells[c] not in GAPS)
     given = {column: p for column in filled if (p := row.number(column)) is not None}
     if len(given) < 2 or tuple(given) != _COLUMNS[: len(given)]:
@@ -179,11 +189,11 @@ def _panel_problems(responses: list[Response]) -> list[str]:
         return [f"more than the limit of {MAX_MODELS} models or {MAX_VIEWS} views"]
     based = {response.model for response in responses if response.view == BASE_VIEW}
     problems = [f"model {m!r} has no view named {BASE_VIEW}" for m in models if m not in based]
-    return [*problems, *_misspelt("model", models), *_misspelt("view", views)]
+    return [*problems, *_near_duplicates("model", models), *_near_duplicates("view", views)]
 
 
-def _misspelt(kind: str, names: list[str]) -> Iterator[str]:
-    """Two spellings of one name would pass for two, each with a part of the responses."""
+def _near_duplicates(kind: str, names: list[str]) -> Iterator[str]:
+    """Yield a problem for names that look alike, which would each get a part of the responses."""
     spelling: dict[str, str] = {}
     for name in names:
         plain = unicodedata.normalize("NFKC", name).casefold().strip(".,;:")

@@ -1,4 +1,4 @@
-"""Deciding, from the pilot alone, which score each model gets."""
+"""Deciding which confidence score each model gets, from the pilot's labels alone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from reelcheck.base import Document
-from reelcheck.reliability.candidates import Contest, fit_on
+from reelcheck.reliability.answers import Estimator, ModelAnswers, has_both_classes
+from reelcheck.reliability.candidates import CandidateSelection, fit_candidate
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.estimators import BoostedTrees, Calibration, Logistic, fit_calibration
-from reelcheck.reliability.evidence import Estimator, Evidence, Half, has_both_classes
 from reelcheck.reliability.features import response_features
 from reelcheck.reliability.pool import Pool
 from reelcheck.reliability.responses import Responses
@@ -24,12 +24,15 @@ OTHER_FOLD_ASSIGNMENTS = 10
 
 
 class FittedModels(Document):
+    """The fitted parameters of the selected scores and their calibrations, by model name."""
+
     development_hgb: BoostedTrees | None
     pilot_logistic: dict[str, Logistic]
     pilot_pool: dict[str, Pool]
     calibration: dict[str, Calibration]
 
     def estimator(self, decision: Decision, model: str) -> Estimator | None:
+        """Return the model's selected estimator, or None if it keeps its own confidence."""
         match decision.models[model].selected:
             case "pilot-logistic":
                 return self.pilot_logistic[model]
@@ -42,10 +45,15 @@ class FittedModels(Document):
 
 @dataclass(frozen=True, eq=False)
 class CheckOutcome:
+    """A decision, with all that is needed to score answers by it."""
+
     decision: Decision
     fitted: FittedModels
     # For each model, the selected score of its pilot rows, from fits that never saw them.
     pilot_scores: dict[str, Floats]
+
+    def estimator(self, model: str) -> Estimator | None:
+        return self.fitted.estimator(self.decision, model)
 
 
 def decide(
@@ -55,17 +63,21 @@ def decide(
     settings: TargetCheck,
     other_folds: int = OTHER_FOLD_ASSIGNMENTS,
 ) -> CheckOutcome:
+    """Select, fit and calibrate a score for each model.
+
+    The selection is repeated under `other_folds` other assignments of folds, only to report how
+    stable it is.
+    """
     decisions, pilot_scores, refits, calibration = {}, {}, {}, {}
-    # The fits are small: threads slow them down, and make the last digits depend on the machine.
     with one_thread():
         for model, name in enumerate(responses.models):
-            pilot = Half.of(responses, model, "pilot", pilot_labels)
+            pilot = ModelAnswers.of(responses, model, "pilot", pilot_labels)
             decisions[name], pilot_scores[name] = _choose(pilot, development, settings, other_folds)
-            if not obstacle(pilot, settings):
+            if not pilot_problem(pilot, settings):
                 calibration[name] = fit_calibration(pilot_scores[name], pilot.correct)
             selected = decisions[name].selected
             if selected == "pilot-logistic" or selected == "pilot-pool":
-                refits[name] = fit_on(pilot, selected, settings, np.arange(len(pilot.rows)))
+                refits[name] = fit_candidate(pilot, selected, settings, np.arange(len(pilot)))
 
     trees_won = any(decision.selected == "development-hgb" for decision in decisions.values())
     return CheckOutcome(
@@ -87,20 +99,21 @@ def decide(
 
 
 def sealed_scores(responses: Responses, model: int, outcome: CheckOutcome) -> Floats:
-    """The decided score of every question's answer. No label is needed."""
+    """Return the selected score of the model's answer to every question, without labels."""
     name = responses.models[model]
-    scores = Evidence.of(responses, model).score(outcome.fitted.estimator(outcome.decision, name))
+    answers = ModelAnswers(responses, model, np.arange(len(responses.subjects)))
+    scores = answers.scored_by(outcome.estimator(name))
     scores[responses.rows(model, "pilot")] = outcome.pilot_scores[name]
     return scores
 
 
-def obstacle(pilot: Half, settings: TargetCheck) -> str | None:
-    """Why nothing can be learned from this pilot."""
+def pilot_problem(pilot: ModelAnswers, settings: TargetCheck) -> str | None:
+    """Return why no score can be learned from this pilot, or None if one can."""
     needed = max(settings.min_pilot_videos, settings.pilot_logistic.folds)
-    if pilot.videos < needed:
+    if pilot.video_count < needed:
         return (
             f"The pilot is too small to judge a learned score: that takes {needed} labelled "
-            f"videos, and it has {pilot.videos}."
+            f"videos, and it has {pilot.video_count}."
         )
     if not has_both_classes(pilot.correct):
         every = "right" if pilot.correct.all() else "wrong"
@@ -109,16 +122,17 @@ def obstacle(pilot: Half, settings: TargetCheck) -> str | None:
 
 
 def _choose(
-    pilot: Half, development: DevelopmentRows, settings: TargetCheck, other_folds: int
+    pilot: ModelAnswers, development: DevelopmentRows, settings: TargetCheck, other_folds: int
 ) -> tuple[ModelDecision, Floats]:
-    size = {"pilot_questions": len(pilot.rows), "pilot_videos": pilot.videos}
-    if reason := obstacle(pilot, settings):
+    """Return one model's decision, and the selected score of its pilot answers."""
+    size = {"pilot_questions": len(pilot), "pilot_videos": pilot.video_count}
+    if reason := pilot_problem(pilot, settings):
         decision = ModelDecision(selected="original", reason=reason, **size)
-        score = pilot.evidence.original
+        score = pilot.original_score
     else:
-        contest = Contest(pilot, development, settings)
-        found = contest.round()
-        others = [contest.round(seed).winner for seed in range(other_folds)]
+        selection = CandidateSelection(pilot, development, settings)
+        found = selection.round()
+        others = [selection.round(seed).winner for seed in range(other_folds)]
         decision = ModelDecision(
             selected=found.winner,
             reason=found.reason,
@@ -129,16 +143,16 @@ def _choose(
             **size,
         )
         score = found.scores[found.winner]
-    if settings.max_risk is not None and pilot.videos >= settings.min_pilot_videos:
+    if settings.max_risk is not None and pilot.video_count >= settings.min_pilot_videos:
         limits = (settings.max_risk, settings.alpha)
-        threshold = choose_threshold(pilot.correct, score, pilot.video, *limits)
+        threshold = choose_threshold(pilot.correct, score, pilot.own_video, *limits)
         decision = decision.model_copy(update={"threshold": threshold})
     return decision, score
 
 
 @dataclass(frozen=True, eq=False)
 class OpenedDecision:
-    """A stored decision whose checksums all held, and the labels that this unlocks."""
+    """A stored decision whose checksums were verified, with its data and all the labels."""
 
     responses: Responses
     development: DevelopmentRows

@@ -1,4 +1,4 @@
-"""Accuracies of several ways to answer, and paired intervals of their differences by video."""
+"""The accuracy of several ways to answer the same questions, and their paired differences."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from reelcheck.results.routing import Accuracy, Difference, Differences
 from reelcheck.routing.routed import Routed
-from reelcheck.stats.aurc import Floats, video_counts
+from reelcheck.stats.aurc import Floats
+from reelcheck.stats.bootstrap import percentile_interval, sum_blocks
 
 NO_CATEGORY = "(none)"
-_BLOCK_CELLS = 1 << 20
 
 
 def category_of(row: Routed) -> str:
@@ -17,50 +17,41 @@ def category_of(row: Routed) -> str:
 
 
 class AccuracyComparison:
-    """In each array, row 0 is the data themselves and every later row a resample of the videos."""
+    """Compares variants, such as "sample1" and "routed", on the same resamples of the videos.
+
+    `right` says whether each variant got each row right. Along the last axis of every array here,
+    entry 0 is the data as they are, and each later entry is a resample.
+    """
 
     def __init__(
         self, rows: Sequence[Routed], right: Mapping[str, Sequence[bool]], resamples: int, seed: int
     ) -> None:
-        from scipy.sparse import csr_array
+        from scipy.sparse import csr_array, vstack
 
         names, category = np.unique([category_of(row) for row in rows], return_inverse=True)
         groups, video = np.unique([row.group_id for row in rows], return_inverse=True)
-        self.categories: list[str] = names.tolist()
         self.videos = len(groups)
         self._right = {variant: sum(hits) for variant, hits in right.items()}
-
-        def by_video(values: Sequence[float]) -> csr_array:
-            cells = (np.asarray(values, dtype=np.float64), (video, category))
-            return csr_array(cells, shape=(len(groups), len(names)))
-
-        asked = by_video([1] * len(rows))
-        hits = {variant: by_video(values) for variant, values in right.items()}
-        # Every resample of a single video is the same, which would pass for a perfect interval.
-        draws = resamples if self.videos > 1 else 0
-        block = max(1, _BLOCK_CELLS // max(asked.shape))
-        avg: dict[str, list[Floats]] = {variant: [] for variant in right}
-        macro: dict[str, list[Floats]] = {variant: [] for variant in right}
-        changes = []
-
-        def add(counts: Floats) -> None:
-            totals = counts @ asked
-            present = np.where(totals > 0, totals, np.nan)
-            sums = {variant: counts @ cells for variant, cells in hits.items()}
-            for variant, summed in sums.items():
-                avg[variant].append(summed.sum(axis=1) / totals.sum(axis=1))
-                macro[variant].append(np.nanmean(summed / present, axis=1))
-            changes.append((sums["routed"] - sums["sample1"]) / present)
-
-        add(np.ones((1, self.videos)))
-        for counts in video_counts(self.videos, draws, seed, block):
-            add(counts.astype(np.float64))
-        self._avg = {variant: np.concatenate(blocks) for variant, blocks in avg.items()}
-        self._macro = {variant: np.concatenate(blocks) for variant, blocks in macro.items()}
-        self._changes = np.concatenate(changes)
-        self._videos_in = (asked > 0).sum(axis=0)
+        # Category x video, and sparse because a table may give each question a category of its own.
+        totals = [
+            csr_array((np.asarray(values, dtype=np.float64), (category, video)))
+            for values in ([1] * len(rows), *right.values())
+        ]
+        self._videos_in = dict(zip(names.tolist(), (totals[0] > 0).sum(axis=1), strict=True))
+        routed, first = list(right).index("routed"), list(right).index("sample1")
+        avg, macro, changes = [], [], []
+        for block in sum_blocks(vstack(totals, format="csr"), resamples, seed):
+            sums = block.reshape(len(totals), len(names), -1)
+            asked, hits = np.where(sums[0] > 0, sums[0], np.nan), sums[1:]
+            avg.append(hits.sum(axis=1) / sums[0].sum(axis=0))
+            macro.append(np.nanmean(hits / asked, axis=1))
+            changes.append((hits[routed] - hits[first]) / asked)
+        self._avg = dict(zip(right, np.hstack(avg), strict=True))
+        self._macro = dict(zip(right, np.hstack(macro), strict=True))
+        self._changes = np.hstack(changes)
 
     def accuracy(self, variant: str) -> Accuracy:
+        """Return the variant's accuracy over questions (avg) and over categories (macro)."""
         return Accuracy(
             right=self._right[variant],
             avg=self._avg[variant][0],
@@ -70,23 +61,19 @@ class AccuracyComparison:
         )
 
     def category_changes(self) -> dict[str, Difference]:
+        """Return the change from the first sample to the routed answer, in each category."""
         return {
-            name: _difference(self._changes[: None if videos > 1 else 1, column])
-            for column, (name, videos) in enumerate(
-                zip(self.categories, self._videos_in, strict=True)
-            )
+            name: _difference(changes, videos)
+            for changes, (name, videos) in zip(self._changes, self._videos_in.items(), strict=True)
         }
 
     def _between(self, one: str, other: str) -> Differences:
         return Differences(
-            avg=_difference(self._avg[one] - self._avg[other]),
-            macro=_difference(self._macro[one] - self._macro[other]),
+            avg=_difference(self._avg[one] - self._avg[other], self.videos),
+            macro=_difference(self._macro[one] - self._macro[other], self.videos),
         )
 
 
-def _difference(values: Floats) -> Difference:
+def _difference(values: Floats, videos: int) -> Difference:
     points = 100 * values
-    if len(points) == 1:
-        return Difference(points=points[0], interval=None)
-    low, high = np.nanpercentile(points[1:], [2.5, 97.5])
-    return Difference(points=points[0], interval=(low, high))
+    return Difference(points=points[0], interval=percentile_interval(points[1:], videos))

@@ -1,4 +1,4 @@
-"""What routing achieved. A question with no answer counts as wrong."""
+"""The metrics of a routed run. A question with no answer counts as wrong."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,6 +20,7 @@ _OUTCOMES = ("right", "wrong", "unlabelled", *(o for o in get_args(Outcome) if o
 def routing_figures(
     rows: Sequence[Routed], pilot_labels: Labels, test_labels: Labels, settings: TargetCheck
 ) -> RoutingFigures:
+    """Return routing's accuracy against each single sample, overall and by category."""
     labels = {**pilot_labels, **test_labels}
     labelled = [row for row in rows if row.question_id in labels]
     accuracy, best, categories, videos = None, None, {}, 0
@@ -50,7 +51,7 @@ def routing_figures(
 
 
 def choose_categories(rows: Sequence[Routed], pilot_labels: Labels) -> list[str]:
-    """Those in which asking the resolver got more of the pilot right than not asking it."""
+    """Return the categories in which the resolver raised the pilot's accuracy."""
     lead: Counter[str] = Counter()
     for row in rows:
         if gold := pilot_labels.get(row.question_id):
@@ -61,6 +62,7 @@ def choose_categories(rows: Sequence[Routed], pilot_labels: Labels) -> list[str]
 def _router(
     rows: Sequence[Routed], pilot_labels: Labels, test_labels: Labels, settings: TargetCheck
 ) -> Router | None:
+    """Measure, on the test half, routing only the categories that gained on the pilot."""
     if not (pilot_labels and test_labels and len({row.category for row in rows}) > 1):
         return None
     chosen = set(choose_categories(rows, pilot_labels))
@@ -89,6 +91,7 @@ def _router(
 def _hits(
     rows: Sequence[Routed], answers: Sequence[Mapping[str, str | None]], labels: Labels
 ) -> dict[str, list[bool]]:
+    """Return, for each way of answering, whether it got each row right."""
     golds = [labels[row.question_id] for row in rows]
     return {
         variant: [given[variant] == gold for given, gold in zip(answers, golds, strict=True)]
@@ -115,6 +118,8 @@ def _by_category(
 
 
 def _detectors(rows: Sequence[Routed], labels: Labels) -> Detectors:
+    """Return how well disagreement, and the length of thinking, pick out the hard questions."""
+
     def accuracy(disagree: bool, routed: bool = False) -> float | None:
         return _mean(
             (row.answer if routed else row.samples[0]) == labels[row.question_id]
@@ -142,7 +147,10 @@ def _detectors(rows: Sequence[Routed], labels: Labels) -> Detectors:
 
 
 def _overlap(thought: Sequence[tuple[float, bool]]) -> float | None:
-    """How many of D are among the top |D| by thinking. Ties count as the mean over their orders."""
+    """Return how many of the n disputed questions are among the n with the most thinking.
+
+    Ties count as the mean over all their orders.
+    """
     size = sum(disputed for _, disputed in thought)
     if not size or not any(tokens for tokens, _ in thought):
         return None
@@ -153,6 +161,7 @@ def _overlap(thought: Sequence[tuple[float, bool]]) -> float | None:
 
 
 def _outcomes(rows: Sequence[Routed], labels: Labels) -> dict[str, dict[str, int]]:
+    """Count the primary's and the resolver's replies by how they ended."""
     counts = {stage: dict.fromkeys(_OUTCOMES, 0) for stage in ("primary", "resolver")}
 
     def count(stage: str, letter: str | None, outcome: str, gold: str | None) -> None:
@@ -170,6 +179,7 @@ def _outcomes(rows: Sequence[Routed], labels: Labels) -> dict[str, dict[str, int
 
 
 def _verdict(questions: int, disagreements: int, accuracy: Mapping[str, Accuracy] | None) -> str:
+    """Return the sentences that state routing's result in report.json."""
     sent = f"{disagreements} of {questions} questions went to the resolver."
     if accuracy is None:
         return f"{sent} There are no labels, so accuracy was not evaluated."

@@ -1,4 +1,4 @@
-"""Paired changes in a metric, judged by resampling videos."""
+"""Paired tests of whether accuracy or AURC changed, with Student's t on a bootstrap by video."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reelcheck.results.comparison import Change, Verdict
-from reelcheck.stats.aurc import Bools, Floats, Ints, Ranking, aurc, resampled_aurcs, resampled_sums
+from reelcheck.stats.aurc import Bools, Floats, Ints, aurc
+from reelcheck.stats.bootstrap import Ranking, resampled_aurcs, resampled_sums, standard_error
 
 ALPHA = 0.05
 POWER = 0.8
@@ -16,7 +17,10 @@ RESAMPLES = 2000
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """Two rows, before and after. With scores the metric is AURC, and without them accuracy."""
+    """The same questions answered twice. `correct` and `scores` have two rows: before and after.
+
+    With `scores` the metric is AURC, and without them it is accuracy.
+    """
 
     correct: Bools
     video: Ints  # numbered from 0, with no gap
@@ -28,34 +32,34 @@ class Pairs:
 
     @property
     def levels(self) -> Floats:
+        """The metric before and after."""
         if self.scores is None:
             return np.asarray(self.correct.mean(axis=1))
         return np.array(list(map(aurc, self.correct, self.scores)))
 
     @property
     def improvement(self) -> float:
-        """In points."""
+        """The change in percentage points, signed so that more is better."""
         before, after = self.levels
         return float(100 * (after - before if self.scores is None else before - after))
 
 
 def judge(family: Sequence[Pairs], seed: int = 0) -> list[Change]:
-    """The chance of any wrong verdict among them all is at most `ALPHA`."""
+    """Test each pair for a change. The chance of any false verdict is at most `ALPHA`."""
     errors = [_standard_error(pairs, seed) for pairs in family]
     p_values = holm(list(map(_p_value, family, errors)))
     return [_change(*each, len(family)) for each in zip(family, errors, p_values, strict=True)]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
+    """Return the p-values adjusted for multiple tests by Holm's method, in their given order."""
     order = np.argsort(p_values)
     scaled = np.sort(p_values) * np.arange(len(order), 0, -1)
     return list(np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)])
 
 
 def _standard_error(pairs: Pairs, seed: int) -> float:
-    """In points. With Student's t it keeps its level on few videos, where percentiles do not."""
-    if pairs.videos < 2:
-        return math.inf
+    """Return the standard error of the change, in percentage points."""
     if pairs.scores is None:
         values = np.array([*pairs.correct, np.ones(len(pairs.video))])
         sums = resampled_sums(values, pairs.video, RESAMPLES, seed)[:, 1:]
@@ -63,10 +67,11 @@ def _standard_error(pairs: Pairs, seed: int) -> float:
     else:
         rankings = list(map(Ranking, pairs.correct, pairs.scores, [pairs.video] * 2))
         before, after = resampled_aurcs(rankings, pairs.videos, RESAMPLES, seed)
-    return float(100 * np.std(after - before) * math.sqrt(pairs.videos / (pairs.videos - 1)))
+    return standard_error(after - before, pairs.videos)
 
 
 def _p_value(pairs: Pairs, error: float) -> float:
+    """Return the two-sided p-value of the change, before any adjustment for multiple tests."""
     from scipy.special import stdtr
 
     if math.isinf(error) or not (size := abs(pairs.improvement)):
@@ -74,12 +79,13 @@ def _p_value(pairs: Pairs, error: float) -> float:
     differs = pairs.correct[0] != pairs.correct[1]
     if pairs.scores is not None:
         differs |= pairs.scores[0] != pairs.scores[1]
-    # However alike they are, k changed videos all point one way by chance once in 2^(k-1) times.
+    # A sign test's floor: k changed videos all move the same way by chance once in 2^(k-1) times.
     least = 0.5 ** (len(np.unique(pairs.video[differs])) - 1)
     return max(least, float(2 * stdtr(pairs.videos - 1, -size / error)) if error else 0)
 
 
 def _change(pairs: Pairs, error: float, p_value: float, tests: int) -> Change:
+    """Return the change with its interval, its verdict and the least detectable change."""
     from scipy.special import stdtrit
 
     before, after = pairs.levels
@@ -91,7 +97,7 @@ def _change(pairs: Pairs, error: float, p_value: float, tests: int) -> Change:
         interval = (points - own * error, points + own * error)
         fewest_videos = math.ceil(math.log2(2 * tests / ALPHA))
         if pairs.videos >= fewest_videos:
-            # Accuracy moves in whole answers. So does AURC, where nothing has moved it at all.
+            # No change of fewer answers can be shown. For AURC this stands in for an error of 0.
             least = 100 * fewest_videos / len(pairs.video)
             detectable = (strictest + power) * error
             detectable = max(detectable, least) if pairs.scores is None else detectable or least

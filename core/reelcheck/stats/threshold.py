@@ -1,4 +1,4 @@
-"""The score from which answers are accepted, so that their error rate stays within a limit."""
+"""Choosing the lowest score to accept, so that accepted answers stay within an error rate."""
 
 import math
 
@@ -13,13 +13,17 @@ _COVERAGES = range(20, 101, 5)  # percent
 def choose_threshold(
     correct: Bools, score: Floats, video: Ints, max_risk: float, alpha: float
 ) -> Threshold | None:
-    """Stopping at the first failure tests a fixed sequence, which needs no correction."""
+    """Return the lowest threshold whose error rate is shown to be at most `max_risk`, if any.
+
+    Thresholds are tested from strict to loose, stopping at the first failure. Such a fixed sequence
+    of tests needs no correction for their number.
+    """
     ranked, chosen = np.sort(score)[::-1], None
     for percent in _COVERAGES:
         cut = ranked[math.ceil(percent * len(score) / 100) - 1]
         kept = score >= cut
         wrong = ~correct[kept]
-        # A few errors say little about how errors cluster, so the whole pilot has a say too.
+        # A few errors say little about how errors cluster, so use all the answers too.
         sizes = np.bincount(video[kept])
         spread = 1 + (sizes @ sizes / sizes.sum() - 1) * _correlation(~correct, video)
         size = len(wrong) / max(1, _design_effect(wrong, video[kept]), spread)
@@ -31,7 +35,7 @@ def choose_threshold(
 
 
 def _design_effect(wrong: Bools, video: Ints) -> float:
-    """The variance of the error rate between videos, over that of independent answers."""
+    """Return the variance of the error rate between videos, over that of independent answers."""
     rate, videos = wrong.mean(), len(np.unique(video))
     if videos < 2 or rate in (0, 1):
         return 1
@@ -40,13 +44,14 @@ def _design_effect(wrong: Bools, video: Ints) -> float:
 
 
 def _correlation(wrong: Bools, video: Ints) -> float:
-    """Between two answers on one video."""
+    """Return the estimated correlation between the errors of two answers on one video."""
     sizes = np.bincount(video)
     others = sizes @ sizes / sizes.sum() - 1
     return float(np.clip((_design_effect(wrong, video) - 1) / others, 0, 1)) if others else 0
 
 
 def _clopper_pearson(rate: float, size: float, alpha: float) -> float:
+    """Return the exact binomial upper bound on `rate`. `size` need not be a whole number."""
     from scipy.special import betaincinv
 
     return float(betaincinv(rate * size + 1, (1 - rate) * size, 1 - alpha)) if rate < 1 else 1

@@ -1,1 +1,1 @@
-"""Analyses of a sealed result. None calls a model, and none can alter the decision."""
+"""Further analyses of a stored decision. None calls a model or can change the decision."""

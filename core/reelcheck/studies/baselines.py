@@ -1,51 +1,53 @@
-"""Other scores for the same answers, each against the original and against the selected one."""
+"""The baselines study: how other confidence scores would have done on the same test answers."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from reelcheck.reliability.answers import ModelAnswers, has_both_classes
 from reelcheck.reliability.estimators import Logistic, fit_logistic
-from reelcheck.reliability.evidence import Evidence, Half, has_both_classes
 from reelcheck.reliability.features import CONFIDENCE_FEATURES, feature_matrix, response_features
 from reelcheck.reliability.pool import fit_pool
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.reliability.responses import BASE_VIEW, Responses
-from reelcheck.reliability.target_check import OpenedDecision, obstacle
+from reelcheck.reliability.target_check import OpenedDecision, pilot_problem
 from reelcheck.results.studies import Baseline, Estimate
-from reelcheck.stats.aurc import Floats, Ranking, aurc, gain, interval_of, resampled_aurcs
+from reelcheck.stats.aurc import Floats, aurc, gain
+from reelcheck.stats.bootstrap import Ranking, percentile_interval, resampled_aurcs
 
 DEVELOPMENT_C = 0.2
 
 
-def baselines(unsealed: OpenedDecision, panel: Sequence[Predictions]) -> list[Baseline]:
-    responses, settings = unsealed.responses, unsealed.outcome.decision.settings
+def baselines(opened: OpenedDecision, panel: Sequence[Predictions]) -> list[Baseline]:
+    """Return each baseline's gain over the model's confidence, and the selected score's lead."""
+    responses, settings = opened.responses, opened.outcome.decision.settings
     tests = [predictions.of_split("test") for predictions in panel]
     if not all(map(len, tests)):
         return []
-    development, logistic = unsealed.development, None
+    development, logistic = opened.development, None
     if has_both_classes(development.correct):
         logistic = fit_logistic(
             development.features, development.correct, DEVELOPMENT_C, development.weights
         )
     free = [training_free(responses, model) for model in range(len(panel))]
-    learned = [_learned(unsealed, model, logistic) for model in range(len(panel))]
+    learned = [_learned(opened, model, logistic) for model in range(len(panel))]
     names = [*free[0], *(name for name in learned[0] if all(name in own for own in learned))]
 
     videos = np.unique(np.concatenate([test.video for test in tests]))
     rankings, exact = [], []
     for model, test in enumerate(tests):
-        rows, scores = responses.rows(model, "test"), free[model] | learned[model]
+        rows, scores = test.rows, free[model] | learned[model]
         for score in (test.original_score, test.score, *(scores[name][rows] for name in names)):
             rankings.append(Ranking(test.correct, score, np.searchsorted(videos, test.video)))
             exact.append(aurc(test.correct, score))
     draws = resampled_aurcs(rankings, len(videos), settings.resamples, settings.seed)
-    # Model x score x draw. The first draw is the data themselves.
+    # Model x score x draw. Draw 0 is the data as they are.
     areas = np.column_stack([exact, draws]).reshape(len(tests), len(names) + 2, -1)
     gains = gain(np.broadcast_to(areas[:, :1], areas.shape), areas)
     means = gains.mean(axis=0)
 
     def estimate(values: Floats) -> Estimate:
-        return Estimate(value=values[0], interval=interval_of(values[1:], len(videos)))
+        return Estimate(value=values[0], interval=percentile_interval(values[1:], len(videos)))
 
     return [
         Baseline(
@@ -60,11 +62,12 @@ def baselines(unsealed: OpenedDecision, panel: Sequence[Predictions]) -> list[Ba
 
 
 def training_free(responses: Responses, model: int) -> dict[str, Floats]:
+    """Return the scores that need no labels, such as votes and margins, for every question."""
     columns, answers = response_features(responses, model), responses.answers(model)
-    lists, present = np.nan_to_num(responses.probabilities), responses.present
+    probabilities, present = np.nan_to_num(responses.probabilities), responses.present
     count = np.maximum(present.sum(axis=(1, 2)), 1)
-    votes = ((lists.argmax(axis=3) == answers[:, None, None]) & present).sum(axis=(1, 2)) / count
-    support = np.take_along_axis(lists, answers[:, None, None, None], axis=3).sum(axis=(1, 2, 3))
+    agrees = (probabilities.argmax(axis=3) == answers[:, None, None]) & present
+    support = np.take_along_axis(probabilities, answers[:, None, None, None], axis=3)
 
     def then_by_confidence(vote: Floats) -> Floats:
         pairs = np.column_stack([vote, columns["confidence"]])
@@ -77,31 +80,33 @@ def training_free(responses: Responses, model: int) -> dict[str, Floats]:
     if others := responses.views[1:]:
         divergence = np.sum([columns[f"own:{view}:divergence"] for view in others], axis=0)
         scores["own-view-stability"] = -divergence / np.maximum(present[:, model, 1:].sum(1), 1)
-        scores["all-view-vote"] = then_by_confidence(votes)
-        scores["all-view-support"] = support / count
+        scores["all-view-vote"] = then_by_confidence(agrees.sum(axis=(1, 2)) / count)
+        scores["all-view-support"] = support.sum(axis=(1, 2, 3)) / count
     return scores
 
 
-def _learned(
-    unsealed: OpenedDecision, model: int, development: Logistic | None
-) -> dict[str, Floats]:
-    """Each is fitted on the whole pilot, or on the development runs, and is used unchecked."""
-    responses, decision = unsealed.responses, unsealed.outcome.decision
-    settings, evidence = decision.settings, Evidence.of(responses, model)
-    pilot, scores = Half.of(responses, model, "pilot", unsealed.pilot_labels), {}
-    if not obstacle(pilot, settings):
-        subsets = {"pilot-logistic-confidence": evidence.features[:, :CONFIDENCE_FEATURES]}
+def _learned(opened: OpenedDecision, model: int, development: Logistic | None) -> dict[str, Floats]:
+    """Return the scores that are fitted on the whole pilot or on the development runs.
+
+    No target check is applied, so these show what using each one regardless would give.
+    """
+    responses, decision = opened.responses, opened.outcome.decision
+    settings = decision.settings
+    answers = ModelAnswers(responses, model, np.arange(len(responses.subjects)))
+    pilot, scores = ModelAnswers.of(responses, model, "pilot", opened.pilot_labels), {}
+    if not pilot_problem(pilot, settings):
+        subsets = {"pilot-logistic-confidence": answers.features[:, :CONFIDENCE_FEATURES]}
         if len(responses.views) > 1:
             base = responses.aligned(responses.models, [BASE_VIEW])
             subsets["pilot-logistic-base-view"] = feature_matrix(base, model)
-        for name, features in (subsets | {"pilot-logistic": evidence.features}).items():
+        for name, features in (subsets | {"pilot-logistic": answers.features}).items():
             fit = fit_logistic(features[pilot.rows], pilot.correct, settings.pilot_logistic.c)
             scores[name] = fit.score(features)
-        pool = fit_pool(pilot.evidence.opinions, pilot.gold, settings.pilot_pool)
-        scores["pilot-pool"] = evidence.score(pool)
+        pool = fit_pool(responses, pilot.rows, pilot.gold, settings.pilot_pool)
+        scores["pilot-pool"] = answers.scored_by(pool)
     if development:
-        trees = unsealed.outcome.fitted.development_hgb
-        trees = trees or unsealed.development.trees(settings.development_hgb)
-        scores["development-hgb"] = evidence.score(trees)
-        scores["development-logistic"] = evidence.score(development)
+        trees = opened.outcome.fitted.development_hgb
+        trees = trees or opened.development.trees(settings.development_hgb)
+        scores["development-hgb"] = answers.scored_by(trees)
+        scores["development-logistic"] = answers.scored_by(development)
     return scores

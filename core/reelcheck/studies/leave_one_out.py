@@ -1,4 +1,4 @@
-"""Whether a score that is fitted on other datasets carries over, and on what it relies."""
+"""The leave-one-out study: does a score fitted on other datasets work on a held-out one?"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,9 +6,9 @@ from statistics import fmean
 
 import numpy as np
 
+from reelcheck.reliability.answers import has_both_classes
 from reelcheck.reliability.development import DevelopmentRows, LabelledRun, development_rows
 from reelcheck.reliability.estimators import fit_logistic
-from reelcheck.reliability.evidence import has_both_classes
 from reelcheck.reliability.features import feature_matrix
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.target_check import OpenedDecision
@@ -21,19 +21,23 @@ TARGET = "(this dataset)"
 Features = Callable[[Responses, int], Floats]
 
 
-def datasets(unsealed: OpenedDecision) -> list[str]:
-    return [*(run.name for run in unsealed.development.runs), TARGET]
+def datasets(opened: OpenedDecision) -> list[str]:
+    """Return the names of the datasets to hold out in turn."""
+    return [*(run.name for run in opened.development.runs), TARGET]
 
 
-def leave_one_out(unsealed: OpenedDecision, name: str) -> list[HeldOut]:
-    """The target is judged on its test half, and is never fitted on."""
-    runs = {run.name: run for run in unsealed.development.runs}
-    test = unsealed.responses.take(np.flatnonzero(unsealed.responses.splits == "test"))
-    held_out = runs.pop(name, LabelledRun(TARGET, test, unsealed.test_labels))
+def leave_one_out(opened: OpenedDecision, name: str) -> list[HeldOut]:
+    """Return the gains on one dataset of a score that is fitted on the other development runs.
+
+    The target dataset is measured on its test half, and is never fitted on.
+    """
+    runs = {run.name: run for run in opened.development.runs}
+    test = opened.responses.take(np.flatnonzero(opened.responses.splits == "test"))
+    held_out = runs.pop(name, LabelledRun(TARGET, test, opened.test_labels))
     others = development_rows(list(runs.values()), held_out.responses)
     if not has_both_classes(others.correct):
         return []
-    seed = unsealed.outcome.decision.settings.seed
+    seed = opened.outcome.decision.settings.seed
     row = HeldOut(
         dataset=name,
         questions=len(held_out.responses.subjects),
@@ -47,23 +51,25 @@ def leave_one_out(unsealed: OpenedDecision, name: str) -> list[HeldOut]:
 
 
 def _gain(others: DevelopmentRows, held_out: LabelledRun, features: Features) -> float:
+    """Return the held-out gain of a logistic score on these features, averaged over the models."""
     fit = fit_logistic(others.pooled(features), others.correct, DEVELOPMENT_C, others.weights)
     responses, gains = held_out.responses, []
     for model in range(len(responses.models)):
         if len(rows := responses.rows(model)):
             correct = responses.correct(model, rows, held_out.labels)
-            before = aurc(correct, responses.original_scores(model)[rows])
+            before = aurc(correct, responses.original_scores(model, rows))
             gains.append(gain(before, aurc(correct, fit.score(features(responses, model)[rows]))))
     return fmean(gains)
 
 
 def _without_peers(responses: Responses, model: int) -> Floats:
+    """Return the features with every other model replaced by a copy of this one."""
     copies = responses.probabilities[:, [model] * len(responses.models)]
     return feature_matrix(replace(responses, probabilities=copies), model)
 
 
 def _shuffled(responses: Responses, seed: int) -> Responses:
-    """For each question anew. The base view stays, since it gives the answer."""
+    """Shuffle each question's views, except the base view, which gives the answer."""
     order = np.tile(np.arange(len(responses.views)), (len(responses.subjects), 1))
     order[:, 1:] = np.random.default_rng(seed).permuted(order[:, 1:], axis=1)
     shuffled = np.take_along_axis(responses.probabilities, order[:, None, :, None], axis=2)

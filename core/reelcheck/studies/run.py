@@ -1,4 +1,4 @@
-"""Running the studies. A heavy one is cut into parts, and is stored so that it is run once."""
+"""Running the studies. A slow one is split into parts, and stored so that it runs only once."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,6 +23,7 @@ from reelcheck.studies.unanimity import unanimity
 # Returns `function(shared, item)` for each item, in order, from this process or from a cluster.
 ParallelMap = Callable[[Callable[[Any, Any], Any], Any, Sequence[Any]], list[Any]]
 
+# For each slow study: a function that lists its parts, and one that runs a part.
 _HEAVY: dict[Study, tuple[Callable[[OpenedDecision], Sequence[Any]], Callable[..., list[Any]]]] = {
     "pilot-size": (rechecks.pilot_shares, rechecks.pilot_size),
     "panel-budget": (rechecks.panels, rechecks.panel_budget),
@@ -31,47 +32,51 @@ _HEAVY: dict[Study, tuple[Callable[[OpenedDecision], Sequence[Any]], Callable[..
 }
 
 
-class _Stored(Document):
-    seal: str  # an output folder may be used again for other data
+class _StoredStudy(Document):
+    seal: str  # the decision's digest, since an output folder may be reused for other data
     studies: Studies
 
 
-def _run_part(study: Study, unsealed: OpenedDecision, part: Any) -> list[Any]:
+def _run_part(study: Study, opened: OpenedDecision, part: Any) -> list[Any]:
     with one_thread():
-        return _HEAVY[study][1](unsealed, part)
+        return _HEAVY[study][1](opened, part)
 
 
 def map_here(function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]) -> list[Any]:
+    """Apply `function` to each item in this process: the simplest `ParallelMap`."""
     return [function(shared, item) for item in items]
 
 
-def standard_studies(unsealed: OpenedDecision, panel: Sequence[Predictions]) -> Studies:
+def standard_studies(opened: OpenedDecision, panel: Sequence[Predictions]) -> Studies:
+    """Run the quick studies that every report has."""
     with one_thread():
-        return Studies(baselines=baselines(unsealed, panel), unanimity=unanimity(unsealed))
+        return Studies(baselines=baselines(opened, panel), unanimity=unanimity(opened))
 
 
 def with_heavy_studies(
     studies: Studies,
     wanted: Sequence[Study],
-    unsealed: OpenedDecision,
+    opened: OpenedDecision,
     results: Store,
     parallel_map: ParallelMap,
 ) -> Studies:
-    """Those that are stored already are added too."""
-    seal, responses = digests.of_bytes(read_sealed(results, layout.SEAL)), unsealed.responses
-    judged = all(len(responses.rows(model, "test")) for model in range(len(responses.models)))
+    """Return `studies` plus the slow ones that are wanted or already stored in `results`."""
+    seal, responses = digests.of_bytes(read_sealed(results, layout.SEAL)), opened.responses
+    has_test_answers = all(
+        len(responses.rows(model, "test")) for model in range(len(responses.models))
+    )
     for study, (parts_of, _) in _HEAVY.items():
         key, field, stored = f"{layout.STUDIES}/{study}.json", study.replace("-", "_"), None
-        with suppress(IntegrityError):  # it is simply run again
-            stored = find_document(results, key, _Stored)
+        with suppress(IntegrityError):  # a damaged study is run again
+            stored = find_document(results, key, _StoredStudy)
         if stored is None or stored.seal != seal:
             if study not in wanted:
                 continue
             parts = parallel_map(
-                partial(_run_part, study), unsealed, parts_of(unsealed) if judged else []
+                partial(_run_part, study), opened, parts_of(opened) if has_test_answers else []
             )
             rows = [row for part in parts for row in part]
-            stored = _Stored(seal=seal, studies=Studies.model_validate({field: rows}))
+            stored = _StoredStudy(seal=seal, studies=Studies.model_validate({field: rows}))
             results.put(key, stored.to_bytes())
         studies = studies.model_copy(update={field: getattr(stored.studies, field)})
     return studies

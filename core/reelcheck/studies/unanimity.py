@@ -1,4 +1,4 @@
-"""How often all the models agree, and are wrong together: by view, and by task."""
+"""The unanimity study: how often all the models agree, and how often they are then wrong."""
 
 from collections.abc import Iterator
 
@@ -6,17 +6,20 @@ import numpy as np
 
 from reelcheck.reliability.target_check import OpenedDecision
 from reelcheck.results.studies import Estimate, Unanimity
-from reelcheck.stats.aurc import Floats, Ints, interval_of, resampled_sums
+from reelcheck.stats.aurc import Floats, Ints
+from reelcheck.stats.bootstrap import percentile_interval, resampled_sums
 
 
-def unanimity(unsealed: OpenedDecision) -> list[Unanimity]:
-    if len(unsealed.responses.models) < 2:
+def unanimity(opened: OpenedDecision) -> list[Unanimity]:
+    """Return the rates for each view, and for each category under the base view."""
+    if len(opened.responses.models) < 2:
         return []
-    return [_of(unsealed, *condition) for condition in _conditions(unsealed) if len(condition[2])]
+    return [_rates(opened, *subset) for subset in _subsets(opened) if len(subset[2])]
 
 
-def _conditions(unsealed: OpenedDecision) -> Iterator[tuple[int, str | None, Ints]]:
-    responses = unsealed.responses
+def _subsets(opened: OpenedDecision) -> Iterator[tuple[int, str | None, Ints]]:
+    """Yield each view and category to report, with the labelled rows that all models answered."""
+    responses = opened.responses
     usable = responses.present.all(axis=1) & (responses.splits != "unlabelled")[:, None]
     for view in range(len(responses.views)):
         yield view, None, np.flatnonzero(usable[:, view])
@@ -24,13 +27,13 @@ def _conditions(unsealed: OpenedDecision) -> Iterator[tuple[int, str | None, Int
         yield 0, task, rows[usable[rows, 0]]
 
 
-def _of(unsealed: OpenedDecision, view: int, task: str | None, rows: Ints) -> Unanimity:
-    responses, settings = unsealed.responses, unsealed.outcome.decision.settings
-    lists = responses.probabilities[rows, :, view]
-    answers = lists.argmax(axis=2)
+def _rates(opened: OpenedDecision, view: int, task: str | None, rows: Ints) -> Unanimity:
+    responses, settings = opened.responses, opened.outcome.decision.settings
+    probabilities = responses.probabilities[rows, :, view]
+    answers = probabilities.argmax(axis=2)
     agreed = (answers == answers[:, :1]).all(axis=1)
-    wrong = agreed & (answers[:, 0] != responses.gold(rows, unsealed.labels))
-    values = [np.ones(len(rows)), agreed, wrong, wrong * lists.max(axis=2).mean(axis=1)]
+    wrong = agreed & (answers[:, 0] != responses.gold(rows, opened.labels))
+    values = [np.ones(len(rows)), agreed, wrong, wrong * probabilities.max(axis=2).mean(axis=1)]
     videos = len(np.unique(responses.videos[rows]))
     asked, unanimous, errors, confidence = resampled_sums(
         np.array(values), responses.videos[rows], settings.resamples, settings.seed
@@ -40,7 +43,7 @@ def _of(unsealed: OpenedDecision, view: int, task: str | None, rows: Ints) -> Un
         if not whole[0]:
             return Estimate(value=None, interval=None)
         shares = part[whole > 0] / whole[whole > 0]
-        return Estimate(value=shares[0], interval=interval_of(shares[1:], videos))
+        return Estimate(value=shares[0], interval=percentile_interval(shares[1:], videos))
 
     return Unanimity(
         view=responses.views[view],

@@ -70,7 +70,7 @@ def test_new_answers_get_exactly_the_sealed_figures_however_they_come(checked, b
         (lambda row: row | {"frame_budget": 16}, "frame_budget of m1"),
         (lambda row: row | {"p_A": 7}, "row 1: probabilities must"),
         (lambda row: "text", "must be a dict"),
-        (lambda row: None, "there are none"),
+        (lambda row: None, "no responses"),
     ],
 )
 def test_other_models_or_views_are_refused(checked, bundle, change, cause):

@@ -34,6 +34,27 @@ def test_a_stored_logistic_fit_scores_as_scikit_learn_does():
     )
 
 
+def test_scikit_learn_still_has_the_private_attributes_that_we_copy_trees_from():
+    """`fit_boosted_trees` reads these, as scikit-learn has no public view of its boosted trees.
+
+    pyproject.toml bounds the version for that reason. Raise the bound only when this test and the
+    next pass on the new version; if they fail, adapt `fit_boosted_trees` and `_tree`.
+    """
+    classifier = HistGradientBoostingClassifier(max_iter=2).fit(*sample(0))
+    assert classifier._baseline_prediction.size == 1
+    assert [len(trees) for trees in classifier._predictors] == [1, 1]
+    read = {
+        "feature_idx",
+        "num_threshold",
+        "missing_go_to_left",
+        "left",
+        "right",
+        "is_leaf",
+        "value",
+    }
+    assert read <= set(classifier._predictors[0][0].nodes.dtype.names)
+
+
 def test_stored_trees_score_as_scikit_learn_does():
     weights = np.repeat([0.5, 1.5], 300)
     reference = HistGradientBoostingClassifier(

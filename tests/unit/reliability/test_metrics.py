@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import reelcheck
 from reelcheck.reliability import metrics
-from reelcheck.stats import aurc as module
-from reelcheck.stats.aurc import Ranking, gain, resampled_aurcs
+from reelcheck.stats import bootstrap
+from reelcheck.stats.aurc import gain
+from reelcheck.stats.bootstrap import Ranking, resampled_aurcs
 
 answers = st.tuples(st.booleans(), st.sampled_from([0.1, 0.5, 0.9, 1.0]), st.integers(0, 3))
 
@@ -47,7 +48,7 @@ def test_resamples_draw_whole_videos_and_are_paired_whatever_the_block(monkeypat
     assert values.tolist() == [0, 0.5, 1]
     assert counts / 4000 == pytest.approx([0.25, 0.5, 0.25], abs=0.03)
     assert first.tolist() == second.tolist()
-    monkeypatch.setattr(module, "_BLOCK_CELLS", 28)
+    monkeypatch.setattr(bootstrap, "_BLOCK_CELLS", 28)
     assert resampled_aurcs([ranking], 2, 4000, seed=1)[0].tolist() == first.tolist()
 
 

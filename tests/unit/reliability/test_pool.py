@@ -10,8 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from scipy.stats import binomtest
 
-from benchmarks.policies import gains
-from reelcheck.reliability.pool import Opinions, fit_pool
+from reelcheck.reliability.pool import fit_pool
 from reelcheck.reliability.responses import QuestionInfo, Response, Responses
 from reelcheck.spec.evaluation import PilotPool
 from reelcheck.stats.threshold import choose_threshold
@@ -46,10 +45,11 @@ def test_the_pool_is_its_definition_with_missing_responses_and_unequal_options()
         penalty = 10 * ((weights - weights.mean()) ** 2).sum()
         return penalty - sum(np.log(shares(weights, lists)[right]) for lists, right in pairs)
 
-    pool = fit_pool(Opinions.of(responses), np.array(gold), PilotPool())
+    rows = np.arange(60)
+    pool = fit_pool(responses, rows, np.array(gold), PilotPool())
     assert pool.weights == pytest.approx(minimize(loss, np.zeros(4)).x, abs=1e-4)
     answers = responses.answers(0)
-    assert pool.score(Opinions.of(responses), answers) == pytest.approx(
+    assert pool.score(responses, rows, answers) == pytest.approx(
         [shares(pool.weights, lists)[own] for lists, own in zip(given_lists, answers, strict=True)]
     )
 
@@ -69,7 +69,10 @@ def test_extended_adds_the_pool_and_paper_only_reports_it(tmp_path):
     assert answers[0] == answers[1]
 
 
+@pytest.mark.slow
 def test_extended_leads_on_real_probabilities(shared_data):
+    from benchmarks.policies import gains
+
     found = np.array([gains(shared_data / "probabilities/mmbench", split) for split in range(3)])
     paper, extended = found.mean(axis=(0, 2))
     assert extended - paper > 3

@@ -11,7 +11,7 @@ from reelcheck.calls.prompts import option_order
 from reelcheck.routing.figures import routing_figures
 from reelcheck.routing.routed import Routed
 from reelcheck.spec.evaluation import FinalCheck, TargetCheck
-from reelcheck.stats.aurc import video_counts
+from reelcheck.stats.bootstrap import video_counts
 
 SETTINGS = TargetCheck(finalCheck=FinalCheck(resamples=300))
 

@@ -120,7 +120,7 @@ def test_heavy_studies_are_added_later_are_run_once_and_leave_the_decision_alone
     assert studies["leaveOneOut"] == []
     assert "it needs development runs" in (out / "report.html").read_text()
 
-    monkeypatch.setattr(studies_run, "run_part", None)
+    monkeypatch.setattr(studies_run, "_run_part", None)
     assert command("report", out, *asked).code == 0
     assert json.loads((out / "report.json").read_text())["studies"] == studies
     assert simulate(videos=4).check(tmp_path).studies.pilot_size is None
