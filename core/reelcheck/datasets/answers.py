@@ -1,8 +1,9 @@
 """Turning a column of gold answers into letters, without guessing.
 
-The whole column is tried under each reading. It is accepted when the readings that fit every row
-agree on every row. So `0..3` over four options is an index from 0, but a column of only `1` and
-`2` is refused until the user says which it is.
+A column may hold letters, the options' text, or indices from 0 or 1. The whole column is tried each
+way, and is accepted when the ways that fit every row agree on every row. So `0..3` over four
+options is an index from 0, but a column of only `1` and `2` is refused until the user says which it
+is.
 """
 
 import re
@@ -21,6 +22,8 @@ _NUMBER = re.compile(r"-?\d+(\.\d+|,\d{1,2})?", re.ASCII)
 
 @dataclass(frozen=True, slots=True)
 class Gold:
+    """A gold answer as its row gives it, with the row's place and options."""
+
     place: str
     value: str
     options: Sequence[str]
@@ -32,7 +35,7 @@ def _as_letter(gold: Gold) -> int | None:
 
 
 def _as_number(text: str) -> Decimal | str:
-    """pandas and spreadsheets write the answer 4 as 4.0, and 1.50 as 1.5."""
+    """The number in a text, if any. Spreadsheets and pandas save 4 as 4.0, and 1.50 as 1.5."""
     return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text
 
 
@@ -63,7 +66,7 @@ def _in_range(index: int, gold: Gold) -> int | None:
     return index if 0 <= index < len(gold.options) else None
 
 
-_READINGS: dict[str, tuple[Callable[[Gold], int | None], str]] = {
+_FORMATS: dict[str, tuple[Callable[[Gold], int | None], str]] = {
     "letter": (_as_letter, "the letter of an option"),
     "text": (_as_text, "the text of exactly one option"),
     "index0": (lambda gold: _as_index(gold, 0), "an option's index from 0"),
@@ -75,26 +78,26 @@ _READINGS: dict[str, tuple[Callable[[Gold], int | None], str]] = {
 def read_answers(
     column: Sequence[Gold], answer_format: AnswerFormat, report: Callable[[str, str], None]
 ) -> list[str | None]:
-    """Each row's letter. `report` gets the place and problem of each row that has none."""
+    """Each row's letter, or None. `report` is called with the place and problem of each bad row."""
     read: dict[str, list[int | None]] = {}
-    for name in _READINGS if answer_format == "auto" else [answer_format]:
-        read[name] = [_READINGS[name][0](gold) for gold in column]
+    for name in _FORMATS if answer_format == "auto" else [answer_format]:
+        read[name] = [_FORMATS[name][0](gold) for gold in column]
     best = min(read, key=lambda name: read[name].count(None))
     for gold, index in zip(column, read[best], strict=True):
         if index is None:
             options = f"A to {LETTERS[len(gold.options) - 1]}"
-            report(gold.place, f"answer {gold.value!r} is not {_READINGS[best][1]} ({options})")
-    for rival, indices in read.items():
+            report(gold.place, f"answer {gold.value!r} is not {_FORMATS[best][1]} ({options})")
+    for other, indices in read.items():
         # One typing error among numeric texts must not turn the whole column into indices.
-        excused = len(column) // 2 if rival == "text" and best.startswith("index") else 0
+        allowed_misfits = len(column) // 2 if other == "text" and best.startswith("index") else 0
         pairs = zip(column, read[best], indices, strict=True)
         differing = [g for g, a, b in pairs if b is not None and a != b]
-        if differing and indices.count(None) <= excused:
+        if differing and indices.count(None) <= allowed_misfits:
             gold = differing[0]
             report(
                 gold.place,
-                f"answer {gold.value!r} could be {_READINGS[best][1]} or {_READINGS[rival][1]}; "
-                f"set dataset.answerFormat or --answer-format to {best} or {rival}",
+                f"answer {gold.value!r} could be {_FORMATS[best][1]} or {_FORMATS[other][1]}; "
+                f"set dataset.answerFormat or --answer-format to {best} or {other}",
             )
             break
     return [None if index is None else LETTERS[index] for index in read[best]]

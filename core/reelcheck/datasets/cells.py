@@ -1,4 +1,4 @@
-"""A row's options, gold answer and window, as formats commonly write them."""
+"""Reading a row's options, gold answer and time window, as formats commonly write them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,7 @@ _MAX_WHOLE_NUMBER = 2**31 - 1
 
 
 def options_of(cells: Iterable[Any], fewest: int = 1) -> tuple[str, ...]:
+    """The options in these cells, without any `A.`, `B.` in front. An empty one is an error."""
     options = [as_text(cell, "each option") for cell in cells]
     if not fewest <= len(options) <= len(LETTERS):
         raise RowError(f"has {len(options)} options; a question needs {fewest} to {len(LETTERS)}")
@@ -25,6 +26,7 @@ def options_of(cells: Iterable[Any], fewest: int = 1) -> tuple[str, ...]:
 
 
 def listed_options(row: Row, column: str) -> tuple[str, ...]:
+    """The options in a cell that holds a list."""
     return options_of(as_list(row.cells.get(column)))
 
 
@@ -41,7 +43,7 @@ def _without_own_letters(options: list[str]) -> tuple[str, ...]:
 
 
 def lettered_lines(text: str) -> tuple[str, tuple[str, ...]]:
-    """What comes before the lines `A. ...`, `B. ...`, and the options in them."""
+    """Split a text at its lines `A. ...`, `B. ...` into what comes before them and the options."""
     parts = re.split(r"^[ \t]*([A-Z])\.", text, flags=re.MULTILINE)
     letters = "".join(parts[1::2])
     if len(letters) < 2 or not LETTERS.startswith(letters):
@@ -51,6 +53,7 @@ def lettered_lines(text: str) -> tuple[str, tuple[str, ...]]:
 
 
 def gold_letter(row: Row, column: str, options: Sequence[str]) -> str | None:
+    """The gold letter, from a cell that holds a letter."""
     text = row.text(column)
     if text is not None and text.upper() not in tuple(LETTERS[: len(options)]):
         raise RowError(f"{column} is {text!r}, not a letter from A to {LETTERS[len(options) - 1]}")
@@ -58,6 +61,7 @@ def gold_letter(row: Row, column: str, options: Sequence[str]) -> str | None:
 
 
 def gold_index(row: Row, column: str, options: Sequence[str]) -> str | None:
+    """The gold letter, from a cell that holds an index from 0."""
     index = whole_number(row, column, 0)
     if index is not None and index >= len(options):
         raise RowError(f"{column} is {index}, not an index from 0 to {len(options) - 1}")
@@ -65,7 +69,7 @@ def gold_index(row: Row, column: str, options: Sequence[str]) -> str | None:
 
 
 def gold_text(row: Row, column: str, options: Sequence[str]) -> str | None:
-    """Where two options have that text, the first."""
+    """The gold letter, from a cell that holds an option's text. Of equal options, the first."""
     text = row.text(column)
     if text is not None and text not in options:
         raise RowError(f"{column} is {text!r}, which is not the text of an option")
@@ -73,6 +77,7 @@ def gold_text(row: Row, column: str, options: Sequence[str]) -> str | None:
 
 
 def whole_number(row: Row, column: str, least: int) -> int | None:
+    """A cell's integer, or None if it is empty. `1.000` is refused, as it may mean a thousand."""
     number = row.number(column)
     if number is None:
         return None
@@ -91,6 +96,7 @@ def frame_rate(row: Row, column: str) -> float | None:
 
 
 def window_of(row: Row, first: str = "start", last: str = "end", required: bool = False) -> Window:
+    """The part of the video between the times in the columns `first` and `last`."""
     start, end = _seconds(row, first), _seconds(row, last)
     if required and None in (start, end):
         raise RowError(f"{first if start is None else last} is empty")
@@ -103,6 +109,7 @@ def window_of(row: Row, first: str = "start", last: str = "end", required: bool 
 
 
 def _seconds(row: Row, column: str) -> float | None:
+    """A cell's time, written in seconds or as `[h:]m:s`."""
     text = row.text(column) or ""
     if clock := _CLOCK.fullmatch(text):
         hours, minutes, seconds = clock.groups("0")

@@ -1,4 +1,4 @@
-"""What a dataset format is: a reader and, for a benchmark, its metrics and its submission."""
+"""A dataset format: its reader and, for a benchmark, its metrics and submission files."""
 
 import json
 from collections import defaultdict
@@ -12,7 +12,7 @@ from reelcheck.datasets.types import LETTERS
 
 @dataclass(frozen=True, slots=True)
 class Graded:
-    """A question with one model's letter and the gold one. Either may be missing."""
+    """A question with one model's answer and the gold answer, as letters. Either may be None."""
 
     question_id: str
     video_id: str | None
@@ -30,11 +30,12 @@ class Graded:
 
     @property
     def index(self) -> int:
+        """The position of the model's answer among the options, from 0."""
         assert self.answer
         return LETTERS.index(self.answer)
 
 
-# It gets labelled questions, at least one, in the order of their ids.
+# A metric is given at least one question. All are labelled, and in the order of their ids.
 Metric = Callable[[Sequence[Graded]], float | None]
 
 
@@ -43,6 +44,7 @@ def accuracy(questions: Sequence[Graded]) -> float:
 
 
 def mean_over_categories(questions: Sequence[Graded]) -> float | None:
+    """The mean of the categories' accuracies, or None if no question has a category."""
     parts = parted(questions, lambda question: question.category).values()
     return fmean(map(accuracy, parts)) if parts else None
 
@@ -50,6 +52,7 @@ def mean_over_categories(questions: Sequence[Graded]) -> float | None:
 def parted(
     questions: Iterable[Graded], key: Callable[[Graded], str | None]
 ) -> dict[str, list[Graded]]:
+    """Group questions by `key`, in sorted order. Those for which it gives nothing are left out."""
     parts = defaultdict(list)
     for question in questions:
         if name := key(question):
@@ -59,14 +62,16 @@ def parted(
 
 @dataclass(frozen=True)
 class Format:
+    """How to read one kind of dataset, and how its benchmark scores and submits answers."""
+
     title: str
     read: Callable[[Reading], None]
     metrics: Mapping[str, Metric] = field(default_factory=lambda: {"Accuracy": accuracy})
     # The first metric is also given for each value of these: `category`, or a key of `details`.
     breakdowns: Sequence[str] = ("category",)
-    # File names and their text, from the model's name and all the questions.
+    # Takes the model's name and all the questions, and returns each file's text by its name.
     submission: Callable[[str, Sequence[Graded]], Mapping[str, str]] | None = None
-    caveat: str | None = None
+    caveat: str | None = None  # shown beside the metrics
 
 
 def json_text(content: object) -> str:

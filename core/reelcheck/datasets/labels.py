@@ -1,4 +1,4 @@
-"""Label files: a user's, and the two sealed ones that are made from it."""
+"""Reading a user's label files, for checking saved responses."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ _INDEX_COLUMN = "gold_candidate_index"  # the paper's, counted from 0
 
 @dataclass
 class Labels:
+    """Gold letters and categories, by question id."""
+
     answers: dict[str, str] = field(default_factory=dict)
     categories: dict[str, str] = field(default_factory=dict)
     unmatched: list[str] = field(default_factory=list)  # labelled ids that have no response
@@ -26,7 +28,10 @@ def read_labels(
     answer_format: AnswerFormat = "auto",
     videos: Mapping[str, str] | None = None,
 ) -> Labels:
-    """`videos` gives the `video_id` that a question's label must have, if it has any."""
+    """The labels in these files, for the questions whose numbers of options are given.
+
+    `videos` gives each question's `video_id`. A label that names another video is an error.
+    """
     reader = _Reader(option_counts, answer_format, videos or {})
     raise_problems([problem for location in locations for problem in reader.read(location)])
     labels = reader.labels
@@ -35,7 +40,7 @@ def read_labels(
             f"{', '.join(locations)}: no question_id matches the responses; "
             f"here is {labels.unmatched[0]!r}, there {min(option_counts)!r}"
         )
-    raise_problems(_respelt(reader.places, option_counts))
+    raise_problems(_spelling_mismatches(reader.places, option_counts))
     labels.unmatched.sort()
     labels.warnings = list(dict.fromkeys(labels.warnings))
     return labels
@@ -43,6 +48,8 @@ def read_labels(
 
 @dataclass
 class _Reader:
+    """Gathers the labels of several files, and where each id was first seen."""
+
     option_counts: Mapping[str, int]
     answer_format: AnswerFormat
     videos: Mapping[str, str]
@@ -50,12 +57,12 @@ class _Reader:
     places: dict[str, Place] = field(default_factory=dict)
 
     def read(self, location: str) -> list[str]:
-        """The file's problems. Its answers are read apart, as another file may count otherwise."""
+        """Add one file's labels and return its problems. Its answer format is found on its own."""
         table = Table(location, ("question_id",))
         golds: dict[str, Gold] = {}
         for row in table:
             with table.reporting(row.place):
-                key = self._note(row, Place(location, row.place))
+                key = self._read_row(row, Place(location, row.place))
                 answer = row.text("answer") or row.text(_INDEX_COLUMN)
                 if answer and answer not in GAPS:
                     if key in self.option_counts:
@@ -68,8 +75,8 @@ class _Reader:
             found = ", ".join(sorted(table.columns))[:300]
             raise InputError(f"{location}: no column named answer; found: {found}")
         is_index = _INDEX_COLUMN in table.columns
-        reading = "index0" if is_index else self.answer_format
-        letters = read_answers(list(golds.values()), reading, table.report)
+        answer_format = "index0" if is_index else self.answer_format
+        letters = read_answers(list(golds.values()), answer_format, table.report)
         self.labels.answers |= {
             k: letter for k, letter in zip(golds, letters, strict=True) if letter
         }
@@ -77,7 +84,7 @@ class _Reader:
         self.labels.warnings += table.unused_columns(used if self.videos else used[:-1], "labels")
         return table.problems
 
-    def _note(self, row: Row, here: Place) -> str:
+    def _read_row(self, row: Row, here: Place) -> str:
         key, video = read_id(row, "question_id"), row.text("video_id")
         if (first := self.places.setdefault(key, here)) != here:
             raise RowError(f"question_id {key!r} is also on {first.seen_from(here)}")
@@ -88,8 +95,11 @@ class _Reader:
         return key
 
 
-def _respelt(places: Mapping[str, Place], answered: Iterable[str]) -> list[str]:
-    """A spreadsheet saves 007 as 7 but leaves 107 alone, which would lose only some labels."""
+def _spelling_mismatches(places: Mapping[str, Place], answered: Iterable[str]) -> list[str]:
+    """A problem for each id that the labels and the responses spell differently.
+
+    A spreadsheet saves 007 as 7 but leaves 107 alone, so only some labels would be lost.
+    """
     listed = {as_resaved(key): key for key in places}
     pairs = ((key, listed.get(as_resaved(key))) for key in answered if key not in places)
     return [

@@ -1,4 +1,4 @@
-"""A list of options in one cell, as JSON, Python or numpy writes it."""
+"""Reading a list of options from one cell, as JSON, Python or numpy writes it."""
 
 import ast
 import json
@@ -9,7 +9,7 @@ from reelcheck.files.tables import RowError
 
 _ESCAPE = r"""\\(?:[\\'"n]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})"""
 _ITEM = rf"""'(?:[^'\\\n]|{_ESCAPE})*+'|"(?:[^"\\\n]|{_ESCAPE})*+"|-?(?:0|[1-9]\d*+)(?:\.\d++)?"""
-# Python would join `'a' 'b'` into one option, so commas must part all the items or none.
+# Python would join `'a' 'b'` into one option, so commas must separate all items or none.
 _PRINTED = re.compile(
     rf"[\[(]\s*+(?:{_ITEM})(?:(?:\s*+,\s*+(?:{_ITEM}))*\s*+,?|(?:\s++(?:{_ITEM}))*)\s*+[\])]"
 )
@@ -19,6 +19,7 @@ _LOST_BACKSLASH = re.compile(r"[\t\f\x08]|\r(?!\n)")
 
 
 def as_list(value: Any) -> list[Any]:
+    """A cell's list, whether the cell holds a list or the text of one."""
     if isinstance(value, str):
         value = _parse(value.strip())
     if not isinstance(value, list | tuple):

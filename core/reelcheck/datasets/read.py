@@ -1,4 +1,4 @@
-"""From a spec's dataset to its questions, in whichever format."""
+"""Reading the questions of a spec's dataset, in any format."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -17,6 +17,7 @@ ENTRY_POINTS = "reelcheck.formats"
 def read_dataset(
     dataset: Dataset, require_allowed: Callable[[str], None] = lambda _location: None
 ) -> QuestionSet:
+    """The dataset's questions, after its `splitFile` and `limit` are applied."""
     read = find_format(dataset.format).read
     reading = Reading(dataset, require_allowed)
     read(reading)
@@ -24,6 +25,7 @@ def read_dataset(
 
 
 def find_format(name: str) -> Format:
+    """The built-in format of this name, or else one that an installed package provides."""
     if name in FORMATS:
         module = name if name == "table" else f"benchmarks.{name.replace('-', '_')}"
         found: Format = import_module(f"reelcheck.datasets.{module}").FORMAT
@@ -31,11 +33,11 @@ def find_format(name: str) -> Format:
     installed = entry_points(group=ENTRY_POINTS)
     if name not in installed.names:
         known = ", ".join([*FORMATS, *sorted(installed.names)])
-        raise InputError(f"no installed package has the format {name}; there are {known}")
+        raise InputError(f"no installed package has the format {name}; choose from {known}")
     try:
         loaded = installed[name].load()
     except Exception as error:
         raise InputError(f"the format {name} cannot be loaded: {error!r}") from error
     if not isinstance(loaded, Format):
-        raise InputError(f"the format {name} is {installed[name].value}, which is no Format")
+        raise InputError(f"the format {name} is {installed[name].value}, which is not a Format")
     return loaded

@@ -1,4 +1,4 @@
-"""What a format is given: the dataset's files, and somewhere to put the questions it finds."""
+"""What a format's reader is given: the dataset's files, and a place to put its questions."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +14,7 @@ from reelcheck.spec.evaluation import Dataset
 MAX_QUESTIONS = 5_000_000
 MAX_PROMPT_CHARACTERS = 50_000
 
+# These texts are stored in the plan, so changing one renames every run that it applies to.
 ONE_OPTION = (
     "It has one option. No model is asked; the benchmark's metric counts it right, and all other "
     "figures leave it out."
@@ -27,8 +28,12 @@ T = TypeVar("T")
 
 
 class Reading:
+    """One dataset as it is being read. A format opens tables here, and adds what it finds.
+
+    `require_allowed` raises `InputError` for a location that may not be read.
+    """
+
     def __init__(self, dataset: Dataset, require_allowed: Callable[[str], None]) -> None:
-        """`require_allowed` raises `InputError` for a location that may not be read."""
         require_allowed(dataset.questions)
         self.dataset = dataset
         self.location = dataset.questions.rstrip("/")
@@ -47,7 +52,7 @@ class Reading:
         aliases: Mapping[str, str] | None = None,
         unnest: Unnest | None = None,
     ) -> Table:
-        """The questions file, or another. Its bad rows are named along with all the others."""
+        """Open the questions file, or the one at `location`. Its bad rows join `found.problems`."""
         location = location or self.location
         self._require_allowed(location)
         table = Table(location, required, aliases, unnest, any_of)
@@ -61,6 +66,7 @@ class Reading:
                 self.add(table, row.place, *convert(row))
 
     def add(self, table: Table, place: str, question: Question, answer: str | None) -> None:
+        """Add one question and its gold letter. Raises `RowError` if it is a repeat or too long."""
         key, options = question.question_id, question.options
         if key in self._places:
             raise RowError(f"question_id {key!r} is also on {self._places[key]}")
@@ -81,15 +87,16 @@ class Reading:
             self.note_quirk(REPEATED_OPTION, key)
 
     def note_video(self, table: Table, place: str, video: str) -> None:
+        """Record the first row that names a video, for the message if the video is missing."""
         if video not in self.found.videos:
             self.found.videos[video] = f"{table.location}, {place}"
 
     def note_quirk(self, rule: str, question_id: str) -> None:
-        """The report counts the questions under each rule."""
+        """Record that a known data issue affects a question. The report counts each issue."""
         self.found.quirks.setdefault(rule, []).append(question_id)
 
     def companion(self, *names: str) -> str | None:
-        """The first of these files that exists, relative to `companions` or to the questions."""
+        """The first of these auxiliary files in `dataset.companions`, or beside the questions."""
         if folder := self.dataset.companions:
             self._require_allowed(folder)
             if not locations.entries_in(folder):
@@ -98,14 +105,17 @@ class Reading:
             if found := next(filter(locations.is_file, _within_reach(inside, folder)), None):
                 return found
         for location in _within_reach(names, self.folder):
-            with suppress(InputError):  # a guess of ours may be out of bounds
+            with suppress(InputError):  # a place that we only guess at may not be allowed
                 self._require_allowed(location)
                 if locations.is_file(location):
                     return location
         return None
 
     def lookup(self, names: Sequence[str], convert: Callable[[Row], T]) -> dict[str, T]:
-        """From a companion that is one JSON object. Each entry is a row with the column `value`."""
+        """Read an auxiliary file that is one JSON object, or return nothing if it is absent.
+
+        `convert` is given each entry as a row with the columns `key` and `value`.
+        """
         found: dict[str, T] = {}
         if location := self.companion(*names):
             table = self.table("key", "value", location=location, unnest=_entries)
@@ -116,7 +126,7 @@ class Reading:
 
 
 def _within_reach(names: Sequence[str], folder: str) -> Iterator[str]:
-    """There is nothing above a bucket or a repository."""
+    """Yield the locations of these names, except any that lead out of a bucket or repository."""
     for name in names:
         with suppress(InputError):
             yield locations.resolve(name, folder)
@@ -127,7 +137,7 @@ def _entries(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def shaped(value: Any, kind: type[T], name: str) -> T:
-    """A part of a nested JSON file, which must be a `dict` or a `list`."""
+    """Return a part of a nested JSON file, after checking that it is a `dict` or a `list`."""
     if not isinstance(value, kind):
         raise RowError(f"{name} must be {'a list' if kind is list else 'an object'}")
     return value

@@ -1,4 +1,4 @@
-"""What spreadsheets, pandas and R do to the cells of saved responses and labels."""
+"""Recognising what spreadsheets, pandas and R do to ids and empty cells when they save."""
 
 import re
 from typing import NamedTuple
@@ -13,14 +13,18 @@ _WHOLE_NUMBER = re.compile(r"0*(\d+)([.,]0+)?")
 
 
 class Place(NamedTuple):
+    """A file, and a row in it."""
+
     location: str
     row: str
 
     def seen_from(self, other: "Place") -> str:
+        """This place as a message about `other` names it: with its file only if that differs."""
         return self.row if self.location == other.location else f"{self.row} of {self.location}"
 
 
 def read_id(row: Row, column: str) -> str:
+    """The id in a cell. One that a spreadsheet has destroyed, such as `#NAME?`, is an error."""
     text = row.required_text(column)
     if _LOST_ID.fullmatch(text):
         raise RowError(f"{column} is {text!r}: a spreadsheet lost it; import that column as text")
@@ -28,5 +32,5 @@ def read_id(row: Row, column: str) -> str:
 
 
 def as_resaved(key: str) -> str:
-    """The same for `007`, `7` and `7.0`, and for `true` and `TRUE`."""
+    """An id in a form that saving cannot change: the same for `007`, `7` and `7.0`, in any case."""
     return match[1] if (match := _WHOLE_NUMBER.fullmatch(key)) else key.casefold()

@@ -1,4 +1,4 @@
-"""Running a part of a dataset: the videos that a split file lists, or a seeded few."""
+"""Selecting part of a dataset: the videos that a split file lists, or a seeded sample."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,16 +16,17 @@ _VIDEO_COLUMNS = ("video_id", "video", "group_id")
 
 
 def select(reading: Reading) -> QuestionSet:
+    """What was read, narrowed down by the dataset's `splitFile` and `limit`."""
     dataset, found = reading.dataset, reading.found
     kept = found.questions
-    # Where rows were lost, their videos would be reported as unknown too.
+    # After a bad row, the split file's entry for its video would be reported as unknown too.
     if dataset.split_file and not found.problems:
-        kept = _listed(reading, dataset.split_file)
+        kept = _in_split_file(reading, dataset.split_file)
     if dataset.limit:
-        sources = {_source(question) for question in kept}
+        sources = {_source_video(question) for question in kept}
         ranked = sorted(sources, key=lambda name: digests.of_values("limit", dataset.seed, name))
         chosen = set(ranked[: dataset.limit])
-        kept = [question for question in kept if _source(question) in chosen]
+        kept = [question for question in kept if _source_video(question) in chosen]
     if len(kept) == len(found.questions):
         return replace(found, questions=kept)
     ids = {question.question_id for question in kept}
@@ -44,13 +45,14 @@ def select(reading: Reading) -> QuestionSet:
     )
 
 
-def _source(question: Question) -> str:
+def _source_video(question: Question) -> str:
     return question.group_id or question.video
 
 
-def _listed(reading: Reading, location: str) -> list[Question]:
+def _in_split_file(reading: Reading, location: str) -> list[Question]:
+    """The questions on the videos that a split file lists, each in the split that it gives."""
     questions = reading.found.questions
-    names = _Names(questions)
+    names = _VideoIndex(questions)
     table = reading.table(location=location, any_of=_VIDEO_COLUMNS)
     first: dict[str, tuple[Side | None, str]] = {}
     sides: dict[str, Side | None] = {}
@@ -58,15 +60,15 @@ def _listed(reading: Reading, location: str) -> list[Question]:
         with table.reporting(row.place):
             column = next((c for c in _VIDEO_COLUMNS if c in row.cells), _VIDEO_COLUMNS[0])
             name = row.required_text(column).replace("\\", "/")
-            # Beside a role, as in the paper's files, `split` names the benchmark's own.
+            # In a file with a `role` column, as in the paper's, `split` is the benchmark's own.
             side = read_side(row, "role" if "role" in row.cells else "split")
             if name not in first:
                 first[name] = side, row.place
                 for question in names.group(name) if column == "group_id" else names.find(name):
                     if sides.setdefault(question.question_id, side) != side:
-                        raise RowError(f"{name!r} has another side under another of its names")
+                        raise RowError(f"{name!r} is in another split under another name")
             elif first[name][0] != side:
-                raise RowError(f"{name!r} has another side on {first[name][1]}")
+                raise RowError(f"{name!r} is in another split on {first[name][1]}")
     if not {"split", "role"} & table.columns:
         ignored = sorted(table.columns - set(_VIDEO_COLUMNS))
         if ignored:
@@ -76,19 +78,19 @@ def _listed(reading: Reading, location: str) -> list[Question]:
             )
         return [question for question in questions if question.question_id in sides]
     if sides and not any(sides.values()):
-        raise InputError(f"{location}: its split column gives no video a side")
+        raise InputError(f"{location}: its split column puts no video in pilot or test")
     return [replace(q, side=sides[q.question_id]) for q in questions if q.question_id in sides]
 
 
-class _Names:
-    """A video's id or path, and failing those its group or the end of its path."""
+class _VideoIndex:
+    """Finds questions by their video's id or path, or else by its group or its file name."""
 
     def __init__(self, questions: Sequence[Question]) -> None:
         self._exact: dict[str | None, list[Question]] = defaultdict(list)
         self._loose: dict[str | None, list[Question]] = defaultdict(list)
         self._groups: dict[str, list[Question]] = defaultdict(list)
         for question in questions:
-            self._groups[_source(question)].append(question)
+            self._groups[_source_video(question)].append(question)
             path = PurePosixPath(question.video)
             for name in {question.video_id, question.video}:
                 self._exact[name].append(question)
@@ -105,7 +107,7 @@ class _Names:
         matches = self._exact.get(name) or self._loose.get(name)
         if not matches:
             raise RowError(f"no question is on a video {name!r}")
-        others = [q for q in matches if _source(q) != _source(matches[0])]
+        others = [q for q in matches if _source_video(q) != _source_video(matches[0])]
         if others and name not in self._exact:
             raise RowError(f"{name!r} could be {matches[0].video} or {others[0].video}")
         return matches

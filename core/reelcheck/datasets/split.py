@@ -1,4 +1,4 @@
-"""The pilot and test halves: by source video, and without looking at any answer."""
+"""Dividing source videos between the pilot and test splits, without looking at any answer."""
 
 import math
 from collections import defaultdict
@@ -14,7 +14,7 @@ from reelcheck.files.tables import Row, RowError
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    """A labelled question, as far as the split may know it."""
+    """What the split may know of a labelled question: its source video and any given split."""
 
     group_id: str
     collection: str | None = None
@@ -22,6 +22,7 @@ class Member:
 
 
 def read_side(row: Row, column: str = "split") -> Side | None:
+    """The split that a row names, or None if it names neither pilot nor test."""
     value = (row.text(column) or "unlabelled").lower()
     sides: dict[str, Side | None] = {
         "pilot": "pilot",
@@ -42,7 +43,11 @@ def assign_sides(
     source: str,
     earlier: Mapping[str, Side] | None = None,
 ) -> dict[str, Side]:
-    """Each group's side: the one the table gives, else its `earlier` one, else by its hash."""
+    """Each group's split: the one that the table gives, or its `earlier` one, or one by its hash.
+
+    The hash puts `pilot_fraction` of each collection in the pilot. `source` names the table in
+    errors.
+    """
     given: dict[str, set[Side]] = defaultdict(set)
     collection_of: dict[str, str] = {}
     for member in members:
@@ -70,6 +75,7 @@ def assign_sides(
 def _given_sides(
     given: Mapping[str, set[Side]], groups: Iterable[str], source: str
 ) -> dict[str, Side]:
+    """The splits that the table gives. Every group must have exactly one."""
     problems = []
     for group in sorted(groups):
         if group not in given:
@@ -81,6 +87,7 @@ def _given_sides(
 
 
 def _largest_remainder(sizes: Mapping[str, int], fraction: float) -> dict[str, int]:
+    """That fraction of each size as whole numbers, whose sum is that of the total, rounded down."""
     exact = {name: size * Fraction(str(fraction)) for name, size in sizes.items()}
     quotas = {name: math.floor(share) for name, share in exact.items()}
     spare = math.floor(sum(exact.values())) - sum(quotas.values())

@@ -46,7 +46,7 @@ def _read(reading: Reading) -> None:
 
 
 def as_row(question: Question, answer: str | None) -> dict[str, Any]:
-    """A question under the table's own field names, so that it reads back the same."""
+    """A question as a row of the `table` format, which reads back as the same question."""
     window = question.window
     return {
         "question_id": question.question_id,
@@ -66,6 +66,7 @@ def as_row(question: Question, answer: str | None) -> dict[str, Any]:
 
 
 def _nominal_end(end_frame: int | None, fps: float | None) -> float | None:
+    """The time of the cut-off frame, if the frame rate were constant."""
     return end_frame / fps if end_frame and fps else None
 
 
@@ -100,7 +101,7 @@ def _window(row: Row, fps: float | None) -> Window:
     window, end_frame = window_of(row), whole_number(row, "end_frame", 1)
     if end_frame is None:
         return window
-    # At an uneven rate, the cut-off's nominal time could lie before the frame itself.
+    # At a variable frame rate, that time could lie before the frame, and cut the clip too early.
     end = None if window.end == _nominal_end(end_frame, fps) else window.end
     return replace(window, end=end, end_frame=end_frame)
 

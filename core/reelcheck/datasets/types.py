@@ -1,4 +1,4 @@
-"""A question, and the labelled dataset from which the plan takes it."""
+"""A question, and the set of questions and answers that a dataset holds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,10 +15,10 @@ Split = Literal["pilot", "test", "unlabelled"]
 
 @dataclass(frozen=True, slots=True)
 class Copy:
-    """Another name that a question's video may have."""
+    """Another file name under which a question's video may be found."""
 
     video: str
-    trimmed: bool = False  # it holds just the question's window, and is shown whole
+    trimmed: bool = False  # the file holds just the question's window, so all of it is shown
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,20 +35,20 @@ class Question:
     group_id: str | None = None
     side: Side | None = None
     fps: float | None = None  # the rate at which a folder of frames is played
-    video_id: str | None = None  # the benchmark's own
+    video_id: str | None = None  # the benchmark's own id for the video
     copies: tuple[Copy, ...] = ()  # tried in order where `video` is absent
     details: Mapping[str, str | None] = field(default_factory=dict)  # for its metric or submission
 
 
 @dataclass
 class QuestionSet:
-    """What could be read of a file. It is usable only when `problems` is empty."""
+    """All that could be read of a dataset. It is usable only when `problems` is empty."""
 
     questions: list[Question] = field(default_factory=list)
-    answers: dict[str, str] = field(default_factory=dict)
-    # Every video that a row names, sound or not, with the file and row that first does.
+    answers: dict[str, str] = field(default_factory=dict)  # gold letters by question id
+    # Every video that a row names, even a bad row, with the file and row that first names it.
     videos: dict[str, str] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    quirks: dict[str, list[str]] = field(default_factory=dict)  # a rule, and the ids that it met
+    quirks: dict[str, list[str]] = field(default_factory=dict)  # question ids by data issue
     video_folders: tuple[str, ...] = ()  # where to look when the spec names none

@@ -1,1 +1,1 @@
-"""Users' files on disk, in S3 or on the Hub: reading them, and this node's cache of them."""
+"""Reading users' files from disk, S3 or the Hugging Face Hub, and caching them on this node."""

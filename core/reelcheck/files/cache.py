@@ -1,8 +1,9 @@
-"""This node's copies of videos, shared by its processes and kept within a bound.
+"""This node's cache of videos, shared by its processes and kept under a size limit.
 
-A whole file is named KEY.SIZE, and whoever uses it holds a shared lock on it. One that is being
-made lies in a folder KEY.SIZE.part, which its maker holds. The kernel drops a killed process's
-locks, so whatever can be locked is free to delete. Names change only under the cache's own lock.
+A finished file is named KEY.SIZE, and each process that uses it holds a shared lock on it. A file
+that is still being written lies in a folder KEY.SIZE.part, which its writer locks. The kernel
+releases a killed process's locks, so whatever can be locked is safe to delete. Files are added,
+renamed and deleted only under a lock on the cache's folder.
 """
 
 import fcntl
@@ -24,20 +25,23 @@ BOUND_VARIABLE = "REELCHECK_CACHE_GB"
 DEFAULT_GB = 20
 _PART = ".part"
 _ENTRY = re.compile(r"[0-9a-f]+\.([0-9]+)(\.part)?")
-# Making more room than one file needs spares most arrivals a look at every file's age.
+# Freeing more room than one file needs saves sorting all the files by age for each new one.
 _TRIMMED_SHARE = 0.95
 _FILES_FOR_EACH_UNCHECKED_USE = 16
 
 
 @dataclass(frozen=True)
 class Cache:
+    """A folder of files, from which the least recently used are deleted past `max_bytes`."""
+
     folder: Path
     max_bytes: int
 
     @classmethod
     def of_this_node(cls) -> "Cache":
-        usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "reelcheck")
-        folder = Path(os.environ.get(FOLDER_VARIABLE) or usual).expanduser().absolute()
+        """The cache that the environment variables describe."""
+        default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "reelcheck")
+        folder = Path(os.environ.get(FOLDER_VARIABLE) or default).expanduser().absolute()
         given = os.environ.get(BOUND_VARIABLE) or str(DEFAULT_GB)
         with suppress(ValueError):
             if 0 <= float(given) < math.inf:
@@ -46,7 +50,10 @@ class Cache:
 
     @contextmanager
     def hold(self, key: str, size: int, make: Callable[[Path], object]) -> Iterator[Path]:
-        """The file, which stays for the length of the block. Only one asker makes it."""
+        """Give the path of the file for `key`, which is not deleted before the block ends.
+
+        If the file is absent, one caller writes it with `make` while the others wait.
+        """
         path = self.folder / f"{key}.{size}"
         with self._trimmed_afterwards(), ExitStack() as in_use:
             with self._explained():
@@ -55,7 +62,10 @@ class Cache:
 
     @contextmanager
     def adding(self, size: int) -> Iterator[tuple[Path, Callable[[str], None]]]:
-        """Where to write a file whose key is not yet known, and how to keep it once it is."""
+        """Give a path to write a new file to, and a function that keeps it under a key.
+
+        This is for a file whose key, its checksum, is known only once it has been written.
+        """
         part = self.folder / f"{uuid.uuid4().hex}.{size}{_PART}"
         with self._trimmed_afterwards(), self._explained(), ExitStack() as making:
             with self._names_locked():
@@ -74,15 +84,16 @@ class Cache:
                 with self._names_locked():
                     if path.exists():
                         return _use(path, in_use)
-                    is_mine = self._claim(part, size, making)
-                    rival = None if is_mine else making.enter_context(_opened(part))
-                if rival is not None:
-                    fcntl.flock(rival, fcntl.LOCK_SH)
+                    is_claimed = self._claim(part, size, making)
+                    other_maker = None if is_claimed else making.enter_context(_opened(part))
+                if other_maker is not None:
+                    fcntl.flock(other_maker, fcntl.LOCK_SH)
                     continue
                 make(part / "file")
                 return self._publish(part, path, in_use)
 
     def _claim(self, part: Path, size: int, making: ExitStack) -> bool:
+        """Take the right to write a file. Returns False if a live process already has it."""
         if part.exists() and not _delete_if_free(part):
             return False
         part.mkdir()
@@ -91,6 +102,7 @@ class Cache:
         return True
 
     def _publish(self, part: Path, path: Path, in_use: ExitStack) -> None:
+        """Give a finished file its final name, and mark it as in use."""
         with _opened(part / "file") as descriptor:
             os.fsync(descriptor)
         with self._names_locked():
@@ -100,9 +112,11 @@ class Cache:
             _use(path, in_use)
 
     def _trim_if_due(self, added: int = 0) -> None:
-        """Listing the folder at every use would cost the square of the number of files.
+        """Trim the cache if it may be over its limit, or has not been listed for a while.
 
-        So a note keeps an upper bound on their size, and the uses left before the next listing.
+        Listing the folder at every use would take time in the square of the number of files. So a
+        small file holds an upper bound on their total size, and the number of uses left before the
+        next listing.
         """
         note, total, uses_left = self.folder.with_name(f".{self.folder.name}.usage"), 0, 0
         with suppress(FileNotFoundError, ValueError):
@@ -115,9 +129,9 @@ class Cache:
         note.write_text(f"{total} {uses_left}")
 
     def _trim(self) -> tuple[int, int]:
-        """The bytes that remain, and the number of files that there were.
+        """Delete files until the rest fit. Returns the bytes left and the number of files seen.
 
-        A file larger than the bound pushes out no other, and goes once it is not in use.
+        A file larger than the limit evicts no other, and is deleted once it is not in use.
         """
         sizes, oversized = {}, 0
         for name in os.listdir(self.folder):  # noqa: PTH208 (far quicker)
@@ -164,7 +178,7 @@ class Cache:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[int]:
-    """Each descriptor has its own lock, so threads exclude each other as processes do."""
+    """Open a descriptor to lock. Each has its own lock, so threads exclude each other too."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         yield descriptor
@@ -173,6 +187,7 @@ def _opened(path: Path) -> Iterator[int]:
 
 
 def _use(path: Path, in_use: ExitStack) -> None:
+    """Lock a file against deletion until `in_use` closes, and mark it as recently used."""
     fcntl.flock(in_use.enter_context(_opened(path)), fcntl.LOCK_SH)
     now = time.time_ns()  # finer than the file system's own clock
     os.utime(path, ns=(now, now))

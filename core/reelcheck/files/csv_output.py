@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet opens safely."""
+"""Writing CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    """Text that a spreadsheet would take for a formula gets an apostrophe."""
+    """The rows as CSV. Text that a spreadsheet would run as a formula gets an apostrophe first."""
     text = io.StringIO()
     csv.writer(text).writerows(map(_as_text, row) for row in rows)
     return text.getvalue()

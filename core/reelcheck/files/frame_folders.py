@@ -1,19 +1,89 @@
-"""Which files of a folder are a video's frames, and in what order."""
+"""A folder of JPEG or PNG frames as one video: their order, checksum and video file."""
 
 import posixpath
 import re
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from fractions import Fraction
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
-from reelcheck.errors import InputError
+from reelcheck import digests
+from reelcheck.errors import InputError, VideoError
 from reelcheck.files import locations, s3
+from reelcheck.files.cache import Cache
 from reelcheck.files.sources import Entries, Fingerprint
+from reelcheck.files.transfers import OnBytes
 
 _FRAME_KINDS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 _OTHER_MEDIA = {".avi", ".bmp", ".gif", ".mkv", ".mov", ".mp4", ".tif", ".tiff", ".webm", ".webp"}
-_MAX_FRAME_BYTES = 1 << 27
+_MAX_BYTES = 1 << 27
+
+
+def fingerprint(entries: Entries, folder: str) -> Fingerprint:
+    """One fingerprint for all the frames among a folder's entries."""
+    frames = frames_among(entries, folder)
+    size = sum(frame.size for frame in frames.values())
+    if all(checksums := [frame.checksum for frame in frames.values()]):
+        content = digests.of_values(*checksums)
+        return Fingerprint(f"sha256:{content}", size, content, is_frame_folder=True)
+    version = digests.of_values({name: str(frame) for name, frame in frames.items()})
+    return Fingerprint(version, size, is_frame_folder=True)
+
+
+def checksum_at(rate: Fraction, content: str) -> str:
+    """The checksum of the video that shows the frames with the digest `content` at this rate."""
+    return digests.of_values("frames", content, str(rate))
+
+
+def digest_content(folder: str, rate: Fraction, size: int, on_bytes: OnBytes) -> str:
+    """A digest of the frames' bytes and order, but not of their names.
+
+    Remote frames are kept in the cache as a video, so that they are downloaded only once.
+    """
+    from reelcheck.video.join import join_frames  # imports PyAV and Pillow
+
+    checksums: list[str] = []
+    frames = _read_frames(folder, checksums, on_bytes)
+    if locations.is_remote(folder):
+        # A damaged frame fails its video's questions later, and not the plan.
+        with suppress(VideoError), Cache.of_this_node().adding(size) as (path, keep_as):
+            join_frames(frames, rate, path)
+            keep_as(checksum_at(rate, digests.of_values(*checksums)))
+    deque(frames, maxlen=0)
+    return digests.of_values(*checksums)
+
+
+def write_video(folder: str, rate: Fraction, path: Path, on_bytes: OnBytes) -> str:
+    """Write the frames to `path` as a video, and return their digest as `digest_content` does."""
+    from reelcheck.video.join import join_frames
+
+    checksums: list[str] = []
+    try:
+        join_frames(_read_frames(folder, checksums, on_bytes), rate, path)
+    except VideoError as error:
+        raise InputError(f"{folder}: {error}") from error
+    return digests.of_values(*checksums)
+
+
+def _read_frames(
+    folder: str, checksums: list[str], on_bytes: OnBytes
+) -> Iterator[tuple[str, bytes]]:
+    """Yield each frame's name and bytes in playing order, and add its checksum to `checksums`."""
+
+    def read(name: str) -> tuple[str, bytes]:
+        return name, locations.read_bytes(f"{folder.rstrip('/')}/{name}", _MAX_BYTES, on_bytes)
+
+    if not (entries := locations.entries_in(folder)):
+        raise InputError(f"{folder}: not found")
+    names = list(frames_among(entries, folder))
+    for start in range(0, len(names), s3.PARALLEL_REQUESTS):
+        for name, content in _readers().map(read, names[start : start + s3.PARALLEL_REQUESTS]):
+            checksums.append(digests.of_bytes(content))
+            yield name, content
 
 
 def frames_among(entries: Entries, folder: str) -> dict[str, Fingerprint]:
@@ -38,24 +108,15 @@ def frames_among(entries: Entries, folder: str) -> dict[str, Fingerprint]:
     return frames
 
 
-def read_frames(folder: str) -> Iterator[tuple[str, bytes]]:
-    def read(name: str) -> tuple[str, bytes]:
-        return name, locations.read_bytes(f"{folder.rstrip('/')}/{name}", _MAX_FRAME_BYTES)
-
-    if not (entries := locations.entries_in(folder)):
-        raise InputError(f"{folder}: not found")
-    names = list(frames_among(entries, folder))
-    for start in range(0, len(names), s3.PARALLEL_REQUESTS):
-        yield from _readers().map(read, names[start : start + s3.PARALLEL_REQUESTS])
-
-
 @cache
 def _readers() -> ThreadPoolExecutor:
-    """One pool for all the folders that are being read at once."""
+    """The one thread pool for all the folders that are being read at once."""
     return ThreadPoolExecutor(s3.PARALLEL_REQUESTS)
 
 
 def _in_order(names: list[str], folder: str) -> list[str]:
+    """Sort frames by the number in their names. An unclear order or a gap is an error."""
+
     def unclear(first: str, second: str) -> InputError:
         return InputError(
             f"{folder}: the order of {first} and {second} is not clear; "
@@ -75,7 +136,7 @@ def _in_order(names: list[str], folder: str) -> list[str]:
         if len(places) > 1:
             raise unclear(first, second)
         steps[first, second] = sum(changes)
-    # Every later frame would be shown too early. Steps of 33 and 34 ms, or of 5 frames, are fine.
+    # After a gap, every frame would be shown too early. Steps of 33 and 34, or of 5, are no gap.
     usual = min(steps.values(), default=0)
     for (first, second), step in steps.items():
         if step >= 2 * usual:

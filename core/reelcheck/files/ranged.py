@@ -9,7 +9,7 @@ from reelcheck.errors import SourceUnavailableError
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-# Reading past this much is about as quick as making a new request.
+# Reading and discarding this many bytes takes about as long as making a new request.
 _SKIPPED_BYTES = 1 << 20
 
 

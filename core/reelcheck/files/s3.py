@@ -23,13 +23,7 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 ERRORS = (exceptions.BotoCoreError, exceptions.ClientError)
-_OUTAGES = (
-    exceptions.ConnectionError,
-    exceptions.ConnectionClosedError,
-    exceptions.IncompleteReadError,
-    exceptions.ReadTimeoutError,
-    exceptions.ResponseStreamingError,
-)
+_OUTAGES = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
 PARALLEL_REQUESTS = 16
 
 
@@ -134,7 +128,8 @@ def _is_outage(error: Exception) -> bool:
     if isinstance(error, exceptions.ClientError):
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
         return status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS
-    return isinstance(error, _OUTAGES)
+    # A bare HTTPClientError is a request that could not be sent. Its subclasses are lost replies.
+    return isinstance(error, _OUTAGES) and type(error) is not exceptions.HTTPClientError
 
 
 @contextmanager

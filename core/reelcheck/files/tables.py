@@ -28,29 +28,34 @@ _HEADER_WITHIN_LINES = 50
 _SEPARATORS = ",;\t|"
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 
-# From a JSON object that is no list of rows, each row's place and fields.
+# Takes a nested JSON object, and gives the place and the fields of each row in it.
 Unnest = Callable[[dict[str, Any]], Iterable[tuple[str, Any]]]
 
 
 class RowError(Exception):
-    """What is wrong with one row. The reader adds where it is."""
+    """A problem with one row. The table adds the file and the row's place to the message."""
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One row's cells by column name, and its place in the file, such as `line 7`."""
+
     place: str
     cells: dict[str, Any]
 
     def text(self, column: str) -> str | None:
+        """A cell's text, or None if it is empty or the column is absent."""
         return as_text(self.cells.get(column), column)
 
     def required_text(self, column: str) -> str:
+        """A cell's text. Raises `RowError` if it is empty."""
         text = self.text(column)
         if text is None:
             raise RowError(f"{column} is empty")
         return text
 
     def number(self, column: str) -> float | None:
+        """A cell's number, which may have a decimal comma, or None if the cell is empty."""
         value = self.cells.get(column)
         if isinstance(value, float) and math.isfinite(value):
             return value
@@ -80,10 +85,11 @@ def as_text(value: Any, column: str) -> str | None:
 
 
 class Table:
-    """Iterating gives the rows, under lower-case column names, and gathers `problems`.
+    """A user's table. Iterating gives its rows, and collects the bad ones in `problems`.
 
-    `aliases` gives our name for each column that a file may have under another. Beside the
-    `required` columns, it needs one of `any_of`.
+    Column names are in lower case, with underscores for spaces and hyphens. The table must have all
+    the `required` columns and one of `any_of`. `aliases` maps a name that a file may use to ours.
+    `unnest` finds the rows in a JSON file that is an object and not a list.
     """
 
     def __init__(
@@ -118,17 +124,18 @@ class Table:
 
     @contextmanager
     def reporting(self, place: str) -> Iterator[None]:
-        """Note a `RowError` and go on, so that all the bad rows are named at once."""
+        """Record a `RowError` from the block and go on, so that all bad rows are named at once."""
         try:
             yield
         except RowError as error:
             self.report(place, str(error))
 
     def report(self, place: str, problem: str) -> None:
+        """Add a problem with the row at `place` to `problems`."""
         self.problems.append(f"{self.location}, {place}: {problem}")
 
     def unused_columns(self, optional: Iterable[str], kind: str) -> list[str]:
-        """A warning, since a misspelt `answer` or `split` would otherwise pass in silence."""
+        """A warning about ignored columns, if any, so that a misspelt `answer` is noticed."""
         unused = sorted(self.columns - set(chain(*self._needed, optional)))
         return [f"Ignored columns of the {kind} table: {', '.join(unused)}."] if unused else []
 
@@ -225,17 +232,17 @@ class Table:
             self.report(place, f"cannot be read from here on; check its quotes ({error})")
 
     def _find_header(self, lines: list[str]) -> tuple[int, str]:
-        """The first line that names the required columns, and the separator under which it does."""
+        """The index of the first line that names the required columns, and its separator."""
         closest: list[str] = []
         for number, line in enumerate(lines):
-            cuts = {
+            headings = {
                 separator: [self._name(cell.strip().strip('"')) for cell in line.split(separator)]
                 for separator in _SEPARATORS
             }
-            separator = max(cuts, key=lambda mark: self._likeness_to_header(cuts[mark]))
-            if not self._missing(cuts[separator]):
+            separator = max(headings, key=lambda mark: self._likeness_to_header(headings[mark]))
+            if not self._missing(headings[separator]):
                 return number, separator
-            closest = max(closest, cuts[separator], key=self._likeness_to_header)
+            closest = max(closest, headings[separator], key=self._likeness_to_header)
         self._require_columns(closest)
         raise AssertionError("a line with every required column is a header")
 
@@ -243,6 +250,7 @@ class Table:
         return -len(self._missing(names)), len(names) > 1
 
     def _missing(self, names: Iterable[str]) -> list[list[str]]:
+        """The required columns that are absent, each as the list of names that would do."""
         present = set(names)
         return [choices for choices in self._needed if present.isdisjoint(choices)]
 
@@ -272,6 +280,7 @@ class Table:
 
 
 def _named_cells(header: list[str], cells: list[str], separator: str) -> dict[str, str]:
+    """A row's cells by column. A value under no heading, or a stray quote, is an error."""
     for column, (name, cell) in enumerate(zip(header, cells, strict=True)):
         if cell and not name and column:  # pandas and R leave their first column unnamed
             raise RowError(f"column {column + 1} has a value but no name; name it, or empty it")
@@ -285,6 +294,7 @@ def _named_cells(header: list[str], cells: list[str], separator: str) -> dict[st
 
 @lru_cache(maxsize=1024)
 def column_name(name: str) -> str:
+    """A heading as we name columns: in lower case, with underscores for spaces and hyphens."""
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 

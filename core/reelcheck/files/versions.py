@@ -8,7 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from reelcheck.errors import InputError, VideoError
-from reelcheck.files import frame_videos, locations
+from reelcheck.files import frame_folders, locations
 from reelcheck.files.cache import Cache
 from reelcheck.files.sources import Fingerprint
 from reelcheck.files.transfers import Transfer, tracked
@@ -43,8 +43,10 @@ class FileVersion:
         """Write a copy to `path`, and raise `InputError` unless it has the planned checksum."""
         with self._tracked("Reading" if self.rate else "Downloading") as transfer:
             if self.rate:
-                content = frame_videos.write_video(self.location, self.rate, path, transfer.advance)
-                self._require(frame_videos.checksum_at(self.rate, content))
+                content = frame_folders.write_video(
+                    self.location, self.rate, path, transfer.advance
+                )
+                self._require(frame_folders.checksum_at(self.rate, content))
                 return
             locations.download(self.location, path, transfer.advance)
         self._verify(str(path))

@@ -1,4 +1,4 @@
-"""The files of a model or an adapter in a folder or S3 prefix, and whether they are all whole."""
+"""The files of a model or an adapter in a folder or S3 prefix, checked for completeness."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator
@@ -11,14 +11,14 @@ from reelcheck.files import locations
 from reelcheck.models.types import ADAPTER_CONFIG, CHAT_TEMPLATE
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
-# All else that can change an answer. A trainer's optimiser state and logs cannot.
+# The other files that can change an answer. A trainer's optimiser state and logs cannot.
 _SETTINGS = ("*.json", "*.jinja", "*.model", "*.py", "merges.txt", "vocab.txt")
 _IGNORED = ("trainer_state.json", "*_results.json", "zero_to_fp32.py")
 # In the order in which transformers and PEFT look for them.
 _MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
 _ADAPTER_FILES = ("adapter_model.safetensors", "adapter_model.bin")
 # One file of each kind is needed.
-_PARTS = (
+_REQUIRED = (
     ("config.json",),
     ("tokenizer.json", "tokenizer.model", "vocab.json"),
     ("tokenizer_config.json",),
@@ -28,24 +28,27 @@ _MAX_JSON_BYTES = 1 << 27
 
 
 def model_files(folder: str, names: Collection[str]) -> list[str]:
-    """The names of all that can change an answer."""
-    faults = [f"no {' or '.join(kind)}" for kind in _PARTS if not set(kind) & set(names)]
+    """The names of a model's files that can change an answer. Missing or damaged ones raise."""
+    problems = [f"no {' or '.join(kind)}" for kind in _REQUIRED if not set(kind) & set(names)]
     if not _has_chat_template(folder, names):
-        faults.append(f"no {CHAT_TEMPLATE}")
+        problems.append(f"no {CHAT_TEMPLATE}")
     loaded: list[str] = []
     try:
         loaded = _loaded_weights(folder, names)
     except InputError as error:
-        faults.append(str(error))
-    faults += [f"no {name}, which its index lists" for name in loaded if name not in names]
-    needed = [*loaded, *(name for kind in _PARTS for name in kind)]
-    _refuse(folder, [*faults, *_damaged(folder, (name for name in needed if name in names))])
+        problems.append(str(error))
+    problems += [f"no {name}, which its index lists" for name in loaded if name not in names]
+    needed = [*loaded, *(name for kind in _REQUIRED for name in kind)]
+    _raise_if_any(
+        folder, [*problems, *_damaged(folder, (name for name in needed if name in names))]
+    )
     return sorted(
         {*loaded, *_matching(names, (*_WEIGHTS, *_SETTINGS))} - {*_matching(names, _IGNORED)}
     )
 
 
 def adapter_files(folder: str, names: Collection[str]) -> list[str]:
+    """The names of an adapter's files that can change an answer. Missing or damaged ones raise."""
     # LLaVA's and Qwen's training scripts keep the trained projector in such a file.
     if others := _matching(names, ("model*.safetensors", "pytorch_model*.bin", "non_lora_*.bin")):
         raise InputError(
@@ -53,14 +56,15 @@ def adapter_files(folder: str, names: Collection[str]) -> list[str]:
             "keep the adapter in a folder of its own, or save the merged model alone"
         )
     weights = [name for name in _ADAPTER_FILES if name in names][:1]
-    faults = [] if ADAPTER_CONFIG in names else [f"no {ADAPTER_CONFIG}"]
-    faults += [] if weights else [f"no {_ADAPTER_FILES[0]}"]
+    problems = [] if ADAPTER_CONFIG in names else [f"no {ADAPTER_CONFIG}"]
+    problems += [] if weights else [f"no {_ADAPTER_FILES[0]}"]
     files = [*weights, *(name for name in (ADAPTER_CONFIG, CHAT_TEMPLATE) if name in names)]
-    _refuse(folder, [*faults, *_damaged(folder, files)])
+    _raise_if_any(folder, [*problems, *_damaged(folder, files)])
     return files
 
 
 def read_object(location: str) -> dict[str, Any]:
+    """The JSON object in a file."""
     try:
         content = json.loads(locations.read_bytes(location, _MAX_JSON_BYTES))
     except (ValueError, RecursionError) as error:
@@ -70,9 +74,9 @@ def read_object(location: str) -> dict[str, Any]:
     return content
 
 
-def _refuse(folder: str, faults: list[str]) -> None:
-    if faults:
-        raise InputError(f"{folder} is incomplete: {'; '.join(faults)}")
+def _raise_if_any(folder: str, problems: list[str]) -> None:
+    if problems:
+        raise InputError(f"{folder} is incomplete: {'; '.join(problems)}")
 
 
 def _matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
@@ -88,12 +92,13 @@ def _has_chat_template(folder: str, names: Collection[str]) -> bool:
 
 
 def _loaded_weights(folder: str, names: Collection[str]) -> list[str]:
+    """The names of the weights files that transformers would load."""
     for single in _MODEL_FILES:
         if (index := f"{single}.index.json") in names:
-            places = read_object(f"{folder}/{index}").get("weight_map")
-            if not places or not isinstance(places, dict):
+            weight_map = read_object(f"{folder}/{index}").get("weight_map")
+            if not weight_map or not isinstance(weight_map, dict):
                 raise InputError(f"{index} lists no weights")
-            shards = sorted(set(map(str, places.values())))
+            shards = sorted(set(map(str, weight_map.values())))
             if single in names and shards != [single]:
                 raise InputError(f"{single} would be loaded in place of the shards of {index}")
             return shards
@@ -105,6 +110,7 @@ def _loaded_weights(folder: str, names: Collection[str]) -> list[str]:
 
 
 def _damaged(folder: str, names: Iterable[str]) -> Iterator[str]:
+    """Yield a problem for each of these files that is invalid or cut short."""
     for name in names:
         try:
             if name.endswith(".json"):
@@ -116,7 +122,7 @@ def _damaged(folder: str, names: Iterable[str]) -> Iterator[str]:
 
 
 def _require_whole(location: str, name: str) -> None:
-    """A safetensors file begins with its header's length, and the header says where it ends."""
+    """Refuse an empty file, or a safetensors file that is not as long as its header says."""
     with locations.open_binary(location) as stream:
         size = locations.fingerprint(location).size
         length = int.from_bytes(stream.read(8), "little")

@@ -1,4 +1,4 @@
-"""Finding out exactly which weights a local model's name stands for, without loading them."""
+"""Resolving a local model's name to exact weights, without loading them."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,13 +16,13 @@ from reelcheck.runs.pinned_model import PinnedModel
 from reelcheck.spec.models import ModelSource
 
 _CONFIG = "config.json"
-# With any of these, no merge gives what PEFT's forward pass does.
+# With any of these settings, merged weights would answer differently from PEFT's forward pass.
 _UNMERGEABLE = ("alora_invocation_tokens", "arrow_config", "layer_replication", "megatron_config")
 
 
 @dataclass(frozen=True)
 class CheckpointPart:
-    """A model or an adapter: a Hub commit, or the files whose digest will stand for one."""
+    """A model or an adapter, identified by its Hub commit or else by its files."""
 
     source: str
     ref: str
@@ -33,6 +33,8 @@ class CheckpointPart:
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A base model, and the LoRA adapter to merge into it, if there is one."""
+
     source: str  # what `model`, or its pointer file, names
     base: CheckpointPart
     adapter: CheckpointPart | None = None
@@ -45,7 +47,11 @@ class Checkpoint:
 def find_checkpoint(
     model: ModelSource, earlier: PinnedModel | None, permissions: Permissions | None
 ) -> Checkpoint:
-    """`earlier` is what an unfinished run had already resolved this model to."""
+    """The checkpoint that a model's spec names, following its pointer file if it has one.
+
+    `earlier` is what an unfinished run resolved this model to. It is kept, so that a resumed run is
+    not affected by a branch or a pointer that has moved since.
+    """
     finder = _Finder(permissions, _commits(model, earlier) if earlier else {})
     if not model.pointer:
         return finder.checkpoint(model)
@@ -68,12 +74,14 @@ def _commits(model: ModelSource, earlier: PinnedModel) -> dict[tuple[str, str], 
 
 @dataclass(frozen=True)
 class _Finder:
+    """Resolves names within what is permitted, and keeps to the commits that are already pinned."""
+
     permissions: Permissions | None
     commits: dict[tuple[str, str], str | None]  # by Hub id and ref
 
     def checkpoint(self, model: ModelSource) -> Checkpoint:
         if model.adapter:
-            # An adapter ships no code, so it needs neither consent nor a commit.
+            # An adapter has no code to trust, so it need not be pinned to a commit in the spec.
             plain = model.model_copy(update={"trust_remote_code": False})
             adapter = pointed_at(plain, model.adapter, model.adapter_revision)
             base = self._base(model)
@@ -100,7 +108,7 @@ class _Finder:
         return base
 
     def _part(self, model: ModelSource, configs: tuple[str, ...]) -> CheckpointPart:
-        """`configs` are the files by which the wanted kinds of part are known."""
+        """Resolve one model or adapter. `configs` names the config file of each acceptable kind."""
         if self.permissions:
             self.permissions.require_model(model)
         if model.is_location:
@@ -143,7 +151,7 @@ def _in_folder(folder: str, ref: str, configs: tuple[str, ...]) -> CheckpointPar
 
 
 def _read_config(location: str, source: str) -> dict[str, Any] | None:
-    """Refuse what cannot be scored. Only an adapter's settings are of further use."""
+    """Check that a config describes something we can score. Returns it only for an adapter."""
     try:
         config = read_object(location)
     except InputError as error:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from reelcheck import digests
 from reelcheck.base import Document
 from reelcheck.errors import InputError, IntegrityError, raise_problems
-from reelcheck.files import frame_videos, locations, s3
+from reelcheck.files import frame_folders, locations, s3
 from reelcheck.files.cache import Cache
 from reelcheck.files.sources import Fingerprint, NoSuchFileError
 from reelcheck.files.transfers import OnBytes, tracked
@@ -78,7 +78,7 @@ def checksum_videos(
     def read(video: str, on_bytes: OnBytes) -> str:
         size = fingerprints[video].size
         if video in exact:
-            return frame_videos.digest_content(video, exact[video], size, on_bytes)
+            return frame_folders.digest_content(video, exact[video], size, on_bytes)
         if not locations.is_remote(video):
             return locations.checksum(video, on_bytes)
         with Cache.of_this_node().adding(size) as (path, keep_as):
@@ -88,7 +88,7 @@ def checksum_videos(
 
     checksums = _checksums(fingerprints, store, read, "videos")
     for video, rate in exact.items():
-        checksums[video] = frame_videos.checksum_at(rate, checksums[video])
+        checksums[video] = frame_folders.checksum_at(rate, checksums[video])
     return {
         video: FileVersion(video, found, checksums[video], exact.get(video))
         for video, found in fingerprints.items()
@@ -100,7 +100,7 @@ def _fingerprint_video(location: str) -> Fingerprint:
         return locations.fingerprint(location)
     except NoSuchFileError:
         if entries := locations.entries_in(location):
-            return frame_videos.fingerprint(entries, location)
+            return frame_folders.fingerprint(entries, location)
         raise
 
 

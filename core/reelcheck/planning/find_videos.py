@@ -1,4 +1,4 @@
-"""Reading a dataset for a plan: its questions, and under which name each video really lies."""
+"""Reading a dataset's questions for a plan, and finding each of their videos."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,15 +14,18 @@ from reelcheck.planning.checksums import fingerprint_videos
 from reelcheck.spec.evaluation import Dataset
 from reelcheck.video.types import Window
 
-_Wanted = tuple[str, tuple[Copy, ...]]
+# A video's name, and the other names that it may have.
+_Names = tuple[str, tuple[Copy, ...]]
 _Allow = Callable[[str], None]
 
 
 @dataclass
 class DatasetScan:
+    """A dataset's questions, and where their videos were found."""
+
     found: QuestionSet = field(default_factory=QuestionSet)
-    asked: list[Question] = field(default_factory=list)  # each with the copy that was found
-    commits: dict[str, str] = field(default_factory=dict)
+    asked: list[Question] = field(default_factory=list)  # each names the video that was found
+    commits: dict[str, str] = field(default_factory=dict)  # each Hub location, pinned
     videos: dict[str, str] = field(default_factory=dict)  # locations, by name
     fingerprints: dict[str, Fingerprint] = field(default_factory=dict)  # by location
     rates: dict[str, float] = field(default_factory=dict)  # by location
@@ -38,6 +41,10 @@ def scan_dataset(
     permissions: Permissions | None,
     problems: list[str],
 ) -> DatasetScan:
+    """Read a dataset and locate its videos. Whatever is wrong is appended to `problems`.
+
+    `earlier_commits` has the Hub commits that an unfinished run pinned, by location.
+    """
     allow: _Allow = permissions.require_location if permissions else lambda _location: None
     scan, known = DatasetScan(), len(problems)
     for name, location in dataset.locations.items():
@@ -81,11 +88,15 @@ def _find_videos(
 
 
 def _search(
-    scan: DatasetScan, wanted: Sequence[_Wanted], folders: Sequence[str], allow: _Allow
-) -> tuple[dict[_Wanted, Copy], dict[_Wanted, list[InputError]]]:
-    """In rounds, so that the requests of each go out together."""
-    copies: dict[_Wanted, Copy] = {}
-    errors: dict[_Wanted, list[InputError]] = {key: [] for key in wanted}
+    scan: DatasetScan, wanted: Sequence[_Names], folders: Sequence[str], allow: _Allow
+) -> tuple[dict[_Names, Copy], dict[_Names, list[InputError]]]:
+    """Find the first copy of each video that exists, or else the error from each place tried.
+
+    The search goes in rounds of one place per video, so that each round's requests are sent
+    together.
+    """
+    copies: dict[_Names, Copy] = {}
+    errors: dict[_Names, list[InputError]] = {key: [] for key in wanted}
     seen: dict[str, Fingerprint | InputError] = {}
     remaining = {key: _candidates(key, folders, allow, errors[key]) for key in wanted}
     while tried := {key: at for key, rest in remaining.items() if (at := next(rest, None))}:
@@ -102,20 +113,22 @@ def _search(
 
 
 def _candidates(
-    wanted: _Wanted, folders: Sequence[str], allow: _Allow, errors: list[InputError]
+    wanted: _Names, folders: Sequence[str], allow: _Allow, errors: list[InputError]
 ) -> Iterator[tuple[Copy, str]]:
+    """Yield each name and location to try for a video, leaving out those that are not allowed."""
     video, copies = wanted
     for folder, copy in product(folders, dict.fromkeys([Copy(video), *copies])):
         try:
             allow(location := locations.resolve(copy.video, folder))
         except InputError as error:
-            if not errors:  # a guess of ours that is out of bounds is not the user's fault
+            if not errors:  # only the first place is the user's; the others are our guesses
                 errors.append(error)
         else:
             yield copy, location
 
 
 def _describe(failures: Sequence[InputError]) -> str:
+    """Why a video was not found. Any other cause says more than a plain absence."""
     if refusals := [error for error in failures if not isinstance(error, NoSuchFileError)]:
         return str(refusals[0])
     others = len(failures) - 1
@@ -123,6 +136,7 @@ def _describe(failures: Sequence[InputError]) -> str:
 
 
 def _note_rate(scan: DatasetScan, question: Question, problems: list[str]) -> None:
+    """Record a video's frame rate, which all of its questions must agree on."""
     location = scan.videos[question.video]
     if question.fps and scan.rates.setdefault(location, question.fps) != question.fps:
         problems.append(

@@ -10,7 +10,7 @@ _HUB = "hf://"
 
 
 def read_pointer(location: str) -> tuple[str, str]:
-    """The model and the revision that the file names."""
+    """The model and the revision that a pointer file names."""
     text = locations.decode_text(locations.read_bytes(location, _MAX_BYTES), location)
     lines = [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
     if len(lines) != 1 or len(lines[0]) > _MAX_TARGET_CHARACTERS or "\0" in lines[0]:
@@ -25,4 +25,5 @@ def read_pointer(location: str) -> tuple[str, str]:
 
 
 def pointed_at(pointer: ModelSource, model: str, revision: str) -> ModelSource:
+    """A copy of a model's spec that names this model and revision directly."""
     return pointer.model_copy(update={"model": model, "revision": revision, "pointer": False})

@@ -1,1 +1,1 @@
-"""Exact frames from video files."""
+"""Decoding exact frames from video files, and cutting clips from them."""

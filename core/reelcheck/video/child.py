@@ -1,4 +1,4 @@
-"""The decoding process: answers one request after another on the socket that is its input."""
+"""The decoder process. It answers one request after another on the socket that is its stdin."""
 
 import ctypes
 import gc
@@ -7,7 +7,6 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import IO, Any
@@ -20,22 +19,18 @@ from reelcheck.video.types import DecodedClip
 _CHANNEL = 0
 _PR_SET_PDEATHSIG = 1
 _MAX_IDLE_SECONDS = 60
-_JOBS: dict[str, Callable[..., object]] = {
-    "decode": decode_clip,
-    "cut": cut_clip,
-    "measure": measure_clip,
-}
+_JOBS: dict[str, Any] = {"decode": decode_clip, "cut": cut_clip, "measure": measure_clip}
 
 _Request = tuple[str, tuple[Any, ...]]
 
 
 def main() -> None:
-    # The kernel's signal arrives even if a hung decoder holds the interpreter's lock.
+    # Have the kernel kill this process with its parent, even if a hung decoder holds the GIL.
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     requests: SimpleQueue[_Request] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    gc.freeze()  # so that collecting after each clip passes over the imported modules
+    gc.freeze()  # so that garbage collection after each clip skips the imported modules
     trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
     with open(_CHANNEL, "wb", closefd=False) as replies:
         while True:
@@ -43,7 +38,7 @@ def main() -> None:
                 request = requests.get(timeout=_MAX_IDLE_SECONDS)
             except Empty:
                 return
-            _send(None, replies)  # from here on, a crash is this request's doing
+            _send(None, replies)  # accepts the request: a later crash is blamed on it
             _answer(request, replies)
             gc.collect()
             if trim is not None:
@@ -51,7 +46,7 @@ def main() -> None:
 
 
 def _listen(requests: SimpleQueue[_Request]) -> None:
-    """Also ends the process with its parent on other systems, or if the parent died early."""
+    """Queue the requests that arrive, and end the process when the parent's socket closes."""
     try:
         with open(_CHANNEL, "rb", closefd=False) as channel:
             while True:
@@ -61,6 +56,7 @@ def _listen(requests: SimpleQueue[_Request]) -> None:
 
 
 def _answer(request: _Request, replies: IO[bytes]) -> None:
+    """Run one request, and send its result or its `VideoError`. Images follow one at a time."""
     job, arguments = request
     try:
         result = _JOBS[job](*arguments)

@@ -12,12 +12,12 @@ import sys
 import tempfile
 import threading
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import IO
 
 
 class Child:
-    """A process, the socket to it, and the file that takes what it prints."""
+    """A decoder process, the socket to it, and the file that takes what it prints."""
 
     def __init__(self) -> None:
         self.has_answered = False
@@ -45,7 +45,10 @@ _idle: list[Child] = []
 
 
 def take_child() -> Child:
-    """The child used last, so that spare ones stay idle and exit. It may have died since."""
+    """An idle child, which may have died since, or else a new one.
+
+    The one used last is taken first, so that spare ones stay idle and exit.
+    """
     try:
         return _idle.pop()
     except IndexError:
@@ -53,6 +56,7 @@ def take_child() -> Child:
 
 
 def keep_child(child: Child) -> None:
+    """Keep a child that has answered for the next request."""
     child.has_answered = True
     child.output.seek(0)
     child.output.truncate()
@@ -60,12 +64,9 @@ def keep_child(child: Child) -> None:
 
 
 def stop_idle_children() -> None:
-    while True:
-        try:
-            child = _idle.pop()
-        except IndexError:
-            return
-        child.stop()
+    with suppress(IndexError):  # another thread may take the last one
+        while _idle:
+            _idle.pop().stop()
 
 
 def _disown_idle_children() -> None:
@@ -76,7 +77,7 @@ def _disown_idle_children() -> None:
 def _run(
     channel: socket.socket, output: IO[bytes], started: "Future[subprocess.Popen[bytes]]"
 ) -> None:
-    """Linux kills a child when the thread that started it ends, so this one lasts as long."""
+    """Start a child and wait for it. Linux kills a child when the thread that started it ends."""
     try:
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(sys.path),  # Ray adds a job's code to it at run time

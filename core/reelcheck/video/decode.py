@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from reelcheck.video.fetch import fetch_frames
+from reelcheck.video.fetch import read_frames
 from reelcheck.video.picture import converter_for
 from reelcheck.video.segment import find_segment
 from reelcheck.video.types import DecodedClip, Sampling, ViewFrames, Window
@@ -22,6 +22,9 @@ def decode_clip(path: Path, window: Window, views: Mapping[str, Sampling]) -> De
     for name, sampling in views.items():
         indices = tuple(frames[position] for position in frame_positions(sampling, len(frames)))
         picked[name] = ViewFrames(indices, tuple(map(timeline.seconds, indices)))
-    wanted = {index for view in picked.values() for index in view.indices}
-    images = fetch_frames(path, timeline, wanted, converter_for(path)) if wanted else {}
+    wanted = sorted({index for view in picked.values() for index in view.indices})
+    images = {}
+    if wanted:
+        convert = converter_for(path)
+        images = read_frames(path, timeline, wanted, lambda read: {i: convert(f) for i, f in read})
     return DecodedClip(images, picked, segment.start, segment.end - segment.start)

@@ -22,12 +22,12 @@ from reelcheck.video.segment import Segment
 from reelcheck.video.sound import Samples, read_sound, sound_stream
 from reelcheck.video.source import open_source
 
-_TICKS_A_SECOND = 90_000
+_TICKS_PER_SECOND = 90_000
 # With its macroblock tree on, x264 gives other bytes from run to run. Without B-frames, packets
 # leave in showing order, so each can be given its frame's duration.
 _X264_OPTIONS = {"preset": "veryfast", "crf": "17", "mbtree": "0", "bf": "0"}
 _AMPLE_BIT_RATE = 100_000_000
-_SOUND_BIT_RATE_A_CHANNEL = 80_000
+_BIT_RATE_PER_CHANNEL = 80_000
 _KEPT_SAMPLE_RATES = (16_000, 22_050, 24_000, 32_000, 44_100)
 _USUAL_SAMPLE_RATE = 48_000
 
@@ -37,18 +37,18 @@ _Packets = Iterator["av.Packet[Any]"]
 def write_segment(
     path: Path, segment: Segment, seconds: float, target: Path, max_bytes: int
 ) -> None:
-    """The segment's first frame is shown at 0 s, and its sound lasts for `seconds`."""
+    """Write a segment to `target`. Its first frame is at 0 s, and its sound lasts for `seconds`."""
     converter = converter_for(path)
 
     def write(frames: Frames) -> None:
-        # Read through a second handle, the sound need not be stored near its pictures.
+        # The sound is read through a second handle, as it may be stored far from its frames.
         with open_source(path) as source, _open_output(target) as output:
             picture = _add_picture(output, converter, segment, max_bytes * 8 / seconds)
             tracks = [_encode_picture(picture, frames, converter, segment)]
-            if (heard := sound_stream(source)) is not None:
-                sound = _add_sound(output, heard)
+            if (original := sound_stream(source)) is not None:
+                sound = _add_sound(output, original)
                 start, end = segment.start, segment.start + seconds
-                blocks = read_sound(source, heard, segment.timeline, start, end, sound.rate)
+                blocks = read_sound(source, original, segment.timeline, start, end, sound.rate)
                 tracks.append(_encode_sound(sound, blocks))
             for packet in heapq.merge(*tracks, key=_packet_time):
                 with _writing():
@@ -61,7 +61,7 @@ def write_segment(
 
 @contextmanager
 def _writing() -> Iterator[None]:
-    """Keeps a full disk from being reported as a damaged video."""
+    """Report an error in the block as a failure to write, and not as a damaged video."""
     try:
         yield
     except (av.FFmpegError, OSError) as error:
@@ -71,7 +71,7 @@ def _writing() -> Iterator[None]:
 @contextmanager
 def _open_output(target: Path) -> Iterator[OutputContainer]:
     # The default clock of a millisecond would round the tracks' lengths.
-    options = {"movflags": "faststart", "movie_timescale": str(_TICKS_A_SECOND)}
+    options = {"movflags": "faststart", "movie_timescale": str(_TICKS_PER_SECOND)}
     with _writing():
         target.parent.mkdir(parents=True, exist_ok=True)
         output = av.open(f"file:{target}", "w", "mp4", container_options=options)
@@ -94,7 +94,7 @@ def _add_picture(
 ) -> VideoStream:
     options = dict(_X264_OPTIONS)
     # Only a long clip meets this ceiling. It gives up some quality to fit in an upload.
-    ceiling = round(0.9 * file_bit_rate) - 2 * _SOUND_BIT_RATE_A_CHANNEL
+    ceiling = round(0.9 * file_bit_rate) - 2 * _BIT_RATE_PER_CHANNEL
     if 0 < ceiling < _AMPLE_BIT_RATE:
         options |= {"maxrate": str(ceiling), "bufsize": str(2 * ceiling)}
     seconds = segment.timeline.seconds(segment.frames.stop) - segment.start
@@ -103,7 +103,7 @@ def _add_picture(
     stream.width, stream.height = converter.even_size
     stream.pix_fmt = "yuv420p"
     encoder = stream.codec_context
-    stream.time_base = encoder.time_base = Fraction(1, _TICKS_A_SECOND)
+    stream.time_base = encoder.time_base = Fraction(1, _TICKS_PER_SECOND)
     encoder.thread_count = 1
     encoder.color_range, encoder.colorspace = ColorRange.MPEG, converter.colorspace
     encoder.color_primaries, encoder.color_trc = converter.color_primaries, converter.color_trc
@@ -120,25 +120,25 @@ def _encode_picture(
             packet.duration = durations.pop(packet.pts)
             yield packet
 
-    stamp = 0
+    pts = 0
     for index, decoded in frames:
         until = min(segment.timeline.seconds(index + 1), segment.end) - segment.start
-        # Frames that share a time still need stamps of their own.
-        durations[stamp] = duration = max(1, round(until * _TICKS_A_SECOND) - stamp)
+        # Frames that share a time still need timestamps of their own.
+        durations[pts] = duration = max(1, round(until * _TICKS_PER_SECOND) - pts)
         frame = converter.to_yuv(decoded)
-        frame.time_base, frame.pts = Fraction(1, _TICKS_A_SECOND), stamp
+        frame.time_base, frame.pts = Fraction(1, _TICKS_PER_SECOND), pts
         yield from encode(frame)
-        stamp += duration
+        pts += duration
     yield from encode(None)
 
 
-def _add_sound(output: OutputContainer, heard: AudioStream) -> AudioStream:
-    if heard.codec_context is None:
+def _add_sound(output: OutputContainer, original: AudioStream) -> AudioStream:
+    if original.codec_context is None:
         raise VideoError("there is no decoder for the file's sound codec")
-    rate = heard.rate if heard.rate in _KEPT_SAMPLE_RATES else _USUAL_SAMPLE_RATE
+    rate = original.rate if original.rate in _KEPT_SAMPLE_RATES else _USUAL_SAMPLE_RATE
     stream = output.add_stream("aac", rate, {"aac_coder": "fast"})
-    stream.layout = "stereo" if heard.channels == 2 else "mono"
-    stream.bit_rate = _SOUND_BIT_RATE_A_CHANNEL * stream.channels
+    stream.layout = "stereo" if original.channels == 2 else "mono"
+    stream.bit_rate = _BIT_RATE_PER_CHANNEL * stream.channels
     stream.codec_context.thread_count = 1
     return stream
 

@@ -1,10 +1,11 @@
-"""Decodes the frames with given indices, and as few others as it can.
+"""Decoding the frames with given indices, and as few others as possible.
 
-To reach a keyframe it passes over packets without decoding them. That costs no more than the scan
-did, and cannot miss as a container's own seek does in MPEG-TS or with a bad index.
+To reach a keyframe, the reader passes over packets without decoding them. That costs no more than
+listing them did, and cannot land in the wrong place, as a container's own seek does in MPEG-TS or
+with a bad index.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +18,6 @@ from reelcheck.errors import VideoError
 from reelcheck.video.source import Source, open_source
 from reelcheck.video.timeline import Keyframes, Timeline
 
-Image = NDArray[np.uint8]
 Frames = Iterator[tuple[int, VideoFrame]]
 Result = TypeVar("Result")
 
@@ -26,22 +26,18 @@ class _UnexpectedFrameError(Exception):
     """After a skip, the decoder did not return the frames that the timeline lists."""
 
 
-def fetch_frames(
-    path: Path, timeline: Timeline, wanted: Collection[int], convert: Callable[[VideoFrame], Image]
-) -> dict[int, Image]:
-    return read_frames(
-        path, timeline, sorted(wanted), lambda frames: {i: convert(frame) for i, frame in frames}
-    )
-
-
 def read_frames(
     path: Path, timeline: Timeline, wanted: Sequence[int], consume: Callable[[Frames], Result]
 ) -> Result:
-    """Stream the frames with these rising indices to `consume`, which may have to start again."""
+    """Stream the frames with these ascending indices to `consume`, and return its result.
+
+    If skipping to keyframes goes wrong, `consume` is called again with frames that are decoded in
+    order.
+    """
     if timeline.keyframes is not None:
         try:
             with open_source(path) as source:
-                reader = _SkippingReader(source, timeline.stamps, timeline.keyframes)
+                reader = _SkippingReader(source, timeline.times, timeline.keyframes)
                 return consume((index, reader.read(index)) for index in wanted)
         except (_UnexpectedFrameError, VideoError):
             pass  # a false keyframe looks like damage; real damage shows again below
@@ -50,27 +46,28 @@ def read_frames(
 
 
 def _in_order(source: Source, timeline: Timeline, wanted: Sequence[int]) -> Frames:
+    """Yield the wanted frames by decoding every frame from the start."""
     last_wanted, count = wanted[-1], 0
     for count, frame in enumerate(source.frames(), start=1):
         if count - 1 in wanted:
             yield count - 1, frame
-        # A scanned timeline that led here is in doubt until every frame is counted.
+        # If skipping failed, the timeline may be wrong, so the rest of the frames are counted too.
         if count > last_wanted and timeline.keyframes is None:
             return
     # Sampling afresh from the new count would make a view's frames depend on the other views,
     # since they decide whether the difference is noticed.
-    if count != len(timeline.stamps):
+    if count != len(timeline.times):
         raise VideoError(
-            f"the file is damaged: it holds {len(timeline.stamps)} frames and {count} decode"
+            f"the file is damaged: it holds {len(timeline.times)} frames and {count} decode"
         )
 
 
 class _SkippingReader:
-    """Reads frames by rising index, and checks every decoded stamp against the timeline."""
+    """Reads frames by ascending index, and checks each one's timestamp against the timeline."""
 
-    def __init__(self, source: Source, stamps: NDArray[np.int64], keyframes: Keyframes) -> None:
+    def __init__(self, source: Source, times: NDArray[np.int64], keyframes: Keyframes) -> None:
         self._source = source
-        self._stamps = stamps
+        self._times = times
         self._keyframes = keyframes
         self._packets = source.packets()
         self._packets_read = 0
@@ -80,23 +77,21 @@ class _SkippingReader:
         self._frame = self._checked(next(self._frames, None))
 
     def read(self, index: int) -> VideoFrame:
-        key = int(np.searchsorted(self._keyframes.stamps, self._stamps[index], side="right")) - 1
+        key = int(np.searchsorted(self._keyframes.times, self._times[index], side="right")) - 1
         if key >= 0 and self._keyframes.packet_numbers[key] > self._packets_read:
-            self._skip_to(
-                int(self._keyframes.packet_numbers[key]), int(self._keyframes.stamps[key])
-            )
+            self._skip_to(int(self._keyframes.packet_numbers[key]), int(self._keyframes.times[key]))
         while self._index < index:
             self._index += 1
             self._frame = self._checked(next(self._frames, None))
         return self._frame
 
-    def _skip_to(self, packet_number: int, stamp: int) -> None:
+    def _skip_to(self, packet_number: int, pts: int) -> None:
         for _ in islice(self._packets, packet_number - self._packets_read):
             self._packets_read += 1
         self._source.stream.codec_context.flush_buffers()
         # Frames shown before the keyframe may refer to pictures that were skipped.
-        self._frames = (f for f in self._decode_onwards() if f.pts is None or f.pts >= stamp)
-        self._index = int(np.searchsorted(self._stamps, stamp))
+        self._frames = (f for f in self._decode_onwards() if f.pts is None or f.pts >= pts)
+        self._index = int(np.searchsorted(self._times, pts))
         self._frame = self._checked(next(self._frames, None))
         if not self._frame.key_frame:
             raise _UnexpectedFrameError
@@ -108,6 +103,6 @@ class _SkippingReader:
         yield from self._source.decode(None)
 
     def _checked(self, frame: VideoFrame | None) -> VideoFrame:
-        if frame is None or frame.pts != self._stamps[self._index]:
+        if frame is None or frame.pts != self._times[self._index]:
             raise _UnexpectedFrameError
         return frame

@@ -15,7 +15,7 @@ _CODECS = {"JPEG": "mjpeg", "MPO": "mjpeg", "PNG": "png"}
 
 
 def join_frames(frames: Iterator[tuple[str, bytes]], rate: Fraction, target: Path) -> None:
-    """Frame `n`, from 0, is shown at exactly `n / rate` seconds."""
+    """Write named images as a video. Frame `n`, from 0, is shown at exactly `n / rate` seconds."""
     first = next(frames)
     codec, (width, height) = _inspect(*first)
     tick = Fraction(1, rate.numerator)
@@ -33,7 +33,7 @@ def join_frames(frames: Iterator[tuple[str, bytes]], rate: Fraction, target: Pat
 
 
 def _inspect(name: str, content: bytes) -> tuple[str, tuple[int, int]]:
-    """FFmpeg would show what there is of a frame that is cut short, and raise nothing."""
+    """A frame's codec and size. A cut-off image is refused here, as FFmpeg would accept it."""
     try:
         with Image.open(io.BytesIO(content), formats=("JPEG", "PNG")) as image:
             codec, size = _CODECS[str(image.format)], image.size

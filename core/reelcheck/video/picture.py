@@ -45,6 +45,7 @@ class Converter:
 
     @property
     def even_size(self) -> tuple[int, int]:
+        """`size` rounded up to even numbers, as H.264 needs."""
         width, height = self.size
         return _even(width), _even(height)
 
@@ -73,6 +74,7 @@ class Converter:
 
 
 def converter_for(path: Path) -> Converter:
+    """The converter that matches a video's first frame."""
     with open_source(path) as source:
         return Converter(next(source.frames()), source.stream.sample_aspect_ratio)
 

@@ -1,7 +1,7 @@
-"""Reads videos in other processes, since native code that hangs can only be killed.
+"""Reading videos in child processes, because native code that hangs can only be killed.
 
-Success is judged by the reply, because exit codes are lost in a parent that ignores SIGCHLD, as
-Ray's workers may.
+Success is judged by the child's reply, since exit codes are lost in a parent that ignores SIGCHLD,
+as Ray's workers may.
 """
 
 import pickle
@@ -23,7 +23,7 @@ from reelcheck.video.types import Cut, DecodedClip, Extent, Sampling, Window
 def decode_with_deadline(
     path: Path, window: Window, views: Mapping[str, Sampling], deadline_seconds: float
 ) -> DecodedClip:
-    """`decode_clip`, with a hang or a crash turned into a `VideoError`."""
+    """Run `decode_clip` in a child process. A hang or a crash is raised as a `VideoError`."""
     return cast(DecodedClip, _ask("decode", path, (window, dict(views)), deadline_seconds))
 
 
@@ -48,6 +48,7 @@ def measure_with_deadline(path: Path, window: Window, deadline_seconds: float) -
 
 
 def _ask(job: str, path: Path, arguments: tuple[object, ...], deadline_seconds: float) -> object:
+    """Have a child do one job and return its result. A child that died while idle is replaced."""
     path = path.absolute()  # a child stays in the folder it was started in
     request = pickle.dumps((job, (path, *arguments)))
     deadline = time.monotonic() + deadline_seconds
@@ -80,6 +81,8 @@ def _ask(job: str, path: Path, arguments: tuple[object, ...], deadline_seconds: 
 
 @contextmanager
 def _killed_at(deadline: float, child: Child, overdue: threading.Event) -> Iterator[None]:
+    """Kill the child and set `overdue` if the block lasts past the deadline."""
+
     def expire() -> None:
         overdue.set()
         child.process.kill()
@@ -90,7 +93,7 @@ def _killed_at(deadline: float, child: Child, overdue: threading.Event) -> Itera
     try:
         yield
     except (EOFError, ConnectionError, pickle.UnpicklingError):
-        child.process.wait()  # for its exit code and last words, but not past the deadline
+        child.process.wait()  # for its exit code and output, but not past the deadline
         raise
     finally:
         timer.cancel()

@@ -1,4 +1,4 @@
-"""Reads a video's sound, placed on the picture's timeline."""
+"""Reads a video's sound, timed on the picture's timeline."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -21,14 +21,16 @@ Samples = NDArray[np.float32]  # a row for each instant, a column for each chann
 
 # A decoder needs some packets before its output is right, and may hold some back.
 _MARGIN_SECONDS = 0.5
-# Stamps are rounded and jitter. Following them more closely than this would add clicks.
+# Timestamps are rounded and jitter. Following them more closely than this would add clicks.
 _SYNC_SECONDS = 0.02
 _CLOCK_RESTART_SECONDS = 0.1
 _SILENT_BLOCK_SAMPLES = 4096
 
 
 @dataclass(frozen=True)
-class _Placed:
+class _TimedPacket:
+    """A sound packet, with its start and end in seconds from the video's first frame."""
+
     packet: "av.Packet[AudioStream]"
     start: float
     end: float
@@ -45,17 +47,17 @@ def sound_stream(source: Source) -> AudioStream | None:
 def find_sound_end(source: Source, timeline: Timeline) -> float:
     """When the sound ends, or 0 if there is none. Nothing is decoded."""
     stream = sound_stream(source)
-    packets = () if stream is None else _placed_packets(source, stream, timeline)
-    # A float's error must not put the sound's end past a window that ends with it.
-    return round(max((placed.end for placed in packets), default=0.0), 6)
+    packets = () if stream is None else _timed_packets(source, stream, timeline)
+    # A rounding error must not put the sound's end past a window that ends with it.
+    return round(max((timed.end for timed in packets), default=0.0), 6)
 
 
 def read_sound(
     source: Source, stream: AudioStream, timeline: Timeline, start: float, end: float, rate: int
 ) -> Iterator[Samples]:
-    """Blocks that fill the time from `start` to `end` exactly, with silence where none is heard."""
+    """Yield samples that fill the time from `start` to `end` exactly, with silence in any gap."""
     length, filled = round((end - start) * rate), 0
-    frames = _decode_between(_placed_packets(source, stream, timeline), start, end)
+    frames = _decode_between(_timed_packets(source, stream, timeline), start, end)
     for time, samples in _resample(frames, rate):
         position = round((time - start) * rate)
         samples = samples[max(0, -position) : max(0, length - position)]
@@ -78,8 +80,13 @@ def _silence(count: int) -> Iterator[Samples]:
         yield np.zeros((min(_SILENT_BLOCK_SAMPLES, count - done), 1), np.float32)
 
 
-def _placed_packets(source: Source, stream: AudioStream, timeline: Timeline) -> Iterator[_Placed]:
-    """Where recordings were joined, the sound's clock restarts as often as the picture's."""
+def _timed_packets(
+    source: Source, stream: AudioStream, timeline: Timeline
+) -> Iterator[_TimedPacket]:
+    """Yield the sound's packets with their times on the picture's timeline.
+
+    Where recordings were joined, the sound's clock restarts as often as the picture's.
+    """
     clocks, tick = timeline.clocks, float(stream.time_base or 0)
     part, previous, upcoming = 0, -math.inf, 0.0
     for packet in source.container.demux(stream):
@@ -91,31 +98,32 @@ def _placed_packets(source: Source, stream: AudioStream, timeline: Timeline) -> 
         previous, upcoming = time, time + (packet.duration or 0) * tick
         zero = clocks[part].zero
         if part + 1 == len(clocks) or time - zero < clocks[part + 1].start:
-            yield _Placed(packet, time - zero, upcoming - zero, zero)
+            yield _TimedPacket(packet, time - zero, upcoming - zero, zero)
 
 
 def _decode_between(
-    packets: Iterable[_Placed], start: float, end: float
+    packets: Iterable[_TimedPacket], start: float, end: float
 ) -> Iterator[tuple[float, AudioFrame]]:
+    """Yield the sound frames around `start` to `end`, each with its time."""
     upcoming = None
-    for placed in packets:
-        if placed.start > end + _MARGIN_SECONDS:
+    for timed in packets:
+        if timed.start > end + _MARGIN_SECONDS:
             return
-        if placed.end < start - _MARGIN_SECONDS:
+        if timed.end < start - _MARGIN_SECONDS:
             continue
-        for frame in _decode(placed, is_needed=placed.end > start and placed.start < end):
-            time = placed.start if upcoming is None else upcoming
+        for frame in _decode(timed, is_needed=timed.end > start and timed.start < end):
+            time = timed.start if upcoming is None else upcoming
             if frame.pts is not None and frame.time_base:
-                time = float(frame.pts * frame.time_base) - placed.clock_zero
+                time = float(frame.pts * frame.time_base) - timed.clock_zero
             upcoming = time + frame.samples / frame.rate
             yield time, frame
 
 
-def _decode(placed: _Placed, *, is_needed: bool) -> list[AudioFrame]:
+def _decode(timed: _TimedPacket, *, is_needed: bool) -> list[AudioFrame]:
     with suppress(av.FFmpegError):
-        return placed.packet.decode()
+        return timed.packet.decode()
     if is_needed:
-        raise VideoError(f"the file is damaged: its sound does not decode at {placed.start:.1f} s")
+        raise VideoError(f"the file is damaged: its sound does not decode at {timed.start:.1f} s")
     return []
 
 

@@ -1,4 +1,4 @@
-"""Opens a file's picture stream, so that what is read depends on the file's bytes alone."""
+"""Opening a file's video stream, so that what is read depends on the file's bytes alone."""
 
 import os
 from collections.abc import Iterator
@@ -14,7 +14,6 @@ from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
 from reelcheck.errors import VideoError
-from reelcheck.video.structure import check_structure
 
 # Room for 8K footage. A decoder keeps up to 17 frames, about 1 GB at this size.
 MAX_FRAME_PIXELS = 36_000_000
@@ -36,7 +35,7 @@ class Source:
                 yield packet
 
     def decode(self, packet: "av.Packet[VideoStream] | None") -> list[VideoFrame]:
-        """The frames that a packet releases; `None` releases those still held back."""
+        """Decode a packet into any frames that are ready. `None` flushes the remaining ones."""
         frames = self.stream.decode(packet)
         for frame in frames:
             _check_size(frame.width, frame.height)
@@ -62,15 +61,6 @@ def open_source(path: Path) -> Iterator[Source]:
                 yield Source(container, _picture_stream(container))
     except av.FFmpegError as error:
         raise VideoError(f"the file is damaged or cut short: {error.strerror}") from error
-    except OSError as error:
-        raise VideoError(f"the file cannot be read: {error.strerror}") from error
-
-
-def check_whole(path: Path) -> None:
-    """Refuse a file that its own structure shows to be cut short or broken."""
-    try:
-        with path.open("rb") as file:
-            check_structure(file)
     except OSError as error:
         raise VideoError(f"the file cannot be read: {error.strerror}") from error
 

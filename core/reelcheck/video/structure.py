@@ -4,8 +4,8 @@ FFmpeg reads such files as shorter videos and raises nothing. Declared frame cou
 cannot expose them, because whole files often overstate those.
 """
 
-import os
 import struct
+from pathlib import Path
 from typing import BinaryIO
 
 from reelcheck.errors import VideoError
@@ -22,20 +22,24 @@ _TS_PACKET_BYTES = 188
 _TS_SYNC = b"\x47"
 
 
-def check_structure(file: BinaryIO) -> None:
+def check_structure(path: Path) -> None:
     """Check an MP4, AVI, Matroska, FLV or MPEG-TS file. Other formats pass unchecked."""
-    size = os.fstat(file.fileno()).st_size
-    head = file.read(3 * _TS_PACKET_BYTES)
-    if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
-        _check_mp4(file, size)
-    elif head.startswith(b"RIFF"):
-        _check_riff(file, size)
-    elif head.startswith(_MATROSKA_MAGIC):
-        _check_matroska(file, size)
-    elif head.startswith(b"FLV"):
-        _check_flv(file, size)
-    elif head[::_TS_PACKET_BYTES] == 3 * _TS_SYNC:
-        _check_transport_stream(file, size)
+    try:
+        with path.open("rb") as file:
+            size = path.stat().st_size
+            head = file.read(3 * _TS_PACKET_BYTES)
+            if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
+                _check_mp4(file, size)
+            elif head.startswith(b"RIFF"):
+                _check_riff(file, size)
+            elif head.startswith(_MATROSKA_MAGIC):
+                _check_matroska(file, size)
+            elif head.startswith(b"FLV"):
+                _check_flv(file, size)
+            elif head[::_TS_PACKET_BYTES] == 3 * _TS_SYNC:
+                _check_transport_stream(file, size)
+    except OSError as error:
+        raise VideoError(f"the file cannot be read: {error.strerror}") from error
 
 
 def _read_at(file: BinaryIO, position: int, count: int) -> bytes:
@@ -94,7 +98,7 @@ def _check_riff(file: BinaryIO, size: int) -> None:
 
 
 def _check_matroska(file: BinaryIO, size: int) -> None:
-    """Walk every block, since FFmpeg skips from a broken one to the next cluster."""
+    """Check every block's length, since FFmpeg skips from a broken one to the next cluster."""
     position, end = 0, size
     while position < end:
         kind = _matroska_field(file, position)

@@ -26,11 +26,11 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Window:
-    """A part of a video, in seconds from its first frame. No `end` means to the last frame."""
+    """A part of a video, in seconds from its first frame. With no `end`, it runs to the last."""
 
     start: float = 0.0
     end: float | None = None
-    end_frame: int | None = None  # a cut-off as well: the first frame, from 0, that is not shown
+    end_frame: int | None = None  # a second limit: the index of the first frame that is not shown
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,10 @@ class ViewFrames:
 
 @dataclass(frozen=True)
 class DecodedClip:
-    """Each distinct frame once, as upright RGB of one size, and the views that refer to them."""
+    """The frames that a clip's views need, and which of them each view shows.
+
+    `images` holds each distinct frame once, by its index, as upright RGB. All are of one size.
+    """
 
     images: Mapping[int, NDArray[np.uint8]]
     views: Mapping[str, ViewFrames]

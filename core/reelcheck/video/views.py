@@ -4,7 +4,7 @@ from reelcheck.video.types import Sampling
 
 
 def frame_positions(sampling: Sampling, segment_length: int) -> tuple[int, ...]:
-    """Positions from the segment's first frame, in feeding order. A short segment repeats some."""
+    """The positions in a segment of the frames to show, in order. A short segment repeats some."""
     count = sampling.frames
     if count < 1 or segment_length < 1:
         raise ValueError(f"cannot take {count} frames from a segment of {segment_length}")

@@ -61,7 +61,10 @@ def test_a_published_split_selects_videos_and_sets_their_sides(site, fake_models
     ("lines", "cause"),
     [
         ("video_id,split\nabsent,test", "line 2: no question is on a video 'absent'"),
-        ("video_id,split\nZS9XR,test\nZS9XR,pilot", "line 3: 'ZS9XR' has another side on line 2"),
+        (
+            "video_id,split\nZS9XR,test\nZS9XR,pilot",
+            "line 3: 'ZS9XR' is in another split on line 2",
+        ),
         ("video_id,split\nZS9XR,test\nZS9XR.mp4,pilot", "under another of its names"),
         ("video_id,split\nZS9XR,train", "use pilot or test"),
         ("video,split\nvideo_10849.mp4,test", "could be perception/.* or clevrer/"),

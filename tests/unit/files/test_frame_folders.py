@@ -9,6 +9,7 @@ from PIL import Image
 
 from reelcheck.errors import InputError, VideoError
 from reelcheck.files.frame_folders import frames_among
+from reelcheck.files.sources import Fingerprint, NoSuchFileError
 from reelcheck.files.versions import video_on_disk
 from reelcheck.planning.checksums import checksum_videos, fingerprint_videos
 from reelcheck.video.cut import cut_clip
@@ -123,8 +124,8 @@ def test_every_folder_without_a_rate_is_named_and_files_need_none(tmp_path, chec
 def test_what_is_absent_is_told_from_what_is_unfit(publish):
     root = publish({"notes/a.txt": b"x"})
     absent, unfit = fingerprint_videos([f"{root}/note", f"{root}/notes"]).values()
-    assert str(absent) == f"{root}/note: not found"
-    assert str(unfit) == f"{root}/notes: a folder that holds no .jpg or .png frames"
+    assert (type(absent), type(unfit)) == (NoSuchFileError, InputError)
+    assert "no .jpg or .png frames" in str(unfit)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,7 @@ def test_what_is_absent_is_told_from_what_is_unfit(publish):
 )
 def test_a_doubtful_folder_is_refused(names, cause):
     with pytest.raises(InputError, match=f"^/v: .*{cause}"):
-        frames_among(dict.fromkeys(names.split(), "fingerprint"), "/v")
+        frames_among(dict.fromkeys(names.split(), Fingerprint("v", 1)), "/v")
 
 
 @given(
@@ -154,4 +155,4 @@ def test_a_doubtful_folder_is_refused(names, cause):
 )
 def test_frames_are_in_the_order_of_their_numbers(name, first, step, order):
     names = [name.format(first + round(place * step)) for place in range(len(order))]
-    assert list(frames_among({names[place]: "fingerprint" for place in order}, "/v")) == names
+    assert list(frames_among({names[place]: Fingerprint("v", 1) for place in order}, "/v")) == names

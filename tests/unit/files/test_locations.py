@@ -5,12 +5,14 @@ import os
 import random
 import subprocess
 import traceback
+from pathlib import Path
 
 import pytest
 from huggingface_hub import parse_hf_uri
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reelcheck import digests
 from reelcheck.errors import InputError, SourceUnavailableError
 from reelcheck.files import locations
 from reelcheck.files.hub import pin
@@ -203,3 +205,23 @@ def test_a_cluster_may_read_the_hub_but_no_other_host():
     permissions.require_location("hf://datasets/org/name/q.csv")
     with pytest.raises(InputError, match="must be in S3 or on the Hub"):
         permissions.require_location("https://example.invalid/q.csv")
+
+
+def test_fingerprints_keep_the_text_that_stored_checksums_are_found_by(publish):
+    root = publish({"a.mp4": b"abc", "q.csv": b"abc", "v/1.jpg": b"abc"})
+    video, table, folder = (f"{root}/{name}" for name in ("a.mp4", "q.csv", "v"))
+    sha256 = hashlib.sha256(b"abc").hexdigest()
+
+    def expected(file):
+        if root.startswith("s3://"):
+            return '"900150983cd24fb0d6963f7d28e17f72":3'
+        if root.startswith("hf://"):
+            in_git = "git:f2ba8f84ab5c1bce84a7b441cb1959cfc7093b7f:3"
+            return in_git if file == table else f"sha256:{sha256}:3"
+        return f"{Path(file).stat().st_mtime_ns}:{Path(file).stat().st_ctime_ns}:3"
+
+    frames = digests.of_values({"1.jpg": expected(f"{folder}/1.jpg")})
+    if root.startswith("hf://"):
+        frames = f"sha256:{digests.of_values(sha256)}"
+    found = fingerprint_videos([video, table, folder]).values()
+    assert list(map(str, found)) == [expected(video), expected(table), f"{frames}:frames:3"]

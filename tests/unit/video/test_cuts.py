@@ -290,6 +290,7 @@ def test_refusals_name_their_cause(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["box.mp4", "realshort.mp4", "tree.avi"])
+@pytest.mark.slow
 def test_real_footage_looks_the_same(shared_data, tmp_path, name):
     path, window, views = shared_data / "clips" / name, Window(0.3, 0.9), {"v": Sampling("even", 2)}
     before = decode_clip(path, window, views)

@@ -168,6 +168,7 @@ def test_a_long_video_is_not_decoded_whole(tmp_path, monkeypatch, suffix):
         ("tree.avi", 68),
     ],
 )
+@pytest.mark.slow
 def test_real_footage_equals_a_plain_decode(shared_data, name, frames):
     path = shared_data / "clips" / name
     clips = [decode_clip(path, Window(), v) for v in (VIEWS, {"v": Sampling("centred", 2)})]

@@ -275,6 +275,7 @@ def peak_bytes(path, work):
     [("mp4", DECODE), ("h264", DECODE), ("mp4", CUT)],
     ids=["scanned", "decoded whole", "cut"],
 )
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_videos_length(tmp_path, suffix, work):
     def repeat(packets):
         length = round(6 / packets[0].time_base)

@@ -8,7 +8,8 @@ from reelcheck.datasets.reading import Reading, shaped
 from reelcheck.datasets.types import LETTERS, Copy, Question
 from reelcheck.files.tables import Row, RowError
 
-# By length, since the id itself may hold the underscore that follows it. The URLs have such errors.
+# A `video_id` is a YouTube id and a suffix. It is cut by length, since the YouTube id may itself
+# hold an underscore. Some of the dataset's URLs get this wrong.
 _YOUTUBE_ID_LENGTH = 11
 _TIMES = ("question_start_time", "question_stop_time")
 

@@ -17,14 +17,16 @@ from reelcheck.video.types import Window
 
 @dataclass(frozen=True)
 class _Collection:
+    """One of the datasets that MVBench takes videos from, and the tasks that use it."""
+
     folder: str
     tasks: str
     # What to drop from a file's stem to get its source video.
-    clip_mark: str = "$"
-    # In the Hub's `video` revision, where all is MP4 and each window is a file.
+    clip_pattern: str = "$"
+    # Its folder in the Hub's `video` revision, where all is MP4 and each window is a file.
     converted: str | None = None
     has_windows: bool = False
-    # Its groups are named as in `star` and `perception-test`, so that a leak from them shows.
+    # Whether groups are named as in `star` and `perception-test`, so that shared videos are seen.
     keeps_ids: bool = False
 
     @property
@@ -74,7 +76,7 @@ _COLLECTIONS = (
     _Collection("vlnqa", "egocentric_navigation", r"_frame\d+$"),
 )
 _TASKS = {task: collection for collection in _COLLECTIONS for task in collection.tasks.split()}
-_FRAMES_A_SECOND = 3
+_DEFAULT_FPS = 3
 _VIDEO_SUFFIX = r"\.(mp4|webm|avi)$"
 
 
@@ -90,6 +92,7 @@ def _read(reading: Reading) -> None:
 
 
 def _task_files(reading: Reading) -> dict[str, str]:
+    """The location of each task's file, by the task's name."""
     candidates = [reading.location]
     if reading.is_folder:
         folders = (reading.folder, f"{reading.folder}/json")
@@ -116,7 +119,7 @@ def _read_task(reading: Reading, task: str, location: str) -> None:
 def _question(row: Row, task: str, position: int) -> tuple[Question, str | None]:
     collection, name = _TASKS[task], row.required_text("video")
     stem = re.sub(_VIDEO_SUFFIX, "", name)
-    source = re.sub(collection.clip_mark, "", PurePosixPath(stem).name)
+    source = re.sub(collection.clip_pattern, "", PurePosixPath(stem).name)
     window, (video, *copies) = _footage(row, collection, name, stem)
     options = listed_options(row, "candidates")
     question = Question(
@@ -128,14 +131,18 @@ def _question(row: Row, task: str, position: int) -> tuple[Question, str | None]
         category=task,
         collection=collection.name,
         group_id=source if collection.keeps_ids else f"{collection.name}/{source}",
-        fps=(frame_rate(row, "fps") or _FRAMES_A_SECOND) if name == stem else None,
+        fps=(frame_rate(row, "fps") or _DEFAULT_FPS) if name == stem else None,
         copies=tuple(copies),
     )
     return question, gold_text(row, "answer", options)
 
 
 def _footage(row: Row, collection: _Collection, name: str, stem: str) -> tuple[Window, list[Copy]]:
-    """Never the bare name: CLEVRER and Perception Test have videos that are called the same."""
+    """A row's window, and the paths at which its video may be.
+
+    The bare file name is never tried, since CLEVRER and Perception Test have videos of the same
+    name.
+    """
     window, paths = Window(), [Copy(f"{collection.folder}/{name}")]
     if not collection.has_windows:
         paths += [Copy(f"{collection.converted}/{stem}.mp4")] if collection.converted else []
@@ -150,7 +157,10 @@ def _footage(row: Row, collection: _Collection, name: str, stem: str) -> tuple[W
 
 
 def _is_segment(row: Row, collection: _Collection, name: str, stem: str) -> bool:
-    """A row of the `video` revision. It may still have the times at which it was cut."""
+    """Whether a row names an already cut clip, as in the Hub's `video` revision.
+
+    Such a row may still have the times at which the clip was cut.
+    """
     if not (row.text("start") or row.text("end")):
         return True
     return name != stem if collection.name == "tvqa" else bool(re.search(_SEGMENT, stem))

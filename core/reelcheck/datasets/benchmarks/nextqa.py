@@ -1,4 +1,4 @@
-"""NExT-QA."""
+"""NExT-QA, with its answers as indices or as text."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""Perception Test's multiple-choice questions, by video as its authors give them, or flat."""
+"""Perception Test's multiple-choice questions, nested by video or one to a row."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -49,6 +49,7 @@ def _cut(row: Row) -> int | None:
 
 
 def _flat(videos: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield the place and fields of each question in the authors' nested file."""
     for video_id, entry in videos.items():
         video = shaped(entry, dict, video_id)
         rate = shaped(video.get("metadata", {}), dict, f"{video_id}'s metadata").get("frame_rate")

@@ -1,4 +1,4 @@
-"""STAR."""
+"""STAR, whose questions are on windows of Charades videos."""
 
 from reelcheck.datasets.cells import gold_text, options_of, window_of
 from reelcheck.datasets.format import Format, accuracy, mean_over_categories

@@ -1,4 +1,4 @@
-"""TempCompass's multiple-choice questions, by video as its authors give them, or flat."""
+"""TempCompass's multiple-choice questions, nested by video or one to a row."""
 
 import re
 from collections import Counter
@@ -26,6 +26,7 @@ def _read(reading: Reading) -> None:
 
 
 def _flat(videos: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield the place and fields of each question in the authors' nested file."""
     for video_id, dimensions in videos.items():
         for dimension, items in shaped(dimensions, dict, video_id).items():
             for number, item in enumerate(shaped(items, list, f"{video_id}'s {dimension}"), 1):
@@ -55,7 +56,7 @@ def _question(row: Row, asked: Counter[str]) -> tuple[Question, str | None]:
 
 
 def _groups(video_ids: Iterable[str]) -> dict[str, str]:
-    """An edit is one with its footage, and so joins two videos when it is made of both."""
+    """Each video's group. An edit is grouped with the one or two videos that it was made from."""
     joined: dict[str, str] = {}
 
     def root(name: str) -> str:

@@ -1,4 +1,4 @@
-"""VHD: a release's three tables, joined, or the one manifest of the earlier pilot."""
+"""VHD, from the three tables of a release or from the single manifest of its earlier pilot."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -39,6 +39,7 @@ def _read(reading: Reading) -> None:
 
 
 def _by_question(reading: Reading, name: str, column: str) -> dict[str, Row]:
+    """The rows of an auxiliary table by question id, or nothing if the table is absent."""
     folders = ("", "publication_release/", "../publication_release/")
     rows: dict[str, Row] = {}
     if location := reading.companion(*(folder + name for folder in folders)):

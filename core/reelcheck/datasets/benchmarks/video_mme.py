@@ -1,4 +1,4 @@
-"""Video-MME."""
+"""Video-MME, without its subtitles."""
 
 from collections.abc import Sequence
 

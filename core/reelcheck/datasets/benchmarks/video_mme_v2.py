@@ -14,7 +14,8 @@ from reelcheck.files.tables import Row, RowError
 
 _GROUP_SIZE = 4
 _SQUARES = (0, 1 / 16, 4 / 16, 9 / 16, 1)
-# The credit for each length of run, and the place of the first of two questions that are peers.
+# For each structure: the credit for 0 to 4 right answers in a row, and the index of the first of
+# two questions that may be answered in either order.
 _LOGIC = {
     "[1,2,3,4]": (_SQUARES, None),
     "[1,[2,3],4]": ((0, 1 / 12, 4 / 12, 7 / 12, 1), 1),
@@ -36,7 +37,7 @@ def _read(reading: Reading) -> None:
         details: dict[str, str | None] = {}
         if len(rows) == _GROUP_SIZE:
             with table.reporting(rows[-1].place):
-                details = _of_the_group(rows[-1])
+                details = _group_details(rows[-1])
         else:
             for key, _ in asked:
                 reading.note_quirk(_PARTIAL, key)
@@ -45,7 +46,8 @@ def _read(reading: Reading) -> None:
                 reading.add(table, row.place, *_question(row, details))
 
 
-def _of_the_group(last: Row) -> dict[str, str | None]:
+def _group_details(last: Row) -> dict[str, str | None]:
+    """The fields that describe a group of four questions, which its last row holds."""
     details = {column: last.text(column) for column in _BREAKDOWNS}
     structure = "".join(str(last.cells.get("group_structure")).split())
     if details["group_type"] not in ("relevance", "logic"):
@@ -63,7 +65,7 @@ def _question(row: Row, details: dict[str, str | None]) -> tuple[Question, str |
             raise RowError(f"options starts with {before!r}, not with A.")
     else:
         options = listed_options(row, "options")
-    # Both versions number their videos from 001, so the number does not tell the footage.
+    # Both versions number their videos from 001, so the number does not identify a video.
     youtube = _YOUTUBE_ID.search(row.text("url") or "")
     question = Question(
         question_id=row.required_text("question_id"),
@@ -86,6 +88,7 @@ def _score(questions: Sequence[Graded]) -> float | None:
 
 
 def _credit(group: Sequence[Graded]) -> float:
+    """A group's score: by how many answers are right or, for logic, how many before a wrong one."""
     right, details = [question.right for question in group], group[0].details
     if details["group_type"] == "relevance":
         return _SQUARES[sum(right)]

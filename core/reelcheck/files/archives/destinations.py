@@ -1,4 +1,4 @@
-"""Where an archive's files go. Each appears whole or not at all."""
+"""The folder or S3 prefix that an archive is unpacked into. No file is left half written."""
 
 import fcntl
 import os
@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO, Protocol, cast
+from typing import BinaryIO, cast
 
 from reelcheck import digests
 from reelcheck.errors import DiskError, InputError, StoreError
@@ -19,16 +19,7 @@ from reelcheck.files.archives.members import Member
 _SMALL_BYTES = 8 << 20
 
 
-class Destination(Protocol):
-    def size_of(self, name: str) -> int | None: ...
-
-    def write(self, member: Member) -> None: ...
-
-    def finish(self) -> None:
-        """Wait for the writes so far."""
-
-
-def open_destination(location: str) -> Destination:
+def open_destination(location: str) -> "_Folder | _Prefix":
     if s3.is_s3(location):
         return _Prefix(location.rstrip("/"))
     if "://" in location:
@@ -47,7 +38,7 @@ class _Folder:
 
     def write(self, member: Member) -> None:
         path = self._root / member.name
-        # Always the same name, so that what a killed command left is taken over.
+        # The temporary name is always the same, so that a killed command's leftover is reused.
         staged = path.with_name(f".{digests.short(digests.of_values(path.name))}.unpacking")
         with _explained(str(path), DiskError):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -68,7 +59,7 @@ class _Folder:
                     raise
 
     def finish(self) -> None:
-        pass
+        """Do nothing, since each write is complete when it returns."""
 
 
 class _Prefix:
@@ -89,12 +80,13 @@ class _Prefix:
             with _explained(uri, StoreError):
                 s3.client().upload_fileobj(cast(BinaryIO, member), *s3.bucket_and_key(uri))
             return
-        # One at a time, an archive of frames would spend its time waiting for replies.
+        # Small files are sent in parallel, or an archive of frames would mostly wait for replies.
         self._pending.append(self._pool.submit(_put, uri, member.read()))
         if len(self._pending) > s3.PARALLEL_REQUESTS:
             self._pending.popleft().result()
 
     def finish(self) -> None:
+        """Wait until all the writes so far have finished."""
         while self._pending:
             self._pending.popleft().result()
 

@@ -1,4 +1,4 @@
-"""The files in a zip or a tar, read in one pass. Whatever is in doubt is an error."""
+"""The files in a zip or tar archive, read in one pass. Anything doubtful is an error."""
 
 import gzip
 import lzma
@@ -22,7 +22,10 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOF
 
 @dataclass
 class Member:
-    """To be read before the next is asked for. A damaged one raises before its last bytes."""
+    """A file in an archive, which must be read before the next one is asked for.
+
+    Reading a damaged one raises `InputError` before its last bytes are returned.
+    """
 
     name: str
     size: int
@@ -45,13 +48,14 @@ class Member:
             return block
 
     def find_crc(self) -> int | None:
-        """A tar lists none, so its member is read for it."""
+        """The file's CRC-32. A tar lists none, so the rest of the file is read for it."""
         while self.crc is None and self.read(1 << 20):
             pass
         return self.crc
 
 
 def members_of(stream: BinaryIO, archive: str) -> Iterator[Member]:
+    """Yield the files of a zip, tar or tar.gz, told apart by content. `archive` names it."""
     with _explained(archive):
         magic = stream.read(4)
         stream.seek(0)
@@ -79,7 +83,7 @@ def _in_zip(stream: BinaryIO, archive: str) -> Iterator[Member]:
 
 
 class _StrictHeader(tarfile.TarInfo):
-    """Told to ignore zeros, tarfile would pass over broken headers too."""
+    """A tar header that raises when broken. With `ignore_zeros`, tarfile would skip it."""
 
     @classmethod
     def fromtarfile(cls, opened: tarfile.TarFile) -> Self:
@@ -110,7 +114,7 @@ def _in_tar(stream: BinaryIO | gzip.GzipFile, archive: str) -> Iterator[Member]:
 
 
 def _safe_path(name: str, is_plain: bool, archive: str) -> str | None:
-    """None for what macOS adds to an archive."""
+    """A member's path in the destination, or None for the metadata files that macOS adds."""
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if not parts or ".." in parts or re.match("/|[A-Za-z]:/", name):
         raise InputError(f"{archive}: {name!r} would lie outside the destination")

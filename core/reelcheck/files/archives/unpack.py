@@ -1,23 +1,25 @@
-"""Unpacks archives into one place, leaving alone what is there already."""
+"""Unpacking archives into one place, without rewriting the files that are already there."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from reelcheck.errors import InputError
 from reelcheck.files.archives.destinations import open_destination
-from reelcheck.files.archives.finding import find_archives
-from reelcheck.files.archives.joining import open_joined
 from reelcheck.files.archives.members import members_of
+from reelcheck.files.archives.parts import find_archives, open_joined
 
 
 @dataclass(frozen=True)
 class Unpacked:
+    """How many of one archive's files were written, and how many were already there."""
+
     archive: str
     written: int
     already_there: int
 
 
 def unpack_archives(patterns: Iterable[str], to: str) -> Iterator[Unpacked]:
+    """Unpack the archives that match into a folder or S3 prefix, and yield each one's counts."""
     destination = open_destination(to)
     seen: dict[str, tuple[str, int, int | None]] = {}
     for archive in find_archives(patterns):
