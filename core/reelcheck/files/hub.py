@@ -138,7 +138,7 @@ def _download(repo_id: str, revision: str, transfer: Transfer, name: str, **opti
 
     class Bar(tqdm):
         def __init__(self, **_: object) -> None:
-            super().__init__(disable=True)
+            super().__init__(disable=True)  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
             transfer.advance(int(n or 0))

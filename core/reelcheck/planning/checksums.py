@@ -117,7 +117,7 @@ def _checksums(
         for file, found in fingerprints.items()
         if file not in listed
     }
-    problems = []
+    problems: list[str] = []
 
     def compute(file: str) -> dict[str, str]:
         try:

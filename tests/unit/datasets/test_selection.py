@@ -65,7 +65,7 @@ def test_a_published_split_selects_videos_and_sets_their_sides(site, fake_models
             "video_id,split\nZS9XR,test\nZS9XR,pilot",
             "line 3: 'ZS9XR' is in another split on line 2",
         ),
-        ("video_id,split\nZS9XR,test\nZS9XR.mp4,pilot", "under another of its names"),
+        ("video_id,split\nZS9XR,test\nZS9XR.mp4,pilot", "in another split under"),
         ("video_id,split\nZS9XR,train", "use pilot or test"),
         ("video,split\nvideo_10849.mp4,test", "could be perception/.* or clevrer/"),
         ("clip,split\nZS9XR,test", "no column named video_id or video or group_id"),
