@@ -1,4 +1,4 @@
-"""The pydantic bases: snake_case in Python, camelCase in every file."""
+"""The pydantic base classes. Fields are snake_case in Python and camelCase in files."""
 
 from typing import Any, Literal
 
@@ -6,13 +6,21 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 
+def _unwrap_descriptions(schema: dict[str, Any]) -> None:
+    """Join the lines of each field's docstring, which must fit in a cell of the field reference."""
+    for field in schema.get("properties", {}).values():
+        if "description" in field:
+            field["description"] = " ".join(field["description"].split())
+
+
 class Schema(BaseModel):
-    """Part of something that Reelcheck writes and later reads back."""
+    """The base of every immutable model that Reelcheck writes as JSON and reads back."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
         allow_inf_nan=False,
         frozen=True,
+        json_schema_extra=_unwrap_descriptions,
         serialize_by_alias=True,
         use_attribute_docstrings=True,
         validate_by_name=True,
@@ -20,7 +28,7 @@ class Schema(BaseModel):
 
 
 class Document(Schema):
-    """A whole JSON object in the store."""
+    """A model that is stored as a whole JSON file, with a format version."""
 
     format_version: Literal[1] = 1
 
@@ -29,7 +37,7 @@ class Document(Schema):
 
 
 class SpecSchema(Schema):
-    """Part of what a user writes: a wrong type or an unknown field is an error."""
+    """The base of every part of a spec. A wrong type or an unknown field is an error."""
 
     model_config = ConfigDict(extra="forbid", strict=True, validate_by_name=False)
 

@@ -7,7 +7,7 @@ MAX_LISTED_PROBLEMS = 1000
 
 
 class ReelcheckError(Exception):
-    """The work could not be finished. `reason` is stable enough to alert on."""
+    """The base of all errors that users see. `reason` is a stable code to alert on."""
 
     exit_code = 1
     reason = "RunFailed"
@@ -21,7 +21,7 @@ class InputError(ReelcheckError):
 
 
 class VideoError(ReelcheckError):
-    """One clip cannot be read. It fails its own questions and no others."""
+    """One clip cannot be read. Only the questions on that clip fail."""
 
     reason = "VideoUnreadable"
 
@@ -39,19 +39,19 @@ class StoreError(ReelcheckError):
 
 
 class SourceUnavailableError(ReelcheckError):
-    """S3 or the Hub does not answer, which says nothing about the file that was asked for."""
+    """S3 or the Hub does not answer. The file that was asked for may be fine."""
 
     reason = "SourceUnavailable"
 
 
 class DiskError(ReelcheckError):
-    """This node's disk is full or cannot be written, which is no fault of the file at hand."""
+    """This node's disk is full or cannot be written. The file being read may be fine."""
 
     reason = "DiskUnusable"
 
 
 class IntegrityError(ReelcheckError):
-    """A stored object is missing or is not the one that was sealed. `uri` names it, if known."""
+    """A stored object is missing, damaged or changed. `uri` names the object, if it is known."""
 
     reason = "StoredDataChanged"
 
@@ -61,7 +61,7 @@ class IntegrityError(ReelcheckError):
 
 
 class NewerFormatError(ReelcheckError):
-    """A stored object is sound, but too new to read. Unlike damage, it must not be made again."""
+    """A newer Reelcheck wrote this object. Unlike a damaged one, it must not be overwritten."""
 
     reason = "NewerFormat"
 
@@ -79,23 +79,29 @@ class ProviderUnavailableError(ReelcheckError):
 
 
 class PausedError(ReelcheckError):
-    """The run cannot go on for now. Nothing is wrong, and nothing is lost."""
+    """The run has stopped early with all its work stored, and can be resumed."""
 
 
 class BudgetReachedError(PausedError):
+    """The next paid call could exceed the budget."""
+
     reason = "BudgetReached"
 
 
 class QuotaReachedError(PausedError):
+    """A provider's quota is used up."""
+
     reason = "QuotaReached"
 
 
 class StopRequestedError(PausedError):
+    """The user or the operator asked the run to stop."""
+
     reason = "StopRequested"
 
 
 class ScoreWarning(UserWarning):
-    """Scores were given, but may not mean what they did when they were checked."""
+    """Scores were computed, but the new answers differ from those the score was checked on."""
 
 
 def raise_problems(problems: Sequence[str]) -> None:
@@ -111,6 +117,7 @@ def raise_problems(problems: Sequence[str]) -> None:
 
 @contextmanager
 def noting(problems: list[str], subject: str) -> Iterator[None]:
+    """Add an `InputError` from the block to `problems`, after `subject`, instead of raising it."""
     try:
         yield
     except InputError as error:

@@ -1,4 +1,4 @@
-"""What an Evaluation may reach when it runs with rights that are not its author's."""
+"""What an Evaluation may read and run in a cluster, where it has the workers' rights."""
 
 import re
 from pathlib import Path
@@ -13,13 +13,14 @@ from reelcheck.spec.models import ModelSource
 
 
 class Permissions(Schema):
-    """The administrator's settings. A run from the command line has no such limits."""
+    """The limits that the cluster's administrator sets. The command line has none."""
 
     store: str
     folders: list[str] = Field(default_factory=list)
     remote_code: bool = False
 
     def require_location(self, location: str) -> None:
+        """Raise `InputError` unless a spec may read this path or URI."""
         if location.startswith("hf://"):
             return
         if s3.is_s3(location):
@@ -37,6 +38,7 @@ class Permissions(Schema):
             )
 
     def require_model(self, model: ModelSource) -> None:
+        """Raise `InputError` unless a spec may use this model's files, key and code."""
         if model.api_key_env and not model.api_key_env.startswith(KEY_PREFIX):
             raise InputError(f"in a cluster, apiKeyEnv must start with {KEY_PREFIX}")
         if model.is_location:

@@ -1,4 +1,4 @@
-"""What a launcher tells the driver that it starts."""
+"""What the operator passes to a job that it starts: its order, and some settings of Ray."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 
@@ -7,9 +7,9 @@ from reelcheck.job.permissions import Permissions
 from reelcheck.spec.evaluation import Evaluation
 from reelcheck.store.documents import parse_document
 
-# A Ray resource. Where nodes offer it, decoding and API calls run only there, a unit for each core.
+# A custom Ray resource, one unit a core. If any node has it, decoding and API calls run only there.
 HELPER_RESOURCE = "reelcheck-helper"
-# A variable. Where it is 1, a scorer that was given a GPU fails rather than use the CPU.
+# An environment variable. If it is 1, a scorer that was given a GPU fails rather than use the CPU.
 REQUIRE_CUDA = "REELCHECK_REQUIRE_CUDA"
 # Ray ends a worker after one idle second where no CPU is free or offered. Each clip would then
 # wait for a new decoder to start.
@@ -17,13 +17,22 @@ KEEP_IDLE_WORKERS = {"RAY_idle_worker_killing_time_threshold_ms": "60000"}
 
 
 class JobOrder(Document):
+    """Everything that a job needs to run one Evaluation.
+
+    The worker image may be older than the operator. It can read an order as long as the spec sets
+    no field that was added later: see `added_field`.
+    """
+
     job: str
     evaluation: Evaluation
     store: str
     permissions: Permissions
 
     def entrypoint(self) -> str:
-        """In base64, because a shell runs this and Ray expands `${...}` in a job's variables."""
+        """Return the job's shell command.
+
+        The order is in base64, because a shell runs the command and Ray expands `${...}` in it.
+        """
         order = urlsafe_b64encode(self.model_dump_json().encode()).decode()
         return f"python -m reelcheck_ray.job {order}"
 

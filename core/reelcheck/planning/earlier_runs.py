@@ -1,4 +1,4 @@
-"""The earlier runs that a plan builds on: development runs, and one whose decision it takes."""
+"""The earlier runs that a plan builds on: `targetCheck.development` and `targetCheck.from`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,13 +16,16 @@ from reelcheck.store.layout import Namespace
 
 @dataclass(frozen=True)
 class ReusedDecision:
+    """The decision of the run that `targetCheck.from` names, and the questions it was fitted on."""
+
     run: PinnedRun
     plan: Plan
     bundle: Bundle
     fitted_on: list[QuestionInfo]
 
     def place(self, questions: Sequence[PlannedQuestion]) -> list[PlannedQuestion]:
-        """Every new label tests the score, but for footage on which it was fitted."""
+        """Put every labelled question in the test split, unless the score was fitted on its
+        video."""
         fitted = shares_footage([question.subject for question in questions], self.fitted_on)
         return [
             q if q.split == "unlabelled" else replace(q, split="pilot" if seen else "test")
@@ -33,16 +36,17 @@ class ReusedDecision:
         if not (seen := [question for question in placed if question.split == "pilot"]):
             return []
         checksums = {subject.media_checksum for subject in self.fitted_on}
-        namesakes = sum(question.clip.media_checksum not in checksums for question in seen)
-        advice = f" {namesakes} share only a name with those; give new footage another group_id."
+        same_name = sum(question.clip.media_checksum not in checksums for question in seen)
+        advice = f" {same_name} share only a name with those; give new footage another group_id."
         return [
             f"{len(seen)} labelled questions count as pilot and not as test, since the score of "
             f"{self.run.reference} was fitted on their videos, such as {seen[0].group_id}."
-            + (advice if namesakes else "")
+            + (advice if same_name else "")
         ]
 
     def require_same_panel(self, plan: Plan) -> list[str]:
-        """Another precision gives nearly the same probabilities, and so only a warning."""
+        """Raise unless the plan has the panel that was checked. Another precision gives nearly the
+        same probabilities, so it is returned as a warning."""
         self.bundle.require_same_panel(plan.setups, f"targetCheck.from {self.run.reference}")
         checked = {model.name: model.precision for model in self.plan.scored_models}
         return [
@@ -55,6 +59,7 @@ class ReusedDecision:
 def take_decision(
     settings: TargetCheck, namespace: Namespace, unfinished: Plan | None, problems: list[str]
 ) -> ReusedDecision | None:
+    """Return the decision that `targetCheck.from` names, or None if it is unset or unusable."""
     if settings.from_run is None:
         return None
     same = unfinished and unfinished.target_check.from_run == settings.from_run
@@ -78,6 +83,7 @@ def take_decision(
 
 
 def open_development(namespace: Namespace, pinned: PinnedRun) -> LabelledRun:
+    """Read a development run's responses and labels."""
     run = namespace.find_run(pinned.reference)
     if read_plan(run).panel is None:
         raise InputError(f"development run {run.reference} has no panel")
@@ -87,6 +93,7 @@ def open_development(namespace: Namespace, pinned: PinnedRun) -> LabelledRun:
 def pin_development(
     spec: EvaluationSpec, namespace: Namespace, unfinished: Plan | None, problems: list[str]
 ) -> list[PinnedRun]:
+    """Pin each development run to one result. An unfinished run keeps those that it began with."""
     pins: dict[str, PinnedRun] = {}
     if unfinished:
         pins |= zip(unfinished.target_check.development, unfinished.development, strict=True)

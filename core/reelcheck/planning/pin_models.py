@@ -1,4 +1,4 @@
-"""Pinning each local model: its weights, and all else about it that can change a record."""
+"""Pinning each local model to exact weights and settings."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,11 +22,13 @@ def find_checkpoints(
     permissions: Permissions | None,
     problems: list[str],
 ) -> dict[str, Checkpoint]:
-    def wish(model: ModelSource) -> tuple[object, ...]:
+    """Find each local model's checkpoint. An unfinished run keeps those that it began with."""
+
+    def request(model: ModelSource) -> tuple[object, ...]:
         adapter = (model.adapter, model.adapter_revision)
         return model.model, model.revision, model.pointer, model.trust_remote_code, *adapter
 
-    pins = {wish(unfinished.sources[m.name]): m for m in unfinished.models} if unfinished else {}
+    pins = {request(unfinished.sources[m.name]): m for m in unfinished.models} if unfinished else {}
     found: dict[tuple[object, ...], Checkpoint] = {}
     checkpoints = {}
     for name, model in spec.sources.items():
@@ -34,13 +36,16 @@ def find_checkpoints(
             if permissions:
                 permissions.require_model(model)
             if model.is_local:
-                if wish(model) not in found:
-                    found[wish(model)] = find_checkpoint(model, pins.get(wish(model)), permissions)
-                checkpoints[name] = found[wish(model)]
+                if request(model) not in found:
+                    found[request(model)] = find_checkpoint(
+                        model, pins.get(request(model)), permissions
+                    )
+                checkpoints[name] = found[request(model)]
     return checkpoints
 
 
 def precision_of(name: str, model: ModelSource, unfinished: Plan | None, on_gpu: bool) -> Precision:
+    """Return the model's precision, with `auto` resolved."""
     if model.precision != "auto":
         return model.precision
     # A run that resumes before the GPU nodes are back must not compute everything again.
@@ -56,6 +61,7 @@ def pin_model(
     files: Sequence[FileVersion],
     precision: Precision,
 ) -> PinnedModel:
+    """Return the model as a plan stores it, with its cache key."""
     base = _pin(checkpoint.base, files)
     lora = Lora(adapter=_pin(checkpoint.adapter, files), base=base) if checkpoint.adapter else None
     revision = (lora or base).revision

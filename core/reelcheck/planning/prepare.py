@@ -1,4 +1,4 @@
-"""From an Evaluation to a plan, naming every fault of its inputs at once."""
+"""Turning an Evaluation into a plan, and storing that plan as a run."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -35,7 +35,7 @@ _PRICE_WARNING = (
 
 @dataclass(frozen=True)
 class PreparedRun:
-    """A plan, the objects that it seals, and where its files are at present."""
+    """A plan, with the objects to store beside it and the present location of its files."""
 
     plan: Plan
     questions: list[PlannedQuestion]
@@ -44,7 +44,7 @@ class PreparedRun:
     weights: dict[str, list[FileVersion]]  # by model name; empty for a Hub model
     warnings: list[str]
     series: str
-    sides_to_keep_in: RunHistory | None
+    sides_to_keep_in: RunHistory | None  # where to remember the split, if we chose it
     baseline: PinnedRun | None
     tariffs: dict[str, Tariff | None]  # today's, for new calls; a stored plan's may be older
     plan_file: bytes
@@ -62,7 +62,11 @@ def prepare(
     on_gpu: bool,
     permissions: Permissions | None = None,
 ) -> PreparedRun:
-    """Only checksums are written to the store. `commit` makes the plan a run."""
+    """Read and pin the Evaluation's inputs, and raise one `InputError` for all their problems.
+
+    If a stored run of this name has the same content, its plan is returned. Only file checksums are
+    written to the store; `commit` writes the rest.
+    """
     spec, history = evaluation.spec, namespace.history(evaluation.metadata.name)
     unfinished = _unfinished_plan(history)
     problems: list[str] = []
@@ -76,10 +80,12 @@ def prepare(
     tariffs = _find_tariffs(spec, problems)
     raise_problems(problems)
 
-    media = checksum_videos(scan.stamps, scan.rates, namespace.checksums)
+    media = checksum_videos(scan.fingerprints, scan.rates, namespace.checksums)
     videos = {video: media[location] for video, location in scan.videos.items()}
-    stamps = {file: locations.stamp(file) for found in checkpoints.values() for file in found.files}
-    files = checksum_files(stamps, namespace.checksums)
+    paths = [file for found in checkpoints.values() for file in found.files]
+    files = checksum_files(
+        {file: locations.fingerprint(file) for file in paths}, namespace.checksums
+    )
     weights = {name: [files[file] for file in found.files] for name, found in checkpoints.items()}
     checksums = {video: version.checksum for video, version in videos.items()}
     table, series = scan.found, namespace.history(evaluation.metadata.series)
@@ -124,8 +130,10 @@ def prepare(
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
     )
     warnings = [*table.warnings, *split.straddling_warnings(questions)]
-    hashed = not (reused or any(q.side for q in table.questions if q.question_id in table.answers))
-    if hashed:
+    split_by_hash = not (
+        reused or any(q.side for q in table.questions if q.question_id in table.answers)
+    )
+    if split_by_hash:
         warnings += split.imbalance_warnings(questions, spec.target_check)
     if reused:
         warnings += reused.require_same_panel(plan) + reused.overlap_warnings(questions)
@@ -141,7 +149,7 @@ def prepare(
         weights=weights,
         warnings=warnings,
         series=series.name,
-        sides_to_keep_in=series if hashed else None,
+        sides_to_keep_in=series if split_by_hash else None,
         baseline=baseline,
         tariffs=tariffs,
         plan_file=plan_file,
@@ -149,6 +157,7 @@ def prepare(
 
 
 def commit(prepared: PreparedRun, history: RunHistory) -> Run:
+    """Store the plan and its objects, and make the run the newest of its name."""
     run = history.run(prepared.digest)
     # The plan's digest fixes these bytes, so writing them again can only repair a damaged copy.
     for key, content in [*prepared.objects.items(), (layout.PLAN, prepared.plan_file)]:
@@ -161,6 +170,7 @@ def commit(prepared: PreparedRun, history: RunHistory) -> Run:
 
 
 def _find_tariffs(spec: EvaluationSpec, problems: list[str]) -> dict[str, Tariff | None]:
+    """Return each model's price today. With a budget, an unknown price is a problem."""
     tariffs = {name: tariff_of(model) for name, model in spec.sources.items()}
     if spec.budget_usd is not None:
         problems += [
@@ -179,7 +189,8 @@ def _labels(questions: Sequence[PlannedQuestion], answers: Mapping[str, str], si
 
 
 def _unfinished_plan(history: RunHistory) -> Plan | None:
-    with suppress(IntegrityError):  # a damaged plan pins nothing, and is written anew
+    """Return the newest run's plan if that run is unfinished, so that a resume keeps its pins."""
+    with suppress(IntegrityError):  # a damaged plan pins nothing, and is written again
         run = history.newest()
         if run and run.finished_manifest() is None:
             return read_plan(run)

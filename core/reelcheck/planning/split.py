@@ -1,4 +1,4 @@
-"""Giving each question its source video and its side, and keeping sides from run to run."""
+"""Splitting the questions into pilot and test by source video, the same way in every run."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -18,6 +18,8 @@ from reelcheck.store.layout import RunHistory
 
 
 class _Sides(Document):
+    """The split that each source video was given in earlier runs."""
+
     sides: dict[str, Side] = Field(default_factory=dict)
 
 
@@ -28,6 +30,7 @@ def place_questions(
     spec: EvaluationSpec,
     history: RunHistory,
 ) -> list[PlannedQuestion]:
+    """Return the questions with their source video and split, sorted by id."""
     groups = _groups(questions, checksums)
     sides = assign_sides(
         (
@@ -59,12 +62,14 @@ def place_questions(
 def remember_sides(
     history: RunHistory, settings: TargetCheck, questions: Sequence[PlannedQuestion]
 ) -> None:
+    """Store each video's split, so that later runs of this name or schedule keep it."""
     sides = _earlier_sides(history, settings)
     sides |= {q.group_id: q.split for q in questions if q.split != "unlabelled"}
     history.sides.put(_key(settings), _Sides(sides=sides).to_bytes())
 
 
 def straddling_warnings(questions: Sequence[PlannedQuestion]) -> list[str]:
+    """Warn if the same footage is in both splits."""
     splits = defaultdict(set)
     for question in questions:
         splits[question.clip.media_checksum].add(question.split)
@@ -78,18 +83,19 @@ def straddling_warnings(questions: Sequence[PlannedQuestion]) -> list[str]:
 
 
 def imbalance_warnings(questions: Sequence[PlannedQuestion], settings: TargetCheck) -> list[str]:
+    """Warn if keeping earlier splits leaves the pilot far from `pilotFraction`."""
     sides = {q.group_id: q.split for q in questions if q.split != "unlabelled"}
     pilot = list(sides.values()).count("pilot")
     if abs(pilot - settings.pilot_fraction * len(sides)) <= max(1, len(sides) / 10):
         return []
     return [
-        f"The pilot has {pilot} of {len(sides)} labelled videos, since each keeps the side that "
-        "it had in an earlier run. Another targetCheck.salt splits them anew."
+        f"The pilot has {pilot} of {len(sides)} labelled videos, because each stays in the split "
+        "that it had in an earlier run. To split them again, change targetCheck.salt."
     ]
 
 
 def _groups(questions: Sequence[Question], checksums: Mapping[str, str]) -> list[str]:
-    """The given group, else one that all files with the same bytes share."""
+    """Return each question's source video: its `group_id`, or a name shared by identical files."""
     shared: dict[str, tuple[bool, str]] = {}
     for question in questions:
         name = (question.group_id is None, question.group_id or question.video)
@@ -103,7 +109,7 @@ def _earlier_sides(history: RunHistory, settings: TargetCheck) -> dict[str, Side
         return dict((find_document(history.sides, _key(settings), _Sides) or _Sides()).sides)
     except IntegrityError as error:
         raise IntegrityError(
-            f"{error}. To split the videos anew, which may move some to the other half, "
+            f"{error}. To split the videos again, which may move some to the other split, "
             f"delete {history.sides.uri}/{_key(settings)}"
         ) from error
 

@@ -1,4 +1,4 @@
-"""What a benchmark's own metric and submission need of each question. It holds no label."""
+"""The roster: what a benchmark's metrics and submission need of each question, without labels."""
 
 import json
 from collections.abc import Sequence
@@ -29,6 +29,7 @@ def roster_to_bytes(questions: Sequence[Question]) -> bytes:
 
 
 def read_roster(store: Store, plan: Plan) -> list[dict[str, Any]]:
+    """Return a row for each question, in the order of their ids."""
     content = read_sealed(store, layout.ROSTER, plan.checksums[layout.ROSTER])
     rows = parquet.from_bytes(content, f"{store.uri}/{layout.ROSTER}").to_pylist()
     return [row | {"details": json.loads(row["details"])} for row in rows]

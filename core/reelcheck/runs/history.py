@@ -8,13 +8,16 @@ from reelcheck.store.layout import RunHistory
 
 
 def note_finished(series: RunHistory, run: PinnedRun) -> None:
-    """The names alone hold the list, so that it takes one request to read."""
+    """Add a run to the list, unless it is already the newest.
+
+    Each entry is in an object's name, so that one request reads the whole list.
+    """
     if finished_runs(series)[:1] != [run]:
         key = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}_{run.reference}_{run.manifest}.json"
         series.finished.put(key, Document().to_bytes())
 
 
 def finished_runs(series: RunHistory) -> list[PinnedRun]:
-    """The newest first."""
+    """Return the finished runs, newest first."""
     names = (key.removesuffix(".json").split("_") for key in reversed(series.finished.list()))
     return [PinnedRun(reference=n[1], manifest=n[2]) for n in names if len(n) == 3]

@@ -18,6 +18,7 @@ def labels_to_bytes(answers: Mapping[str, str]) -> bytes:
 
 
 def open_labels(store: Store, key: str, checksum: str | None) -> dict[str, str]:
+    """Read one label file, as the correct letter by question id."""
     columns = parquet.from_bytes(
         read_sealed(store, key, checksum), f"{store.uri}/{key}"
     ).to_pydict()
@@ -25,6 +26,7 @@ def open_labels(store: Store, key: str, checksum: str | None) -> dict[str, str]:
 
 
 def both_labels(plan: Plan, store: Store) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the pilot's labels and the test split's."""
     pilot, test = (
         open_labels(store, key, plan.checksums[key])
         for key in (layout.PILOT_LABELS, layout.TEST_LABELS)

@@ -7,7 +7,7 @@ FOLDER_REVISION = "sha256:"
 
 
 class Pin(Schema, extra="forbid"):
-    """A model's or an adapter's weights."""
+    """The exact version of a model's or an adapter's weights."""
 
     source: str
     ref: str
@@ -21,28 +21,32 @@ class Pin(Schema, extra="forbid"):
 
 
 class Lora(Schema, extra="forbid"):
+    """A LoRA adapter, and the base model that it is merged into."""
+
     adapter: Pin
     base: Pin
 
     @property
     def revision(self) -> str:
-        # The adapter first, as it is what changes, and tables show only the start.
+        # The adapter comes first: it is what changes, and tables show only a revision's start.
         return f"lora:{self.adapter.revision}+{self.base.revision}"
 
 
 class PinnedModel(Schema, extra="forbid"):
+    """A local model with exact weights and settings."""
+
     name: str
     source: str
-    """What `model`, or its pointer file, names."""
+    """The Hub id, folder or prefix that the spec's `model`, or its pointer file, names."""
     revision: str
-    """Of all its weights: that of a `Pin`, or of a `Lora`."""
+    """The version of all the weights: a `Pin`'s revision, or a `Lora`'s."""
     lora: Lora | None = None
     precision: Precision
     frame_size: int | None
     route: Route
     trust_remote_code: bool
     key: str
-    """The digest of all about this model that can change a record."""
+    """The model's part of a cache key: a digest of everything that can change its output."""
 
     @property
     def base(self) -> Pin:

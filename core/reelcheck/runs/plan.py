@@ -1,4 +1,4 @@
-"""A plan as it is stored. Its digest names the run."""
+"""A run's plan and its questions, as they are stored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,28 +22,38 @@ from reelcheck.video.types import Window
 
 
 class PinnedRun(Schema):
+    """One result of a finished run: its NAME@DIGEST, and the digest of its manifest."""
+
     reference: str
     manifest: str
 
 
 class Plan(Document, extra="forbid"):
+    """All that determines a run's results, with every branch and file pinned to its content.
+
+    The digest of the stored bytes names the run, so keep the fields in this order, and declare a
+    new one with `added_field`.
+    """
+
     namespace: str
     name: str
     dataset: Dataset
     dataset_commits: dict[str, str]
-    """Each of the dataset's hf:// locations, at the commit that was read."""
+    """For each of the dataset's hf:// locations, the same location at the commit that was read."""
     quirks: list[Quirk]
     panel: Panel | None
     routing: Routing | None
-    """Without its budget, which may change during a run."""
+    """The spec's routing without its budget, which may change during a run."""
     target_check: TargetCheck
     models: list[PinnedModel]
     """The local models, of the panel and of routing."""
     tariffs: dict[str, Tariff | None]
+    """Each model's price when the run was first planned. The report's costs use these."""
     development: list[PinnedRun]
     taken_from: PinnedRun | None
+    """The run whose decision `targetCheck.from` reuses."""
     checksums: dict[str, str]
-    """Of the questions, the labels, and any roster or bundle, taken before any model loads."""
+    """The checksum of each object beside the plan: questions, labels, and any roster or bundle."""
 
     @property
     def sources(self) -> dict[str, ModelSource]:
@@ -51,6 +61,7 @@ class Plan(Document, extra="forbid"):
 
     @property
     def scored_models(self) -> list[PinnedModel]:
+        """The panel's local models."""
         return [model for model in self.models if model.name in named_models(self.panel, None)]
 
     @property
@@ -59,7 +70,8 @@ class Plan(Document, extra="forbid"):
 
     @property
     def setups(self) -> dict[str, dict[str, ModelSetup]]:
-        """A served model is known by the name that is asked for."""
+        """The configuration of each panel model in each view. A served model's id is its
+        revision."""
         assert self.panel
         revisions = {model.name: model.revision for model in self.scored_models}
         return {
@@ -75,25 +87,27 @@ class Plan(Document, extra="forbid"):
         }
 
     def failure_limit(self, model: str) -> tuple[str, float]:
-        """The field that bounds the share of this model's calls that may fail, and its value."""
+        """Return the spec field that limits this model's failed calls, and its value."""
         part = self.panel if model in named_models(self.panel, None) else self.routing
         assert part
         return f"{type(part).__name__.lower()}.maxFailedFraction", part.max_failed_fraction
 
     @property
     def digest(self) -> str:
+        """The digest that a new run with this plan gets."""
         return digests.short(digests.of_bytes(self.to_bytes()))
 
 
 @dataclass(frozen=True, slots=True)
 class Clip:
-    """A window of a video that is known by its content."""
+    """A time window of a video. The video is identified by its checksum."""
 
     media_checksum: str
     window: Window
 
     @property
     def key(self) -> str:
+        """The clip's part of a cache key."""
         window = self.window
         cut_off = () if window.end_frame is None else (window.end_frame,)
         return digests.of_values(self.media_checksum, window.start, window.end, *cut_off)
@@ -101,7 +115,7 @@ class Clip:
 
 @dataclass(frozen=True, slots=True)
 class PlannedQuestion:
-    """A question with its place in the split. It never has an answer."""
+    """A question with its clip and its split. It never holds the correct answer."""
 
     question_id: str
     video: str
@@ -148,6 +162,7 @@ def questions_to_bytes(questions: Sequence[PlannedQuestion]) -> bytes:
 
 
 def read_plan(run: layout.Run) -> Plan:
+    """Read a run's plan, and check it against the run's digest."""
     return read_document(run.store, layout.PLAN, Plan, run.digest)
 
 
@@ -156,6 +171,7 @@ def read_questions(run: layout.Run, plan: Plan) -> list[PlannedQuestion]:
 
 
 def read_questions_in(store: Store, plan: Plan) -> list[PlannedQuestion]:
+    """Read a plan's questions from a run's folder or an output folder."""
     content = read_sealed(store, layout.QUESTIONS, plan.checksums[layout.QUESTIONS])
     return [
         PlannedQuestion(

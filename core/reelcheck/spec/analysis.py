@@ -1,4 +1,5 @@
-"""The parts of an Evaluation that work on its results. None can alter a decision."""
+"""The parts of an Evaluation that only analyse its results. Editing them does not make a new
+run."""
 
 from typing import Annotated, Literal
 
@@ -16,17 +17,20 @@ Metric = Literal["accuracy", "aurc", "aurcOriginal"]
 
 class ReportSettings(SpecSchema):
     studies: list[Study] = Field(default=[], max_length=4)
-    """The heavier studies to add to the report."""
+    """Slower analyses to add to the report."""
     thumbnails: int = Field(default=24, ge=0, le=500)
-    """How many of the most confidently wrong questions get frames in the report."""
+    """How many of the most confidently wrong answers are shown with frames in the report."""
 
 
 class Regression(SpecSchema):
     baseline: RunReference = "previous"
-    """`previous` or `best` among the runs of this name or schedule, or a run as NAME[@DIGEST]."""
+    """The run to compare with: `previous` or `best` among the runs of this name or schedule, or one
+    run as NAME or NAME@DIGEST."""
     models: list[Annotated[str, Field(max_length=63)]] = Field(default=[], max_length=40)
-    """The models to watch, by name. By default the panel's, and the routed answer."""
+    """The names of the models to compare. Default: all of the panel's models, and the routed
+    answer."""
     metric: Metric = "accuracy"
-    """`accuracy` is on all labelled questions, and either AURC on the test half."""
+    """The metric to compare. `accuracy` covers all labelled questions. `aurc` (of the chosen score)
+    and `aurcOriginal` (of the model's own confidence) cover the test split."""
     min_drop: float = Field(default=0, ge=0, le=100)
-    """The least drop that matters, in points."""
+    """The smallest drop that counts as a regression, in percentage points."""

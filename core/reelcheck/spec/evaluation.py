@@ -1,4 +1,8 @@
-"""The Evaluation. This one model yields the validation, the CRD and the field reference."""
+"""The Evaluation's fields and rules. Validation, the CRD and the field reference all come from
+here.
+
+A field's docstring is what `kubectl explain` shows. Declare a new field with `added_field`.
+"""
 
 import re
 from typing import Annotated, Literal, Self
@@ -20,11 +24,11 @@ from reelcheck.video.types import Sampling, Spacing
 
 GROUP = "reelcheck.dev"
 VERSION = "v1alpha1"
-# Their names in progress, metrics and the manifest. No panel model's name has a slash.
+# The routing models' names in progress, metrics and manifests. No panel model's name has a slash.
 PRIMARY = "routing/primary"
 RESOLVER = "routing/resolver"
 ESCALATION = "routing/escalation"  # the resolver, under a trigger
-# Routing's answers, where results list them beside the models'.
+# The names of routing's answers, where results list them beside the panel's models.
 SAMPLE1 = "routing/sample1"
 ROUTED = "routing/routed"
 SCHEDULE_LABEL = f"{GROUP}/schedule"
@@ -33,7 +37,7 @@ FORMATS = (
     *("table", "implicitqa", "herbench", "perception-test", "nextgqa", "nextqa", "star"),
     *("mvbench", "tempcompass", "video-mme", "video-mme-v2", "egoschema", "vhd"),
 )
-# With a dot, another package's format can be told from a typing error, and never meets one of ours.
+# Another package's format needs a dot, so that it neither hides a typo nor clashes with ours.
 _FORMAT = rf"^({'|'.join(FORMATS)}|[a-z0-9_-]+(\.[a-z0-9_-]+)+)$"
 TABLE_COLUMNS = (
     *("question_id", "video", "question", "options", "answer", "category", "collection"),
@@ -52,30 +56,37 @@ def _require_distinct(names: list[str], field: str) -> None:
 
 
 class Dataset(SpecSchema):
+    """Where the questions and videos are, and how to read them."""
+
     format: str = Field(default="table", pattern=_FORMAT, max_length=63)
-    """`table`, a benchmark such as `herbench` or `mvbench`, or another package's format."""
+    """How the questions are laid out: `table` for your own file, a benchmark's name such as
+    `herbench` or `mvbench`, or a format that another package provides."""
     questions: Location
-    """The questions: an s3:// or hf:// URI, or a path relative to the Evaluation's file."""
+    """The file or folder of questions: an s3:// or hf:// URI, or a path relative to this spec."""
     videos: Location | None = None
-    """The folder or prefix that video names are relative to. By default, the questions'."""
+    """The folder or prefix that holds the videos. Default: the folder of the questions."""
     companions: Location | None = None
-    """The folder with a benchmark's other files, such as cut-offs. By default, the questions'."""
+    """The folder with a benchmark's auxiliary files, such as its cut-off frames. Default: the
+    folder of the questions."""
     columns: dict[str, Annotated[str, Field(min_length=1, max_length=255)]] = Field(
         default={}, max_length=64
     )
-    """For a table: what the file calls each column, as in `{question_id: qid, A: option_1}`."""
+    """For the `table` format: your file's name for each column, as in `{question_id: qid, A:
+    option_1}`."""
     answer_format: AnswerFormat = "auto"
-    """How gold answers are written. `auto` refuses a column that can be read in two ways."""
+    """How the correct answers are written: as a letter, as the option's text, or as an index from 0
+    or 1. `auto` detects this, and refuses a column that can be read in two ways."""
     split_file: Location | None = None
-    """A table of `video_id` and `split` or `role`. Only its videos are run, on its sides."""
+    """A table that assigns each `video_id` to the pilot or test split, in a column `split` or
+    `role`. Videos that it does not list are left out."""
     limit: int | None = Field(default=None, ge=1)
-    """Run only so many source videos, with all their questions."""
+    """Run only this many source videos, with all their questions. Default: all videos."""
     seed: int = Field(default=0, ge=0, le=2**31 - 1)
-    """Picks the videos for `limit`."""
+    """The random seed that picks the videos for `limit`."""
 
     @property
     def locations(self) -> dict[str, str]:
-        """By the field's name in a spec."""
+        """The paths and URIs that are set, by the name of their field in a spec."""
         fields = self.model_dump(include={"questions", "videos", "companions", "split_file"})
         return {name: location for name, location in fields.items() if location}
 
@@ -94,16 +105,21 @@ class Dataset(SpecSchema):
 
 
 class Views(SpecSchema):
+    """The number of frames in each view. A view is one way to sample frames from a clip."""
+
     base: int = Field(default=16, ge=1, le=MAX_FRAMES)
-    """Frames spread evenly from first to last. A model's answer comes from this view."""
+    """The number of frames in the main view, spread evenly from the first frame to the last. A
+    model's answer comes from this view."""
     shifted: int = Field(default=0, ge=0, le=MAX_FRAMES)
-    """Frames at the centres of equal segments."""
+    """The number of frames taken at the centres of equal segments. 0 turns this view off."""
     dense: int = Field(default=0, ge=0, le=MAX_FRAMES)
-    """Frames spread as in the base view, usually more of them."""
+    """The number of frames in a second evenly spread view, usually more than in `base`. 0 turns
+    this view off."""
     reversed: int = Field(default=0, ge=0, le=MAX_FRAMES)
-    """Frames spread as in the base view, fed last to first."""
+    """The number of evenly spread frames that are shown in reverse order. 0 turns this view off."""
 
     def samplings(self) -> dict[str, Sampling]:
+        """Return how each view that is turned on samples its frames."""
         spacings: dict[str, Spacing] = {
             "base": "even",
             "shifted": "centred",
@@ -114,14 +130,19 @@ class Views(SpecSchema):
 
 
 class Panel(SpecSchema):
+    """The models under evaluation."""
+
     models: list[PanelModel] = Field(min_length=1, max_length=32)
-    """The models. Each scores every question under every view."""
+    """The models to evaluate. Each answers every question in every view."""
     views: Views = Views(base=16, shifted=8, dense=24, reversed=8)
-    """Frames for each view. When this is given, only `base` and the views it lists are run."""
+    """The ways to sample frames from each clip, with the number of frames for each. If you set
+    this, only `base` and the views that you list are run."""
     max_failed_fraction: float = Field(default=0.05, ge=0, lt=1)
-    """When a larger share of a model's calls fails, the run fails and gives no verdict."""
+    """The largest share of a model's calls that may fail. Above it, the run fails and gives no
+    verdict."""
     min_letter_mass: float = Field(default=0.05, ge=0, le=1)
-    """The run fails when a model's median probability on the option letters is below this."""
+    """The lowest median probability that a model may put on the option letters. Below it, the model
+    is not really choosing an option, and the run fails."""
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -131,77 +152,92 @@ class Panel(SpecSchema):
 
 class PilotLogistic(SpecSchema):
     c: float = Field(default=0.1, gt=0)
-    """The inverse of the regularisation strength."""
+    """The inverse of the regularisation strength, like scikit-learn's `C`."""
     folds: int = Field(default=5, ge=2, le=100)
-    """Cross-fitting folds over the pilot's videos."""
+    """The number of cross-validation folds over the pilot's videos."""
     min_lower_bound: float = 0.0
-    """The lower bound of the pilot gain, in percent, must be above this."""
+    """This score can be chosen only if the lower confidence bound of its gain on the pilot, in
+    percent, is above this value."""
 
 
 class PilotPool(SpecSchema):
     penalty: float = Field(default=10, ge=0)
-    """How strongly the weights are pulled towards their mean."""
+    """How strongly the pool's weights are pulled towards their mean."""
     floor: float = Field(default=1e-4, gt=0, lt=1)
-    """The least probability that enters a logarithm."""
+    """Smaller probabilities are raised to this value before their logarithm is taken."""
     min_lower_bound: float = 0.0
-    """The lower bound of the pilot gain, in percent, must be above this."""
+    """This score can be chosen only if the lower confidence bound of its gain on the pilot, in
+    percent, is above this value."""
 
 
 class DevelopmentHgb(SpecSchema):
     learning_rate: float = Field(default=0.05, gt=0, le=1)
-    """The weight of each tree."""
+    """The learning rate, which scales each tree's contribution."""
     iterations: int = Field(default=200, ge=1, le=10_000)
     """The number of trees."""
     max_leaves: int = Field(default=15, ge=2, le=1024)
-    """The most leaves in a tree."""
+    """The maximum number of leaves in a tree."""
     min_leaf_rows: int = Field(default=30, ge=1)
-    """The fewest rows in a leaf."""
+    """The minimum number of training rows in a leaf."""
     l2: float = Field(default=2.0, ge=0)
-    """The penalty on leaf values."""
+    """The L2 penalty on leaf values."""
     min_lower_bound: float = 0.5
-    """The lower bound of the pilot gain, in percent, must be above this."""
+    """This score can be chosen only if the lower confidence bound of its gain on the pilot, in
+    percent, is above this value."""
 
 
 class FinalCheck(SpecSchema):
     resamples: int = Field(default=10_000, ge=100, le=1_000_000)
-    """Paired resamples of the test videos."""
+    """The number of paired bootstrap resamples of the test videos."""
     min_mean_gain: float = 1.0
-    """The least gain, in percent, averaged over the models."""
+    """The minimum gain (reduction in AURC, in percent) on average over the models."""
     min_model_gain: float = -1.0
-    """The least gain, in percent, of any one model."""
+    """The minimum gain of each model, in percent. A negative value allows a small loss."""
 
 
 class TargetCheck(SpecSchema):
+    """Settings for choosing a confidence score on the pilot split and validating it on the test
+    split."""
+
     policy: Policy = "paper"
-    """Which candidate scores are tried. `extended` adds `pilot-pool`."""
+    """Which learned scores are tried. `paper` tries `pilot-logistic` and, with development runs,
+    `development-hgb`. `extended` also tries `pilot-pool`."""
     max_risk: float | None = Field(default=None, gt=0, lt=1)
-    """Choose a threshold above which at most this share of the answers is wrong."""
+    """Also choose a score threshold, so that at most this share of the answers above it is
+    wrong."""
     from_run: RunReference | None = Field(default=None, alias="from")
-    """Decide nothing, and score with the decision of this earlier run, as NAME or NAME@DIGEST."""
+    """Reuse the scores that this earlier run chose, instead of fitting new ones. Give it as NAME or
+    NAME@DIGEST."""
     allow_failed: bool = False
-    """With `from`: take a decision that did not pass its final check."""
+    """With `from`: reuse that run's scores even if they did not pass its final check."""
     pilot_fraction: float = Field(default=0.5, gt=0, lt=1)
-    """The share of labelled videos in the pilot, unless the table has a `split` column."""
+    """The share of the labelled videos that goes to the pilot (calibration) split. The rest is the
+    test split. It is ignored if the dataset assigns the splits itself."""
     development: list[RunReference] = Field(default=[], max_length=32)
-    """Earlier labelled runs of the same models, as NAME or NAME@DIGEST, for `development-hgb`."""
+    """Earlier labelled runs of the same models, as NAME or NAME@DIGEST. They are the training data
+    of `development-hgb`."""
     salt: str = Field(default="reelcheck", max_length=255)
-    """Hashed with each video's id to order the split."""
+    """Text that is hashed with each video's id to split the videos. Change it to get another
+    split."""
     seed: int = Field(default=0, ge=0, le=2**31 - 1)
-    """Seeds the resamples."""
+    """The random seed of the bootstrap resamples."""
     alpha: float = Field(default=0.05, gt=0, lt=1)
-    """The error rate of the pilot's lower bounds, shared among the candidates."""
+    """The significance level of the pilot's lower bounds. It is divided among the scores that are
+    tried."""
     resamples: int = Field(default=2000, ge=100, le=1_000_000)
-    """Resamples of the pilot's videos."""
+    """The number of bootstrap resamples of the pilot's videos."""
     min_pilot_videos: int = Field(default=10, ge=2)
-    """A smaller pilot keeps the original score."""
+    """With fewer pilot videos than this, each model keeps its own confidence as its score."""
     pilot_logistic: PilotLogistic = PilotLogistic()
-    """The candidate that is fitted on the pilot."""
+    """Settings of `pilot-logistic`, a logistic regression that is fitted on the pilot."""
     pilot_pool: PilotPool = PilotPool()
-    """The opinion pool over all models and views, in the same folds."""
+    """Settings of `pilot-pool`, a weighted pool of the probabilities of all models and views. It
+    uses the folds of `pilotLogistic`."""
     development_hgb: DevelopmentHgb = DevelopmentHgb()
-    """The candidate that is fitted on the development runs."""
+    """Settings of `development-hgb`, gradient-boosted trees that are fitted on the development
+    runs."""
     final_check: FinalCheck = FinalCheck()
-    """What the sealed scores must show on the test half."""
+    """What the chosen scores must achieve on the test split for the check to pass."""
 
     @model_validator(mode="after")
     def _runs_differ(self) -> Self:
@@ -212,28 +248,38 @@ class TargetCheck(SpecSchema):
 
 
 class Trigger(SpecSchema):
+    """Routing by confidence: a panel model's least reliable answers go to the resolver."""
+
     model: str = Field(max_length=63)
-    """The panel model, by name, whose least reliable answers go to the resolver."""
+    """The name of the panel model whose least reliable answers go to the resolver."""
     share: float | None = Field(default=None, gt=0, le=1)
-    """The share of its answers to send. By default, those below the `maxRisk` threshold."""
+    """The share of that model's answers to send. Default: those whose score is below the threshold
+    of `targetCheck.maxRisk`."""
     baselines: bool = False
-    """Also pay for as many chosen by raw confidence and at random, to compare with."""
+    """For comparison, also send as many answers chosen by the model's own confidence, and as many
+    chosen at random. These calls are paid for too."""
 
 
 DEFAULT_PRIMARY = Primary(provider="gemini", model="gemini-3.1-pro-preview")
 
 
 class Routing(SpecSchema):
+    """Sending the questions that a first model is unsure of to a second model."""
+
     trigger: Trigger | None = None
-    """Route a panel model's answers by their checked score. There is then no primary."""
+    """Send a panel model's least reliable answers to the resolver. It takes the place of
+    `primary`."""
     primary: Primary = DEFAULT_PRIMARY
-    """The model that answers every question several times. By default, Gemini 3.1 Pro."""
+    """The first model, which answers every question several times. Default: Gemini 3.1 Pro."""
     resolver: RoutedModel = RoutedModel(provider="anthropic", model="claude-opus-4-8")
-    """The model that is asked where those answers differ. By default, Claude Opus 4.8."""
+    """The second model, which is asked when the first model's answers disagree, or when `trigger`
+    picks a question. Default: Claude Opus 4.8."""
     budget_usd: float | None = Field(default=None, ge=0, alias="budgetUSD")
-    """The most that all runs of this name may spend on APIs. The run pauses there."""
+    """The most that all runs with this name may spend on API calls together, in dollars. The run
+    pauses before it would spend more. Default: no limit."""
     max_failed_fraction: float = Field(default=0.05, ge=0, lt=1)
-    """When a larger share of a role's calls gets no reply, the run fails and gives no figures."""
+    """The largest share of the primary's or the resolver's calls that may get no reply. Above it,
+    the run fails and gives no results."""
 
     @model_validator(mode="after")
     def _has_one_trigger(self) -> Self:
@@ -243,6 +289,7 @@ class Routing(SpecSchema):
 
 
 def named_models(panel: Panel | None, routing: Routing | None) -> dict[str, ModelSource]:
+    """Return every model that a run calls, by the name that it has in progress and manifests."""
     models: dict[str, ModelSource] = {model.name: model for model in panel.models} if panel else {}
     if routing and routing.trigger:
         return models | {ESCALATION: routing.resolver}
@@ -251,44 +298,54 @@ def named_models(panel: Panel | None, routing: Routing | None) -> dict[str, Mode
 
 class Workers(SpecSchema):
     max: int | None = Field(default=None, ge=1, le=10_000)
-    """The most scorers, and API workers. By default all that fit; 1 in a cluster of its own."""
+    """The maximum number of model replicas, and separately of API workers. Default: as many as fit,
+    or 1 when the operator creates the Ray cluster."""
     gpus: float | None = Field(default=None, ge=0, le=1)
-    """GPUs for each scorer. By default 1, but 0 on a laptop or existing cluster with none."""
+    """The GPUs for each model replica, which may be a fraction. Default: 1, or 0 on a machine or
+    existing cluster that has none."""
     cpus: int | None = Field(default=None, ge=1, le=1024)
-    """Threads for each scorer. By default its share of the smallest node, up to 8."""
+    """The CPU threads for each model replica. Default: its share of the smallest node, up to 8."""
     decode_deadline_seconds: float = Field(default=600, gt=0, le=86_400)
-    """A clip that takes longer to decode is killed, and its questions fail."""
+    """The time limit for decoding one clip. After it, the decoder is killed and the clip's
+    questions fail."""
 
 
 class EvaluationSpec(SpecSchema):
     dataset: Dataset
     """The questions and their videos."""
     panel: Panel | None = None
-    """The models of the target check, and their frames. Give this, `routing` or both."""
+    """The models to evaluate, and the frames that they see. Give `panel`, `routing` or both."""
     routing: Routing | None = None
-    """A primary model, and a resolver for the questions on which it disagrees with itself."""
+    """Send the questions that a first model is unsure of to a second model, and measure what that
+    gains."""
     target_check: TargetCheck = TargetCheck()
-    """How it is decided whether a learned score may replace each model's confidence."""
+    """Settings of the target check, which tests on your data whether a learned score ranks answers
+    better than each model's own confidence."""
     report: ReportSettings = ReportSettings()
-    """What the report holds beyond its standard parts."""
+    """Optional parts of the report."""
     regression: Regression | None = None
-    """An earlier run to compare with, and the drop that counts as a regression."""
+    """Compare this run with an earlier one, and flag a drop as a regression."""
     workers: Workers = Workers()
-    """How the work is spread over the Ray cluster."""
+    """How many workers run, and the resources of each."""
     cluster: Cluster | None = None
-    """Operator: the pods, volumes and keys of this Evaluation's own Ray cluster."""
+    """Operator only: the pods, volumes and API keys of the Ray cluster that is created for this
+    Evaluation."""
     suspend: bool = False
-    """Operator: stop the job, or start none. Unset it to resume from the stored records."""
+    """Operator only: stop the job, or do not start it. Set it back to false to resume from the
+    stored records."""
     backoff_limit: int = Field(default=3, ge=0, le=100)
-    """Operator: how often a job that was lost, crashed or stalled is retried."""
+    """Operator only: how many times a job is retried after it is lost, crashes or stalls."""
     start_deadline_seconds: int = Field(default=3600, ge=1, le=_MAX_SECONDS)
-    """Operator: the longest wait for a job to start or for a scorer. Time in a queue is free."""
+    """Operator only: how long to wait for the job to start, or for resources for a model replica.
+    Time in a queue does not count."""
     progress_deadline_seconds: int = Field(default=7200, ge=1, le=_MAX_SECONDS)
-    """Operator: a started job that finishes no call for so long is ended, and retried."""
+    """Operator only: a running job that finishes no call for this long is stopped and retried."""
     active_deadline_seconds: int | None = Field(default=None, ge=1, le=_MAX_SECONDS)
-    """Operator: the longest run, retries included. Suspending, pausing or queueing resets it."""
+    """Operator only: the time limit of the whole run, retries included. Suspending, pausing or
+    queueing restarts the clock."""
     ttl_seconds_after_finished: int | None = Field(default=None, ge=0, le=_MAX_SECONDS)
-    """Operator: delete the Evaluation so long after it has finished. Its data is kept."""
+    """Operator only: delete the Evaluation this long after it finishes. Its data stays in the
+    store."""
 
     @property
     def sources(self) -> dict[str, ModelSource]:
@@ -335,7 +392,8 @@ class Metadata(SpecSchema):
 
     @property
     def series(self) -> str:
-        """The runs of one schedule, or else of one name, share their sides and baselines."""
+        """The schedule's name, or else the Evaluation's. Runs of one series share their split and
+        baselines."""
         return self.labels.get(SCHEDULE_LABEL, self.name)
 
     @model_validator(mode="after")

@@ -26,6 +26,7 @@ def load_evaluation(path: Path) -> Evaluation:
 
 
 def _anchor(evaluation: Evaluation, folder: Path) -> Evaluation:
+    """Return the Evaluation with its relative paths resolved against `folder`."""
     content = evaluation.model_dump()
     dataset = content["spec"]["dataset"]
     for field in evaluation.spec.dataset.locations:

@@ -28,6 +28,7 @@ _ONLY_API = (
 
 
 def fields_unused_by(provider: str) -> tuple[str, ...]:
+    """Return the fields that must keep their defaults with this provider."""
     if provider == "local":
         return _ONLY_API
     return (*_ONLY_LOCAL, "temperature") if provider == "anthropic" else _ONLY_LOCAL
@@ -35,48 +36,62 @@ def fields_unused_by(provider: str) -> tuple[str, ...]:
 
 class Price(SpecSchema):
     input: float = Field(ge=0)
-    """Dollars for a million input tokens."""
+    """The price of a million input tokens, in dollars."""
     output: float = Field(ge=0)
-    """Dollars for a million output tokens, thinking included."""
+    """The price of a million output tokens, thinking included, in dollars."""
     cached_input: float | None = Field(default=None, ge=0)
-    """Dollars for a million tokens read from a cache. By default, as `input`."""
+    """The price of a million input tokens that are read from the provider's cache. Default: the
+    same as `input`."""
 
 
 class ModelSource(SpecSchema):
+    """The fields that every model has: where it comes from, and how it is called."""
+
     provider: ProviderName
-    """Who serves the model. `openai` is any OpenAI-compatible server; `local` is an open model."""
+    """Who runs the model. `openai` is any OpenAI-compatible server, and `local` is an open model
+    that Reelcheck loads itself."""
     model: Location
-    """The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix."""
+    """The provider's id for the model. For a local model: a Hub id, a folder or an s3:// prefix."""
     pointer: bool = False
-    """Local: `model` is a text file that names the checkpoint. Each run reads it once."""
+    """Local models: `model` is a text file that names the checkpoint to use. Each run reads it
+    once."""
     frame_size: int | None = Field(default=None, ge=16, le=4096)
-    """The frame edge in pixels. By default a local model's own, and at most 1024 for an API."""
+    """The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API
+    model."""
     revision: str = Field(default="main", min_length=1, max_length=255)
-    """Local: the Hub branch, tag or commit. The plan pins it to a commit."""
+    """Local models: the branch, tag or commit on the Hub. A run pins it to a commit."""
     adapter: Location | None = None
-    """Local: a LoRA adapter that is merged into `model`: a Hub id, a folder or an s3:// prefix."""
+    """Local models: a LoRA adapter to merge into `model`, as a Hub id, a folder or an s3://
+    prefix."""
     adapter_revision: str = Field(default="main", min_length=1, max_length=255)
-    """Local: the adapter's Hub branch, tag or commit. The plan pins it to a commit."""
+    """Local models: the adapter's branch, tag or commit on the Hub. A run pins it to a commit."""
     precision: Literal["auto", Precision] = "auto"
-    """Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone."""
+    """Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed`
+    uses bfloat16 for the vision encoder only."""
     route: Route = "shared-prefix"
-    """Local: `plain` runs one whole forward pass for each question."""
+    """Local models: `shared-prefix` processes a clip's frames once for all its questions. `plain`
+    runs a whole forward pass for each question."""
     trust_remote_code: bool = False
-    """Local: whether to run the Python code that the checkpoint ships."""
+    """Local models: allow the Python code that comes with the checkpoint to run."""
     endpoint: str | None = Field(default=None, pattern=r"^https?://[^\s@?#]+$", max_length=2048)
-    """API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."""
+    """API models: the base URL of a server other than the vendor's. The only key that it is sent is
+    the one that `apiKeyEnv` names."""
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$", max_length=128)
-    """API: the environment variable that holds the key. By default, the vendor's usual one."""
+    """API models: the environment variable that holds the API key. Default: the vendor's usual
+    variable."""
     price: Price | None = None
-    """API: what tokens cost. By default the list price, if Reelcheck knows it."""
+    """API models: the price of tokens. Default: the list price, if Reelcheck knows it."""
     requests_per_minute: int | None = Field(default=None, ge=1, le=1_000_000)
-    """API: the most calls to this provider in any minute, from all workers together."""
+    """API models: the maximum number of calls to this provider in any minute, over all workers."""
     max_concurrency: int = Field(default=64, ge=1, le=1024)
-    """API: the most calls to this provider at once. It is lowered while the provider says 429."""
+    """API models: the maximum number of calls to this provider at once. Fewer are sent while the
+    provider answers with HTTP 429."""
     timeout_seconds: float = Field(default=600, gt=0, le=7200)
-    """API: the longest wait for one attempt, or for an upload to become usable."""
+    """API models: the time limit for one attempt at a call, or for an uploaded video to become
+    ready."""
     max_attempts: int = Field(default=6, ge=1, le=20)
-    """API: attempts at a call before it counts as failed. A 429 counts as a quarter of one."""
+    """API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as
+    a quarter of an attempt."""
 
     @property
     def is_local(self) -> bool:
@@ -84,10 +99,12 @@ class ModelSource(SpecSchema):
 
     @property
     def is_location(self) -> bool:
+        """Whether `model` is a path or an s3:// URI, rather than an id."""
         return self.is_local and (self.pointer or self.model.startswith(("/", "s3://")))
 
     @property
     def frame_side(self) -> int:
+        """The longest edge of the frames that are sent to an API."""
         return self.frame_size or _DEFAULT_FRAME_SIDE
 
     @model_validator(mode="after")
@@ -105,26 +122,32 @@ class ModelSource(SpecSchema):
 
 class PanelModel(ModelSource):
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=63)
-    """The model's name in results. Development runs are matched by it."""
+    """The model's name in the results. Models of different runs are paired by this name."""
     provider: Literal["local", "openai"] = "local"
-    """`openai` is an OpenAI-compatible server that returns log-probabilities."""
+    """Who runs the model. `local` is an open model that Reelcheck loads itself, and `openai` is an
+    OpenAI-compatible server that returns log-probabilities."""
 
 
 class RoutedModel(ModelSource):
+    """A model that takes part in routing, and answers in text."""
+
     frames: int | None = Field(default=None, ge=1, le=MAX_FRAMES)
-    """Frames spread evenly over the clip. By default 24, but Gemini gets the video with sound."""
+    """The number of frames to show, spread evenly over the clip. Default: 24, but Gemini gets the
+    whole clip with its sound."""
     max_output_tokens: int | None = Field(default=None, ge=1, le=1_000_000)
-    """API: the cap on thinking and reply. By default 16384 (Gemini), 16000 (Claude) or 4096."""
+    """API models: the maximum number of tokens for thinking and reply together. Default: 16384 for
+    Gemini, 16000 for Claude and 4096 for others."""
     effort: Effort | None = None
-    """API: how hard to think. `none` asks for nothing. By default `high`, but `none` for openai."""
+    """API models: the reasoning effort. `none` sends no such setting. Default: `high`, or `none`
+    for the provider `openai`."""
     temperature: float = Field(default=0, ge=0, le=2)
-    """API: the sampling temperature. Claude takes none."""
+    """API models: the sampling temperature. It cannot be set for Claude."""
     omit_temperature: bool = False
-    """API: leave the temperature to the server."""
+    """API models: send no temperature, so that the server uses its own default."""
 
     @property
     def frame_count(self) -> int | None:
-        """None for the clip itself."""
+        """The number of frames to show, or None to send the whole clip."""
         return self.frames or (None if self.provider == "gemini" else _DEFAULT_FRAMES)
 
     @property
@@ -141,10 +164,13 @@ class RoutedModel(ModelSource):
 
 
 class Primary(RoutedModel):
+    """Routing's first model, which answers each question several times."""
+
     samples: int = Field(default=3, ge=2, le=16)
-    """Independent calls for each question."""
+    """How many times each question is asked, in independent calls."""
     perturb: bool | None = None
-    """Vary option order and frames. By default, for local models and openai at temperature 0."""
+    """Vary the order of the options and the frames between samples, so that a deterministic model
+    can disagree with itself. Default: true for local models, and for `openai` at temperature 0."""
 
     @property
     def is_perturbed(self) -> bool:

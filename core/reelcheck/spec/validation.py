@@ -19,10 +19,12 @@ _PATTERNS = {
 
 
 def parse_evaluation(content: Any, source: str) -> Evaluation:
+    """Validate a parsed Evaluation. `source` names its file in error messages."""
     return parse_setting(Evaluation, content, source)
 
 
 def parse_setting(kind: type[S], content: Any, source: str) -> S:
+    """Validate part of a spec, and raise one `InputError` that lists every problem."""
     try:
         return kind.model_validate(content)
     except ValidationError as error:

@@ -1,1 +1,1 @@
-"""The only state: records, runs and leases, in S3 or a folder."""
+"""The store, in a folder or in S3. It holds all of Reelcheck's state."""

@@ -1,4 +1,4 @@
-"""A flat space of keys, in a folder or under an S3 prefix."""
+"""The two kinds of store: a local folder and an S3 prefix."""
 
 import os
 import re
@@ -18,32 +18,35 @@ _TABLE_JSON = re.compile(rb'\[\{"[^"]+": .*\}\]\n')
 
 
 class Store(Protocol):
-    """Readers see an object whole or not at all."""
+    """Objects by key. A reader sees the whole of an object or none of it."""
 
     @property
     def uri(self) -> str: ...
 
     def at(self, prefix: str) -> "Store":
-        """The part of this store under `prefix`."""
+        """Return the part of this store under `prefix`."""
 
-    def get(self, key: str) -> bytes | None: ...
+    def get(self, key: str) -> bytes | None:
+        """Return the object, or None if it does not exist."""
 
     def put(self, key: str, content: bytes) -> None: ...
 
     def create(self, key: str, content: bytes) -> bool:
-        """Write unless the key exists, and say whether this call wrote. One racer wins."""
+        """Write the object unless it exists, and return whether this call wrote it. Of several
+        writers at once, exactly one wins."""
 
     def list(self) -> list[str]:
-        """Every key, sorted."""
+        """Return every key under this prefix, sorted."""
 
     def folders(self) -> Sequence[str]:
-        """The names of the folders directly under this prefix, sorted."""
+        """Return the names of the folders directly under this prefix, sorted."""
 
     def delete(self, key: str) -> None:
         """Remove the object, if it exists."""
 
 
 def open_store(uri: str) -> Store:
+    """Return the store at a path or an s3:// URI."""
     if s3.is_s3(uri):
         return S3Store(uri.rstrip("/"))
     if "://" in uri:
@@ -110,6 +113,7 @@ class FolderStore:
 
     @contextmanager
     def _staged(self, key: str, content: bytes) -> Iterator[Path]:
+        """Write and sync a hidden file beside the key's, for the caller to move into place."""
         staged = (self.root / key).with_name(f".{uuid.uuid4().hex}")
         with _explained("write", self, key):
             staged.parent.mkdir(parents=True, exist_ok=True)
@@ -153,7 +157,7 @@ class S3Store:
                 except s3.ERRORS as error:
                     if s3.error_code(error) == "PreconditionFailed":
                         return False
-                    # AWS answers so while a rival's write is undecided, and boto3 does not retry.
+                    # AWS reports this while another write is in progress. boto3 does not retry.
                     if s3.error_code(error) != "ConditionalRequestConflict":
                         raise
                 time.sleep(0.05 * 2**attempt)
@@ -183,6 +187,7 @@ class S3Store:
 
 @contextmanager
 def _explained(action: str, store: Store, key: str) -> Iterator[None]:
+    """Turn an error of the file system or of S3 into a `StoreError` that names the object."""
     try:
         yield
     except (OSError, ValueError, *s3.ERRORS) as error:

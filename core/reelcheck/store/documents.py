@@ -1,4 +1,4 @@
-"""Reading stored objects, and refusing those that are not what they should be."""
+"""Reading stored objects, with checks for damage and for newer formats."""
 
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ D = TypeVar("D", bound=Document)
 
 
 def read_sealed(store: Store, key: str, checksum: str | None = None) -> bytes:
-    """An object that must exist, and match `checksum` (which may be shortened) if one is given."""
+    """Return an object that must exist, and that must match `checksum` (or its start) if given."""
     content = store.get(key)
     if content is None:
         raise IntegrityError(f"{store.uri}/{key} is missing", f"{store.uri}/{key}")
@@ -25,15 +25,18 @@ def read_sealed(store: Store, key: str, checksum: str | None = None) -> bytes:
 
 
 def read_document(store: Store, key: str, kind: type[D], checksum: str | None = None) -> D:
+    """Return a JSON document that must exist, and that must match `checksum` if given."""
     return parse_document(read_sealed(store, key, checksum), kind, f"{store.uri}/{key}")
 
 
 def find_document(store: Store, key: str, kind: type[D]) -> D | None:
+    """Return a JSON document, or None if it does not exist."""
     content = store.get(key)
     return None if content is None else parse_document(content, kind, f"{store.uri}/{key}")
 
 
 def parse_document(content: bytes, kind: type[D], uri: str) -> D:
+    """Parse a document. A later format version or an unknown field means a newer release."""
     try:
         return kind.model_validate_json(content)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Where things are in a namespace's part of the store. docs/reference/store.md draws the tree."""
+"""The names of the store's folders and objects. docs/reference/store.md draws the tree."""
 
 import re
 from collections.abc import Sequence
@@ -40,11 +40,15 @@ _DIGEST = re.compile("[0-9a-f]{16}")
 
 
 class Pointer(Document):
+    """The content of newest.json: a name's newest run, or a run's newest result."""
+
     digest: str
 
 
 @dataclass(frozen=True)
 class Namespace:
+    """One namespace's part of the store. Its runs share their records and file checksums."""
+
     root: Store
     name: str
 
@@ -60,7 +64,7 @@ class Namespace:
         return RunHistory(self.root.at(f"{self.name}/runs/{name}"), name)
 
     def find_run(self, reference: str) -> "Run":
-        """The run that NAME@DIGEST names; a bare NAME means its newest."""
+        """Return the run that NAME@DIGEST names. A bare NAME means its newest run."""
         if not re.fullmatch(RUN_REFERENCE, reference):
             raise InputError(f"{reference} is not a run's NAME or NAME@DIGEST")
         name, _, digest = reference.partition("@")
@@ -73,7 +77,7 @@ class Namespace:
 
 @dataclass(frozen=True)
 class RunHistory:
-    """All the runs of one name."""
+    """All the runs of one name, and what they share, such as replies and spending."""
 
     store: Store
     name: str
@@ -106,7 +110,7 @@ class RunHistory:
         return Run(self.store.at(digest), self.name, digest)
 
     def runs(self) -> "list[Run]":
-        """Every run of this name, in no useful order."""
+        """Return every run of this name, in the order of their digests."""
         return [self.run(name) for name in self.store.folders() if _DIGEST.fullmatch(name)]
 
     def newest(self) -> "Run | None":
@@ -119,7 +123,7 @@ class RunHistory:
 
 @dataclass(frozen=True)
 class Run:
-    """One plan, and its results for each manifest: a retried failure makes a new manifest."""
+    """One plan, with a results folder for each manifest. Retrying a failed call makes another."""
 
     store: Store
     name: str
@@ -133,10 +137,11 @@ class Run:
         return self.store.at(f"results/{manifest_digest}")
 
     def manifests(self) -> Sequence[str]:
-        """The digests of the manifests that have a results folder."""
+        """Return the digests of the manifests that have a results folder."""
         return self.store.at("results").folders()
 
     def require_visible(self) -> None:
+        """Raise unless this process can see the run, which a worker on another node may not."""
         if self.store.get(PLAN) is None:
             raise StoreError(
                 f"a worker cannot see {self.store.uri}; with several nodes the store must be in "
@@ -144,7 +149,7 @@ class Run:
             )
 
     def finished_manifest(self) -> str | None:
-        """The digest of the manifest behind the newest report, if there is one."""
+        """Return the digest of the newest report's manifest, or None if the run is unfinished."""
         pointer = find_document(self.store, _NEWEST, Pointer)
         return pointer.digest if pointer else None
 

@@ -1,9 +1,10 @@
-"""One driver at a time for each Evaluation's name.
+"""A lock in the store, so that only one driver at a time runs an Evaluation's name.
 
-A lease is the highest of a row of numbered objects, each taken by a conditional put. Its holder
-rewrites it as a heartbeat. A rival takes the next number once the holder has let go, or once the
-heartbeat has stood still for the lease's term on the rival's own clock, so no two clocks need to
-agree. A holder that finds a higher number has lost, and stops.
+The lease is the highest of a series of numbered objects, each created by a conditional put. Its
+holder keeps rewriting that object as a heartbeat. Another driver takes the next number when the
+holder releases the lease, or when the heartbeat has not changed for a whole term. Each driver times
+this on its own clock, so clocks need not agree. A holder that finds a higher number has lost the
+lease, and stops.
 """
 
 import os
@@ -13,7 +14,6 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from types import TracebackType
 from typing import Self
 
 from reelcheck.base import Document
@@ -30,6 +30,8 @@ _BLIND_SECONDS = 8.0
 
 
 class LeaseLostError(ReelcheckError):
+    """Another driver has taken over the run."""
+
     reason = "LeaseLost"
 
 
@@ -40,7 +42,8 @@ class Heartbeat(Document):
 
 
 class Lease:
-    """A context manager. Entering waits for any other holder, and tells `on_wait` who it is."""
+    """Holds the lease as a context manager. Entering waits for it, and tells `on_wait` who has
+    it."""
 
     def __init__(
         self,
@@ -68,15 +71,10 @@ class Lease:
         self._heart.start()
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._ending.set()
         self._heart.join()
-        with suppress(StoreError):  # then it lapses by itself
+        with suppress(StoreError):  # the lease then expires by itself
             released = Heartbeat(holder=self._holder, released=True)
             self._store.put(_key(self.epoch), released.to_bytes())
 
@@ -86,6 +84,7 @@ class Lease:
             raise LeaseLostError("another driver has taken over this run; its records are kept")
 
     def _wait_for_vacancy(self) -> int:
+        """Wait until the lease is released or has expired, and return its number."""
         seen, seen_at, looked_at = None, time.monotonic(), time.monotonic()
         while epoch := max((int(key[:-5]) for key in self._store.list()), default=0):
             try:
@@ -94,7 +93,7 @@ class Lease:
                 heartbeat = Heartbeat(holder="unknown")
             if heartbeat is None or heartbeat.released:
                 break
-            # An outage that held up this look has held up the heartbeat too.
+            # An outage that delayed this read has delayed the heartbeat too.
             was_blind, looked_at = time.monotonic() - looked_at > _BLIND_SECONDS, time.monotonic()
             if heartbeat != seen or was_blind:
                 if seen is None or seen.holder != heartbeat.holder:
@@ -109,7 +108,7 @@ class Lease:
         beat = 0
         while not self._ending.wait(self._term / _BEATS_IN_A_TERM):
             beat += 1
-            with suppress(StoreError):  # an outage hides the lease from rivals too
+            with suppress(StoreError):  # in an outage, no other driver can take the lease either
                 if self._store.get(_key(self.epoch + 1)) is not None:
                     self._lost.set()
                     return

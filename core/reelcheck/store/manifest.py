@@ -1,4 +1,4 @@
-"""The manifest: for each call of a run, the one record that stands for it, or why none does."""
+"""The manifest, which lists for each call of a run the stored answer that its results use."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +15,8 @@ from reelcheck.store.documents import read_sealed
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """One call, with the object that holds its answer or else the reason why it failed."""
+
     question_id: str
     model: str
     view: str
@@ -54,7 +56,7 @@ def read_manifest(run: layout.Run, digest: str) -> list[Entry]:
 
 
 def read_picks(run: layout.Run, digest: str) -> dict[str, str]:
-    """The object behind each key that has one."""
+    """Return the object that the manifest picked for each key. Failed calls are left out."""
     pairs = zip(*_columns(run, digest, ("key", "object")), strict=True)
     return {key: name for key, name in pairs if name}
 
@@ -63,5 +65,5 @@ def _columns(run: layout.Run, digest: str, names: Sequence[str]) -> list[Any]:
     results = run.results(digest)
     content = read_sealed(results, layout.MANIFEST, digest)
     table = parquet.from_bytes(content, f"{results.uri}/{layout.MANIFEST}", list(names))
-    # By way of numpy, which is many times quicker and keeps equal texts once.
+    # Going through numpy is many times faster, and equal strings then share their memory.
     return [table[name].to_numpy().tolist() for name in names]

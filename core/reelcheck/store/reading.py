@@ -1,4 +1,4 @@
-"""Reading many objects at once."""
+"""Reading many objects in parallel."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,7 @@ T = TypeVar("T")
 def read_ahead(
     keys: Iterable[str], read: Callable[[str], T]
 ) -> Iterator[tuple[str, T | IntegrityError]]:
-    """Each object in order, or what is wrong with it. Only a few are held in memory at once."""
+    """Yield each key in order, with its object or its damage. Only a few are in memory at once."""
 
     def attempt(key: str) -> tuple[str, T | IntegrityError]:
         try:

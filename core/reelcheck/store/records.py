@@ -1,4 +1,4 @@
-"""Records: immutable Parquet objects, each named by its own checksum."""
+"""Records: local models' option probabilities, in immutable Parquet objects named by checksum."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,8 @@ LOW_LETTER_MASS = 0.5
 
 @dataclass(frozen=True)
 class Record:
-    """One call's result. The id, model name and view are those of the run that first asked."""
+    """The result of one call. Its question id, model name and view are those of the run that made
+    it."""
 
     key: str
     question_id: str
@@ -63,6 +64,7 @@ _SCHEMA = pa.schema((field, _TYPES.get(field, pa.string())) for field in Record.
 
 
 def folder_of(model_key: str, clip_key: str) -> str:
+    """Return the folder that holds one model's records on one clip."""
     return f"{digests.short(model_key)}/{digests.short(clip_key)}"
 
 
@@ -81,13 +83,14 @@ def write_batch(store: Store, folder: str, records: Sequence[Record]) -> str:
 def read_batches(
     store: Store, keys: Iterable[str], columns: Sequence[str]
 ) -> Iterator[tuple[str, list[dict[str, Any]] | IntegrityError]]:
+    """Yield each object's key with these columns of its records, or with its damage."""
     return read_ahead(keys, lambda key: list(_read(store, key, columns).to_pylist()))
 
 
 def read_keys(
     store: Store, objects: Iterable[str]
 ) -> Iterator[tuple[str, list[tuple[str, int]] | IntegrityError]]:
-    """Each record's key, and when it was made."""
+    """Yield each object's key with its records' keys and creation times, or with its damage."""
 
     def read(name: str) -> list[tuple[str, int]]:
         keys, times = _read(store, name, ["key", "created_at"]).columns

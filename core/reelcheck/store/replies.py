@@ -1,4 +1,4 @@
-"""Replies: one immutable JSON object each, named by its call's key and its own checksum."""
+"""Replies: models' text answers, each an immutable JSON object named by key and checksum."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _WAITS_SECONDS = (1, 2, 4, 8, 15, *[30] * 19)  # ten minutes
 
 
 class StoredReply(Document):
-    """The question's id is that of the run that first asked."""
+    """A reply with its request and cost. The question id is that of the run that first asked."""
 
     key: str
     role: str
@@ -30,7 +30,7 @@ class StoredReply(Document):
     """The base URL that answered. None for an open model."""
     prompt: str
     options: tuple[str, ...]
-    """In the order that the model saw."""
+    """The options in the order that the model saw them."""
     media_checksum: str
     frame_indices: tuple[int, ...] = ()
     timestamps: tuple[float, ...] = ()
@@ -43,7 +43,8 @@ class StoredReply(Document):
 
 
 def write_reply(store: Store, stored: StoredReply) -> str:
-    """A reply is paid for, so it is worth outwaiting a store's trouble."""
+    """Store the reply, and return its name. It is paid for, so a failing store is retried for ten
+    minutes."""
     content = stored.to_bytes()
     name = f"{stored.key}/{digests.short(digests.of_bytes(content))}.json"
     for seconds in _WAITS_SECONDS:
@@ -58,12 +59,15 @@ def write_reply(store: Store, stored: StoredReply) -> str:
 
 
 def key_of(name: str) -> str:
+    """Return the key of the call that a reply's name belongs to."""
     return name.partition("/")[0]
 
 
 def read_replies(
     store: Store, names: Iterable[str]
 ) -> Iterator[tuple[str, StoredReply | IntegrityError]]:
+    """Yield each name with its reply, or with its damage."""
+
     def read(name: str) -> StoredReply:
         checksum = name.partition("/")[2].removesuffix(".json")
         stored = read_document(store, name, StoredReply, checksum)
@@ -75,6 +79,7 @@ def read_replies(
 
 
 def read_sealed_replies(store: Store, names: Iterable[str]) -> Iterator[tuple[str, StoredReply]]:
+    """Yield each name with its reply, and raise at the first that is damaged."""
     for name, stored in read_replies(store, names):
         if isinstance(stored, IntegrityError):
             raise stored

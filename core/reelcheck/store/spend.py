@@ -1,9 +1,9 @@
-"""The journal of what an Evaluation's name has been charged.
+"""The spending log: what all runs of an Evaluation's name have been charged.
 
-Each page gives amounts by reservation, and a later page overrides an earlier one. So a call is
-first written at its worst case and then at its cost, and one that never ended stays charged.
-Pages are numbered and taken by conditional puts: a driver that has been replaced, however long it
-slept, finds its next page taken and cannot reserve another cent.
+The log is a series of numbered pages. Each gives amounts by reservation, and a later page overrides
+an earlier one. A call is written first at its worst-case cost and later at its real cost, so a call
+that never finished stays charged. Pages are created by conditional puts: a driver that has been
+replaced finds its next page taken, and cannot reserve any more money.
 """
 
 import uuid
@@ -25,6 +25,8 @@ class _Page(Document):
 
 
 class SpendingLog:
+    """One driver's view of the log. `charges` holds the dollars by reservation that it has read."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._writer = uuid.uuid4().hex
@@ -33,10 +35,12 @@ class SpendingLog:
         self._catch_up()
 
     def take_over(self) -> None:
+        """Write an empty page, after which no earlier driver can append."""
         while not self._try_append({}):
             self._catch_up()
 
     def append(self, usd: Mapping[str, float]) -> None:
+        """Write the next page, or raise `LeaseLostError` if another driver has taken it."""
         if not self._try_append(usd):
             raise LeaseLostError("another driver has taken over this run; its replies are kept")
 

@@ -7,7 +7,6 @@ import pytest
 from reelcheck.errors import InputError
 from reelcheck.files import locations
 from reelcheck.job.permissions import Permissions
-from reelcheck.planning import checkpoints
 from reelcheck.planning.prepare import commit
 from reelcheck.store import layout, parquet
 from tests.support.clips import write_clip
@@ -76,7 +75,9 @@ def test_row_order_workers_and_file_times_do_not_make_a_new_run(project):
 def test_an_unchanged_file_is_checksummed_once(project, monkeypatch):
     project.prepare()
     read, checksum = [], locations.checksum
-    monkeypatch.setattr(locations, "checksum", lambda file: read.append(file) or checksum(file))
+    monkeypatch.setattr(
+        locations, "checksum", lambda file, *rest: read.append(file) or checksum(file, *rest)
+    )
     write_clip(project.folder / "v1.mp4", seed=9)
     project.prepare()
     assert read == [str(project.folder / "v1.mp4")]
@@ -110,7 +111,7 @@ def test_an_unfinished_run_never_resolves_its_branch_again(project, fake_models,
         snapshot = project.folder / branches.get(revision, revision)
         return shutil.copytree(fake_models["b"], snapshot, dirs_exist_ok=True) / name
 
-    monkeypatch.setattr(checkpoints, "hf_hub_download", download)
+    monkeypatch.setattr("reelcheck.files.hub.download_file", download)
     project.panel["models"][0]["model"] = "org/model"
     run = commit(project.prepare(), project.namespace.history("trial"))
     branches["main"] = "2" * 40

@@ -9,7 +9,6 @@ from huggingface_hub import hf_hub_download
 from reelcheck.errors import InputError, SourceUnavailableError
 from reelcheck.files import s3
 from reelcheck.job.permissions import Permissions
-from reelcheck.planning import checkpoints
 from reelcheck.planning.pointers import read_pointer
 from reelcheck.planning.prepare import commit
 from tests.support.servers.minio import upload
@@ -77,7 +76,9 @@ def test_an_outage_is_not_taken_for_bad_input(project, monkeypatch):
     nobody = f"http://127.0.0.1:{free_port()}"
     once = Config(retries={"total_max_attempts": 1})
     monkeypatch.setattr(s3, "client", lambda: boto3.client("s3", endpoint_url=nobody, config=once))
-    monkeypatch.setattr(checkpoints, "hf_hub_download", partial(hf_hub_download, endpoint=nobody))
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download", partial(hf_hub_download, endpoint=nobody)
+    )
     monkeypatch.setattr("time.sleep", lambda _: None)
     for project.panel["models"][0]["model"] in ("s3://bucket/step-1", "org/model"):
         with pytest.raises(SourceUnavailableError):

@@ -108,7 +108,7 @@ def test_a_mistyped_setting_is_explained_and_no_key_is_shown(
     monkeypatch.setenv(variable, value)
     monkeypatch.setattr(s3, "client", s3.client.__wrapped__)
     monkeypatch.setattr("botocore.endpoint.time.sleep", lambda _: None)
-    for action in (open_store(bucket).list, lambda: locations.stamp(f"{bucket}/v.mp4")):
+    for action in (open_store(bucket).list, lambda: locations.fingerprint(f"{bucket}/v.mp4")):
         with pytest.raises(ReelcheckError, match=cause) as refusal:
             action()
         assert "very-secret" not in str(refusal.value)
