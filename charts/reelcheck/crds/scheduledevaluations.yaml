@@ -128,18 +128,18 @@ spec:
                     description: The spec of each Evaluation. An edit applies from the next run.
                     properties:
                       activeDeadlineSeconds:
-                        description: 'Operator: the longest run, retries included. Suspending, pausing or queueing resets it.'
+                        description: 'Operator only: the time limit of the whole run, retries included. Suspending, pausing or queueing restarts the clock.'
                         maximum: 2147483647
                         minimum: 1
                         type: integer
                       backoffLimit:
                         default: 3
-                        description: 'Operator: how often a job that was lost, crashed or stalled is retried.'
+                        description: 'Operator only: how many times a job is retried after it is lost, crashes or stalls.'
                         maximum: 100
                         minimum: 0
                         type: integer
                       cluster:
-                        description: "Operator: the pods, volumes and keys of this Evaluation's own Ray cluster."
+                        description: 'Operator only: the pods, volumes and API keys of the Ray cluster that is created for this Evaluation.'
                         properties:
                           cpuWorkers:
                             default:
@@ -151,18 +151,18 @@ spec:
                             properties:
                               cpus:
                                 default: 4
-                                description: Cores for each pod.
+                                description: The CPU cores for each pod.
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
                               disk:
-                                description: Scratch space to reserve for each pod, for downloads. Videos may take half of it.
+                                description: The scratch space that each pod reserves for downloads, such as 100Gi. Videos may fill half of it.
                                 maxLength: 16
                                 pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                                 type: string
                               memory:
                                 default: 8Gi
-                                description: Memory for each pod, such as 16Gi.
+                                description: The memory for each pod, such as 16Gi.
                                 maxLength: 16
                                 pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                                 type: string
@@ -176,35 +176,35 @@ spec:
                                 maxProperties: 32
                                 type: object
                               replicas:
-                                description: The number of pods. By default, one for every two of `workers.max`.
+                                description: 'The number of pods. Default: half of `workers.max`, rounded up.'
                                 maximum: 10000
                                 minimum: 1
                                 type: integer
                               tolerations:
                                 default: []
-                                description: Taints that the pods may ignore.
+                                description: The node taints that the pods tolerate.
                                 items:
                                   properties:
                                     effect:
-                                      description: The taint's effect. By default, all.
+                                      description: 'The taint effect to tolerate. Default: every effect.'
                                       enum:
                                       - NoSchedule
                                       - PreferNoSchedule
                                       - NoExecute
                                       type: string
                                     key:
-                                      description: The taint's key. Without one, `Exists` tolerates every taint.
+                                      description: The taint's key. Without a key, the operator `Exists` tolerates every taint.
                                       maxLength: 317
                                       type: string
                                     operator:
                                       default: Equal
-                                      description: '`Exists` matches any value.'
+                                      description: '`Equal` matches a taint with this `value`, and `Exists` matches any value.'
                                       enum:
                                       - Equal
                                       - Exists
                                       type: string
                                     tolerationSeconds:
-                                      description: How long a `NoExecute` taint is borne.
+                                      description: How long a pod may stay on a node after the node gets a `NoExecute` taint.
                                       minimum: 0
                                       type: integer
                                     value:
@@ -226,28 +226,28 @@ spec:
                               memory: 48Gi
                               nodeSelector: {}
                               tolerations: []
-                            description: The pods that hold open models. They get no GPU if `workers.gpus` is 0.
+                            description: The pods that run local models. They get no GPU if `workers.gpus` is 0.
                             properties:
                               cpus:
                                 default: 4
-                                description: Cores for each pod.
+                                description: The CPU cores for each pod.
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
                               disk:
-                                description: Scratch space to reserve for each pod, for downloads. Videos may take half of it.
+                                description: The scratch space that each pod reserves for downloads, such as 100Gi. Videos may fill half of it.
                                 maxLength: 16
                                 pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                                 type: string
                               gpus:
                                 default: 1
-                                description: GPUs for each pod.
+                                description: The GPUs for each pod.
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
                               memory:
                                 default: 48Gi
-                                description: Memory for each pod, such as 64Gi.
+                                description: The memory for each pod, such as 64Gi.
                                 maxLength: 16
                                 pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                                 type: string
@@ -262,29 +262,29 @@ spec:
                                 type: object
                               tolerations:
                                 default: []
-                                description: Taints that the pods may ignore.
+                                description: The node taints that the pods tolerate.
                                 items:
                                   properties:
                                     effect:
-                                      description: The taint's effect. By default, all.
+                                      description: 'The taint effect to tolerate. Default: every effect.'
                                       enum:
                                       - NoSchedule
                                       - PreferNoSchedule
                                       - NoExecute
                                       type: string
                                     key:
-                                      description: The taint's key. Without one, `Exists` tolerates every taint.
+                                      description: The taint's key. Without a key, the operator `Exists` tolerates every taint.
                                       maxLength: 317
                                       type: string
                                     operator:
                                       default: Equal
-                                      description: '`Exists` matches any value.'
+                                      description: '`Equal` matches a taint with this `value`, and `Exists` matches any value.'
                                       enum:
                                       - Equal
                                       - Exists
                                       type: string
                                     tolerationSeconds:
-                                      description: How long a `NoExecute` taint is borne.
+                                      description: How long a pod may stay on a node after the node gets a `NoExecute` taint.
                                       minimum: 0
                                       type: integer
                                     value:
@@ -305,22 +305,22 @@ spec:
                               memory: 8Gi
                               nodeSelector: {}
                               tolerations: []
-                            description: The pod that plans the run, drives it and checks it.
+                            description: The Ray head pod, which plans and coordinates the run and computes its results.
                             properties:
                               cpus:
                                 default: 2
-                                description: Cores for the pod.
+                                description: The CPU cores for the head pod.
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
                               disk:
-                                description: Scratch space to reserve for each pod, for downloads. Videos may take half of it.
+                                description: The scratch space that each pod reserves for downloads, such as 100Gi. Videos may fill half of it.
                                 maxLength: 16
                                 pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                                 type: string
                               memory:
                                 default: 8Gi
-                                description: Memory for each pod, such as 16Gi.
+                                description: The memory for each pod, such as 16Gi.
                                 maxLength: 16
                                 pattern: ^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$
                                 type: string
@@ -335,29 +335,29 @@ spec:
                                 type: object
                               tolerations:
                                 default: []
-                                description: Taints that the pods may ignore.
+                                description: The node taints that the pods tolerate.
                                 items:
                                   properties:
                                     effect:
-                                      description: The taint's effect. By default, all.
+                                      description: 'The taint effect to tolerate. Default: every effect.'
                                       enum:
                                       - NoSchedule
                                       - PreferNoSchedule
                                       - NoExecute
                                       type: string
                                     key:
-                                      description: The taint's key. Without one, `Exists` tolerates every taint.
+                                      description: The taint's key. Without a key, the operator `Exists` tolerates every taint.
                                       maxLength: 317
                                       type: string
                                     operator:
                                       default: Equal
-                                      description: '`Exists` matches any value.'
+                                      description: '`Equal` matches a taint with this `value`, and `Exists` matches any value.'
                                       enum:
                                       - Equal
                                       - Exists
                                       type: string
                                     tolerationSeconds:
-                                      description: How long a `NoExecute` taint is borne.
+                                      description: How long a pod may stay on a node after the node gets a `NoExecute` taint.
                                       minimum: 0
                                       type: integer
                                     value:
@@ -374,21 +374,21 @@ spec:
                             type: object
                           keys:
                             default: []
-                            description: API keys and the Hugging Face token, by reference.
+                            description: API keys and the Hugging Face token, as references to Secrets.
                             items:
                               properties:
                                 key:
-                                  description: The key within the Secret. By default, the variable's name.
+                                  description: "The key within that Secret. Default: the variable's name."
                                   maxLength: 253
                                   pattern: ^[-._A-Za-z0-9]+$
                                   type: string
                                 name:
-                                  description: "The variable: a vendor's usual one, HF_TOKEN, or a name that starts with REELCHECK_KEY_."
+                                  description: "The environment variable to set: a vendor's usual one such as GEMINI_API_KEY, or HF_TOKEN, or a name that starts with REELCHECK_KEY_."
                                   maxLength: 128
                                   pattern: ^((GEMINI|GOOGLE|ANTHROPIC|OPENAI)_API_KEY|HF_TOKEN|REELCHECK_KEY_[A-Z0-9_]+)$
                                   type: string
                                 secret:
-                                  description: A Secret of this namespace.
+                                  description: The name of a Secret in this namespace.
                                   maxLength: 253
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                   type: string
@@ -402,18 +402,18 @@ spec:
                             - name
                             x-kubernetes-list-type: map
                           modelCache:
-                            description: A volume claim in which the GPU workers keep what they download from the Hub.
+                            description: A PersistentVolumeClaim in which the GPU workers keep the models that they download from the Hub.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           queue:
-                            description: A Kueue LocalQueue to wait in.
+                            description: The Kueue LocalQueue in which the job waits for resources.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           volumes:
                             default: []
-                            description: Volume claims of this namespace. Each is mounted read-only at /mnt/NAME in every pod.
+                            description: PersistentVolumeClaims in this namespace. Each is mounted read-only at /mnt/NAME in every pod.
                             items:
                               maxLength: 253
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -430,7 +430,7 @@ spec:
                         properties:
                           answerFormat:
                             default: auto
-                            description: How gold answers are written. `auto` refuses a column that can be read in two ways.
+                            description: "How the correct answers are written: as a letter, as the option's text, or as an index from 0 or 1. `auto` detects this, and refuses a column that can be read in two ways."
                             enum:
                             - auto
                             - letter
@@ -444,14 +444,14 @@ spec:
                               minLength: 1
                               type: string
                             default: {}
-                            description: 'For a table: what the file calls each column, as in `{question_id: qid, A: option_1}`.'
+                            description: "For the `table` format: your file's name for each column, as in `{question_id: qid, A: option_1}`."
                             maxProperties: 64
                             type: object
                             x-kubernetes-validations:
                             - message: the names on the left must be among question_id, video, question, options, answer, category, collection, group_id, start, end, end_frame, fps, split, and A to Z
                               rule: self.all(name, name in ["question_id", "video", "question", "options", "answer", "category", "collection", "group_id", "start", "end", "end_frame", "fps", "split", "A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L", "M", "N", "O", "P", "Q", "R", "S", "T", "U", "V", "W", "X", "Y", "Z"])
                           companions:
-                            description: The folder with a benchmark's other files, such as cut-offs. By default, the questions'.
+                            description: "The folder with a benchmark's auxiliary files, such as its cut-off frames. Default: the folder of the questions."
                             maxLength: 2048
                             minLength: 1
                             type: string
@@ -460,16 +460,16 @@ spec:
                               rule: self.startsWith('s3://') || self.startsWith('/') || self.startsWith('hf://')
                           format:
                             default: table
-                            description: "`table`, a benchmark such as `herbench` or `mvbench`, or another package's format."
+                            description: "How the questions are laid out: `table` for your own file, a benchmark's name such as `herbench` or `mvbench`, or a format that another package provides."
                             maxLength: 63
                             pattern: ^(table|implicitqa|herbench|perception-test|nextgqa|nextqa|star|mvbench|tempcompass|video-mme|video-mme-v2|egoschema|vhd|[a-z0-9_-]+(\.[a-z0-9_-]+)+)$
                             type: string
                           limit:
-                            description: Run only so many source videos, with all their questions.
+                            description: 'Run only this many source videos, with all their questions. Default: all videos.'
                             minimum: 1
                             type: integer
                           questions:
-                            description: "The questions: an s3:// or hf:// URI, or a path relative to the Evaluation's file."
+                            description: 'The file or folder of questions: an s3:// or hf:// URI, or a path relative to this spec.'
                             maxLength: 2048
                             minLength: 1
                             type: string
@@ -478,12 +478,12 @@ spec:
                               rule: self.startsWith('s3://') || self.startsWith('/') || self.startsWith('hf://')
                           seed:
                             default: 0
-                            description: Picks the videos for `limit`.
+                            description: The random seed that picks the videos for `limit`.
                             maximum: 2147483647
                             minimum: 0
                             type: integer
                           splitFile:
-                            description: A table of `video_id` and `split` or `role`. Only its videos are run, on its sides.
+                            description: A table that assigns each `video_id` to the pilot or test split, in a column `split` or `role`. Videos that it does not list are left out.
                             maxLength: 2048
                             minLength: 1
                             type: string
@@ -491,7 +491,7 @@ spec:
                             - message: must be an s3:// URI, an hf:// URI, or an absolute path in a volume
                               rule: self.startsWith('s3://') || self.startsWith('/') || self.startsWith('hf://')
                           videos:
-                            description: The folder or prefix that video names are relative to. By default, the questions'.
+                            description: 'The folder or prefix that holds the videos. Default: the folder of the questions.'
                             maxLength: 2048
                             minLength: 1
                             type: string
@@ -505,38 +505,38 @@ spec:
                         - message: columns and answerFormat do not apply to a benchmark's format
                           rule: "!(self.format in [\"implicitqa\", \"herbench\", \"perception-test\", \"nextgqa\", \"nextqa\", \"star\", \"mvbench\", \"tempcompass\", \"video-mme\", \"video-mme-v2\", \"egoschema\", \"vhd\"]) || size(self.columns) == 0 && self.answerFormat == 'auto'"
                       panel:
-                        description: The models of the target check, and their frames. Give this, `routing` or both.
+                        description: The models to evaluate, and the frames that they see. Give `panel`, `routing` or both.
                         properties:
                           maxFailedFraction:
                             default: 0.05
-                            description: When a larger share of a model's calls fails, the run fails and gives no verdict.
+                            description: The largest share of a model's calls that may fail. Above it, the run fails and gives no verdict.
                             exclusiveMaximum: true
                             maximum: 1
                             minimum: 0
                             type: number
                           minLetterMass:
                             default: 0.05
-                            description: The run fails when a model's median probability on the option letters is below this.
+                            description: The lowest median probability that a model may put on the option letters. Below it, the model is not really choosing an option, and the run fails.
                             maximum: 1
                             minimum: 0
                             type: number
                           models:
-                            description: The models. Each scores every question under every view.
+                            description: The models to evaluate. Each answers every question in every view.
                             items:
                               properties:
                                 adapter:
-                                  description: 'Local: a LoRA adapter that is merged into `model`: a Hub id, a folder or an s3:// prefix.'
+                                  description: 'Local models: a LoRA adapter to merge into `model`, as a Hub id, a folder or an s3:// prefix.'
                                   maxLength: 2048
                                   minLength: 1
                                   type: string
                                 adapterRevision:
                                   default: main
-                                  description: "Local: the adapter's Hub branch, tag or commit. The plan pins it to a commit."
+                                  description: "Local models: the adapter's branch, tag or commit on the Hub. A run pins it to a commit."
                                   maxLength: 255
                                   minLength: 1
                                   type: string
                                 apiKeyEnv:
-                                  description: "API: the environment variable that holds the key. By default, the vendor's usual one."
+                                  description: "API models: the environment variable that holds the API key. Default: the vendor's usual variable."
                                   maxLength: 128
                                   pattern: ^[A-Z_][A-Z0-9_]*$
                                   type: string
@@ -544,44 +544,44 @@ spec:
                                   - message: must start with REELCHECK_KEY_
                                     rule: self.startsWith('REELCHECK_KEY_')
                                 endpoint:
-                                  description: "API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."
+                                  description: "API models: the base URL of a server other than the vendor's. The only key that it is sent is the one that `apiKeyEnv` names."
                                   maxLength: 2048
                                   pattern: ^https?://[^\s@?#]+$
                                   type: string
                                 frameSize:
-                                  description: The frame edge in pixels. By default a local model's own, and at most 1024 for an API.
+                                  description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                                   maximum: 4096
                                   minimum: 16
                                   type: integer
                                 maxAttempts:
                                   default: 6
-                                  description: 'API: attempts at a call before it counts as failed. A 429 counts as a quarter of one.'
+                                  description: 'API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as a quarter of an attempt.'
                                   maximum: 20
                                   minimum: 1
                                   type: integer
                                 maxConcurrency:
                                   default: 64
-                                  description: 'API: the most calls to this provider at once. It is lowered while the provider says 429.'
+                                  description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429.'
                                   maximum: 1024
                                   minimum: 1
                                   type: integer
                                 model:
-                                  description: The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix.
+                                  description: "The provider's id for the model. For a local model: a Hub id, a folder or an s3:// prefix."
                                   maxLength: 2048
                                   minLength: 1
                                   type: string
                                 name:
-                                  description: The model's name in results. Development runs are matched by it.
+                                  description: The model's name in the results. Models of different runs are paired by this name.
                                   maxLength: 63
                                   pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
                                   type: string
                                 pointer:
                                   default: false
-                                  description: 'Local: `model` is a text file that names the checkpoint. Each run reads it once.'
+                                  description: 'Local models: `model` is a text file that names the checkpoint to use. Each run reads it once.'
                                   type: boolean
                                 precision:
                                   default: auto
-                                  description: 'Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
+                                  description: 'Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed` uses bfloat16 for the vision encoder only.'
                                   enum:
                                   - auto
                                   - float32
@@ -589,18 +589,18 @@ spec:
                                   - mixed
                                   type: string
                                 price:
-                                  description: 'API: what tokens cost. By default the list price, if Reelcheck knows it.'
+                                  description: 'API models: the price of tokens. Default: the list price, if Reelcheck knows it.'
                                   properties:
                                     cachedInput:
-                                      description: Dollars for a million tokens read from a cache. By default, as `input`.
+                                      description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
                                       minimum: 0
                                       type: number
                                     input:
-                                      description: Dollars for a million input tokens.
+                                      description: The price of a million input tokens, in dollars.
                                       minimum: 0
                                       type: number
                                     output:
-                                      description: Dollars for a million output tokens, thinking included.
+                                      description: The price of a million output tokens, thinking included, in dollars.
                                       minimum: 0
                                       type: number
                                   required:
@@ -609,39 +609,39 @@ spec:
                                   type: object
                                 provider:
                                   default: local
-                                  description: '`openai` is an OpenAI-compatible server that returns log-probabilities.'
+                                  description: Who runs the model. `local` is an open model that Reelcheck loads itself, and `openai` is an OpenAI-compatible server that returns log-probabilities.
                                   enum:
                                   - local
                                   - openai
                                   type: string
                                 requestsPerMinute:
-                                  description: 'API: the most calls to this provider in any minute, from all workers together.'
+                                  description: 'API models: the maximum number of calls to this provider in any minute, over all workers.'
                                   maximum: 1000000
                                   minimum: 1
                                   type: integer
                                 revision:
                                   default: main
-                                  description: 'Local: the Hub branch, tag or commit. The plan pins it to a commit.'
+                                  description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit.'
                                   maxLength: 255
                                   minLength: 1
                                   type: string
                                 route:
                                   default: shared-prefix
-                                  description: 'Local: `plain` runs one whole forward pass for each question.'
+                                  description: "Local models: `shared-prefix` processes a clip's frames once for all its questions. `plain` runs a whole forward pass for each question."
                                   enum:
                                   - shared-prefix
                                   - plain
                                   type: string
                                 timeoutSeconds:
                                   default: 600
-                                  description: 'API: the longest wait for one attempt, or for an upload to become usable.'
+                                  description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
                                   exclusiveMinimum: true
                                   maximum: 7200
                                   minimum: 0
                                   type: number
                                 trustRemoteCode:
                                   default: false
-                                  description: 'Local: whether to run the Python code that the checkpoint ships.'
+                                  description: 'Local models: allow the Python code that comes with the checkpoint to run.'
                                   type: boolean
                               required:
                               - model
@@ -696,29 +696,29 @@ spec:
                               dense: 24
                               reversed: 8
                               shifted: 8
-                            description: Frames for each view. When this is given, only `base` and the views it lists are run.
+                            description: The ways to sample frames from each clip, with the number of frames for each. If you set this, only `base` and the views that you list are run.
                             properties:
                               base:
                                 default: 16
-                                description: Frames spread evenly from first to last. A model's answer comes from this view.
+                                description: The number of frames in the main view, spread evenly from the first frame to the last. A model's answer comes from this view.
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
                               dense:
                                 default: 0
-                                description: Frames spread as in the base view, usually more of them.
+                                description: The number of frames in a second evenly spread view, usually more than in `base`. 0 turns this view off.
                                 maximum: 1024
                                 minimum: 0
                                 type: integer
                               reversed:
                                 default: 0
-                                description: Frames spread as in the base view, fed last to first.
+                                description: The number of evenly spread frames that are shown in reverse order. 0 turns this view off.
                                 maximum: 1024
                                 minimum: 0
                                 type: integer
                               shifted:
                                 default: 0
-                                description: Frames at the centres of equal segments.
+                                description: The number of frames taken at the centres of equal segments. 0 turns this view off.
                                 maximum: 1024
                                 minimum: 0
                                 type: integer
@@ -728,22 +728,22 @@ spec:
                         type: object
                       progressDeadlineSeconds:
                         default: 7200
-                        description: 'Operator: a started job that finishes no call for so long is ended, and retried.'
+                        description: 'Operator only: a running job that finishes no call for this long is stopped and retried.'
                         maximum: 2147483647
                         minimum: 1
                         type: integer
                       regression:
-                        description: An earlier run to compare with, and the drop that counts as a regression.
+                        description: Compare this run with an earlier one, and flag a drop as a regression.
                         properties:
                           baseline:
                             default: previous
-                            description: '`previous` or `best` among the runs of this name or schedule, or a run as NAME[@DIGEST].'
+                            description: 'The run to compare with: `previous` or `best` among the runs of this name or schedule, or one run as NAME or NAME@DIGEST.'
                             maxLength: 270
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(@[0-9a-f]{16})?$
                             type: string
                           metric:
                             default: accuracy
-                            description: '`accuracy` is on all labelled questions, and either AURC on the test half.'
+                            description: The metric to compare. `accuracy` covers all labelled questions. `aurc` (of the chosen score) and `aurcOriginal` (of the model's own confidence) cover the test split.
                             enum:
                             - accuracy
                             - aurc
@@ -751,13 +751,13 @@ spec:
                             type: string
                           minDrop:
                             default: 0
-                            description: The least drop that matters, in points.
+                            description: The smallest drop that counts as a regression, in percentage points.
                             maximum: 100
                             minimum: 0
                             type: number
                           models:
                             default: []
-                            description: The models to watch, by name. By default the panel's, and the routed answer.
+                            description: "The names of the models to compare. Default: all of the panel's models, and the routed answer."
                             items:
                               maxLength: 63
                               type: string
@@ -768,11 +768,11 @@ spec:
                         default:
                           studies: []
                           thumbnails: 24
-                        description: What the report holds beyond its standard parts.
+                        description: Optional parts of the report.
                         properties:
                           studies:
                             default: []
-                            description: The heavier studies to add to the report.
+                            description: Slower analyses to add to the report.
                             items:
                               enum:
                               - pilot-size
@@ -784,21 +784,21 @@ spec:
                             type: array
                           thumbnails:
                             default: 24
-                            description: How many of the most confidently wrong questions get frames in the report.
+                            description: How many of the most confidently wrong answers are shown with frames in the report.
                             maximum: 500
                             minimum: 0
                             type: integer
                         type: object
                       routing:
-                        description: A primary model, and a resolver for the questions on which it disagrees with itself.
+                        description: Send the questions that a first model is unsure of to a second model, and measure what that gains.
                         properties:
                           budgetUSD:
-                            description: The most that all runs of this name may spend on APIs. The run pauses there.
+                            description: 'The most that all runs with this name may spend on API calls together, in dollars. The run pauses before it would spend more. Default: no limit.'
                             minimum: 0
                             type: number
                           maxFailedFraction:
                             default: 0.05
-                            description: When a larger share of a role's calls gets no reply, the run fails and gives no figures.
+                            description: The largest share of the primary's or the resolver's calls that may get no reply. Above it, the run fails and gives no results.
                             exclusiveMaximum: true
                             maximum: 1
                             minimum: 0
@@ -819,21 +819,21 @@ spec:
                               temperature: 0.0
                               timeoutSeconds: 600.0
                               trustRemoteCode: false
-                            description: The model that answers every question several times. By default, Gemini 3.1 Pro.
+                            description: 'The first model, which answers every question several times. Default: Gemini 3.1 Pro.'
                             properties:
                               adapter:
-                                description: 'Local: a LoRA adapter that is merged into `model`: a Hub id, a folder or an s3:// prefix.'
+                                description: 'Local models: a LoRA adapter to merge into `model`, as a Hub id, a folder or an s3:// prefix.'
                                 maxLength: 2048
                                 minLength: 1
                                 type: string
                               adapterRevision:
                                 default: main
-                                description: "Local: the adapter's Hub branch, tag or commit. The plan pins it to a commit."
+                                description: "Local models: the adapter's branch, tag or commit on the Hub. A run pins it to a commit."
                                 maxLength: 255
                                 minLength: 1
                                 type: string
                               apiKeyEnv:
-                                description: "API: the environment variable that holds the key. By default, the vendor's usual one."
+                                description: "API models: the environment variable that holds the API key. Default: the vendor's usual variable."
                                 maxLength: 128
                                 pattern: ^[A-Z_][A-Z0-9_]*$
                                 type: string
@@ -841,7 +841,7 @@ spec:
                                 - message: must start with REELCHECK_KEY_
                                   rule: self.startsWith('REELCHECK_KEY_')
                               effort:
-                                description: 'API: how hard to think. `none` asks for nothing. By default `high`, but `none` for openai.'
+                                description: 'API models: the reasoning effort. `none` sends no such setting. Default: `high`, or `none` for the provider `openai`.'
                                 enum:
                                 - none
                                 - low
@@ -849,56 +849,56 @@ spec:
                                 - high
                                 type: string
                               endpoint:
-                                description: "API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."
+                                description: "API models: the base URL of a server other than the vendor's. The only key that it is sent is the one that `apiKeyEnv` names."
                                 maxLength: 2048
                                 pattern: ^https?://[^\s@?#]+$
                                 type: string
                               frameSize:
-                                description: The frame edge in pixels. By default a local model's own, and at most 1024 for an API.
+                                description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                                 maximum: 4096
                                 minimum: 16
                                 type: integer
                               frames:
-                                description: Frames spread evenly over the clip. By default 24, but Gemini gets the video with sound.
+                                description: 'The number of frames to show, spread evenly over the clip. Default: 24, but Gemini gets the whole clip with its sound.'
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
                               maxAttempts:
                                 default: 6
-                                description: 'API: attempts at a call before it counts as failed. A 429 counts as a quarter of one.'
+                                description: 'API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as a quarter of an attempt.'
                                 maximum: 20
                                 minimum: 1
                                 type: integer
                               maxConcurrency:
                                 default: 64
-                                description: 'API: the most calls to this provider at once. It is lowered while the provider says 429.'
+                                description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429.'
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
                               maxOutputTokens:
-                                description: 'API: the cap on thinking and reply. By default 16384 (Gemini), 16000 (Claude) or 4096.'
+                                description: 'API models: the maximum number of tokens for thinking and reply together. Default: 16384 for Gemini, 16000 for Claude and 4096 for others.'
                                 maximum: 1000000
                                 minimum: 1
                                 type: integer
                               model:
-                                description: The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix.
+                                description: "The provider's id for the model. For a local model: a Hub id, a folder or an s3:// prefix."
                                 maxLength: 2048
                                 minLength: 1
                                 type: string
                               omitTemperature:
                                 default: false
-                                description: 'API: leave the temperature to the server.'
+                                description: 'API models: send no temperature, so that the server uses its own default.'
                                 type: boolean
                               perturb:
-                                description: Vary option order and frames. By default, for local models and openai at temperature 0.
+                                description: 'Vary the order of the options and the frames between samples, so that a deterministic model can disagree with itself. Default: true for local models, and for `openai` at temperature 0.'
                                 type: boolean
                               pointer:
                                 default: false
-                                description: 'Local: `model` is a text file that names the checkpoint. Each run reads it once.'
+                                description: 'Local models: `model` is a text file that names the checkpoint to use. Each run reads it once.'
                                 type: boolean
                               precision:
                                 default: auto
-                                description: 'Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
+                                description: 'Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed` uses bfloat16 for the vision encoder only.'
                                 enum:
                                 - auto
                                 - float32
@@ -906,18 +906,18 @@ spec:
                                 - mixed
                                 type: string
                               price:
-                                description: 'API: what tokens cost. By default the list price, if Reelcheck knows it.'
+                                description: 'API models: the price of tokens. Default: the list price, if Reelcheck knows it.'
                                 properties:
                                   cachedInput:
-                                    description: Dollars for a million tokens read from a cache. By default, as `input`.
+                                    description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
                                     minimum: 0
                                     type: number
                                   input:
-                                    description: Dollars for a million input tokens.
+                                    description: The price of a million input tokens, in dollars.
                                     minimum: 0
                                     type: number
                                   output:
-                                    description: Dollars for a million output tokens, thinking included.
+                                    description: The price of a million output tokens, thinking included, in dollars.
                                     minimum: 0
                                     type: number
                                 required:
@@ -925,7 +925,7 @@ spec:
                                 - output
                                 type: object
                               provider:
-                                description: Who serves the model. `openai` is any OpenAI-compatible server; `local` is an open model.
+                                description: Who runs the model. `openai` is any OpenAI-compatible server, and `local` is an open model that Reelcheck loads itself.
                                 enum:
                                 - gemini
                                 - anthropic
@@ -933,45 +933,45 @@ spec:
                                 - local
                                 type: string
                               requestsPerMinute:
-                                description: 'API: the most calls to this provider in any minute, from all workers together.'
+                                description: 'API models: the maximum number of calls to this provider in any minute, over all workers.'
                                 maximum: 1000000
                                 minimum: 1
                                 type: integer
                               revision:
                                 default: main
-                                description: 'Local: the Hub branch, tag or commit. The plan pins it to a commit.'
+                                description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit.'
                                 maxLength: 255
                                 minLength: 1
                                 type: string
                               route:
                                 default: shared-prefix
-                                description: 'Local: `plain` runs one whole forward pass for each question.'
+                                description: "Local models: `shared-prefix` processes a clip's frames once for all its questions. `plain` runs a whole forward pass for each question."
                                 enum:
                                 - shared-prefix
                                 - plain
                                 type: string
                               samples:
                                 default: 3
-                                description: Independent calls for each question.
+                                description: How many times each question is asked, in independent calls.
                                 maximum: 16
                                 minimum: 2
                                 type: integer
                               temperature:
                                 default: 0
-                                description: 'API: the sampling temperature. Claude takes none.'
+                                description: 'API models: the sampling temperature. It cannot be set for Claude.'
                                 maximum: 2
                                 minimum: 0
                                 type: number
                               timeoutSeconds:
                                 default: 600
-                                description: 'API: the longest wait for one attempt, or for an upload to become usable.'
+                                description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
                                 exclusiveMinimum: true
                                 maximum: 7200
                                 minimum: 0
                                 type: number
                               trustRemoteCode:
                                 default: false
-                                description: 'Local: whether to run the Python code that the checkpoint ships.'
+                                description: 'Local models: allow the Python code that comes with the checkpoint to run.'
                                 type: boolean
                             required:
                             - provider
@@ -1035,21 +1035,21 @@ spec:
                               temperature: 0.0
                               timeoutSeconds: 600.0
                               trustRemoteCode: false
-                            description: The model that is asked where those answers differ. By default, Claude Opus 4.8.
+                            description: "The second model, which is asked when the first model's answers disagree, or when `trigger` picks a question. Default: Claude Opus 4.8."
                             properties:
                               adapter:
-                                description: 'Local: a LoRA adapter that is merged into `model`: a Hub id, a folder or an s3:// prefix.'
+                                description: 'Local models: a LoRA adapter to merge into `model`, as a Hub id, a folder or an s3:// prefix.'
                                 maxLength: 2048
                                 minLength: 1
                                 type: string
                               adapterRevision:
                                 default: main
-                                description: "Local: the adapter's Hub branch, tag or commit. The plan pins it to a commit."
+                                description: "Local models: the adapter's branch, tag or commit on the Hub. A run pins it to a commit."
                                 maxLength: 255
                                 minLength: 1
                                 type: string
                               apiKeyEnv:
-                                description: "API: the environment variable that holds the key. By default, the vendor's usual one."
+                                description: "API models: the environment variable that holds the API key. Default: the vendor's usual variable."
                                 maxLength: 128
                                 pattern: ^[A-Z_][A-Z0-9_]*$
                                 type: string
@@ -1057,7 +1057,7 @@ spec:
                                 - message: must start with REELCHECK_KEY_
                                   rule: self.startsWith('REELCHECK_KEY_')
                               effort:
-                                description: 'API: how hard to think. `none` asks for nothing. By default `high`, but `none` for openai.'
+                                description: 'API models: the reasoning effort. `none` sends no such setting. Default: `high`, or `none` for the provider `openai`.'
                                 enum:
                                 - none
                                 - low
@@ -1065,53 +1065,53 @@ spec:
                                 - high
                                 type: string
                               endpoint:
-                                description: "API: another server's base URL. It gets no key but the one that `apiKeyEnv` names."
+                                description: "API models: the base URL of a server other than the vendor's. The only key that it is sent is the one that `apiKeyEnv` names."
                                 maxLength: 2048
                                 pattern: ^https?://[^\s@?#]+$
                                 type: string
                               frameSize:
-                                description: The frame edge in pixels. By default a local model's own, and at most 1024 for an API.
+                                description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                                 maximum: 4096
                                 minimum: 16
                                 type: integer
                               frames:
-                                description: Frames spread evenly over the clip. By default 24, but Gemini gets the video with sound.
+                                description: 'The number of frames to show, spread evenly over the clip. Default: 24, but Gemini gets the whole clip with its sound.'
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
                               maxAttempts:
                                 default: 6
-                                description: 'API: attempts at a call before it counts as failed. A 429 counts as a quarter of one.'
+                                description: 'API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as a quarter of an attempt.'
                                 maximum: 20
                                 minimum: 1
                                 type: integer
                               maxConcurrency:
                                 default: 64
-                                description: 'API: the most calls to this provider at once. It is lowered while the provider says 429.'
+                                description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429.'
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
                               maxOutputTokens:
-                                description: 'API: the cap on thinking and reply. By default 16384 (Gemini), 16000 (Claude) or 4096.'
+                                description: 'API models: the maximum number of tokens for thinking and reply together. Default: 16384 for Gemini, 16000 for Claude and 4096 for others.'
                                 maximum: 1000000
                                 minimum: 1
                                 type: integer
                               model:
-                                description: The provider's id of the model. For a local one, a Hub id, a folder or an s3:// prefix.
+                                description: "The provider's id for the model. For a local model: a Hub id, a folder or an s3:// prefix."
                                 maxLength: 2048
                                 minLength: 1
                                 type: string
                               omitTemperature:
                                 default: false
-                                description: 'API: leave the temperature to the server.'
+                                description: 'API models: send no temperature, so that the server uses its own default.'
                                 type: boolean
                               pointer:
                                 default: false
-                                description: 'Local: `model` is a text file that names the checkpoint. Each run reads it once.'
+                                description: 'Local models: `model` is a text file that names the checkpoint to use. Each run reads it once.'
                                 type: boolean
                               precision:
                                 default: auto
-                                description: 'Local: `auto` is bfloat16 on GPUs, else float32. `mixed` is bfloat16 for vision alone.'
+                                description: 'Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed` uses bfloat16 for the vision encoder only.'
                                 enum:
                                 - auto
                                 - float32
@@ -1119,18 +1119,18 @@ spec:
                                 - mixed
                                 type: string
                               price:
-                                description: 'API: what tokens cost. By default the list price, if Reelcheck knows it.'
+                                description: 'API models: the price of tokens. Default: the list price, if Reelcheck knows it.'
                                 properties:
                                   cachedInput:
-                                    description: Dollars for a million tokens read from a cache. By default, as `input`.
+                                    description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
                                     minimum: 0
                                     type: number
                                   input:
-                                    description: Dollars for a million input tokens.
+                                    description: The price of a million input tokens, in dollars.
                                     minimum: 0
                                     type: number
                                   output:
-                                    description: Dollars for a million output tokens, thinking included.
+                                    description: The price of a million output tokens, thinking included, in dollars.
                                     minimum: 0
                                     type: number
                                 required:
@@ -1138,7 +1138,7 @@ spec:
                                 - output
                                 type: object
                               provider:
-                                description: Who serves the model. `openai` is any OpenAI-compatible server; `local` is an open model.
+                                description: Who runs the model. `openai` is any OpenAI-compatible server, and `local` is an open model that Reelcheck loads itself.
                                 enum:
                                 - gemini
                                 - anthropic
@@ -1146,39 +1146,39 @@ spec:
                                 - local
                                 type: string
                               requestsPerMinute:
-                                description: 'API: the most calls to this provider in any minute, from all workers together.'
+                                description: 'API models: the maximum number of calls to this provider in any minute, over all workers.'
                                 maximum: 1000000
                                 minimum: 1
                                 type: integer
                               revision:
                                 default: main
-                                description: 'Local: the Hub branch, tag or commit. The plan pins it to a commit.'
+                                description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit.'
                                 maxLength: 255
                                 minLength: 1
                                 type: string
                               route:
                                 default: shared-prefix
-                                description: 'Local: `plain` runs one whole forward pass for each question.'
+                                description: "Local models: `shared-prefix` processes a clip's frames once for all its questions. `plain` runs a whole forward pass for each question."
                                 enum:
                                 - shared-prefix
                                 - plain
                                 type: string
                               temperature:
                                 default: 0
-                                description: 'API: the sampling temperature. Claude takes none.'
+                                description: 'API models: the sampling temperature. It cannot be set for Claude.'
                                 maximum: 2
                                 minimum: 0
                                 type: number
                               timeoutSeconds:
                                 default: 600
-                                description: 'API: the longest wait for one attempt, or for an upload to become usable.'
+                                description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
                                 exclusiveMinimum: true
                                 maximum: 7200
                                 minimum: 0
                                 type: number
                               trustRemoteCode:
                                 default: false
-                                description: 'Local: whether to run the Python code that the checkpoint ships.'
+                                description: 'Local models: allow the Python code that comes with the checkpoint to run.'
                                 type: boolean
                             required:
                             - provider
@@ -1228,18 +1228,18 @@ spec:
                             - message: trustRemoteCode needs a full commit as the revision
                               rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
                           trigger:
-                            description: Route a panel model's answers by their checked score. There is then no primary.
+                            description: Send a panel model's least reliable answers to the resolver. It takes the place of `primary`.
                             properties:
                               baselines:
                                 default: false
-                                description: Also pay for as many chosen by raw confidence and at random, to compare with.
+                                description: For comparison, also send as many answers chosen by the model's own confidence, and as many chosen at random. These calls are paid for too.
                                 type: boolean
                               model:
-                                description: The panel model, by name, whose least reliable answers go to the resolver.
+                                description: The name of the panel model whose least reliable answers go to the resolver.
                                 maxLength: 63
                                 type: string
                               share:
-                                description: The share of its answers to send. By default, those below the `maxRisk` threshold.
+                                description: "The share of that model's answers to send. Default: those whose score is below the threshold of `targetCheck.maxRisk`."
                                 exclusiveMinimum: true
                                 maximum: 1
                                 minimum: 0
@@ -1250,13 +1250,13 @@ spec:
                         type: object
                       startDeadlineSeconds:
                         default: 3600
-                        description: 'Operator: the longest wait for a job to start or for a scorer. Time in a queue is free.'
+                        description: 'Operator only: how long to wait for the job to start, or for resources for a model replica. Time in a queue does not count.'
                         maximum: 2147483647
                         minimum: 1
                         type: integer
                       suspend:
                         default: false
-                        description: 'Operator: stop the job, or start none. Unset it to resume from the stored records.'
+                        description: 'Operator only: stop the job, or do not start it. Set it back to false to resume from the stored records.'
                         type: boolean
                       targetCheck:
                         default:
@@ -1288,15 +1288,15 @@ spec:
                           resamples: 2000
                           salt: reelcheck
                           seed: 0
-                        description: How it is decided whether a learned score may replace each model's confidence.
+                        description: Settings of the target check, which tests on your data whether a learned score ranks answers better than each model's own confidence.
                         properties:
                           allowFailed:
                             default: false
-                            description: 'With `from`: take a decision that did not pass its final check.'
+                            description: "With `from`: reuse that run's scores even if they did not pass its final check."
                             type: boolean
                           alpha:
                             default: 0.05
-                            description: The error rate of the pilot's lower bounds, shared among the candidates.
+                            description: The significance level of the pilot's lower bounds. It is divided among the scores that are tried.
                             exclusiveMaximum: true
                             exclusiveMinimum: true
                             maximum: 1
@@ -1304,7 +1304,7 @@ spec:
                             type: number
                           development:
                             default: []
-                            description: Earlier labelled runs of the same models, as NAME or NAME@DIGEST, for `development-hgb`.
+                            description: Earlier labelled runs of the same models, as NAME or NAME@DIGEST. They are the training data of `development-hgb`.
                             items:
                               maxLength: 270
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(@[0-9a-f]{16})?$
@@ -1320,7 +1320,7 @@ spec:
                               maxLeaves: 15
                               minLeafRows: 30
                               minLowerBound: 0.5
-                            description: The candidate that is fitted on the development runs.
+                            description: Settings of `development-hgb`, gradient-boosted trees that are fitted on the development runs.
                             properties:
                               iterations:
                                 default: 200
@@ -1330,30 +1330,30 @@ spec:
                                 type: integer
                               l2:
                                 default: 2.0
-                                description: The penalty on leaf values.
+                                description: The L2 penalty on leaf values.
                                 minimum: 0
                                 type: number
                               learningRate:
                                 default: 0.05
-                                description: The weight of each tree.
+                                description: The learning rate, which scales each tree's contribution.
                                 exclusiveMinimum: true
                                 maximum: 1
                                 minimum: 0
                                 type: number
                               maxLeaves:
                                 default: 15
-                                description: The most leaves in a tree.
+                                description: The maximum number of leaves in a tree.
                                 maximum: 1024
                                 minimum: 2
                                 type: integer
                               minLeafRows:
                                 default: 30
-                                description: The fewest rows in a leaf.
+                                description: The minimum number of training rows in a leaf.
                                 minimum: 1
                                 type: integer
                               minLowerBound:
                                 default: 0.5
-                                description: The lower bound of the pilot gain, in percent, must be above this.
+                                description: This score can be chosen only if the lower confidence bound of its gain on the pilot, in percent, is above this value.
                                 type: number
                             type: object
                           finalCheck:
@@ -1361,30 +1361,30 @@ spec:
                               minMeanGain: 1.0
                               minModelGain: -1.0
                               resamples: 10000
-                            description: What the sealed scores must show on the test half.
+                            description: What the chosen scores must achieve on the test split for the check to pass.
                             properties:
                               minMeanGain:
                                 default: 1.0
-                                description: The least gain, in percent, averaged over the models.
+                                description: The minimum gain (reduction in AURC, in percent) on average over the models.
                                 type: number
                               minModelGain:
                                 default: -1.0
-                                description: The least gain, in percent, of any one model.
+                                description: The minimum gain of each model, in percent. A negative value allows a small loss.
                                 type: number
                               resamples:
                                 default: 10000
-                                description: Paired resamples of the test videos.
+                                description: The number of paired bootstrap resamples of the test videos.
                                 maximum: 1000000
                                 minimum: 100
                                 type: integer
                             type: object
                           from:
-                            description: Decide nothing, and score with the decision of this earlier run, as NAME or NAME@DIGEST.
+                            description: Reuse the scores that this earlier run chose, instead of fitting new ones. Give it as NAME or NAME@DIGEST.
                             maxLength: 270
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(@[0-9a-f]{16})?$
                             type: string
                           maxRisk:
-                            description: Choose a threshold above which at most this share of the answers is wrong.
+                            description: Also choose a score threshold, so that at most this share of the answers above it is wrong.
                             exclusiveMaximum: true
                             exclusiveMinimum: true
                             maximum: 1
@@ -1392,12 +1392,12 @@ spec:
                             type: number
                           minPilotVideos:
                             default: 10
-                            description: A smaller pilot keeps the original score.
+                            description: With fewer pilot videos than this, each model keeps its own confidence as its score.
                             minimum: 2
                             type: integer
                           pilotFraction:
                             default: 0.5
-                            description: The share of labelled videos in the pilot, unless the table has a `split` column.
+                            description: The share of the labelled videos that goes to the pilot (calibration) split. The rest is the test split. It is ignored if the dataset assigns the splits itself.
                             exclusiveMaximum: true
                             exclusiveMinimum: true
                             maximum: 1
@@ -1408,23 +1408,23 @@ spec:
                               c: 0.1
                               folds: 5
                               minLowerBound: 0.0
-                            description: The candidate that is fitted on the pilot.
+                            description: Settings of `pilot-logistic`, a logistic regression that is fitted on the pilot.
                             properties:
                               c:
                                 default: 0.1
-                                description: The inverse of the regularisation strength.
+                                description: The inverse of the regularisation strength, like scikit-learn's `C`.
                                 exclusiveMinimum: true
                                 minimum: 0
                                 type: number
                               folds:
                                 default: 5
-                                description: Cross-fitting folds over the pilot's videos.
+                                description: The number of cross-validation folds over the pilot's videos.
                                 maximum: 100
                                 minimum: 2
                                 type: integer
                               minLowerBound:
                                 default: 0.0
-                                description: The lower bound of the pilot gain, in percent, must be above this.
+                                description: This score can be chosen only if the lower confidence bound of its gain on the pilot, in percent, is above this value.
                                 type: number
                             type: object
                           pilotPool:
@@ -1432,11 +1432,11 @@ spec:
                               floor: 0.0001
                               minLowerBound: 0.0
                               penalty: 10.0
-                            description: The opinion pool over all models and views, in the same folds.
+                            description: Settings of `pilot-pool`, a weighted pool of the probabilities of all models and views. It uses the folds of `pilotLogistic`.
                             properties:
                               floor:
                                 default: 0.0001
-                                description: The least probability that enters a logarithm.
+                                description: Smaller probabilities are raised to this value before their logarithm is taken.
                                 exclusiveMaximum: true
                                 exclusiveMinimum: true
                                 maximum: 1
@@ -1444,35 +1444,35 @@ spec:
                                 type: number
                               minLowerBound:
                                 default: 0.0
-                                description: The lower bound of the pilot gain, in percent, must be above this.
+                                description: This score can be chosen only if the lower confidence bound of its gain on the pilot, in percent, is above this value.
                                 type: number
                               penalty:
                                 default: 10
-                                description: How strongly the weights are pulled towards their mean.
+                                description: How strongly the pool's weights are pulled towards their mean.
                                 minimum: 0
                                 type: number
                             type: object
                           policy:
                             default: paper
-                            description: Which candidate scores are tried. `extended` adds `pilot-pool`.
+                            description: Which learned scores are tried. `paper` tries `pilot-logistic` and, with development runs, `development-hgb`. `extended` also tries `pilot-pool`.
                             enum:
                             - paper
                             - extended
                             type: string
                           resamples:
                             default: 2000
-                            description: Resamples of the pilot's videos.
+                            description: The number of bootstrap resamples of the pilot's videos.
                             maximum: 1000000
                             minimum: 100
                             type: integer
                           salt:
                             default: reelcheck
-                            description: Hashed with each video's id to order the split.
+                            description: Text that is hashed with each video's id to split the videos. Change it to get another split.
                             maxLength: 255
                             type: string
                           seed:
                             default: 0
-                            description: Seeds the resamples.
+                            description: The random seed of the bootstrap resamples.
                             maximum: 2147483647
                             minimum: 0
                             type: integer
@@ -1481,34 +1481,34 @@ spec:
                         - message: policy, development and maxRisk belong to the run that `from` names
                           rule: "!has(self.from) || !has(self.maxRisk) && size(self.development) == 0 && self.policy == 'paper'"
                       ttlSecondsAfterFinished:
-                        description: 'Operator: delete the Evaluation so long after it has finished. Its data is kept.'
+                        description: 'Operator only: delete the Evaluation this long after it finishes. Its data stays in the store.'
                         maximum: 2147483647
                         minimum: 0
                         type: integer
                       workers:
                         default:
                           decodeDeadlineSeconds: 600.0
-                        description: How the work is spread over the Ray cluster.
+                        description: How many workers run, and the resources of each.
                         properties:
                           cpus:
-                            description: Threads for each scorer. By default its share of the smallest node, up to 8.
+                            description: 'The CPU threads for each model replica. Default: its share of the smallest node, up to 8.'
                             maximum: 1024
                             minimum: 1
                             type: integer
                           decodeDeadlineSeconds:
                             default: 600
-                            description: A clip that takes longer to decode is killed, and its questions fail.
+                            description: The time limit for decoding one clip. After it, the decoder is killed and the clip's questions fail.
                             exclusiveMinimum: true
                             maximum: 86400
                             minimum: 0
                             type: number
                           gpus:
-                            description: GPUs for each scorer. By default 1, but 0 on a laptop or existing cluster with none.
+                            description: 'The GPUs for each model replica, which may be a fraction. Default: 1, or 0 on a machine or existing cluster that has none.'
                             maximum: 1
                             minimum: 0
                             type: number
                           max:
-                            description: The most scorers, and API workers. By default all that fit; 1 in a cluster of its own.
+                            description: 'The maximum number of model replicas, and separately of API workers. Default: as many as fit, or 1 when the operator creates the Ray cluster.'
                             maximum: 10000
                             minimum: 1
                             type: integer
