@@ -46,7 +46,7 @@ def publish_model(hub, monkeypatch, tmp_path):
     """Publishes org/model and returns its commit. The Hub answers the HEAD requests of a model."""
 
     class Handler(hub.RequestHandlerClass):
-        def do_HEAD(self):
+        def do_HEAD(self):  # noqa: N802
             hub.requests.append(self.path)
             revision, _, name = unquote(self.path).partition("/resolve/")[2].partition("/")
             commit, files = hub.revisions["hf://org/model"][revision]
