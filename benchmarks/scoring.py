@@ -1,4 +1,7 @@
-"""The shared prefix beside the plain path and lmms-eval. Run: python -m benchmarks.scoring"""
+"""Times the shared-prefix path against the plain path and lmms-eval.
+
+Run: python -m benchmarks.scoring
+"""
 
 import argparse
 import itertools
@@ -29,7 +32,7 @@ from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
 from reelcheck.video.types import Sampling
 
-# Questions a clip, and the least speed-up over either peer.
+# For each number of questions a clip, the least speed-up over both other ways to score.
 TARGETS = {1: 1.0, 4: 3.8, 29: 24.0}
 DEADLINE_SECONDS = 600
 
@@ -54,7 +57,7 @@ def write_questions() -> list[dict[str, object]]:
 
 
 def plan_batch(folder: Path, namespace: Namespace, model: dict[str, str]) -> Batch:
-    """All the questions on one 92-second clip, under the default views."""
+    """Plan all the questions on one 92-second clip, under the default views."""
     (folder / "clip.mp4").write_bytes(repeat_stretch(encode_stretch(640, 360, 60), 46, "clip"))
     (folder / "questions.json").write_text(json.dumps(write_questions()))
     spec = {"dataset": {"questions": "questions.json"}, "panel": {"models": [model]}}
@@ -83,7 +86,7 @@ def load_warm(batch: Batch, route: str) -> Scorer:
 def run(
     scorer: Scorer, batch: Batch, namespace: Namespace
 ) -> tuple[dict[str, object], list[float]]:
-    """The probabilities by key, and the seconds to decode, to score and to store."""
+    """Return the probabilities by key, and the seconds to decode, to score and to store."""
     marks = [time.perf_counter()]
     clip = decode_batch(batch, DEADLINE_SECONDS)
     marks.append(time.perf_counter())

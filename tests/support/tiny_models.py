@@ -31,7 +31,7 @@ QWEN_VIDEO = "<|vision_start|><|video_pad|><|vision_end|>"
 
 @dataclass(frozen=True)
 class Size:
-    """What differs from a tiny model, for the three families that are also built at full size."""
+    """Overrides of a tiny model's sizes, for the three families that are also built in full."""
 
     text: dict = field(default_factory=dict)
     tower: dict = field(default_factory=dict)
@@ -50,7 +50,7 @@ def build_tiny_model(model_type: str, folder: Path, seed: int = 0) -> Path:
 
 
 def build_model(model_type: str, folder: Path, size: Size, seed: int = 0):
-    """Only its processor is saved in the folder."""
+    """Return a model with random weights, and save only its processor in the folder."""
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         model, tokenizer = BUILDERS[model_type](folder, size)
         torch.manual_seed(seed)
@@ -60,7 +60,7 @@ def build_model(model_type: str, folder: Path, size: Size, seed: int = 0):
 
 
 def build_tiny_adapter(base: Path, folder: Path, seed: int = 0, **settings) -> Path:
-    """A LoRA adapter as PEFT saves it, by default on all of the vision tower and the decoder."""
+    """Save a random LoRA adapter, by default on all of the vision tower and the decoder."""
     from peft import LoraConfig, get_peft_model
 
     remote = "auto_map" in (base / "config.json").read_text()
@@ -77,7 +77,7 @@ def build_tiny_adapter(base: Path, folder: Path, seed: int = 0, **settings) -> P
 
 
 def _draw_weights(model):
-    """Larger than the default initialisation, under which every input gives the same answer."""
+    """Draw larger weights than the default ones, with which every input gives the same answer."""
     for name, weight in model.named_parameters():
         if weight.ndim > 1:
             weight.normal_(std=weight[0].numel() ** -0.5)

@@ -170,6 +170,7 @@ def test_many_threads_share_a_provider_and_each_gets_its_own_reply(vendors, vend
 
 
 def test_no_sdk_is_imported_until_it_is_used():
-    program = "import sys, reelcheck.providers.connect; print(*sys.modules)"
+    imports = "from reelcheck.providers import connect, pricing, servers"
+    program = f"import sys; {imports}; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"google.genai", "anthropic", "openai", "httpx2"} & set(modules)
+    assert not {"google.genai", "anthropic", "openai", "httpx2", "PIL"} & set(modules)
