@@ -20,7 +20,7 @@ def show_plan(spec: EvaluationSpec, prepared: PreparedRun, namespace: Namespace)
     plan, questions = prepared.plan, prepared.questions
     splits = Counter(question.split for question in questions)
     print(
-        f"Run {plan.name}@{plan.digest}: {len(questions)} questions "
+        f"Run {plan.name}@{prepared.digest}: {len(questions)} questions "
         f"({splits['pilot']} pilot, {splits['test']} test, {splits['unlabelled']} unlabelled) "
         f"on {len(prepared.videos)} videos."
     )

@@ -18,7 +18,7 @@ class CallIndex(ABC):
 
     def __init__(self, prepared: PreparedRun, *, of_records: bool) -> None:
         self.prepared = prepared
-        roles = roles_of(prepared.plan).values()
+        roles = roles_of(prepared.plan, prepared.tariffs).values()
         self.roles = {role.name: role for role in roles if role.stores_records == of_records}
         self.objects: dict[str, str] = {}  # the stored object of each key that has one
         self.failures: dict[str, str] = {}  # the cause, for each key whose call failed

@@ -4,6 +4,7 @@ import gc
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,14 +21,17 @@ def load_pinned(
     model: PinnedModel, weights: Sequence[FileVersion], threads: int, on_gpu: bool
 ) -> tuple[Scorer, str]:
     """Load a model, and return its scorer and the name of its device."""
-    for pin in (model.base, model.adapter):
-        if pin and pin.commit:
-            hub.download_weights(pin.source, pin.commit)
-    # Imported here, so that the driver and the decoders start without torch.
-    import torch
+    with ThreadPoolExecutor() as downloader:
+        pins = (pin for pin in (model.base, model.adapter) if pin)
+        downloads = [
+            downloader.submit(hub.download_weights, p.source, p.commit) for p in pins if p.commit
+        ]
+        # Imported here, so that the driver and the decoders start without torch.
+        import torch
 
-    from reelcheck.models.scorer import load_scorer
-
+        from reelcheck.models.scorer import load_scorer
+    for download in downloads:
+        download.result()
     torch.set_num_threads(threads)
     gc.collect()  # a model that was just dropped gives its memory back
     torch.cuda.empty_cache()

@@ -174,7 +174,7 @@ class RecordIndex(CallIndex):
 
 def _earlier_picks(prepared: PreparedRun, namespace: Namespace) -> Mapping[str, str]:
     """The object that each key had in this run's manifest, or else in the last of its series."""
-    run = namespace.history(prepared.plan.name).run(prepared.plan.digest)
+    run = namespace.history(prepared.plan.name).run(prepared.digest)
     with suppress(IntegrityError, InputError):  # the oldest records are then taken
         if digest := run.finished_manifest():
             return read_picks(run, digest)

@@ -165,12 +165,12 @@ def test_concurrency_falls_to_what_the_provider_allows(tmp_path, vendors):
 
 def test_one_429_with_one_call_in_flight_halves_the_limit():
     async def admitted_after_a_429():
-        lane, admitted = RateLimiter([RoutedModel(**CLAUDE)]), []
-        async with lane.turn():
-            lane.narrow()
+        limiter, admitted = RateLimiter([RoutedModel(**CLAUDE)]), []
+        async with limiter.slot():
+            limiter.slow_down()
 
         async def call():
-            async with lane.turn():
+            async with limiter.slot():
                 admitted.append(None)
                 await asyncio.Event().wait()
 

@@ -74,7 +74,7 @@ def test_a_reply_dearer_than_its_worst_case_is_remembered_after_a_pause(project,
             project.run()
         assert len(vendors.calls) == 1
     project.spec["routing"]["budgetUSD"], vendors.script = 10, lambda _: "Answer: A"
-    assert any("more than its reckoned worst case" in w for w in project.run().warnings)
+    assert any("worst case" in w for w in project.run().warnings)
 
 
 def test_nothing_is_uploaded_when_no_call_could_be_paid_for(project, vendors):

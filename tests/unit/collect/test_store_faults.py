@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from reelcheck.errors import IntegrityError, StoreError
+from reelcheck.store import lease
 from tests.support.evaluations import sleeping_project
 from tests.support.simulated import QUICK
 
@@ -45,6 +46,7 @@ def test_a_store_that_fills_up_or_turns_read_only_is_named(tmp_path, monkeypatch
     with pytest.raises(StoreError, match=f"cannot write {project.store.uri}/.*{os.strerror(code)}"):
         project.run()
     monkeypatch.undo()
+    monkeypatch.setenv(lease.TERM_VARIABLE, "0.05")  # it could not be released
     kept = len(project.records())
     assert not list(Path(project.store.uri).rglob(".*"))
     assert (project.run().calls.made, len(project.records())) == (8 - kept, 8)
