@@ -63,9 +63,6 @@ def fingerprint(location: str) -> Fingerprint:
         return source.fingerprint(location)
 
 
-stamp = fingerprint
-
-
 def is_file(location: str) -> bool:
     """Whether there is a file. A refusal to say, such as a gated repository's, is raised."""
     try:

@@ -30,10 +30,6 @@ class DatasetScan:
     fingerprints: dict[str, Fingerprint] = field(default_factory=dict)  # by location
     rates: dict[str, float] = field(default_factory=dict)  # by location
 
-    @property
-    def stamps(self) -> dict[str, Fingerprint]:
-        return self.fingerprints
-
 
 def scan_dataset(
     dataset: Dataset,
