@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import constants
+from PIL import Image
 
 from tests.compat.make_archive import pack
 from tests.compat.released import COMMIT, DATASET, Archived, serve_inputs
@@ -36,12 +37,13 @@ PANEL = {
     ],
     "views": {"base": 2, "shifted": 2, "dense": 3, "reversed": 2},
 }
+TRIGGER = {"model": "a", "share": 0.34, "baselines": True}
 FEW_FRAMES = {"frames": 2, "frameSize": 32}
 SPECS = {
     "panel": {
         "dataset": TABLE,
         "panel": PANEL,
-        "routing": {"trigger": {"model": "a", "share": 0.5}, "resolver": CLAUDE | FEW_FRAMES},
+        "routing": {"trigger": TRIGGER, "resolver": CLAUDE | FEW_FRAMES},
     },
     "reused": {
         "dataset": TABLE,
@@ -57,7 +59,7 @@ SPECS = {
         },
     },
     "local": {
-        "dataset": STAR,
+        "dataset": TABLE | {"limit": 2},
         "routing": {"primary": A | FEW_FRAMES | {"provider": "local"}, "resolver": GEMINI},
     },
 }
@@ -75,6 +77,10 @@ def write_inputs():
     rows[1] |= {"start": 0.25, "end": 0.75}
     rows[2] |= {"end_frame": 5}
     rows[3] |= {"question": "Qu'est-ce que « thing 3 » ?", "options": ["猫", "dog", "dog"]}
+    rows[4] |= {"video": "frames", "fps": 2}
+    Path("dataset/frames").mkdir()
+    for number in range(3):
+        Image.new("RGB", (32, 32), (80 * number, 0, 0)).save(f"dataset/frames/{number}.png")
     del rows[5]["answer"]
     write("dataset/questions.json", rows)
     choices = [{"choice": option} for option in ("cat", "dog", "bird")]

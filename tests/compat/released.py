@@ -17,7 +17,8 @@ COMMIT = "5" * 40
 
 
 def serve_inputs(folder, hub, monkeypatch):
-    files = {path.name: path.read_bytes() for path in (folder / "dataset").iterdir()}
+    root = folder / "dataset"
+    files = {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*.*")}
     hub.publish(files, DATASET)
     hub.revisions[DATASET] = dict.fromkeys(("main", COMMIT), (COMMIT, files))
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(folder / "hub"))

@@ -70,6 +70,6 @@ def test_a_spec_that_uses_nothing_new_gives_the_releases_job_order():
 
 def test_an_order_that_uses_a_newer_field_names_it():
     order = json.loads(RELEASE["jobOrder"])
-    order["evaluation"]["spec"]["dataset"]["novelty"] = True
-    with pytest.raises(NewerFormatError, match=r"dataset\.novelty"):
+    order["evaluation"]["spec"]["dataset"]["unheardOf"] = True
+    with pytest.raises(NewerFormatError, match=r"dataset\.unheardOf"):
         JobOrder.from_argument(urlsafe_b64encode(json.dumps(order).encode()).decode())

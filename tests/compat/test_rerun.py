@@ -22,11 +22,11 @@ from tests.support.upgrades import change_list_prices, upgrade_pyarrow
 
 # Each run's digest, and its manifest's.
 RUNS = {
-    "panel": ("869e224cbdb06945", "657b4277450535fc"),
-    "reused": ("33bdb14677e82875", "e74b354e4c72f60c"),
-    "routed": ("934195f615d95a5a", "1370ab1ba48699ff"),
-    "perturbed": ("0a9be185b3896659", "19860e0f535423f0"),
-    "local": ("0fb65baf2f1a123e", "b6067ded100e1de8"),
+    "panel": ("0d670198030ad846", "0181fcb56544f12e"),
+    "reused": ("95a59f8a81fccdf4", "3fd8b64978a3280d"),
+    "routed": ("934195f615d95a5a", "7d434b3a07acdeaf"),
+    "perturbed": ("0a9be185b3896659", "b2f5f15a2098a1aa"),
+    "local": ("b2ce049f6ca8f536", "882c7e29b35036e6"),
 }
 SEALED = (layout.MANIFEST, layout.SEAL, layout.DECISION, layout.RESPONSES, layout.PLAN)
 
@@ -54,7 +54,7 @@ def identity(project):
         path: path.read_bytes()
         for path in files
         if path.is_file()
-        and (path.name in SEALED or {"records", "replies", "sides"} & {*path.parts})
+        and (path.name in SEALED or {"records", "replies", "sides", "checksums"} & {*path.parts})
     }
 
 

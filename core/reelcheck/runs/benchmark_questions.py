@@ -10,7 +10,6 @@ from reelcheck.datasets.types import Question
 from reelcheck.runs.plan import Plan
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
-from reelcheck.store.documents import read_sealed
 
 _TEXT_FIELDS = ("question_id", "video_id", "group_id", "category", "question")
 _SCHEMA = pa.schema(
@@ -30,6 +29,5 @@ def roster_to_bytes(questions: Sequence[Question]) -> bytes:
 
 def read_roster(store: Store, plan: Plan) -> list[dict[str, Any]]:
     """Return a row for each question, in the order of their ids."""
-    content = read_sealed(store, layout.ROSTER, plan.checksums[layout.ROSTER])
-    rows = parquet.from_bytes(content, f"{store.uri}/{layout.ROSTER}").to_pylist()
+    rows = parquet.read(store, layout.ROSTER, plan.checksums[layout.ROSTER]).to_pylist()
     return [row | {"details": json.loads(row["details"])} for row in rows]

@@ -7,7 +7,6 @@ import pyarrow as pa
 from reelcheck.runs.plan import Plan
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
-from reelcheck.store.documents import read_sealed
 
 _SCHEMA = pa.schema([("question_id", pa.string()), ("answer", pa.string())])
 
@@ -19,9 +18,7 @@ def labels_to_bytes(answers: Mapping[str, str]) -> bytes:
 
 def open_labels(store: Store, key: str, checksum: str | None) -> dict[str, str]:
     """Read one label file, as the correct letter by question id."""
-    columns = parquet.from_bytes(
-        read_sealed(store, key, checksum), f"{store.uri}/{key}"
-    ).to_pydict()
+    columns = parquet.read(store, key, checksum).to_pydict()
     return dict(zip(columns["question_id"], columns["answer"], strict=True))
 
 

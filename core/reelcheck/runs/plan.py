@@ -17,7 +17,7 @@ from reelcheck.spec.evaluation import Dataset, Panel, Routing, TargetCheck, Trig
 from reelcheck.spec.models import ModelSource
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
-from reelcheck.store.documents import read_document, read_sealed
+from reelcheck.store.documents import read_document
 from reelcheck.video.types import Window
 
 
@@ -172,12 +172,12 @@ def read_questions(run: layout.Run, plan: Plan) -> list[PlannedQuestion]:
 
 def read_questions_in(store: Store, plan: Plan) -> list[PlannedQuestion]:
     """Read a plan's questions from a run's folder or an output folder."""
-    content = read_sealed(store, layout.QUESTIONS, plan.checksums[layout.QUESTIONS])
+    table = parquet.read(store, layout.QUESTIONS, plan.checksums[layout.QUESTIONS])
     return [
         PlannedQuestion(
             clip=Clip(row["media_checksum"], Window(row["start"], row["end"], row["end_frame"])),
             prompt=Prompt(row["question"], tuple(row["options"])),
             **{field: row[field] for field in _TEXT_FIELDS},
         )
-        for row in parquet.from_bytes(content, f"{store.uri}/{layout.QUESTIONS}").to_pylist()
+        for row in table.to_pylist()
     ]

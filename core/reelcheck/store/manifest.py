@@ -62,8 +62,6 @@ def read_picks(run: layout.Run, digest: str) -> dict[str, str]:
 
 
 def _columns(run: layout.Run, digest: str, names: Sequence[str]) -> list[Any]:
-    results = run.results(digest)
-    content = read_sealed(results, layout.MANIFEST, digest)
-    table = parquet.from_bytes(content, f"{results.uri}/{layout.MANIFEST}", list(names))
+    table = parquet.read(run.results(digest), layout.MANIFEST, digest, list(names))
     # Going through numpy is many times faster, and equal strings then share their memory.
     return [table[name].to_numpy().tolist() for name in names]

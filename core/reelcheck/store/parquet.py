@@ -6,6 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reelcheck.errors import IntegrityError, NewerFormatError
+from reelcheck.store.backends import Store
+from reelcheck.store.documents import read_sealed
 
 _VERSION_KEY = b"reelcheck.formatVersion"
 _VERSION = b"1"
@@ -30,6 +32,13 @@ def from_bytes(content: bytes, uri: str, columns: Sequence[str] | None = None) -
         return file.read(columns=columns, use_threads=False)
     except (pa.ArrowException, OSError) as error:
         raise IntegrityError(f"{uri} is damaged: {error}", uri) from error
+
+
+def read(
+    store: Store, key: str, checksum: str | None = None, columns: Sequence[str] | None = None
+) -> pa.Table:
+    """Return a stored table that must exist, and that must match `checksum` if one is given."""
+    return from_bytes(read_sealed(store, key, checksum), f"{store.uri}/{key}", columns)
 
 
 def same_rows(stored: bytes, fresh: bytes, uri: str) -> bool:

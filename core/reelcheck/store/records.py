@@ -12,7 +12,6 @@ from reelcheck import digests
 from reelcheck.errors import IntegrityError
 from reelcheck.store import parquet
 from reelcheck.store.backends import Store
-from reelcheck.store.documents import read_sealed
 from reelcheck.store.reading import read_ahead
 
 # Below this share on the option letters, a model was not really choosing among them.
@@ -100,5 +99,4 @@ def read_keys(
 
 
 def _read(store: Store, key: str, columns: Sequence[str]) -> pa.Table:
-    content = read_sealed(store, key, PurePosixPath(key).stem)
-    return parquet.from_bytes(content, f"{store.uri}/{key}", columns)
+    return parquet.read(store, key, PurePosixPath(key).stem, columns)
