@@ -54,7 +54,7 @@ def identity(project):
         path: path.read_bytes()
         for path in files
         if path.is_file()
-        and (path.name in SEALED or {"records", "replies", "sides", "checksums"} & {*path.parts})
+        and (path.name in SEALED or {"records", "replies", "sides"} & {*path.parts})
     }
 
 
