@@ -17,24 +17,26 @@ ABOUT_GAIN = "How much the selected confidence score lowers the test AURC. Highe
 ABOUT_ROUTING = "sample1 is the primary's first answer; routed is the answer after resolution."
 
 
-def words(*choices):
-    """A text and a colour for 0, for 1, and so on."""
+def value_labels(*choices):
+    """Return a mapping that shows a text and a colour for the value 0, for 1, and so on."""
     options = {str(n): {"text": text, "color": color} for n, (text, color) in enumerate(choices)}
     return {"mappings": [{"type": "value", "options": options}]}
 
 
-VERDICT = words(("Not passed", "red"), ("Passed", "green"))
-CHECKPOINT = words(("New", "green"), ("Unchanged", "orange"))
-REGRESSED = words(("No drop found", "green"), ("Regressed", "red"))
-LAST_RUN = words(("Not failed", "text"), ("Failed", "red"))
+VERDICT = value_labels(("Not passed", "red"), ("Passed", "green"))
+CHECKPOINT = value_labels(("New", "green"), ("Unchanged", "orange"))
+REGRESSED = value_labels(("No drop found", "green"), ("Regressed", "red"))
+LAST_RUN = value_labels(("Not failed", "text"), ("Failed", "red"))
 
 
-# Every gauge is read through `max`, which drops the pod: two overlap in a restart.
+# Every gauge is read through `max`, which drops the pod label: two pods overlap in a restart.
 def every(kind, gauge, *by):
     return f"max by ({', '.join(['namespace', kind, *by])}) (reelcheck_{kind}_{gauge})"
 
 
 def chosen(kind):
+    """Return a function that builds queries on the object that the dashboard's variables select."""
+
     def read(gauge, *by, **equal):
         # Never a regular expression, in which a name's dot would match any character.
         labels = {"namespace": "$namespace", kind: f"${kind}"} | equal
@@ -89,11 +91,15 @@ def graph(title, queries, field, about="", **style):
 
 
 def trend(*arguments):
+    """Return a graph over the last 30 days."""
     return graph(*arguments, spanNulls=True) | {"timeFrom": "30d"}
 
 
 def table(title, labels, columns, width=12, about="", link=None):
-    """A row for each set of `labels`. `columns` maps a heading to a query and its format."""
+    """Return a table with a row for each set of `labels`.
+
+    `columns` maps a heading to a query and its format. `link` names the label to link from.
+    """
     queries = {heading: expr for heading, (expr, _) in columns.items()}
     made = panel("table", title, (width, 8), queries, {}, {}, about, format="table")
     headings = {label: label.capitalize() for label in labels}
@@ -147,6 +153,7 @@ def task_tables(read):
 
 
 def fleet():
+    """Return the panels on all runs and on the operator."""
     phases = every("evaluation", "phase", "phase")
     # One phase each, even while two pods disagree.
     phase = f"topk by (namespace, evaluation) (1, {phases} == 1)"
@@ -163,7 +170,7 @@ def fleet():
         "Finished": (f"1000 * {every('evaluation', 'finished_timestamp_seconds')}", WHEN),
     }
     sync = "reelcheck_operator_last_sync_timestamp_seconds"
-    looks = "sum by (outcome) (rate(reelcheck_operator_reconciles_total[$__rate_interval]))"
+    reconciles = "sum by (outcome) (rate(reelcheck_operator_reconciles_total[$__rate_interval]))"
     buckets = "rate(reelcheck_operator_reconcile_seconds_bucket[$__rate_interval])"
     p95 = f"histogram_quantile(0.95, sum by (le, kind) ({buckets}))"
     memory = f"max(process_resident_memory_bytes and on (job, instance) {sync})"
@@ -177,7 +184,7 @@ def fleet():
         stat("Operator memory", memory, {"unit": "bytes"}),
         table("Runs", ["namespace", "evaluation", "phase"], runs, 24, link="evaluation"),
         graph("API spend by namespace", spend, DOLLARS, about_spend),
-        graph("Operator: reconciles per second", {"{{outcome}}": looks}, RATE),
+        graph("Operator: reconciles per second", {"{{outcome}}": reconciles}, RATE),
         graph("Operator: time of a reconcile, p95", {"{{kind}}": p95}, SECONDS),
     ]
 
@@ -261,6 +268,7 @@ def one_schedule():
 
 
 def placed(panels):
+    """Number the panels and lay them out from left to right, on Grafana's 24 columns."""
     x = y = 0
     for number, item in enumerate(panels, 1):
         item["id"] = number

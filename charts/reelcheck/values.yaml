@@ -1,5 +1,5 @@
-# The namespaces in which Evaluations run. By default the release's own, which suits a trial: KubeRay
-# lets a cluster's head patch the pods of its namespace, and the operator's would be among them.
+# The namespaces in which Evaluations run. The default is the release's own, which suits only a trial:
+# KubeRay lets a Ray head patch every pod in its namespace, and that would include the operator's.
 namespaces: []
 # Serve every namespace. Those that are not listed above need the workers' service account made by hand.
 clusterWide: false
@@ -7,7 +7,7 @@ clusterWide: false
 store:
   # Required: s3://BUCKET or s3://BUCKET/PREFIX. Each namespace writes under its own name there.
   uri: ""
-  # For a server other than AWS.
+  # The S3 endpoint's URL, for a server other than AWS.
   endpoint: ""
   region: us-east-1
   # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. One of this name must exist in the
@@ -32,7 +32,7 @@ operator:
     # By default, the chart's appVersion.
     tag: ""
   port: 9090
-  # How often each unfinished run is read.
+  # The seconds between two reads of each unfinished run.
   pollSeconds: 5
   serviceAccountAnnotations: {}
   env: []
@@ -49,10 +49,10 @@ worker:
   # The version of Ray in that image.
   rayVersion: 2.61.0
   serviceAccountAnnotations: {}
-  # For every Ray pod, such as a proxy. No spec may name a Secret that is used here.
+  # Variables for every Ray pod, such as a proxy. No spec may name a Secret that is used here.
   env: []
   gpuResource: nvidia.com/gpu
-  # Where the nodes' default runtime has no GPUs, such as `nvidia`.
+  # The RuntimeClass of GPU pods, such as `nvidia`, if the nodes' default runtime has no GPUs.
   gpuRuntimeClass: ""
   # A spec's volume claims are mounted under this folder.
   volumeRoot: /mnt
@@ -83,9 +83,9 @@ monitoring:
   dashboard:
     enabled: true
     labels: {grafana_dashboard: "1"}
-    # By default, the release's.
+    # The ConfigMap's namespace. By default, the release's.
     namespace: ""
-  # These two are made only where the Prometheus Operator is installed.
+  # The ServiceMonitor and the alerts are made only where the Prometheus Operator is installed.
   serviceMonitor:
     enabled: true
     labels: {}

@@ -1,4 +1,4 @@
-"""The few calls to the API server that the operator makes, on plain JSON."""
+"""A small client for the Kubernetes API server, which works on plain JSON."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -21,6 +21,8 @@ _ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=
 
 @dataclass(frozen=True)
 class Resource:
+    """A kind of Kubernetes object."""
+
     api_version: str
     kind: str
     plural: str
@@ -43,7 +45,7 @@ EVALUATION_LABEL = f"{GROUP}/evaluation"
 
 @dataclass(frozen=True)
 class Owner:
-    """One object. A namesake that is created later has another uid."""
+    """The identity of one object. A later object with the same name has another uid."""
 
     namespace: str
     name: str
@@ -56,6 +58,7 @@ class Owner:
 
     @classmethod
     def above(cls, body: Mapping[str, Any], resource: Resource) -> "Owner | None":
+        """Return the object of this kind that owns `body`, if there is one."""
         metadata = body["metadata"]
         for owner in metadata.get("ownerReferences", ()):
             if (owner["apiVersion"], owner["kind"]) == (resource.api_version, resource.kind):
@@ -66,11 +69,15 @@ class Owner:
         kind = {"apiVersion": resource.api_version, "kind": resource.kind}
         return kind | {"name": self.name, "uid": self.uid}
 
-    def as_controller(self, resource: Resource) -> list[Body]:
-        return [self.reference(resource) | {"controller": True}]
+    def child_metadata(self, resource: Resource, name: str, **more: Mapping[str, str]) -> Body:
+        """Return the metadata of a new object that this one, a `resource`, controls."""
+        owners = [self.reference(resource) | {"controller": True}]
+        return {"name": name, "namespace": self.namespace, "ownerReferences": owners, **more}
 
 
 class KubernetesError(ReelcheckError):
+    """A failed request. `code` is the HTTP status, or None if there was no answer."""
+
     reason = "KubernetesUnavailable"
 
     def __init__(self, message: str, code: int | None = None) -> None:
@@ -79,7 +86,10 @@ class KubernetesError(ReelcheckError):
 
 
 class Kube:
-    """The client's typed APIs would cost 20 MB, and much time, to build models that we discard."""
+    """The requests that the operator makes.
+
+    The official client's typed APIs would take 20 MB, and much time, to build unused models.
+    """
 
     def __init__(self, client: ApiClient) -> None:
         self._client = client
@@ -88,7 +98,7 @@ class Kube:
         return self._call("GET", resource.path(namespace, name), HTTPStatus.NOT_FOUND)
 
     def read(self, resource: Resource, owner: Owner) -> Body | None:
-        """None once the object is deleted, or on its way."""
+        """Return the object, or None if it is deleted, being deleted or replaced."""
         body = self.get(resource, owner.namespace, owner.name)
         alive = body and Owner.of(body) == owner and "deletionTimestamp" not in body["metadata"]
         return body if alive else None
@@ -96,6 +106,7 @@ class Kube:
     def list(
         self, resource: Resource, namespace: str | None, labels: str = "", *, whole: bool = True
     ) -> Iterator[Body]:
+        """Yield the objects that match a label selector; only their metadata unless `whole`."""
         query = {"limit": str(_PAGE), "labelSelector": labels}
         accept = "application/json" if whole else _ONLY_METADATA
         while page := self._call("GET", resource.path(namespace), query=query, accept=accept):
@@ -105,13 +116,13 @@ class Kube:
                 return
 
     def create(self, resource: Resource, body: Body) -> Body | None:
-        """None if the name is taken."""
+        """Create the object and return it, or return None if the name is taken."""
         path = resource.path(body["metadata"]["namespace"])
         body = {"apiVersion": resource.api_version, "kind": resource.kind} | body
         return self._call("POST", path, HTTPStatus.CONFLICT, body=body)
 
     def write_status(self, resource: Resource, body: Body, status: Body) -> bool:
-        """False if the object changed meanwhile, as when two operators overlap in a restart."""
+        """Return False if the object changed meanwhile, as when two operators overlap."""
         path = resource.path(body["metadata"]["namespace"], body["metadata"]["name"], "status")
         expected = (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
         return self._call("PUT", path, *expected, body=body | {"status": status}) is not None
@@ -130,8 +141,9 @@ class Kube:
         query: Mapping[str, str] | None = None,
         accept: str = "application/json",
     ) -> Body | None:
+        """Return the answer's JSON, or None for an `expected` status. Other errors are raised."""
         if method in ("POST", "PUT"):
-            query = {"fieldValidation": "Strict"}  # or a field that a CRD lacks vanishes silently
+            query = {"fieldValidation": "Strict"}  # or unknown fields are silently dropped
         request = self._client.param_serialize(
             method,
             path,

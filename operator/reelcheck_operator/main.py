@@ -36,17 +36,18 @@ def serve(
     ],
     pods: Annotated[
         str | None,
-        typer.Option(envvar="REELCHECK_PODS", help="For KubeRay: the JSON that the chart writes."),
+        typer.Option(envvar="REELCHECK_PODS", help="With KubeRay: the pod settings, as JSON."),
     ] = None,
     ray_address: Annotated[
         str | None,
         typer.Option(
             envvar="REELCHECK_RAY_ADDRESS",
-            help="Instead, the Jobs API of an existing cluster. Its token is RAY_AUTH_TOKEN.",
+            help="Without KubeRay: the Jobs API of an existing cluster. Set RAY_AUTH_TOKEN too.",
         ),
     ] = None,
     namespace: Annotated[
-        list[str] | None, typer.Option("--namespace", "-n", help="Repeatable. By default, all.")
+        list[str] | None,
+        typer.Option("--namespace", "-n", help="A namespace to serve; repeatable. Default: all."),
     ] = None,
     allow_folder: Annotated[
         list[str] | None, typer.Option(help="A folder of the existing cluster that specs may read.")
@@ -55,16 +56,16 @@ def serve(
         bool, typer.Option("--allow-remote-code", help="Let specs set trustRemoteCode.")
     ] = False,
     metrics_host: Annotated[
-        str, typer.Option(envvar="REELCHECK_METRICS_HOST", help="Where /metrics listens.")
+        str, typer.Option(envvar="REELCHECK_METRICS_HOST", help="The address that serves /metrics.")
     ] = "0.0.0.0",
-    metrics_port: Annotated[int, typer.Option(min=0, max=65535)] = 9090,
+    metrics_port: Annotated[int, typer.Option(min=0, max=65535, help="Its port.")] = 9090,
     poll_seconds: Annotated[float, typer.Option(min=0.1, help="How often runs are read.")] = 5,
 ) -> None:
     """Run each Evaluation as a Ray job, and each ScheduledEvaluation on time."""
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     for noisy in ("httpx", "kopf.objects"):
         logging.getLogger(noisy).setLevel(logging.WARNING)
-    # Every look is repeated anyway, and one that waits out an outage holds up the others.
+    # Every reconcile is repeated anyway, and one that waits out an outage holds up the others.
     os.environ.setdefault("AWS_MAX_ATTEMPTS", "2")
     registry, namespaces = kopf.OperatorRegistry(), namespace or []
     kube = _log_in(registry)
@@ -78,12 +79,10 @@ def serve(
         ).step,
         SCHEDULES: ScheduleController(kube).step,
     }
-    followers = {kind: WorkQueue(kind.kind, step, poll_seconds) for kind, step in steps.items()}
+    queues = {kind: WorkQueue(kind.kind, step, poll_seconds) for kind, step in steps.items()}
     sync_seconds = _POLLS_BETWEEN_SYNCS * poll_seconds
     metrics, health = Metrics(), Health(_SYNCS_BEFORE_UNHEALTHY * sync_seconds)
-    Handlers(kube, launcher, followers, metrics, health, namespaces).register(
-        registry, sync_seconds
-    )
+    Handlers(kube, launcher, queues, metrics, health, namespaces).register(registry, sync_seconds)
     REGISTRY.register(metrics)
     health.serve(metrics_host, metrics_port)
 
@@ -116,7 +115,7 @@ def _launcher(kube: Kube, store: str, pods: str | None, ray_address: str | None)
 
 
 def _log_in(registry: kopf.OperatorRegistry) -> Kube:
-    """kopf and our own client must reach the same cluster: the pod's own, else the kubeconfig's."""
+    """Log kopf and our client in to the same cluster: the pod's own, or else the kubeconfig's."""
     try:
         if "KUBERNETES_SERVICE_HOST" in os.environ:
             kubernetes.config.load_incluster_config()

@@ -44,9 +44,8 @@ def drift_warnings(
                 deviation = max(then.deviation, _LEAST_DEVIATION)
                 # A few answers understate their own spread.
                 error = np.hypot(then.error, max(now.error, deviation / np.sqrt(len(rows))))
-                if abs(now.mean - then.mean) > max(
-                    _STANDARD_ERRORS * error, _DEVIATIONS * deviation
-                ):
+                tolerance = max(_STANDARD_ERRORS * error, _DEVIATIONS * deviation)
+                if abs(now.mean - then.mean) > tolerance:
                     shifts.append(f"{signal} is {now.mean:.2f}, and was {then.mean:.2f}")
         if shifts:
             yield (

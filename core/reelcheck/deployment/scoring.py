@@ -55,14 +55,11 @@ def apply(bundle: Bundle, given: Location | Iterable[Mapping[str, Any]]) -> Scor
 
 def adopted(bundle: Bundle, responses: Responses) -> CheckOutcome:
     """Return the bundle's decision in the form of one that was made on these responses."""
-    scores = {
-        name: ModelAnswers.of(responses, model, "pilot", {}).scored_by(
-            bundle.fitted.estimator(bundle.decision, name)
-        )
-        if "pilot" in responses.splits
-        else np.empty(0)
-        for model, name in enumerate(responses.models)
-    }
+    scores = {name: np.empty(0) for name in responses.models}
+    if "pilot" in responses.splits:
+        for model, name in enumerate(responses.models):
+            pilot = ModelAnswers.of(responses, model, "pilot", {})
+            scores[name] = pilot.scored_by(bundle.fitted.estimator(bundle.decision, name))
     decision = bundle.decision.model_copy(update={"taken_from": bundle.run, "development": []})
     return CheckOutcome(decision, bundle.fitted, scores)
 

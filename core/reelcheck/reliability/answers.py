@@ -30,8 +30,10 @@ class ModelAnswers:
     labels: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, responses: Responses, model: int, split: Split, labels: Mapping[str, str]) -> Self:
-        """Return all the answers that the model gave in one split."""
+    def of(
+        cls, responses: Responses, model: int, split: Split | None, labels: Mapping[str, str]
+    ) -> Self:
+        """Return all the answers that the model gave in one split, or with None in any."""
         return cls(responses, model, responses.rows(model, split), labels)
 
     def of_split(self, *splits: Split) -> Self:

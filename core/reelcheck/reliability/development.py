@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reelcheck.errors import InputError
-from reelcheck.reliability.answers import has_both_classes
+from reelcheck.reliability.answers import ModelAnswers, has_both_classes
 from reelcheck.reliability.estimators import BoostedTrees, fit_boosted_trees
 from reelcheck.reliability.features import feature_matrix
 from reelcheck.reliability.responses import QuestionInfo, Responses
@@ -27,6 +27,10 @@ class LabelledRun:
     responses: Responses
     labels: Mapping[str, str]
 
+    def answers(self) -> list[ModelAnswers]:
+        models = range(len(self.responses.models))
+        return [ModelAnswers.of(self.responses, model, None, self.labels) for model in models]
+
 
 @dataclass(frozen=True, eq=False)
 class DevelopmentRows:
@@ -42,21 +46,12 @@ class DevelopmentRows:
 
     def pooled(self, features: Callable[[Responses, int], Floats]) -> Floats:
         """Return the given features of all the training rows."""
-        return np.concatenate(
-            [
-                features(run.responses, model)[run.responses.rows(model)]
-                for run in self.runs
-                for model in range(len(run.responses.models))
-            ]
-        )
+        each = [answers for run in self.runs for answers in run.answers()]
+        return np.concatenate([features(one.responses, one.model_index)[one.rows] for one in each])
 
     @cached_property
     def correct(self) -> Bools:
-        parts = [
-            run.responses.correct(model, run.responses.rows(model), run.labels)
-            for run in self.runs
-            for model in range(len(run.responses.models))
-        ]
+        parts = [answers.correct for run in self.runs for answers in run.answers()]
         return np.concatenate([np.empty(0, dtype=bool), *parts])
 
     @property
@@ -116,13 +111,12 @@ def development_rows(runs: Sequence[LabelledRun], target: Responses) -> Developm
         leaks = shares_footage(responses.subjects, target.subjects)
         labelled = np.array([s.question_id in run.labels for s in responses.subjects])
         answers = responses.present[:, :, 0].sum(axis=1) * labelled
+        by_name_only = leaks & ~_shares_a_file(responses.subjects, target.subjects)
         use = DevelopmentUse(
             name=run.name,
             rows=answers[~leaks].sum(),
             dropped_rows=answers[leaks].sum(),
-            namesake_rows=answers[
-                leaks & _is_other_footage(responses.subjects, target.subjects)
-            ].sum(),
+            namesake_rows=answers[by_name_only].sum(),
         )
         found.uses.append(use)
         if use.rows:
@@ -133,14 +127,13 @@ def development_rows(runs: Sequence[LabelledRun], target: Responses) -> Developm
 
 def shares_footage(subjects: Sequence[QuestionInfo], others: Sequence[QuestionInfo]) -> Bools:
     """Return whether each question's video has the name or the checksum of one of `others`."""
-    groups = {info.group_id for info in others}
+    names = {info.group_id for info in others}
+    same_name = np.array([info.group_id in names for info in subjects], dtype=bool)
+    return same_name | _shares_a_file(subjects, others)
+
+
+def _shares_a_file(subjects: Sequence[QuestionInfo], others: Sequence[QuestionInfo]) -> Bools:
+    """Return whether each question's group has a file of `others`, going by checksums."""
     checksums = {info.media_checksum for info in others} - {None}
-    groups |= {s.group_id for s in subjects if s.media_checksum in checksums}
+    groups = {info.group_id for info in subjects if info.media_checksum in checksums}
     return np.array([info.group_id in groups for info in subjects], dtype=bool)
-
-
-def _is_other_footage(subjects: Sequence[QuestionInfo], target: Sequence[QuestionInfo]) -> Bools:
-    """Return whether each question's video has none of the target's files, by checksum."""
-    checksums = {info.media_checksum for info in target} - {None}
-    copied = {s.group_id for s in subjects if s.media_checksum in checksums}
-    return np.array([s.group_id not in copied for s in subjects])

@@ -74,10 +74,8 @@ class Responses:
     ) -> "Responses":
         """Build the array from single responses. Questions with no response are left out."""
         answered = {response.question_id for response in responses}
-        ordered = sorted(
-            (info for info in subjects if info.question_id in answered),
-            key=lambda info: info.question_id,
-        )
+        kept = (info for info in subjects if info.question_id in answered)
+        ordered = sorted(kept, key=lambda info: info.question_id)
         models = sorted({response.model for response in responses})
         views = [BASE_VIEW, *sorted({response.view for response in responses} - {BASE_VIEW})]
         width = max(info.option_count for info in ordered)
@@ -102,9 +100,8 @@ class Responses:
             model, view = columns["model"][row], columns["view"][row]
             responses.append(Response(key, model, view, probabilities))
             if view not in setups.setdefault(model, {}):
-                setups[model][view] = ModelSetup(
-                    **{f: columns[f][row] for f in ModelSetup.model_fields}
-                )
+                known = {name: columns[name][row] for name in ModelSetup.model_fields}
+                setups[model][view] = ModelSetup(**known)
             if key not in subjects:
                 subjects[key] = QuestionInfo(
                     question_id=key,
@@ -140,9 +137,8 @@ class Responses:
 
     def aligned(self, models: Sequence[str], views: Sequence[str]) -> "Responses":
         """Return these responses for the given models and views. Unknown ones are missing."""
-        padded = np.pad(
-            self.probabilities, [(0, 0), (0, 1), (0, 1), (0, 0)], constant_values=np.nan
-        )
+        one_more = [(0, 0), (0, 1), (0, 1), (0, 0)]  # index -1 is then an empty model or view
+        padded = np.pad(self.probabilities, one_more, constant_values=np.nan)
         of_models = [self.models.index(name) if name in self.models else -1 for name in models]
         of_views = [self.views.index(name) if name in self.views else -1 for name in views]
         chosen = np.ascontiguousarray(padded[:, of_models][:, :, of_views])
@@ -218,9 +214,6 @@ class Responses:
     def original_scores(self, model: int, rows: Ints | slice = slice(None)) -> Floats:
         """Return the model's own confidence: the probability that it gave its answer."""
         return np.asarray(self.probabilities[rows, model, 0].max(axis=1))
-
-    def correct(self, model: int, rows: Ints, labels: Mapping[str, str]) -> Bools:
-        return np.asarray(self.answers(model, rows) == self.gold(rows, labels))
 
     def gold(self, rows: Ints, labels: Mapping[str, str]) -> Ints:
         """Return the index of each row's right option."""

@@ -13,7 +13,7 @@ from reelcheck.reliability.features import feature_matrix
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.target_check import OpenedDecision
 from reelcheck.results.studies import HeldOut
-from reelcheck.stats.aurc import Floats, aurc, gain
+from reelcheck.stats.aurc import Floats
 from reelcheck.studies.baselines import DEVELOPMENT_C
 
 TARGET = "(this dataset)"
@@ -53,13 +53,11 @@ def leave_one_out(opened: OpenedDecision, name: str) -> list[HeldOut]:
 def _gain(others: DevelopmentRows, held_out: LabelledRun, features: Features) -> float:
     """Return the held-out gain of a logistic score on these features, averaged over the models."""
     fit = fit_logistic(others.pooled(features), others.correct, DEVELOPMENT_C, others.weights)
-    responses, gains = held_out.responses, []
-    for model in range(len(responses.models)):
-        if len(rows := responses.rows(model)):
-            correct = responses.correct(model, rows, held_out.labels)
-            before = aurc(correct, responses.original_scores(model, rows))
-            gains.append(gain(before, aurc(correct, fit.score(features(responses, model)[rows]))))
-    return fmean(gains)
+    return fmean(
+        answers.gain_of(fit.score(features(answers.responses, answers.model_index)[answers.rows]))
+        for answers in held_out.answers()
+        if len(answers)
+    )
 
 
 def _without_peers(responses: Responses, model: int) -> Floats:

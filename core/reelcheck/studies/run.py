@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from reelcheck import digests
@@ -62,9 +63,7 @@ def with_heavy_studies(
 ) -> Studies:
     """Return `studies` plus the slow ones that are wanted or already stored in `results`."""
     seal, responses = digests.of_bytes(read_sealed(results, layout.SEAL)), opened.responses
-    has_test_answers = all(
-        len(responses.rows(model, "test")) for model in range(len(responses.models))
-    )
+    testable = all(len(responses.rows(model, "test")) for model in range(len(responses.models)))
     for study, (parts_of, _) in _HEAVY.items():
         key, field, stored = f"{layout.STUDIES}/{study}.json", study.replace("-", "_"), None
         with suppress(IntegrityError):  # a damaged study is run again
@@ -72,10 +71,8 @@ def with_heavy_studies(
         if stored is None or stored.seal != seal:
             if study not in wanted:
                 continue
-            parts = parallel_map(
-                partial(_run_part, study), opened, parts_of(opened) if has_test_answers else []
-            )
-            rows = [row for part in parts for row in part]
+            parts = parts_of(opened) if testable else []
+            rows = list(chain(*parallel_map(partial(_run_part, study), opened, parts)))
             stored = _StoredStudy(seal=seal, studies=Studies.model_validate({field: rows}))
             results.put(key, stored.to_bytes())
         studies = studies.model_copy(update={field: getattr(stored.studies, field)})

@@ -1,23 +1,32 @@
-"""Kubernetes' standard conditions, for both kinds."""
+"""Kubernetes' standard conditions, which the statuses of both kinds share."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from reelcheck.base import Schema
+from reelcheck_operator.kube import Body
 
 Truth = Literal["True", "False", "Unknown"]
 
-# Kubernetes' convention for a condition's message is 32 KiB; the job's log has the rest.
+# Kubernetes' convention for a condition's message is 32 KiB; the job's log has the whole text.
 MAX_MESSAGE_CHARACTERS = 8000
+# The reasons that the kubelet gives for a container that is starting normally.
+POD_STARTING = ("ContainerCreating", "PodInitializing")
 
 
 @dataclass(frozen=True)
 class Moment:
+    """The time of one reconcile, and the generation of the spec that it read."""
+
     now: datetime
     generation: int
+
+    @classmethod
+    def of(cls, body: Body) -> Self:
+        return cls(datetime.now(UTC).replace(microsecond=0), body["metadata"]["generation"])
 
 
 class Condition(Schema):
@@ -35,7 +44,7 @@ class Condition(Schema):
     """When the status last changed."""
 
 
-class Conditioned(Schema):
+class ResourceStatus(Schema):
     observed_generation: int | None = None
     """The generation of the spec that the operator last saw."""
     conditions: list[Condition] = Field(
@@ -44,18 +53,30 @@ class Conditioned(Schema):
     )
     """What holds at present, and why."""
 
-    def but(self, **fields: Any) -> Self:
+    @classmethod
+    def of(cls, body: Body) -> Self:
+        """Return an object's status, which is empty until the operator has written one."""
+        return cls.model_validate(body.get("status") or {})
+
+    def updated(self, **fields: Any) -> Self:
+        """Return a copy with these fields set. A `message` is cut to the length allowed."""
+        if message := fields.get("message"):
+            fields["message"] = message[:MAX_MESSAGE_CHARACTERS]
         return self.model_copy(update=fields)
 
     def condition(self, kind: str) -> Condition | None:
         return next((item for item in self.conditions if item.type == kind), None)
 
     def since(self, kind: str, truth: Truth) -> datetime | None:
+        """Return since when the condition has had this truth, or None if it does not have it."""
         found = self.condition(kind)
         return found.last_transition_time if found and found.status == truth else None
 
-    def noting(self, at: Moment, kind: str, truth: Truth, reason: str, message: str) -> Self:
-        noted = Condition(
+    def with_condition(
+        self, at: Moment, kind: str, truth: Truth, reason: str, message: str
+    ) -> Self:
+        """Return a copy with the condition set. Its transition time moves only with its truth."""
+        condition = Condition(
             type=kind,
             status=truth,
             reason=reason,
@@ -63,16 +84,16 @@ class Conditioned(Schema):
             observed_generation=at.generation,
             last_transition_time=self.since(kind, truth) or at.now,
         )
-        return self.but(
-            conditions=[*({c.type: c for c in self.conditions} | {kind: noted}).values()]
+        return self.updated(
+            conditions=[*({c.type: c for c in self.conditions} | {kind: condition}).values()]
         )
 
-    def without(self, *kinds: str) -> Self:
-        return self.but(conditions=[item for item in self.conditions if item.type not in kinds])
+    def without_conditions(self, *kinds: str) -> Self:
+        return self.updated(conditions=[item for item in self.conditions if item.type not in kinds])
 
-    def acknowledging(self, at: Moment) -> Self:
-        """`kubectl wait` ignores a condition that is older than the spec."""
+    def with_generation(self, at: Moment) -> Self:
+        """Return a copy marked as current, since `kubectl wait` ignores older conditions."""
         current = {"observed_generation": at.generation}
-        return self.but(
+        return self.updated(
             **current, conditions=[c.model_copy(update=current) for c in self.conditions]
         )

@@ -1,4 +1,4 @@
-"""The CustomResourceDefinitions, from the models. Run it with a plural to print that one's YAML."""
+"""Generating the CustomResourceDefinitions. Run this module with a plural to print its YAML."""
 
 import sys
 from collections.abc import Mapping
@@ -10,13 +10,13 @@ from reelcheck.spec.evaluation import GROUP, VERSION
 from reelcheck_operator.api.schedule_spec import SCHEDULE_PATTERN, ScheduleSpec, ScheduleStatus
 from reelcheck_operator.api.spec_rules import evaluation_spec_schema, make_immutable, require
 from reelcheck_operator.api.status import Status
-from reelcheck_operator.api.structural import Schema, structural_schema
+from reelcheck_operator.api.structural import JsonSchema, structural_schema
 from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Resource
 
 _DATES = ("Last run", "Last success", "Age")
 
 
-def evaluation_definition() -> Schema:
+def evaluation_definition() -> JsonSchema:
     spec = evaluation_spec_schema()
     make_immutable(spec)
     shown = ("Progress", "Accuracy", "Gain", "Verdict", "Cost")
@@ -34,7 +34,7 @@ def evaluation_definition() -> Schema:
     )
 
 
-def schedule_definition() -> Schema:
+def schedule_definition() -> JsonSchema:
     spec = structural_schema(ScheduleSpec, defaults=True)
     fields = spec["properties"]
     template = fields["template"]["properties"]
@@ -45,11 +45,8 @@ def schedule_definition() -> Schema:
         "must be five fields in range (minute, hour, day, month, weekday), or such as @daily",
     )
     # An unknown zone makes the rule itself fail.
-    require(
-        fields["timeZone"],
-        "self != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0",
-        "must be a time zone, such as Europe/Berlin",
-    )
+    rule = "self != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0"
+    require(fields["timeZone"], rule, "must be a time zone, such as Europe/Berlin")
     return _definition(
         SCHEDULES,
         "An Evaluation that is run again and again, as a CronJob runs a Job.",
@@ -75,13 +72,14 @@ DEFINITIONS = {EVALUATIONS.plural: evaluation_definition, SCHEDULES.plural: sche
 def _definition(
     resource: Resource,
     description: str,
-    spec: Schema,
+    spec: JsonSchema,
     status: type[BaseModel],
     *,
     longest_name: int,
     columns: Mapping[str, str],
     wide: Mapping[str, str],
-) -> Schema:
+) -> JsonSchema:
+    """Return a CRD. `columns` maps headings of `kubectl get` to paths; `wide` is for `-o wide`."""
     schema = {
         "type": "object",
         "description": description,
@@ -92,7 +90,8 @@ def _definition(
                 "properties": {"name": {"type": "string", "maxLength": longest_name}},
             },
             "spec": spec,
-            "status": structural_schema(status, defaults=False) | {"description": "How it went."},
+            "status": structural_schema(status, defaults=False)
+            | {"description": "Observed state."},
         },
     }
     version = {

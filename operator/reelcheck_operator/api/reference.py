@@ -1,10 +1,10 @@
-"""The field reference, from the CRDs' schemas. Run it to print the Markdown."""
+"""Generating the field reference from the CRDs' schemas. Run this module to print the Markdown."""
 
 import json
 from collections.abc import Iterator
 
 from reelcheck_operator.api.crd import DEFINITIONS
-from reelcheck_operator.api.structural import Schema
+from reelcheck_operator.api.structural import JsonSchema
 
 _HEADING = """\
 # Fields
@@ -16,7 +16,7 @@ unknown field is an error. In a cluster an Evaluation's name has at most 63 char
 ScheduledEvaluation's 52, and of an Evaluation's spec only `suspend`, `workers` and
 `routing.budgetUSD` can be edited. `reelcheck run` ignores the fields marked "Operator".
 """
-# The fields of these are listed for the Evaluation.
+# The Evaluation's tables already list the fields within these.
 _REPEATED = ("template.spec", "lastSuccess.results", "lastSuccess.headline")
 
 
@@ -32,7 +32,8 @@ def field_reference() -> str:
     return "\n".join(lines)
 
 
-def _rows(schema: Schema, path: str) -> Iterator[tuple[str, str, str, str]]:
+def _rows(schema: JsonSchema, path: str) -> Iterator[tuple[str, str, str, str]]:
+    """Yield the name, type, default and description of each field, nested ones included."""
     for name, field in schema.get("properties", {}).items():
         default = "required" if name in schema.get("required", ()) else ""
         if "default" in field and (field["type"] != "object" or name == "views"):

@@ -1,4 +1,4 @@
-"""The ScheduledEvaluation, from which its CRD is generated."""
+"""The spec and status of a ScheduledEvaluation. Its CRD is generated from these models."""
 
 from datetime import datetime
 from typing import Literal
@@ -9,11 +9,12 @@ from reelcheck.base import Schema, SpecSchema
 from reelcheck.job.progress import UsedCheckpoint
 from reelcheck.results.summary import Summary
 from reelcheck.spec.evaluation import GROUP, EvaluationSpec
-from reelcheck_operator.api.conditions import Conditioned
+from reelcheck_operator.api.conditions import ResourceStatus
 from reelcheck_operator.api.status import Headline, Phase
 
 
 def _field(value: str) -> str:
+    """Return the pattern of one cron field: a list of values or ranges, each with a step or not."""
     term = f"([*]|({value})(-({value}))?)(/[1-9][0-9]?)?"
     return f"{term}(,{term})*"
 
@@ -46,28 +47,28 @@ class TemplateMetadata(SpecSchema):
 
 class Template(SpecSchema):
     metadata: TemplateMetadata = TemplateMetadata()
-    """What each Evaluation's metadata gets."""
+    """The labels and annotations of each Evaluation."""
     spec: EvaluationSpec
     """The spec of each Evaluation. An edit applies from the next run."""
 
 
 class Timing(Schema):
-    """All but the template, whose faults are for each Evaluation to report."""
+    """The spec without its template, whose errors each created Evaluation reports for itself."""
 
     schedule: str = Field(max_length=128)
     """Minute, hour, day of month, month and day of week, as for a CronJob; or such as @daily."""
     time_zone: str = Field(default="UTC", pattern="^[A-Za-z][-+_/A-Za-z0-9]*$", max_length=64)
     """The schedule's time zone, such as Europe/Berlin."""
     concurrency_policy: Literal["Allow", "Forbid", "Replace"] = "Forbid"
-    """While a run is active, a new one starts beside it, waits for it, or replaces it."""
+    """If a run is still active, a new one starts beside it, waits for it, or replaces it."""
     starting_deadline_seconds: int | None = Field(default=None, ge=10, le=2**31 - 1)
-    """A run that cannot start so soon after its time is skipped."""
+    """Skip a run that cannot start within this many seconds of its scheduled time."""
     suspend: bool = False
-    """Start no scheduled run. Those that are active go on."""
+    """Start no more scheduled runs. Active runs continue."""
     successful_runs_history_limit: int = Field(default=3, ge=0, le=1000)
-    """How many complete Evaluations are kept. The store keeps the data of all."""
+    """How many complete Evaluations to keep. Deleting one leaves its data in the store."""
     failed_runs_history_limit: int = Field(default=1, ge=0, le=1000)
-    """How many failed Evaluations are kept; and as many paused ones, but at least one."""
+    """How many failed Evaluations to keep. As many paused ones are kept, but at least one."""
 
 
 class ScheduleSpec(Timing):
@@ -95,23 +96,24 @@ class LastSuccess(Schema):
     """Its headline results."""
 
 
-class ScheduleStatus(Conditioned):
+class ScheduleStatus(ResourceStatus):
     active: list[str] = Field(default_factory=list)
     """The Evaluations that are pending, running or suspended."""
     last_schedule_time: datetime | None = None
-    """The latest tick that got a run."""
+    """The latest scheduled time for which a run was started."""
     next_schedule_time: datetime | None = None
-    """The tick after that. It lies in the past while a run is overdue; absent while suspended."""
+    """The next scheduled time. In the past while a run is overdue; absent while suspended."""
     last_successful_time: datetime | None = None
     """When the latest complete run finished."""
     last_trigger: str | None = None
-    """The latest value of the annotation reelcheck.dev/run-now that got a run."""
+    """The latest value of the annotation reelcheck.dev/run-now that started a run."""
     last_run: LastRun | None = None
     """The newest run."""
     last_success: LastSuccess | None = None
     """The newest run that completed. It stays when its Evaluation is deleted."""
     checkpoints: dict[str, UsedCheckpoint] = Field(default_factory=dict)
-    """What the pointers named in the newest run that completed, by model name."""
+    """The checkpoint that each pointer named in the newest complete run, by model name."""
 
 
+# The annotation by which a schedule tells a new run its last checkpoints, as MODEL=DIGEST pairs.
 PREVIOUS_CHECKPOINTS = f"{GROUP}/previous-checkpoints"

@@ -1,4 +1,7 @@
-"""The checks of an Evaluation's spec that the API server can make at apply time, in CEL."""
+"""The validation rules, in CEL, with which the API server refuses a bad spec at apply time.
+
+They mirror the validators of `reelcheck.spec`, which the operator and the job apply again.
+"""
 
 import json
 from string import ascii_uppercase
@@ -8,28 +11,24 @@ from pydantic.alias_generators import to_camel
 from reelcheck.spec.cluster import KEY_PREFIX
 from reelcheck.spec.evaluation import FORMATS, ROUTED, SAMPLE1, TABLE_COLUMNS, EvaluationSpec
 from reelcheck.spec.models import fields_unused_by
-from reelcheck_operator.api.structural import Schema, structural_schema
+from reelcheck_operator.api.structural import JsonSchema, structural_schema
 
 _MUTABLE = ("suspend", "workers", "routing")
 _FIXED = "cannot be changed; delete the Evaluation and apply it again, which reuses stored records"
 _IN_REACH = "must be an s3:// URI, or an absolute path in a volume"
 
 
-def require(schema: Schema, rule: str, message: str) -> None:
+def require(schema: JsonSchema, rule: str, message: str) -> None:
+    """Add a CEL rule to the schema."""
     schema.setdefault("x-kubernetes-validations", []).append({"rule": rule, "message": message})
 
 
-def evaluation_spec_schema() -> Schema:
+def evaluation_spec_schema() -> JsonSchema:
+    """Return the schema of an Evaluation's spec, with its rules."""
     spec = structural_schema(EvaluationSpec, defaults=True)
     fields = spec["properties"]
-    require(spec, "has(self.panel) || has(self.routing)", "needs a panel, a routing or both")
-    require(
-        spec,
-        "has(self.panel) || size(self.targetCheck.development) == 0",
-        "targetCheck.development needs a panel",
-    )
     _add_dataset_rules(fields["dataset"])
-    _add_analysis_rules(spec)
+    _add_section_rules(spec)
     fields["targetCheck"]["properties"]["development"]["x-kubernetes-list-type"] = "set"
 
     models, routing = fields["panel"]["properties"]["models"], fields["routing"]["properties"]
@@ -39,11 +38,8 @@ def evaluation_spec_schema() -> Schema:
     for named in (models, cluster["keys"]):
         named |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
     cluster["volumes"]["x-kubernetes-list-type"] = "set"
-    require(
-        fields["cluster"],
-        "!has(self.modelCache) || !(self.modelCache in self.volumes)",
-        "modelCache is written to, and so cannot be one of volumes",
-    )
+    rule = "!has(self.modelCache) || !(self.modelCache in self.volumes)"
+    require(fields["cluster"], rule, "modelCache is written to, and so cannot be one of volumes")
     for pods in ("head", "cpuWorkers", "gpuWorkers"):
         require(
             cluster[pods]["properties"]["tolerations"]["items"],
@@ -53,7 +49,8 @@ def evaluation_spec_schema() -> Schema:
     return spec
 
 
-def make_immutable(spec: Schema) -> None:
+def make_immutable(spec: JsonSchema) -> None:
+    """Add rules that forbid editing any field but `suspend`, `workers` and the budget."""
     for parent, mutable in ((spec, _MUTABLE), (spec["properties"]["routing"], ("budgetUSD",))):
         for name, field in parent["properties"].items():
             if name not in mutable:
@@ -63,7 +60,7 @@ def make_immutable(spec: Schema) -> None:
                 require(parent, f"has(self.{name}) == has(oldSelf.{name})", f"{name} {_FIXED}")
 
 
-def _add_dataset_rules(dataset: Schema) -> None:
+def _add_dataset_rules(dataset: JsonSchema) -> None:
     fields = dataset["properties"]
     for name in ("questions", "videos", "companions", "splitFile"):
         require(
@@ -84,7 +81,8 @@ def _add_dataset_rules(dataset: Schema) -> None:
     )
 
 
-def _add_analysis_rules(spec: Schema) -> None:
+def _add_section_rules(spec: JsonSchema) -> None:
+    """Add the rules on which sections of the spec need or exclude each other."""
     require(
         spec["properties"]["targetCheck"],
         "!has(self.from) || !has(self.maxRisk) && size(self.development) == 0 "
@@ -92,32 +90,23 @@ def _add_analysis_rules(spec: Schema) -> None:
         "policy, development and maxRisk belong to the run that `from` names",
     )
     check = "has(self.targetCheck.from) || has(self.targetCheck.maxRisk)"
-    require(
-        spec,
-        f"has(self.panel) || !({check} || size(self.report.studies) > 0)",
-        "targetCheck.from, maxRisk and report.studies need a panel",
-    )
     no_trigger = "!has(self.routing) || !has(self.routing.trigger)"
     in_panel = "has(self.panel) && self.panel.models.exists(m, m.name == {})".format
-    require(
-        spec,
-        f"{no_trigger} || {in_panel('self.routing.trigger.model')}",
-        "routing.trigger.model must name a model of the panel",
-    )
-    require(
-        spec,
-        f"{no_trigger} || has(self.routing.trigger.share) || {check}",
-        "routing.trigger needs a share, or targetCheck.maxRisk",
-    )
-    require(
-        spec,
-        "!has(self.regression) || self.regression.models.all(name, "
-        f"has(self.routing) && name in {json.dumps([SAMPLE1, ROUTED])} || {in_panel('name')})",
-        f"regression.models must name models of the panel, or {ROUTED}",
-    )
+    require(spec, "has(self.panel) || has(self.routing)", "needs a panel, a routing or both")
+    rule = "has(self.panel) || size(self.targetCheck.development) == 0"
+    require(spec, rule, "targetCheck.development needs a panel")
+    rule = f"has(self.panel) || !({check} || size(self.report.studies) > 0)"
+    require(spec, rule, "targetCheck.from, maxRisk and report.studies need a panel")
+    rule = f"{no_trigger} || {in_panel('self.routing.trigger.model')}"
+    require(spec, rule, "routing.trigger.model must name a model of the panel")
+    rule = f"{no_trigger} || has(self.routing.trigger.share) || {check}"
+    require(spec, rule, "routing.trigger needs a share, or targetCheck.maxRisk")
+    known = f"has(self.routing) && name in {json.dumps([SAMPLE1, ROUTED])} || {in_panel('name')}"
+    rule = f"!has(self.regression) || self.regression.models.all(name, {known})"
+    require(spec, rule, f"regression.models must name models of the panel, or {ROUTED}")
 
 
-def _add_model_rules(model: Schema) -> None:
+def _add_model_rules(model: JsonSchema) -> None:
     fields = model["properties"]
     unused = {
         provider: set(map(to_camel, fields_unused_by(provider)))
@@ -129,32 +118,21 @@ def _add_model_rules(model: Schema) -> None:
             if "default" in field:
                 default = float(field["default"]) if field["type"] == "number" else field["default"]
                 unset = f"self.{name} == {json.dumps(default)}"
-            require(
-                model,
-                f"!(self.provider in {json.dumps(providers)}) || {unset}",
-                f"{name} does not apply to provider {' or '.join(providers)}",
-            )
+            rule = f"!(self.provider in {json.dumps(providers)}) || {unset}"
+            require(model, rule, f"{name} does not apply to provider {' or '.join(providers)}")
     located = _in_reach("self.model")
     require(model, f"!self.pointer || {located}", f"a pointer {_IN_REACH}")
-    require(
-        model,
-        "!self.pointer || self.revision == 'main'",
-        "revision does not apply to a pointer; put it in the pointer file",
-    )
-    require(
-        model,
-        "has(self.adapter) || self.adapterRevision == 'main'",
-        "adapterRevision needs an adapter",
-    )
-    require(
-        model,
-        f"!self.trustRemoteCode || {located} || self.revision.matches('^[0-9a-f]{{40}}$')",
-        "trustRemoteCode needs a full commit as the revision",
-    )
+    rule = "!self.pointer || self.revision == 'main'"
+    require(model, rule, "revision does not apply to a pointer; put it in the pointer file")
+    rule = "has(self.adapter) || self.adapterRevision == 'main'"
+    require(model, rule, "adapterRevision needs an adapter")
+    rule = f"!self.trustRemoteCode || {located} || self.revision.matches('^[0-9a-f]{{40}}$')"
+    require(model, rule, "trustRemoteCode needs a full commit as the revision")
     require(
         fields["apiKeyEnv"], f"self.startsWith('{KEY_PREFIX}')", f"must start with {KEY_PREFIX}"
     )
 
 
 def _in_reach(value: str) -> str:
+    """Return a CEL expression for whether a pod can read this location."""
     return f"{value}.startsWith('s3://') || {value}.startsWith('/')"

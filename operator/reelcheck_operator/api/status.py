@@ -10,7 +10,7 @@ from reelcheck.job.latency import Latency
 from reelcheck.job.progress import Disagreement, Spending, UsedCheckpoint
 from reelcheck.results.report import Calls
 from reelcheck.results.summary import Summary
-from reelcheck_operator.api.conditions import Conditioned
+from reelcheck_operator.api.conditions import ResourceStatus
 
 Phase = Literal["Pending", "Running", "Suspended", "Paused", "Complete", "Failed"]
 
@@ -19,24 +19,24 @@ class CallProgress(Calls):
     total: int
     """All the calls of the run: questions x models x views, samples, and resolutions so far."""
     percent: int
-    """The share of them that is made, reused or failed."""
+    """The percentage of all calls that are done: made, reused or failed."""
     calls_per_second: float | None = None
-    """The recent rate."""
+    """The recent rate of calls made."""
     seconds_left: int | None = None
-    """An estimate from that rate."""
+    """The estimated time until all calls are done, at that rate."""
     models: dict[str, Calls]
     """The same counts, by model name."""
     latency: dict[str, Latency] = Field(default_factory=dict)
     """The time that each model's last 256 calls took, by model name."""
     disagreement: Disagreement | None = None
-    """How often routing's primary has disagreed with itself so far."""
+    """How often the samples of routing's primary model have disagreed so far."""
 
 
 class Headline(Schema):
     progress: str | None = None
     """The share of calls that is done."""
     accuracy: str | None = None
-    """The panel's test accuracy, from its worst model to its best; without one, routing's."""
+    """The range of the panel's test accuracies; with no panel, the routed accuracy."""
     gain: str | None = None
     """The test gain, averaged over the models."""
     verdict: str | None = None
@@ -45,7 +45,7 @@ class Headline(Schema):
     """What has been charged for API calls."""
 
 
-class Status(Conditioned):
+class Status(ResourceStatus):
     phase: Phase = "Pending"
     """Pending, Running, Suspended (by the spec), Paused (by budget or quota), Complete, Failed."""
     message: str | None = None
@@ -53,9 +53,9 @@ class Status(Conditioned):
     headline: Headline | None = None
     """What `kubectl get` shows."""
     attempts: int = 0
-    """The jobs that have been submitted."""
+    """How many jobs have been submitted."""
     failures: int = 0
-    """Those of them that count against `backoffLimit`."""
+    """How many jobs have failed. This counts against `backoffLimit`."""
     job: str | None = None
     """The present attempt's RayJob, or its submission id on an existing cluster."""
     job_generation: int | None = None
@@ -75,7 +75,7 @@ class Status(Conditioned):
     checkpoints: dict[str, UsedCheckpoint] = Field(default_factory=dict)
     """The weights of each open model, by model name."""
     progress: CallProgress | None = None
-    """The latest job's calls."""
+    """The progress of the latest job's calls."""
     spending: Spending | None = None
     """Money, requests and tokens, for a run that calls APIs."""
     results: Summary | None = None
@@ -83,7 +83,7 @@ class Status(Conditioned):
     report: str | None = None
     """Where report.html is in the store. The other results lie beside it."""
     report_config_map: str | None = None
-    """The ConfigMap that holds a copy of it, as `report.html.gz`."""
+    """The ConfigMap that holds a copy of the report, as `report.html.gz`."""
 
     @property
     def finished(self) -> bool:

@@ -1,18 +1,18 @@
-"""Pydantic models as the structural schemas that a CRD takes."""
+"""Converting pydantic models to the structural schemas that a CRD requires."""
 
 from typing import Any
 
 from pydantic import BaseModel
 
-Schema = dict[str, Any]
+JsonSchema = dict[str, Any]
 
 
-def structural_schema(model: type[BaseModel], *, defaults: bool) -> Schema:
-    """Pydantic's JSON Schema in Kubernetes' dialect: no references, unions or constants."""
+def structural_schema(model: type[BaseModel], *, defaults: bool) -> JsonSchema:
+    """Return the model's JSON Schema in Kubernetes' dialect: no references, unions or constants."""
     root = model.model_json_schema()
     definitions = root.pop("$defs", {})
 
-    def convert(given: Schema) -> Schema:
+    def convert(given: JsonSchema) -> JsonSchema:
         node = dict(given)
         if "anyOf" in node:
             (only,) = (branch for branch in node.pop("anyOf") if branch != {"type": "null"})

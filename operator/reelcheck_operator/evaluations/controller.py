@@ -1,9 +1,8 @@
-"""One look at one Evaluation: observe its job and the store, act, and write the status."""
+"""Reconciling one Evaluation: observe its job and the store, act, and write the status."""
 
 import logging
 import math
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from reelcheck.errors import InputError, ReelcheckError, StoreError
 from reelcheck.job.permissions import Permissions
@@ -25,11 +24,13 @@ from reelcheck_operator.launchers.launcher import Launcher, LauncherError, job_n
 
 logger = logging.getLogger(__name__)
 
-# So that a schedule has taken in a run's results before the run is deleted.
+# Gives a schedule time to copy a run's results before the run is deleted.
 _MIN_TTL_OF_A_SCHEDULED_RUN = 60
 
 
 class Controller:
+    """Does all the reading and writing around `Reconciler`, which makes the decisions."""
+
     def __init__(
         self, kube: Kube, launcher: Launcher, permissions: Permissions, retry_seconds: float
     ) -> None:
@@ -40,76 +41,80 @@ class Controller:
         self._store = open_store(permissions.store)
 
     def step(self, owner: Owner) -> float:
-        """The seconds until another look is needed. The object is never read from a cache."""
+        """Reconcile once, and return the seconds until the next reconcile; 0 means poll.
+
+        The object is always read from the API server, never from a cache.
+        """
         body = self._kube.read(EVALUATIONS, owner)
         if body is None:
             self._launcher.release(owner)
             return math.inf
-        before = Status.model_validate(body.get("status") or {})
-        at = Moment(datetime.now(UTC).replace(microsecond=0), body["metadata"]["generation"])
+        at = Moment.of(body)
         history = Namespace(self._store, owner.namespace).history(owner.name)
-        status = before.acknowledging(at)
+        status = Status.of(body).with_generation(at)
         if not status.finished:
             try:
                 status = self._advance(owner, _parse(owner, body), history, status, at)
             except InputError as error:
                 status = reconcile.failed(status, error.reason, str(error), at)
-            status = headline.compared(status, _previous_checkpoints(body), at)
-            status = status.but(headline=headline.headline(status))
-        if _owes_report(status):
-            try:
-                status = copy_report(self._kube, body, history, status, at)
-            except ReelcheckError as error:
-                status = status.noting(at, "ReportCopied", "Unknown", error.reason, str(error))
-        if not events.record(self._kube, EVALUATIONS, body, before, status, at):
+            status = headline.with_checkpoint_condition(status, _previous_checkpoints(body), at)
+            status = status.updated(headline=headline.headline(status))
+        if _needs_report_copy(status):
+            status = copy_report(self._kube, body, history, status, at)
+        if not events.record(self._kube, EVALUATIONS, body, status, at):
             return 0
-        # Only after the status says so, or a crash here would look like a lost job.
+        # Release only after the status is written, or a crash here would look like a lost job.
         if status.job is None:
             self._launcher.release(owner, None if status.finished else status.attempts)
-        if status.phase in ("Pending", "Running") or _owes_report(status):
+        if status.phase in ("Pending", "Running") or _needs_report_copy(status):
             return 0
         return self._expire(owner, body, status, at)
 
     def _advance(
         self, owner: Owner, evaluation: Evaluation, history: RunHistory, status: Status, at: Moment
     ) -> Status:
-        rules = Reconciler(evaluation.spec, at, self._retry_seconds)
+        """Submit, adopt or follow the Evaluation's job, and return the new status."""
+        reconciler = Reconciler(evaluation.spec, at, self._retry_seconds)
         try:
-            if status.job and rules.outdated(status):
+            if status.job and reconciler.outdated(status):
                 _ask_to_stop(history, status.job)
-            seen = self._look(owner, history, status.job or job_name(owner, status.attempts + 1))
-            if not (status.job or seen.exists):
-                status = rules.within_deadlines(rules.between_jobs(status))
-                if not rules.wants_job(status):
+            name = status.job or job_name(owner, status.attempts + 1)
+            observed = self._observe(owner, history, name)
+            if not (status.job or observed.exists):
+                status = reconciler.within_deadlines(reconciler.between_jobs(status))
+                if not reconciler.wants_job(status):
                     return status
-                seen = self._submit(owner, evaluation, seen.name, status, at)
+                observed = self._submit(owner, evaluation, name, status, at)
             elif not status.job:
-                # Submitted by an operator that died before saying so. The next look follows it.
-                return rules.adopted(status, seen)
-            status = rules.followed(status, seen)
+                # An operator submitted this job and died before it wrote the status.
+                return reconciler.adopted(status, observed)
+            status = reconciler.followed(status, observed)
         except InputError:
             raise
         except ReelcheckError as error:
-            status = rules.hindered(status, error)
-        return rules.within_deadlines(status)
+            status = reconciler.unreachable(status, error)
+        return reconciler.within_deadlines(status)
 
-    def _look(self, owner: Owner, history: RunHistory, name: str) -> ObservedState:
+    def _observe(self, owner: Owner, history: RunHistory, name: str) -> ObservedState:
         try:
             job = self._launcher.find(owner, name)
         except LauncherError:
-            # The store can tell of an ending even when Ray has since gone away.
+            # The store may hold the final status even when Ray has since gone away.
             if (progress := read_progress(history, name)) and progress.ended:
                 return ObservedState(name, None, progress)
             raise
-        seen = ObservedState(name, job, read_progress(history, name))
-        return (
-            replace(seen, obstacle=self._launcher.obstacle(owner, name)) if seen.waiting else seen
-        )
+        observed = ObservedState(name, job, read_progress(history, name))
+        if observed.waiting:
+            return replace(observed, obstacle=self._launcher.obstacle(owner, name))
+        return observed
 
     def _submit(
         self, owner: Owner, evaluation: Evaluation, name: str, status: Status, at: Moment
     ) -> ObservedState:
-        """Refuse what the spec alone shows. The job checks again, and checks the table's paths."""
+        """Submit a job, unless the spec asks for what it may not use.
+
+        The job checks its permissions again, and also checks the paths in the questions table.
+        """
         spec = evaluation.spec
         permissions = self._launcher.admit(spec, self._permissions)
         for location in spec.dataset.locations.values():
@@ -124,6 +129,7 @@ class Controller:
         return ObservedState(name, self._launcher.submit(owner, order, at.generation), None)
 
     def _expire(self, owner: Owner, body: Body, status: Status, at: Moment) -> float:
+        """Delete the Evaluation if its TTL has run out, or else return the seconds left."""
         ttl: int | None = body["spec"].get("ttlSecondsAfterFinished")
         if ttl is None or status.completion_time is None:
             return math.inf
@@ -135,9 +141,10 @@ class Controller:
         return math.inf
 
 
-def needs_a_look(body: Body, status: Status) -> bool:
+def needs_reconcile(body: Body, status: Status) -> bool:
+    """Return whether the operator has anything left to do for this Evaluation."""
     settled = status.finished and status.observed_generation == body["metadata"]["generation"]
-    return not settled or _owes_report(status) or "ttlSecondsAfterFinished" in body["spec"]
+    return not settled or _needs_report_copy(status) or "ttlSecondsAfterFinished" in body["spec"]
 
 
 def _ask_to_stop(history: RunHistory, job: str) -> None:
@@ -147,12 +154,13 @@ def _ask_to_stop(history: RunHistory, job: str) -> None:
         logger.warning("%s cannot be asked to stop, and will be killed: %s", job, error)
 
 
-def _owes_report(status: Status) -> bool:
+def _needs_report_copy(status: Status) -> bool:
     copied = status.condition("ReportCopied")
     return status.phase == "Complete" and (copied is None or copied.status == "Unknown")
 
 
 def _parse(owner: Owner, body: Body) -> Evaluation:
+    """Validate the object as `reelcheck run` would, with only the metadata that a run uses."""
     content = {key: body[key] for key in ("apiVersion", "kind", "spec")}
     content["metadata"] = {"name": owner.name, "namespace": owner.namespace}
     if schedule := body["metadata"].get("labels", {}).get(SCHEDULE_LABEL):

@@ -1,4 +1,4 @@
-"""The columns of `kubectl get`, and the warning that a checkpoint is not new."""
+"""The columns of `kubectl get`, and the condition that says whether a checkpoint is new."""
 
 from collections.abc import Mapping
 
@@ -8,20 +8,28 @@ from reelcheck_operator.api.conditions import Moment
 from reelcheck_operator.api.status import Headline, Status
 
 
-def compared(status: Status, previous: Mapping[str, str], at: Moment) -> Status:
-    """`previous` holds the digests that the pointers named in the schedule's last complete run."""
+def with_checkpoint_condition(status: Status, previous: Mapping[str, str], at: Moment) -> Status:
+    """Set CheckpointChanged, by comparing each pointer's checkpoint with its `previous` digest.
+
+    `previous` comes from the last complete run of the Evaluation's schedule.
+    """
     known = {n: c for n, c in status.checkpoints.items() if c.pointer and n in previous}
     if same := [f"{n} ({c.path})" for n, c in known.items() if c.digest == previous[n]]:
         message = (
             f"The same weights as in the last complete run: {', '.join(same)}. Is training alive?"
         )
-        return status.noting(at, "CheckpointChanged", "False", "CheckpointUnchanged", message)
+        return status.with_condition(
+            at, "CheckpointChanged", "False", "CheckpointUnchanged", message
+        )
     if known:
-        return status.noting(at, "CheckpointChanged", "True", "NewCheckpoint", ", ".join(known))
+        return status.with_condition(
+            at, "CheckpointChanged", "True", "NewCheckpoint", ", ".join(known)
+        )
     return status
 
 
 def headline(status: Status) -> Headline | None:
+    """Return the columns, or None before the job has reported any progress."""
     if status.progress is None:
         return None
     results, check = status.results, status.condition("TargetCheckPassed")
@@ -38,6 +46,7 @@ def headline(status: Status) -> Headline | None:
 
 
 def _accuracy(results: Summary) -> str | None:
+    """Return the range of the models' accuracies, such as 61.0-64.5%."""
     shares = [model.accuracy for model in results.models.values()]
     if not shares and results.routing:
         shares = [results.routing.routed]

@@ -1,4 +1,4 @@
-"""Ray's Jobs API on an existing cluster."""
+"""Running each attempt on an existing Ray cluster, through Ray's Jobs API."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +16,8 @@ _TIMEOUT_SECONDS = 20
 
 
 class ExistingCluster:
+    """The `Launcher` that submits to one cluster, which all Evaluations share."""
+
     def __init__(self, address: str, token: str | None, store: str) -> None:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._http = httpx.Client(base_url=address, headers=headers, timeout=_TIMEOUT_SECONDS)
@@ -40,7 +42,7 @@ class ExistingCluster:
             },
         }
         try:
-            with _explained():
+            with _as_launcher_error():
                 self._http.post("/api/jobs/", json=request).raise_for_status()
         except LauncherError:
             # A repeated id gives a bare 500, and a reply can be lost: ask what really happened.
@@ -50,7 +52,7 @@ class ExistingCluster:
         return Job("PENDING", generation=generation)
 
     def find(self, owner: Owner, job: str) -> Job | None:
-        with _explained():
+        with _as_launcher_error():
             response = self._http.get(f"/api/jobs/{job}")
             if response.status_code == httpx.codes.NOT_FOUND:
                 return None
@@ -59,16 +61,16 @@ class ExistingCluster:
             return Job(details["status"], details.get("message") or "", generation)
 
     def obstacle(self, owner: Owner, job: str) -> None:
-        """The driver's own message says what it waits for."""
+        """Return None: there are no pods to inspect, and the driver says what it waits for."""
 
     def release(self, owner: Owner, up_to: int | None = None) -> None:
         for job, metadata in self._live_jobs().items():
             if metadata.get("uid") == owner.uid and (up_to is None or attempt_of(job) <= up_to):
-                with _explained():
+                with _as_launcher_error():
                     self._http.post(f"/api/jobs/{job}/stop").raise_for_status()
 
     def owners_of_live_jobs(self, namespace: str) -> set[Owner]:
-        """Only jobs that write to our store: another operator may share the cluster."""
+        """Count only jobs that write to our store, as another operator may share the cluster."""
         return {
             Owner(metadata["namespace"], metadata["name"], metadata["uid"])
             for metadata in self._live_jobs().values()
@@ -77,7 +79,8 @@ class ExistingCluster:
         }
 
     def _live_jobs(self) -> dict[str, dict[str, str]]:
-        with _explained():
+        """Return the metadata of each job that has not ended, by submission id."""
+        with _as_launcher_error():
             return {
                 job["submission_id"]: job["metadata"]
                 for job in self._http.get("/api/jobs/").raise_for_status().json()
@@ -86,12 +89,12 @@ class ExistingCluster:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_launcher_error() -> Iterator[None]:
     try:
         yield
     except httpx.HTTPStatusError as error:
         answer = f"{error.response.status_code} {error.response.reason_phrase}"
         raise LauncherError(f"Ray's Jobs API answered {answer}") from error
     except (httpx.HTTPError, ValueError, KeyError) as error:
-        # The type alone: the text of a header error would quote the token.
+        # Name only the type, since the text of a header error would quote the token.
         raise LauncherError(f"Ray's Jobs API cannot be used ({type(error).__name__})") from error

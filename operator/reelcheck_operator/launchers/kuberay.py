@@ -1,4 +1,4 @@
-"""A KubeRay RayJob, with a cluster of its own, for each attempt."""
+"""Running each attempt as a KubeRay RayJob, with a Ray cluster of its own."""
 
 from collections.abc import Iterator
 from http import HTTPStatus
@@ -8,6 +8,7 @@ from reelcheck.job.permissions import Permissions
 from reelcheck.job.request import JobOrder
 from reelcheck.spec.cluster import Cluster
 from reelcheck.spec.evaluation import EvaluationSpec
+from reelcheck_operator.api.conditions import POD_STARTING
 from reelcheck_operator.kube import (
     EVALUATION_LABEL,
     EVALUATIONS,
@@ -32,14 +33,15 @@ _STATES: dict[str, JobState] = {
 }
 # Under this key KubeRay keeps each cluster's token, which lets anyone run code there.
 _RAY_TOKEN = "auth_token"
-_ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
 
 
-class NameTakenError(LauncherError):
+class JobNameTakenError(LauncherError):
     reason = "JobNameTaken"
 
 
 class KubeRay:
+    """The `Launcher` that creates RayJobs."""
+
     def __init__(self, kube: Kube, settings: PodSettings) -> None:
         self._kube = kube
         self._settings = settings
@@ -72,7 +74,7 @@ class KubeRay:
             raise
         if job := _as_job(body) if body else self.find(owner, order.job):
             return job
-        raise NameTakenError(f"the RayJob {order.job} exists, and is not this Evaluation's")
+        raise JobNameTakenError(f"the RayJob {order.job} exists, and is not this Evaluation's")
 
     def find(self, owner: Owner, job: str) -> Job | None:
         body = self._kube.get(RAY_JOBS, owner.namespace, job)
@@ -81,7 +83,7 @@ class KubeRay:
     def obstacle(self, owner: Owner, job: str) -> Obstacle | None:
         pods = list(self._kube.list(PODS, owner.namespace, f"{JOB_LABEL}={job}"))
         found = [obstacle for pod in pods for obstacle in _obstacles_of(pod)]
-        if stuck := next((item for item in found if item.reason not in _ORDINARY_WAITS), None):
+        if stuck := next((item for item in found if item.reason not in POD_STARTING), None):
             return stuck
         status = (self._kube.get(RAY_JOBS, owner.namespace, job) or {}).get("status", {})
         for condition in status.get("rayClusterStatus", {}).get("conditions", ()):
@@ -107,6 +109,7 @@ class KubeRay:
         return set(filter(None, map(_live_owner, self._jobs(namespace, EVALUATION_LABEL))))
 
     def _jobs(self, namespace: str, labels: str) -> list[Body]:
+        """Return the metadata of the matching RayJobs; none if KubeRay is not installed."""
         try:
             return list(self._kube.list(RAY_JOBS, namespace, labels, whole=False))
         except KubernetesError as error:
@@ -116,6 +119,7 @@ class KubeRay:
 
 
 def _live_owner(job: Body) -> Owner | None:
+    """Return the Evaluation that owns the RayJob, unless the RayJob is being deleted."""
     return None if "deletionTimestamp" in job["metadata"] else Owner.above(job, EVALUATIONS)
 
 
@@ -131,15 +135,13 @@ def _as_job(body: Body) -> Job:
 
 
 def _obstacles_of(pod: Body) -> Iterator[Obstacle]:
+    """Yield the reasons why a pod is not scheduled, or its containers are not running."""
     name, status = pod["metadata"]["name"], pod.get("status", {})
     for condition in status.get("conditions", ()):
         if (condition["type"], condition["status"]) == ("PodScheduled", "False"):
             reason = condition.get("reason") or "Unschedulable"
             yield Obstacle(reason, f"Pod {name}: {condition.get('message', reason)}")
-    for container in (
-        *status.get("initContainerStatuses", ()),
-        *status.get("containerStatuses", ()),
-    ):
+    for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
         state = container.get("state", {})
         trouble = state.get("waiting") or state.get("terminated") or {}
         if trouble.get("reason") not in (None, "Completed"):

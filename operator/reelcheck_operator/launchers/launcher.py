@@ -1,4 +1,4 @@
-"""What the operator needs of a place that runs Ray jobs."""
+"""The interface between the operator and whatever runs its Ray jobs."""
 
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -17,17 +17,23 @@ _STEM_CHARACTERS = 30
 
 
 class LauncherError(ReelcheckError):
+    """Ray or KubeRay cannot be used at present. The operator tries again."""
+
     reason = "RayUnavailable"
 
 
 @dataclass(frozen=True)
 class Obstacle:
+    """Why a job has not started, as the reason and message of a condition."""
+
     reason: str
     message: str
 
 
 @dataclass(frozen=True)
 class Job:
+    """A job as its launcher sees it. `generation` is that of the spec that it was given."""
+
     state: JobState
     message: str = ""
     generation: int | None = None
@@ -38,7 +44,10 @@ class Job:
 
 
 def job_name(owner: Owner, attempt: int) -> str:
-    """The same for every operator, so that a second submission of one attempt is refused."""
+    """Return the name of an attempt's job.
+
+    Every operator computes the same name, so a second submission of one attempt is refused.
+    """
     stem = owner.name if owner.name[0].isalpha() else f"e{owner.name}"
     stem = stem.replace(".", "-")[:_STEM_CHARACTERS]
     return f"{stem}-{digests.of_values(owner.uid)[:10]}-{attempt}"
@@ -49,19 +58,21 @@ def attempt_of(job: str) -> int:
 
 
 class Launcher(Protocol):
+    """Starts, finds and ends the jobs of Evaluations."""
+
     def admit(self, spec: EvaluationSpec, granted: Permissions) -> Permissions:
-        """What the job may reach. Raises `InputError` for a spec that cannot run here."""
+        """Return the job's permissions, or raise `InputError` if the spec cannot run here."""
 
     def submit(self, owner: Owner, order: JobOrder, generation: int) -> Job:
-        """The job that now has this name, whoever submitted it."""
+        """Submit the job and return it. If it was submitted before, return that one."""
 
     def find(self, owner: Owner, job: str) -> Job | None: ...
 
     def obstacle(self, owner: Owner, job: str) -> Obstacle | None:
-        """What keeps the job, or its scorers, from starting."""
+        """Return what keeps the job, or its scorers, from starting."""
 
     def release(self, owner: Owner, up_to: int | None = None) -> None:
-        """End the owner's jobs up to that attempt, and free all that they hold."""
+        """End the owner's jobs up to that attempt, or all, and free their resources."""
 
     def owners_of_live_jobs(self, namespace: str) -> set[Owner]:
-        """An empty namespace means all."""
+        """Return the Evaluations that have a job. An empty namespace means all namespaces."""

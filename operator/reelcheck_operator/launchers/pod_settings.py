@@ -1,4 +1,4 @@
-"""The administrator's part of every Ray pod. The chart passes it as JSON."""
+"""The administrator's settings for every Ray pod, which the chart passes as JSON."""
 
 from typing import Any
 
@@ -26,11 +26,13 @@ class PodSettings(SpecSchema):
     operator_secrets: list[str] = Field(default=[])
 
     def environment(self, namespace: str) -> list[dict[str, Any]]:
+        """Return the variables of a pod in this namespace, with its keys to the store."""
         secret = self.namespace_store_secrets.get(namespace, self.store_secret)
         return [*self.env, *(from_secret(name, secret, name) for name in _STORE_KEYS if secret)]
 
     @property
     def reserved_secrets(self) -> set[str]:
+        """The administrator's Secrets, which no spec may name."""
         references = (item.get("valueFrom", {}).get("secretKeyRef", {}) for item in self.env)
         return {
             self.store_secret,
@@ -42,4 +44,5 @@ class PodSettings(SpecSchema):
 
 
 def from_secret(variable: str, secret: str, key: str) -> dict[str, Any]:
+    """Return an environment variable whose value Kubernetes reads from a Secret."""
     return {"name": variable, "valueFrom": {"secretKeyRef": {"name": secret, "key": key}}}

@@ -1,4 +1,4 @@
-"""The RayJob for one attempt, with a cluster sized from the spec."""
+"""Building the RayJob for one attempt, with a cluster that is sized from the spec."""
 
 import json
 import math
@@ -17,18 +17,21 @@ from reelcheck_operator.launchers.pod_settings import PodSettings, from_secret
 JOB_LABEL = f"{GROUP}/job"
 GENERATION_ANNOTATION = f"{GROUP}/generation"
 _QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+# Only the operator may retry, so KubeRay must not replace a lost head.
+_NO_HEAD_RESTART = "ray.io/disable-provisioned-head-restart"
 _IDLE_SECONDS = 60
 _CONTAINER_SECURITY = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-# No claim's name starts with a dot.
+# The dot keeps this mount apart from users' claims, whose names cannot start with one.
 _MODEL_CACHE = ".model-cache"
 
 
 def ray_job(owner: Owner, order: JobOrder, generation: int, settings: PodSettings) -> Body:
+    """Return the RayJob's metadata and spec: a head, CPU workers, and GPU workers if needed."""
     spec = order.evaluation.spec
     cluster = spec.cluster or Cluster()
     labels = {EVALUATION_LABEL: owner.name, JOB_LABEL: order.job}
     pods = _PodMaker(owner.namespace, labels, cluster, settings)
-    workers = _settled(spec.workers, cluster)
+    workers = _with_defaults(spec.workers, cluster)
     groups = [_cpu_group(pods, workers)]
     has_scorers = any(model.is_local for model in spec.sources.values())
     if has_scorers:
@@ -55,20 +58,14 @@ def ray_job(owner: Owner, order: JobOrder, generation: int, settings: PodSetting
     evaluation = order.evaluation.model_copy(
         update={"spec": spec.model_copy(update={"workers": workers, "cluster": None})}
     )
-    # Also KubeRay's to keep, in case no operator is running then.
+    queue = {_QUEUE_LABEL: cluster.queue} if cluster.queue else {}
+    annotations = {GENERATION_ANNOTATION: str(generation), _NO_HEAD_RESTART: "true"}
+    # KubeRay enforces the deadline too, in case no operator is running then.
     deadline = spec.active_deadline_seconds
     return {
-        "metadata": {
-            "name": order.job,
-            "namespace": owner.namespace,
-            "labels": labels | ({_QUEUE_LABEL: cluster.queue} if cluster.queue else {}),
-            "annotations": {
-                GENERATION_ANNOTATION: str(generation),
-                # Nor may a lost head be replaced: a retry is the operator's to make.
-                "ray.io/disable-provisioned-head-restart": "true",
-            },
-            "ownerReferences": owner.as_controller(EVALUATIONS),
-        },
+        "metadata": owner.child_metadata(
+            EVALUATIONS, order.job, labels=labels | queue, annotations=annotations
+        ),
         "spec": {
             "entrypoint": order.model_copy(update={"evaluation": evaluation}).entrypoint(),
             "submissionMode": "HTTPMode",
@@ -80,8 +77,11 @@ def ray_job(owner: Owner, order: JobOrder, generation: int, settings: PodSetting
     }
 
 
-def _settled(workers: Workers, cluster: Cluster) -> Workers:
-    """The driver cannot size itself from its nodes: there is no GPU node until it asks for one."""
+def _with_defaults(workers: Workers, cluster: Cluster) -> Workers:
+    """Return `workers` with every size filled in.
+
+    The driver cannot take them from its nodes, since no GPU node exists until it asks for one.
+    """
     gpus, pods = 1 if workers.gpus is None else workers.gpus, cluster.gpu_workers
     sharing = pods.gpus * math.floor(1 / gpus) if gpus else 1
     cpus = workers.cpus or max(1, pods.cpus // sharing)
@@ -89,6 +89,7 @@ def _settled(workers: Workers, cluster: Cluster) -> Workers:
 
 
 def _cpu_group(pods: "_PodMaker", workers: Workers) -> Body:
+    """Return the worker group that decodes video and calls APIs."""
     wanted = pods.cluster.cpu_workers
     assert workers.max
     # KubeRay pastes this into a shell command, so it is quoted twice.
@@ -100,6 +101,7 @@ def _cpu_group(pods: "_PodMaker", workers: Workers) -> Body:
 
 
 def _gpu_group(pods: "_PodMaker", workers: Workers) -> Body:
+    """Return the worker group that runs the open models."""
     assert workers.max
     assert workers.cpus
     wanted = pods.cluster.gpu_workers
@@ -118,6 +120,8 @@ def _group(name: str, count: int) -> Body:
 
 @dataclass(frozen=True)
 class _PodMaker:
+    """Builds the pod templates of one job."""
+
     namespace: str
     labels: dict[str, str]
     cluster: Cluster
@@ -136,15 +140,14 @@ class _PodMaker:
             variables.append({"name": "HF_HUB_CACHE", "value": f"{root}/{_MODEL_CACHE}"})
         if gpus:
             variables.insert(0, {"name": REQUIRE_CUDA, "value": "1"})
-        if pods.disk:  # the other half is for models and cut clips
+        if pods.disk:  # the cache gets half; the rest is for models and cut clips
             bound = f"{parse_quantity(pods.disk) / 2_000_000_000:.3f}"
             variables.insert(0, {"name": BOUND_VARIABLE, "value": bound})
         volumes, mounts = [], []
         for number, (path, claim) in enumerate(claims.items()):
             name, read_only = f"claim-{number}", {"readOnly": claim != cache}
-            volumes.append(
-                {"name": name, "persistentVolumeClaim": {"claimName": claim} | read_only}
-            )
+            source = {"claimName": claim} | read_only
+            volumes.append({"name": name, "persistentVolumeClaim": source})
             mounts.append({"name": name, "mountPath": path} | read_only)
         amounts: dict[str, Any] = {"cpu": str(pods.cpus), "memory": pods.memory}
         amounts |= {settings.gpu_resource: str(gpus)} if gpus else {}
@@ -163,7 +166,7 @@ class _PodMaker:
             "metadata": {"labels": self.labels},
             "spec": {
                 "containers": [container],
-                # A head that restarts in place would get the job again, past the count of retries.
+                # A head that restarts in place would rerun the job without counting a retry.
                 "restartPolicy": "Never",
                 **({"runtimeClassName": runtime} if runtime else {}),
                 "volumes": volumes,

@@ -1,4 +1,4 @@
-"""kopf's part: watching both kinds, and waking the followers.
+"""Watching both kinds with kopf, and putting changed objects on the work queues.
 
 Only event handlers are registered. kopf's timers, daemons and delete handlers would put a
 finalizer on each object, and a namespace could then not be deleted once the operator is gone.
@@ -15,7 +15,7 @@ import kopf
 
 from reelcheck_operator.api.schedule_spec import ScheduleStatus
 from reelcheck_operator.api.status import Status
-from reelcheck_operator.evaluations.controller import needs_a_look
+from reelcheck_operator.evaluations.controller import needs_reconcile
 from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Body, Kube, Owner, Resource
 from reelcheck_operator.launchers.launcher import Launcher
 from reelcheck_operator.runtime.health import Health
@@ -29,30 +29,34 @@ _SYNCS_BETWEEN_SWEEPS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class _Seen:
+class _LastSeen:
+    """What is remembered of an object, to tell which of its changes need a reconcile."""
+
     version: str
-    wish: object  # what the object's author asked for
-    outcome: object  # what its schedule cares about
+    desired: object  # the spec's generation and the run-now annotation
+    outcome: object  # the phase and the run, which its schedule follows
     schedule: Owner | None
 
 
 class Handlers:
+    """Turns watch events and periodic listings into reconciles and metrics."""
+
     def __init__(
         self,
         kube: Kube,
         launcher: Launcher,
-        followers: dict[Resource, WorkQueue],
+        queues: dict[Resource, WorkQueue],
         metrics: Metrics,
         health: Health,
         namespaces: Collection[str],
     ) -> None:
         self._kube = kube
         self._launcher = launcher
-        self._followers = followers
+        self._queues = queues
         self._metrics = metrics
         self._health = health
         self._namespaces = namespaces
-        self._seen: dict[Resource, dict[Owner, _Seen]] = {resource: {} for resource in followers}
+        self._seen: dict[Resource, dict[Owner, _LastSeen]] = {resource: {} for resource in queues}
         self._syncing: asyncio.Task[None] | None = None
 
     def register(self, registry: kopf.OperatorRegistry, sync_seconds: float) -> None:
@@ -63,7 +67,7 @@ class Handlers:
             else:
                 self._notice(param, body)
 
-        for resource in self._followers:
+        for resource in self._queues:
             watch = kopf.on.event(
                 resource.api_version, resource.plural, param=resource, registry=registry
             )
@@ -77,42 +81,46 @@ class Handlers:
         async def on_cleanup(**_: Any) -> None:
             if self._syncing:
                 self._syncing.cancel()
-            for followers in self._followers.values():
-                followers.close()
+            for queue in self._queues.values():
+                queue.close()
 
     def _notice(self, resource: Resource, body: Body) -> None:
+        """Update an object's metrics, and queue it and its schedule if they have work to do."""
         owner, metadata, outcome = Owner.of(body), body["metadata"], None
-        followers, before = self._followers[resource], self._seen[resource].get(owner)
-        wish = (metadata["generation"], metadata.get("annotations", {}).get(RUN_NOW))
+        queue, before = self._queues[resource], self._seen[resource].get(owner)
+        desired = (metadata["generation"], metadata.get("annotations", {}).get(RUN_NOW))
         schedule = Owner.above(body, SCHEDULES)
         if resource is SCHEDULES:
-            schedule_status = ScheduleStatus.model_validate(body.get("status") or {})
+            schedule_status = ScheduleStatus.of(body)
             self._metrics.show_schedule(owner, schedule_status, body["spec"].get("suspend", False))
             wanted = True
         else:
-            status = Status.model_validate(body.get("status") or {})
+            status = Status.of(body)
             self._metrics.show_evaluation(owner, status)
-            wanted, outcome = needs_a_look(body, status), (status.phase, status.run)
-        self._seen[resource][owner] = _Seen(metadata["resourceVersion"], wish, outcome, schedule)
-        if wanted and (before is None or before.wish != wish):
-            # What was there before this operator started can wait its turn.
-            (followers.wake if before or "status" not in body else followers.follow)(owner)
+            wanted, outcome = needs_reconcile(body, status), (status.phase, status.run)
+        self._seen[resource][owner] = _LastSeen(
+            metadata["resourceVersion"], desired, outcome, schedule
+        )
+        if wanted and (before is None or before.desired != desired):
+            # Objects that were there before this operator started are not urgent.
+            (queue.wake if before or "status" not in body else queue.follow)(owner)
         if schedule and (before is None or before.outcome != outcome):
-            self._followers[SCHEDULES].wake(schedule)
+            self._queues[SCHEDULES].wake(schedule)
 
     def _forget(self, resource: Resource, owner: Owner) -> None:
+        """Drop a deleted object, and queue it once more so that its jobs are ended."""
         self._metrics.hide(owner)
-        self._followers[resource].wake(owner)
+        self._queues[resource].wake(owner)
         if (seen := self._seen[resource].pop(owner, None)) and seen.schedule:
-            self._followers[SCHEDULES].wake(seen.schedule)
+            self._queues[SCHEDULES].wake(seen.schedule)
 
     async def _keep_in_sync(self, seconds: float) -> None:
-        """A watch can fall silent, and a deletion between two watches sends no event."""
+        """List all objects at intervals, since a watch can fall silent or miss a deletion."""
         for turn in itertools.count():
-            # Each by itself: a namespace that is deleted takes our Role in it along.
+            # One at a time: a deleted namespace takes our Role with it, and so fails.
             for namespace in self._namespaces or [""]:
                 try:
-                    for resource in self._followers:
+                    for resource in self._queues:
                         await self._sync(resource, namespace)
                     self._health.synced()
                     if turn % _SYNCS_BETWEEN_SWEEPS == 0:
@@ -130,7 +138,7 @@ class Handlers:
         for owner, version in versions.items():
             if (before := seen.get(owner)) is None or before.version != version:
                 body = await asyncio.to_thread(self._kube.read, resource, owner)
-                if body and seen.get(owner) is before:  # else the watch has been quicker
+                if body and seen.get(owner) is before:  # unless the watch saw it first
                     self._notice(resource, body)
 
     def _versions(self, resource: Resource, namespace: str) -> dict[Owner, str]:
@@ -138,6 +146,6 @@ class Handlers:
         return {Owner.of(item): item["metadata"]["resourceVersion"] for item in listed}
 
     async def _sweep(self, namespace: str) -> None:
-        """Ends the jobs of Evaluations that finished, or were deleted, as an operator died."""
+        """Queue every owner of a job, to end the jobs that a dying operator left behind."""
         for owner in await asyncio.to_thread(self._launcher.owners_of_live_jobs, namespace):
-            self._followers[EVALUATIONS].follow(owner)
+            self._queues[EVALUATIONS].follow(owner)

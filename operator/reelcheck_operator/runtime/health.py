@@ -1,4 +1,4 @@
-"""The operator's own health, and the port that serves /metrics and /healthz."""
+"""The operator's own metrics, and the server of /metrics, /healthz and /readyz."""
 
 import gzip
 import io
@@ -18,20 +18,22 @@ from prometheus_client.exposition import (
     gzip_accepted,
 )
 
-LOOKS = Counter(
-    "reelcheck_operator_reconciles", "Looks at an object, by how they ended.", ["kind", "outcome"]
+RECONCILES = Counter(
+    "reelcheck_operator_reconciles", "Reconciles, by how they ended.", ["kind", "outcome"]
 )
-LOOK_SECONDS = Histogram("reelcheck_operator_reconcile_seconds", "The time of a look.", ["kind"])
+RECONCILE_SECONDS = Histogram(
+    "reelcheck_operator_reconcile_seconds", "The time of a reconcile.", ["kind"]
+)
 _LAST_SYNC = Gauge(
     "reelcheck_operator_last_sync_timestamp_seconds", "When all objects were last listed."
 )
 
 
 class Health:
-    """Healthy for as long as the operator's loop keeps listing its objects."""
+    """The probes: ready after the first listing of objects, and live while listings succeed."""
 
-    def __init__(self, patience_seconds: float) -> None:
-        self._patience = patience_seconds
+    def __init__(self, max_silence_seconds: float) -> None:
+        self._max_silence = max_silence_seconds
         self._synced_at = time.monotonic()
         self._ready = False
 
@@ -41,7 +43,7 @@ class Health:
 
     def serve(self, host: str, port: int) -> None:
         def app(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
-            alive = time.monotonic() - self._synced_at < self._patience
+            alive = time.monotonic() - self._synced_at < self._max_silence
             probes = {"/healthz": alive, "/readyz": self._ready}
             if request["PATH_INFO"] not in probes:
                 return _metrics(request, respond)
@@ -54,7 +56,7 @@ class Health:
 
 
 @dataclass(frozen=True)
-class _Alone:
+class _SingleFamily:
     family: Metric
 
     def collect(self) -> Iterable[Metric]:
@@ -62,7 +64,7 @@ class _Alone:
 
 
 def _metrics(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
-    """A family at a time: the library's own app holds the whole text three times over."""
+    """Answer /metrics one family at a time. The library's app holds the whole text three times."""
     zipped, body = gzip_accepted(request.get("HTTP_ACCEPT_ENCODING", "")), io.BytesIO()
     with (
         gzip.GzipFile(fileobj=body, mode="wb", compresslevel=1)
@@ -70,7 +72,7 @@ def _metrics(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes
         else nullcontext(body) as page
     ):
         for family in REGISTRY.collect():
-            page.write(generate_latest(_Alone(family)))
+            page.write(generate_latest(_SingleFamily(family)))
     encoding = [("Content-Encoding", "gzip")] if zipped else []
     respond("200 OK", [("Content-Type", CONTENT_TYPE_PLAIN_0_0_4), *encoding])
     return [body.getvalue()]

@@ -1,4 +1,4 @@
-"""`/metrics`, drawn from the statuses, so that the two cannot disagree."""
+"""The Prometheus metrics of both kinds. They are read from the statuses, so the two agree."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -16,6 +16,7 @@ from reelcheck_operator.kube import Owner
 Sample = tuple[str, tuple[str, ...], float | None]
 _ByGauge = dict[str, list[tuple[tuple[str, ...], float]]]
 
+# Each gauge's help text, and its labels beyond the object's namespace and name.
 _RESULTS = {
     "target_check_passed": ("1 if the final check passed, and 0 if it did not.", ()),
     "mean_gain_percent": ("The gain, averaged over the models.", ()),
@@ -27,7 +28,10 @@ _RESULTS = {
     "task_gain_percent": ("The gain in one category.", ("model", "task")),
     "disagreements": ("The questions that went to the resolver.", ()),
     "routing_accuracy_ratio": ("The share of right answers, routed or not.", ("variant",)),
-    "routing_task_accuracy_ratio": ("The same in one category.", ("variant", "task")),
+    "routing_task_accuracy_ratio": (
+        "The routed or unrouted accuracy in one category.",
+        ("variant", "task"),
+    ),
     "routing_task_questions": ("The labelled questions in one category.", ("task",)),
     "routing_cost_dollars": ("What the replies behind routing's figures cost.", ()),
     "regressed": ("1 if a watched model is worse than its baseline by enough to matter.", ()),
@@ -57,14 +61,16 @@ _SCHEDULE = _RESULTS | {
     "valid": ("0 if the schedule or its time zone cannot be used.", ()),
     "active_runs": ("The schedule's runs that have not ended.", ()),
     "last_run_failed": ("1 if the newest run failed.", ()),
-    "last_schedule_timestamp_seconds": ("The latest tick that got a run.", ()),
-    "next_schedule_timestamp_seconds": ("The first tick that has had no run.", ()),
+    "last_schedule_timestamp_seconds": ("The latest scheduled time that had a run.", ()),
+    "next_schedule_timestamp_seconds": ("The next scheduled time.", ()),
     "last_success_timestamp_seconds": ("When the newest complete run finished.", ()),
 }
 GAUGES = {"evaluation": _EVALUATION, "schedule": _SCHEDULE}
 
 
 class Metrics(Collector):
+    """The latest samples of every Evaluation and schedule that exists."""
+
     def __init__(self) -> None:
         self._shown: dict[Owner, tuple[str, _ByGauge]] = {}
 
@@ -79,8 +85,8 @@ class Metrics(Collector):
         self._shown.pop(owner, None)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        """A family at a time, since all of them at once would take more memory than all else."""
-        # By name, as a namesake can be seen before its predecessor's deletion is.
+        """Yield one family at a time, since all of them together would dominate our memory."""
+        # Keyed by name: a recreated object can be seen before the old one's deletion is.
         latest = {(k, o.namespace, o.name): found for o, (k, found) in self._shown.copy().items()}
         for kind, gauges in GAUGES.items():
             for gauge, (text, labels) in gauges.items():
@@ -97,13 +103,13 @@ def _by_gauge(samples: Iterable[Sample]) -> _ByGauge:
     grouped: _ByGauge = {}
     for gauge, labels, value in samples:
         if value is not None:
-            grouped.setdefault(gauge, []).append((_shared(labels), float(value)))
+            grouped.setdefault(gauge, []).append((_interned(labels), float(value)))
     return grouped
 
 
 @lru_cache(maxsize=4096)
-def _shared(labels: tuple[str, ...]) -> tuple[str, ...]:
-    """One copy, as most Evaluations have the same models and tasks."""
+def _interned(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """Return a shared copy of the labels: most Evaluations have the same models and tasks."""
     return labels
 
 

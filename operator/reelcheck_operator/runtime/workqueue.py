@@ -1,4 +1,4 @@
-"""One task for each object that needs looking after, which calls its controller in a thread."""
+"""The work queue, which reconciles each object again for as long as it needs it."""
 
 import asyncio
 import logging
@@ -19,26 +19,32 @@ _THREADS = 4
 
 
 class WorkQueue:
+    """Keeps one task for each object, so that no object is reconciled twice at once.
+
+    `step` reconciles an object, in a thread. It returns the seconds until it is needed again: 0 for
+    the polling interval, and infinity for never. After an error it is retried with backoff.
+    """
+
     def __init__(self, kind: str, step: Callable[[Owner], float], poll_seconds: float) -> None:
-        """`step` returns the seconds until it is needed again: 0 to poll, infinity for never."""
         self._kind = kind
         self._step = step
         self._poll_seconds = poll_seconds
         self._tasks: dict[Owner, asyncio.Task[None]] = {}
-        self._alarms: dict[Owner, asyncio.Event] = {}
+        self._wakeups: dict[Owner, asyncio.Event] = {}
         self._polling: set[Owner] = set()
-        # Apart, so that a new Evaluation never queues behind the routine reading of old ones.
+        # Two pools, so that a new Evaluation never waits behind the polling of old ones.
         self._urgent = ThreadPoolExecutor(_THREADS)
         self._routine = ThreadPoolExecutor(_THREADS)
 
     def wake(self, owner: Owner) -> None:
-        """Look at once."""
+        """Reconcile the object at once, ahead of the routine work."""
         self.follow(owner)
-        self._alarms[owner].set()
+        self._wakeups[owner].set()
 
     def follow(self, owner: Owner) -> None:
+        """Start reconciling the object, unless that is already happening."""
         if owner not in self._tasks:
-            self._alarms[owner] = asyncio.Event()
+            self._wakeups[owner] = asyncio.Event()
             self._tasks[owner] = asyncio.create_task(self._follow(owner))
 
     def close(self) -> None:
@@ -48,10 +54,10 @@ class WorkQueue:
             pool.shutdown(wait=False, cancel_futures=True)
 
     async def _follow(self, owner: Owner) -> None:
-        alarm, failures = self._alarms[owner], 0
+        wakeup, failures = self._wakeups[owner], 0
         while True:
-            pool = self._urgent if alarm.is_set() else self._routine
-            alarm.clear()
+            pool = self._urgent if wakeup.is_set() else self._routine
+            wakeup.clear()
             try:
                 wait = await asyncio.get_running_loop().run_in_executor(pool, self._timed, owner)
                 failures = 0
@@ -59,18 +65,18 @@ class WorkQueue:
                 failures += 1
                 wait = min(2**failures, _MAX_BACKOFF_POLLS) * self._poll_seconds
                 logger.warning("%s/%s: will retry: %s", owner.namespace, owner.name, error)
-            health.LOOKS.labels(self._kind, "error" if failures else "success").inc()
-            if wait == math.inf and not alarm.is_set():
-                del self._tasks[owner], self._alarms[owner]
+            health.RECONCILES.labels(self._kind, "error" if failures else "success").inc()
+            if wait == math.inf and not wakeup.is_set():
+                del self._tasks[owner], self._wakeups[owner]
                 return
             if wait <= 0:
                 self._polling.add(owner)
                 wait = self._poll_seconds * max(1, len(self._polling) / _MAX_RUNS_AT_THE_FULL_RATE)
-            if not alarm.is_set():
+            if not wakeup.is_set():
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(alarm.wait(), wait)
+                    await asyncio.wait_for(wakeup.wait(), wait)
             self._polling.discard(owner)
 
     def _timed(self, owner: Owner) -> float:
-        with health.LOOK_SECONDS.labels(self._kind).time():
+        with health.RECONCILE_SECONDS.labels(self._kind).time():
             return self._step(owner)

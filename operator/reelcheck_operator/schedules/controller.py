@@ -1,4 +1,4 @@
-"""One look at one ScheduledEvaluation: take in its runs, start one if due, and trim the history."""
+"""Reconciling one ScheduledEvaluation: record its runs, start one if due, and delete old ones."""
 
 import math
 from datetime import UTC, datetime
@@ -11,50 +11,52 @@ from reelcheck_operator.api.schedule_spec import PREVIOUS_CHECKPOINTS, ScheduleS
 from reelcheck_operator.api.status import Status
 from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Body, Kube, Owner
 from reelcheck_operator.schedules import reconcile
-from reelcheck_operator.schedules.reconcile import RUN_NOW, Run, Schedule
+from reelcheck_operator.schedules.reconcile import RUN_NOW, Schedule, ScheduledRun
 
 
-class NameTakenError(ReelcheckError):
+class RunNameTakenError(ReelcheckError):
     reason = "RunNameTaken"
 
 
 class ScheduleController:
+    """Does all the reading and writing around `reconcile.decide`."""
+
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
 
     def step(self, owner: Owner) -> float:
-        """The seconds until another look is needed."""
+        """Reconcile once, and return the seconds until the next reconcile; 0 means poll."""
         body = self._kube.read(SCHEDULES, owner)
         if body is None:
             return math.inf
         metadata, runs = body["metadata"], self._runs(owner)
-        at = Moment(datetime.now(UTC).replace(microsecond=0), metadata["generation"])
-        before = ScheduleStatus.model_validate(body.get("status") or {})
-        status = reconcile.observed(before.acknowledging(at), runs, at)
+        at = Moment.of(body)
+        status = reconcile.observed(ScheduleStatus.of(body).with_generation(at), runs, at)
         timing = Timing.model_validate(body["spec"])
         trigger = metadata.get("annotations", {}).get(RUN_NOW)
         schedule = Schedule(owner.name, _created(body), timing, trigger)
         try:
-            decision = reconcile.decide(schedule, status, runs, at)
-            for run in decision.replace:
+            action = reconcile.decide(schedule, status, runs, at)
+            for run in action.replace:
                 self._kube.delete(EVALUATIONS, run)
-            if decision.create:
-                self._create(owner, decision.create, body["spec"]["template"], status)
-            status, look_again = decision.status, decision.look_again
+            if action.create:
+                self._create(owner, action.create, body["spec"]["template"], status)
+            status, requeue_at = action.status, action.requeue_at
         except ReelcheckError as error:
-            status = status.noting(at, "OnSchedule", "False", error.reason, str(error))
-            look_again = None if isinstance(error, InputError) else at.now
-        if not events.record(self._kube, SCHEDULES, body, before, status, at):
+            status = status.with_condition(at, "OnSchedule", "False", error.reason, str(error))
+            requeue_at = None if isinstance(error, InputError) else at.now
+        if not events.record(self._kube, SCHEDULES, body, status, at):
             return 0
-        # Only once the status holds their results, and the tick that they stand for.
-        for run in reconcile.surplus(timing, runs):
+        # Delete old runs only once the status holds their results and their scheduled time.
+        for run in reconcile.beyond_history_limits(timing, runs):
             self._kube.delete(EVALUATIONS, run)
-        return (look_again - datetime.now(UTC)).total_seconds() if look_again else math.inf
+        return (requeue_at - datetime.now(UTC)).total_seconds() if requeue_at else math.inf
 
-    def _runs(self, owner: Owner) -> list[Run]:
+    def _runs(self, owner: Owner) -> list[ScheduledRun]:
+        """Return the schedule's Evaluations, oldest first."""
         listed = self._kube.list(EVALUATIONS, owner.namespace, f"{SCHEDULE_LABEL}={owner.name}")
         runs = [
-            Run(Owner.of(body), _created(body), Status.model_validate(body.get("status") or {}))
+            ScheduledRun(Owner.of(body), _created(body), Status.of(body))
             for body in listed
             if Owner.above(body, SCHEDULES) == owner and "deletionTimestamp" not in body["metadata"]
         ]
@@ -63,18 +65,13 @@ class ScheduleController:
     def _create(self, owner: Owner, name: str, template: Body, status: ScheduleStatus) -> None:
         given = template.get("metadata", {})
         digests = " ".join(f"{model}={used.digest}" for model, used in status.checkpoints.items())
-        metadata = {
-            "name": name,
-            "namespace": owner.namespace,
-            "labels": given.get("labels", {}) | {SCHEDULE_LABEL: owner.name},
-            "annotations": given.get("annotations", {})
-            | ({PREVIOUS_CHECKPOINTS: digests} if digests else {}),
-            "ownerReferences": owner.as_controller(SCHEDULES),
-        }
+        labels = given.get("labels", {}) | {SCHEDULE_LABEL: owner.name}
+        notes = given.get("annotations", {}) | ({PREVIOUS_CHECKPOINTS: digests} if digests else {})
+        metadata = owner.child_metadata(SCHEDULES, name, labels=labels, annotations=notes)
         if self._kube.create(EVALUATIONS, {"metadata": metadata, "spec": template["spec"]}) is None:
-            namesake = self._kube.get(EVALUATIONS, owner.namespace, name)
-            if namesake and Owner.above(namesake, SCHEDULES) != owner:
-                raise NameTakenError(f"the Evaluation {name} exists, and is not this schedule's")
+            existing = self._kube.get(EVALUATIONS, owner.namespace, name)
+            if existing and Owner.above(existing, SCHEDULES) != owner:
+                raise RunNameTakenError(f"the Evaluation {name} exists, and is not this schedule's")
 
 
 def _created(body: Body) -> datetime:

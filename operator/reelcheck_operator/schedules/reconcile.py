@@ -1,4 +1,7 @@
-"""What a ScheduledEvaluation should do, as a pure function of its runs and the time."""
+"""Deciding what a ScheduledEvaluation should do, from its runs and the time. No side effects.
+
+A tick is a time that matches the cron schedule.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -27,6 +30,8 @@ RUN_NOW = f"{GROUP}/run-now"
 
 @dataclass(frozen=True)
 class Schedule:
+    """A ScheduledEvaluation. `trigger` is the value of its run-now annotation."""
+
     name: str
     created: datetime
     timing: Timing
@@ -34,25 +39,30 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Run:
+class ScheduledRun:
+    """An Evaluation that a schedule created."""
+
     evaluation: Owner
     created: datetime
     status: Status
 
     @property
     def active(self) -> bool:
-        """A paused run holds nothing, and would otherwise block every night until someone looks."""
+        """Whether the run counts for `concurrencyPolicy`.
+
+        A paused run does not: it holds no resources, and would block every later run.
+        """
         return not self.status.finished and self.status.phase != "Paused"
 
 
 @dataclass(frozen=True)
-class Decision:
-    """`status` holds once the deletions and then the creation have been made."""
+class ScheduleAction:
+    """The runs to delete and the one to create, with the status to write afterwards."""
 
     status: ScheduleStatus
     create: str | None = None
     replace: list[Owner] = field(default_factory=list)
-    look_again: datetime | None = None
+    requeue_at: datetime | None = None
 
 
 def tick_after(timing: Timing, time: datetime) -> datetime:
@@ -60,16 +70,20 @@ def tick_after(timing: Timing, time: datetime) -> datetime:
 
 
 def latest_tick(timing: Timing, now: datetime) -> datetime:
+    """Return the last tick at or before `now`."""
     just_after = now + timedelta(seconds=1)
     tick = next(tick for tick in _ticks(timing, just_after, reverse=True) if tick <= now)
-    # In the hour that the clocks repeat, looking back passes over a tick of its first round.
+    # In the hour that the clocks repeat, searching back skips a tick of the first pass.
     while (later := tick_after(timing, tick)) <= now:
         tick = later
     return tick
 
 
 def _ticks(timing: Timing, start: datetime, *, reverse: bool) -> Iterator[datetime]:
-    """A fixed time that the clocks skip comes right after the change; one they repeat, once."""
+    """Yield the ticks from `start` on, or raise `InputError` for a schedule that has none.
+
+    When the clocks change, a skipped time comes right after the change, and a repeated one once.
+    """
     expression = MACROS.get(timing.schedule.strip(), timing.schedule)
     try:
         local = start.astimezone(ZoneInfo(timing.time_zone))
@@ -81,13 +95,13 @@ def _ticks(timing: Timing, start: datetime, *, reverse: bool) -> Iterator[dateti
     raise InputError(f"schedule {timing.schedule} never comes")
 
 
-def observed(status: ScheduleStatus, runs: Sequence[Run], at: Moment) -> ScheduleStatus:
-    """`runs` are oldest first. What the status knows of deleted ones is kept."""
-    status = status.but(active=[run.evaluation.name for run in runs if run.active])
+def observed(status: ScheduleStatus, runs: Sequence[ScheduledRun], at: Moment) -> ScheduleStatus:
+    """Record the runs, given oldest first. What the status knows of deleted runs is kept."""
+    status = status.updated(active=[run.evaluation.name for run in runs if run.active])
     for run in runs:
         name, found = run.evaluation.name, run.status
         if not status.last_run or run.created >= status.last_run.created:
-            status = status.but(
+            status = status.updated(
                 last_run=LastRun(evaluation=name, created=run.created, phase=found.phase)
             )
             if found.checkpoints:
@@ -97,7 +111,7 @@ def observed(status: ScheduleStatus, runs: Sequence[Run], at: Moment) -> Schedul
             success = LastSuccess(
                 evaluation=name, created=run.created, headline=found.headline, results=found.results
             )
-            status = status.but(
+            status = status.updated(
                 last_success=success,
                 last_successful_time=found.completion_time,
                 checkpoints={n: used for n, used in found.checkpoints.items() if used.pointer},
@@ -106,20 +120,27 @@ def observed(status: ScheduleStatus, runs: Sequence[Run], at: Moment) -> Schedul
 
 
 def _with_staleness(status: ScheduleStatus, run: Status, at: Moment) -> ScheduleStatus:
+    """Copy a run's CheckpointChanged condition to its schedule."""
     if changed := run.condition("CheckpointChanged"):
-        return status.noting(at, changed.type, changed.status, changed.reason, changed.message)
-    return status.without("CheckpointChanged")
-
-
-def decide(schedule: Schedule, status: ScheduleStatus, runs: Sequence[Run], at: Moment) -> Decision:
-    timing, since = schedule.timing, status.last_schedule_time or schedule.created
-    tick, look_again = latest_tick(timing, at.now), tick_after(timing, at.now)
-    status = status.but(next_schedule_time=None if timing.suspend else tick_after(timing, since))
-
-    def resting(truth: Truth, reason: str, message: str) -> Decision:
-        return Decision(
-            status.noting(at, "OnSchedule", truth, reason, message), None, [], look_again
+        return status.with_condition(
+            at, changed.type, changed.status, changed.reason, changed.message
         )
+    return status.without_conditions("CheckpointChanged")
+
+
+def decide(
+    schedule: Schedule, status: ScheduleStatus, runs: Sequence[ScheduledRun], at: Moment
+) -> ScheduleAction:
+    """Return what to do now. However many ticks were missed, at most one run is started."""
+    timing, since = schedule.timing, status.last_schedule_time or schedule.created
+    tick, requeue_at = latest_tick(timing, at.now), tick_after(timing, at.now)
+    status = status.updated(
+        next_schedule_time=None if timing.suspend else tick_after(timing, since)
+    )
+
+    def no_run(truth: Truth, reason: str, message: str) -> ScheduleAction:
+        explained = status.with_condition(at, "OnSchedule", truth, reason, message)
+        return ScheduleAction(explained, requeue_at=requeue_at)
 
     due = tick > since and not timing.suspend
     late = (at.now - tick).total_seconds() > (timing.starting_deadline_seconds or math.inf)
@@ -127,35 +148,35 @@ def decide(schedule: Schedule, status: ScheduleStatus, runs: Sequence[Run], at: 
     names = {run.evaluation.name for run in runs}
     if due and (not late or of_tick in names):
         name = of_tick
-        started = status.but(last_schedule_time=tick, next_schedule_time=look_again)
+        started = status.updated(last_schedule_time=tick, next_schedule_time=requeue_at)
     elif schedule.trigger and schedule.trigger != status.last_trigger:
         name = f"{schedule.name}-m{digests.of_values(schedule.trigger, status.last_trigger)[:8]}"
-        started = status.but(last_trigger=schedule.trigger)
+        started = status.updated(last_trigger=schedule.trigger)
     elif timing.suspend:
-        return resting("Unknown", "Suspended", "spec.suspend is set")
+        return no_run("Unknown", "Suspended", "spec.suspend is set")
     elif due:
         message = f"The run of {tick:%F %R} UTC was skipped: startingDeadlineSeconds had passed"
-        return resting("False", "MissedSchedule", message)
+        return no_run("False", "MissedSchedule", message)
     else:
         last = f"The latest run is {status.last_run.evaluation}" if status.last_run else ""
-        return resting("True", "Scheduled", last or "No run has been due yet")
+        return no_run("True", "Scheduled", last or "No run has been due yet")
 
-    # An operator may have died between creating this run and saying so.
+    # An operator may have created this run and died before it wrote the status.
     if name in names:
-        return Decision(started, look_again=at.now)
+        return ScheduleAction(started, requeue_at=at.now)
     active = [run.evaluation for run in runs if run.active]
     if active and timing.concurrency_policy == "Forbid":
-        return resting("False", "RunStillActive", f"The next run waits for {active[0].name}")
+        return no_run("False", "RunStillActive", f"The next run waits for {active[0].name}")
     replaced = active if timing.concurrency_policy == "Replace" else []
-    return Decision(started, name, replaced, at.now)
+    return ScheduleAction(started, name, replaced, at.now)
 
 
-def surplus(timing: Timing, runs: Sequence[Run]) -> list[Owner]:
-    """The runs beyond the history limits. `runs` are oldest first."""
+def beyond_history_limits(timing: Timing, runs: Sequence[ScheduledRun]) -> list[Owner]:
+    """Return the runs to delete, of those given oldest first."""
     limits = {
         "Complete": timing.successful_runs_history_limit,
         "Failed": timing.failed_runs_history_limit,
-        # It waits for someone to raise its budget, and no other run can use its replies.
+        # A paused run waits for a higher budget, and no other run can use its replies.
         "Paused": max(1, timing.failed_runs_history_limit),
     }
     return [

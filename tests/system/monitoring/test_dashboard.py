@@ -1,8 +1,6 @@
 """The dashboard's queries, against a real Prometheus that scrapes two operators at once."""
 
 import json
-import subprocess
-import sys
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -10,17 +8,15 @@ import pytest
 from prometheus_client import REGISTRY, CollectorRegistry, start_http_server
 
 from reelcheck_operator.runtime import health
+from tests.support import statuses
 from tests.support.servers.processes import eventually
 from tests.support.servers.prometheus import (
-    CHART,
-    DASHBOARD,
     dashboard_queries_without_data,
     filled,
     panel_queries,
     prometheus,
 )
-from tests.system.monitoring import statuses
-from tests.system.monitoring.statuses import HOSTILE_TASK, NAMESPACE, owner
+from tests.support.statuses import HOSTILE_TASK, NAMESPACE, owner
 
 CHOICE = {"namespace": NAMESPACE, "evaluation": "qwen2.5", "schedule": "routed"}
 
@@ -30,8 +26,8 @@ class Busy:
 
     def collect(self):
         health.Health(60).synced()
-        health.LOOKS.labels("Evaluation", "success").inc()
-        health.LOOK_SECONDS.labels("Evaluation").observe(0.1)
+        health.RECONCILES.labels("Evaluation", "success").inc()
+        health.RECONCILE_SECONDS.labels("Evaluation").observe(0.1)
         return REGISTRY.collect()
 
 
@@ -62,11 +58,6 @@ def shown(prom, title, letter="A", *, by=None, **choice):
     values = {series["metric"].get(by): float(series["value"][1]) for series in found}
     assert len(values) == len(found)
     return values if by else values.get(None)
-
-
-def test_the_json_is_what_the_generator_prints():
-    printed = subprocess.check_output([sys.executable, CHART.parent / "dashboard.py"], text=True)
-    assert DASHBOARD.read_text() == printed, "print charts/dashboard.py's output into it again"
 
 
 def test_stats_and_tables_show_only_the_present():

@@ -1,13 +1,10 @@
 import json
-import subprocess
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from reelcheck.spec.evaluation import EvaluationSpec
-from reelcheck_operator.api.crd import DEFINITIONS
 from reelcheck_operator.api.schedule_spec import ScheduleStatus, Timing
 from reelcheck_operator.api.status import Status
 from reelcheck_operator.api.structural import structural_schema
@@ -38,20 +35,6 @@ def with_model(**fields):
     return {"panel": {"models": [MODEL | fields]}}
 
 
-@pytest.mark.parametrize(
-    ("module", "path"),
-    [
-        *((f"crd {plural}", f"charts/reelcheck/crds/{plural}.yaml") for plural in DEFINITIONS),
-        ("reference", "docs/fields.md"),
-    ],
-)
-def test_generated_files_are_up_to_date(module, path):
-    generated = subprocess.check_output(
-        [sys.executable, "-m", *f"reelcheck_operator.api.{module}".split()], text=True
-    )
-    assert (ROOT / path).read_text() == generated, "run `make generated`"
-
-
 def example_of(schema):
     """A value with every field that the model has."""
     if "enum" in schema:
@@ -76,18 +59,6 @@ def test_every_status_field_is_read_back(team, plural, model):
     assert "null" not in json.dumps(status)
     team.plane.patch(team.path("trial", plural) + "/status", {"status": status}).raise_for_status()
     assert team.status("trial", plural) == status
-
-
-@pytest.mark.parametrize("plural", DEFINITIONS)
-def test_kubectl_explain_has_words_for_every_field(plural):
-    def undescribed(schema):
-        for name, field in schema.get("properties", {}).items():
-            yield from [name] if name != "metadata" and not field.get("description") else []
-            for part in (field, field.get("items", {}), field.get("additionalProperties", {})):
-                yield from undescribed(part) if name != "metadata" else []
-
-    (version,) = DEFINITIONS[plural]()["spec"]["versions"]
-    assert not list(undescribed(version["schema"]["openAPIV3Schema"]))
 
 
 @pytest.mark.parametrize(

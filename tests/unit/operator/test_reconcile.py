@@ -23,7 +23,7 @@ def rules(seconds=0, generation=1, **spec):
     return Reconciler(EvaluationSpec.model_validate(spec), at)
 
 
-def look(status, job, stored, seconds=0, attempt=1, **settings):
+def reconciled(status, job, stored, seconds=0, attempt=1, **settings):
     reconciler = rules(seconds, **settings)
     return reconciler.within_deadlines(
         reconciler.followed(status, ObservedState(f"job-{attempt}", job, stored))
@@ -55,10 +55,10 @@ def complete(passed):
         (None, progress("Scoring"), "Failed", {"Failed": ("True", "JobLost")}),
     ],
 )
-def test_the_store_has_the_last_word_and_a_dead_job_is_never_running(
+def test_the_stored_final_status_decides_and_a_dead_job_is_never_running(
     job, stored, phase, conditions
 ):
-    status = look(Status(), job, stored, seconds=60, backoffLimit=0)
+    status = reconciled(Status(), job, stored, seconds=60, backoffLimit=0)
     found = {item.type: (item.status, item.reason) for item in status.conditions}
     assert status.phase == phase
     assert conditions.items() <= found.items()
@@ -67,9 +67,9 @@ def test_the_store_has_the_last_word_and_a_dead_job_is_never_running(
 
 
 def test_retries_wait_longer_each_time_and_keep_the_deadlines_clock():
-    status, waits = look(Status(), RUNNING, None), []
+    status, waits = reconciled(Status(), RUNNING, None), []
     for attempt in range(1, 9):
-        status = look(status, None, None, attempt=attempt, backoffLimit=9)
+        status = reconciled(status, None, None, attempt=attempt, backoffLimit=9)
         waits.append((status.retry_time - NOON).seconds)
     assert waits == [10, 20, 40, 80, 160, 320, 360, 360]
     assert (rules(359).wants_job(status), rules(360).wants_job(status)) == (False, True)
@@ -77,31 +77,31 @@ def test_retries_wait_longer_each_time_and_keep_the_deadlines_clock():
 
 
 def test_an_outage_changes_only_the_message_and_is_no_stall():
-    status = look(Status(), RUNNING, progress("Scoring"))
+    status = reconciled(Status(), RUNNING, progress("Scoring"))
     assert status.progress.percent == 37
-    hindered = rules(9999).within_deadlines(rules(9999).hindered(status, StoreError("down")))
-    assert (hindered.phase, hindered.message) == ("Running", "Retrying: down")
-    assert look(hindered, RUNNING, progress("Scoring"), 60) == status
-    assert look(hindered, RUNNING, progress("Scoring", made=3), 9999).phase == "Running"
+    cut_off = rules(9999).within_deadlines(rules(9999).unreachable(status, StoreError("down")))
+    assert (cut_off.phase, cut_off.message) == ("Running", "Retrying: down")
+    assert reconciled(cut_off, RUNNING, progress("Scoring"), 60) == status
+    assert reconciled(cut_off, RUNNING, progress("Scoring", made=3), 9999).phase == "Running"
 
 
 @pytest.mark.parametrize(
     ("spec", "patience", "phase"), [({}, 7200, "Pending"), ({"suspend": True}, 630, "Suspended")]
 )
 def test_a_job_that_cannot_be_seen_is_given_its_time_and_no_more(spec, patience, phase):
-    status = look(Status(), RUNNING, None)
+    status = reconciled(Status(), RUNNING, None)
     for seconds in (0, patience - 1, patience):
         assert status.job
         reconciler = rules(seconds, **spec)
-        status = reconciler.within_deadlines(reconciler.hindered(status, StoreError("down")))
+        status = reconciler.within_deadlines(reconciler.unreachable(status, StoreError("down")))
     assert (status.phase, status.job) == (phase, None)
 
 
 def test_only_a_finished_call_is_progress():
-    status = look(Status(), RUNNING, progress("Scoring"))
-    status = look(status, RUNNING, progress("Scoring", made=3), 7000)
-    assert look(status, RUNNING, progress("Scoring", made=3), 14_199).failures == 0
-    stalled = look(status, RUNNING, progress("Scoring", made=3, message="busy"), 14_200)
+    status = reconciled(Status(), RUNNING, progress("Scoring"))
+    status = reconciled(status, RUNNING, progress("Scoring", made=3), 7000)
+    assert reconciled(status, RUNNING, progress("Scoring", made=3), 14_199).failures == 0
+    stalled = reconciled(status, RUNNING, progress("Scoring", made=3, message="busy"), 14_200)
     assert (stalled.failures, stalled.condition("Submitted").reason) == (
         1,
         "ProgressDeadlineExceeded",
@@ -109,41 +109,41 @@ def test_only_a_finished_call_is_progress():
 
 
 def test_a_queue_stops_every_clock():
-    status = look(Status(), Job("PENDING"), None)
-    status = look(status, Job("QUEUED"), None, 99_999, activeDeadlineSeconds=60)
-    status = look(status, Job("PENDING"), None, 100_000, activeDeadlineSeconds=60)
+    status = reconciled(Status(), Job("PENDING"), None)
+    status = reconciled(status, Job("QUEUED"), None, 99_999, activeDeadlineSeconds=60)
+    status = reconciled(status, Job("PENDING"), None, 100_000, activeDeadlineSeconds=60)
     assert status.phase == "Pending"
-    late = look(status, Job("PENDING"), None, 103_600)
+    late = reconciled(status, Job("PENDING"), None, 103_600)
     assert late.condition("Failed").reason == "StartDeadlineExceeded"
 
 
 def test_a_run_that_finished_in_time_is_complete_however_late_it_is_seen():
-    status = look(Status(), RUNNING, progress("Scoring"))
+    status = reconciled(Status(), RUNNING, progress("Scoring"))
     late = {"activeDeadlineSeconds": 5, "suspend": True, "generation": 2}
-    assert look(status, None, complete(True), 9999, **late).phase == "Complete"
+    assert reconciled(status, None, complete(True), 9999, **late).phase == "Complete"
 
 
 def test_a_job_that_fails_as_it_is_suspended_uses_no_retry():
-    status = look(Status(), None, progress("Failed"), suspend=True, backoffLimit=0)
+    status = reconciled(Status(), None, progress("Failed"), suspend=True, backoffLimit=0)
     assert (status.phase, status.failures) == ("Suspended", 0)
 
 
 @pytest.mark.parametrize("starved", [False, True])
 def test_a_job_that_will_not_stop_is_ended_and_that_is_no_failure(starved):
     scoring = progress("Scoring", waiting_for_scorer=starved)
-    status = look(Status(), RUNNING, progress("Scoring"))
+    status = reconciled(Status(), RUNNING, progress("Scoring"))
     for seconds, job in ((10, "job-1"), (639, "job-1"), (640, None)):
-        status = look(status, RUNNING, scoring, seconds, generation=2)
+        status = reconciled(status, RUNNING, scoring, seconds, generation=2)
         assert status.job == job
     assert (status.failures, rules(640, generation=2).wants_job(status)) == (0, True)
 
 
 def test_a_paused_run_rests_unless_its_spec_has_changed_since_its_job_was_submitted():
     ended = (Job("FAILED", generation=1), progress("Paused", reason="QuotaReached"))
-    status = look(Status(), *ended)
+    status = reconciled(Status(), *ended)
     assert rules(9999).between_jobs(status).phase == "Paused"
     assert rules(generation=2).between_jobs(status).phase == "Pending"
-    assert look(Status(), *ended, generation=2).phase == "Pending"
+    assert reconciled(Status(), *ended, generation=2).phase == "Pending"
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_a_comparison_with_a_baseline_sets_regressed(regressed, truth):
     results = Summary(
         verdict="all", models={}, regression={"regressed": regressed, "verdict": "it"}
     )
-    status = look(Status(), None, progress("Complete", results=results))
+    status = reconciled(Status(), None, progress("Complete", results=results))
     assert (status.condition("Regressed").status, status.phase) == (truth, "Complete")
     assert ("Regressed" in headline(status).verdict) == bool(regressed)
-    assert look(Status(), None, complete(True)).condition("Regressed") is None
+    assert reconciled(Status(), None, complete(True)).condition("Regressed") is None

@@ -60,7 +60,9 @@ def running(idle=timedelta(0)):
 
 def complete():
     """It keeps its rate, as no real one does, so that one scrape shows everything."""
-    status = running().but(phase="Complete", completion_time=datetime.now(UTC), results=results())
+    status = running().updated(
+        phase="Complete", completion_time=datetime.now(UTC), results=results()
+    )
     return _unchanged(status)
 
 
@@ -79,7 +81,7 @@ def scheduled(summary):
 
 def _unchanged(status):
     at = Moment(datetime.now(UTC), 1)
-    return status.noting(at, "CheckpointChanged", "False", "CheckpointUnchanged", "")
+    return status.with_condition(at, "CheckpointChanged", "False", "CheckpointUnchanged", "")
 
 
 def fleet():
@@ -87,7 +89,7 @@ def fleet():
     metrics.show_evaluation(owner("qwen2.5"), complete())
     # What a query for research/qwen2.5 would take in if it were careless.
     for other in (owner("qwen2x5"), owner("qwen2.5", "product")):
-        metrics.show_evaluation(other, complete().but(results=results(0.99)))
+        metrics.show_evaluation(other, complete().updated(results=results(0.99)))
     metrics.show_evaluation(owner("stuck"), running(idle=timedelta(hours=1)))
     metrics.show_schedule(owner("nightly"), scheduled(results(routing=False)), False)
     metrics.show_schedule(owner("routed"), scheduled(results()), False)

@@ -1,0 +1,91 @@
+import re
+from types import SimpleNamespace
+
+from prometheus_client import REGISTRY, generate_latest
+from prometheus_client.parser import text_string_to_metric_families
+
+from reelcheck.results.report import Figures
+from reelcheck.results.summary import MAX_TASK_NAME_CHARACTERS, MAX_TASKS, Summary
+from reelcheck_operator.runtime import health
+from reelcheck_operator.runtime.metrics import GAUGES, Metrics
+from tests.support.servers.prometheus import CHART, DASHBOARD
+from tests.support.statuses import (
+    HOSTILE_TASK,
+    complete,
+    fleet,
+    owner,
+    results,
+    scheduled,
+)
+
+
+def exposed(metrics):
+    health.RECONCILES.labels("Evaluation", "success").inc()
+    health.RECONCILE_SECONDS.labels("Evaluation").observe(0.1)
+    return (generate_latest(metrics) + generate_latest(REGISTRY)).decode()
+
+
+def samples(text):
+    return [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+
+
+def series(metrics):
+    return samples(generate_latest(metrics).decode())
+
+
+def test_every_metric_in_the_dashboard_and_the_alerts_exists():
+    text = DASHBOARD.read_text() + (CHART / "alerts" / "rules.yaml").read_text()
+    named = set(re.findall(r"\breelcheck_\w+", text))
+    assert len(named) > 30
+    assert named <= {sample.name for sample in samples(exposed(fleet()))}
+
+
+def test_the_manual_lists_every_gauge():
+    manual = (CHART.parents[1] / "docs/reference/metrics.md").read_text()
+    assert not [name for gauges in GAUGES.values() for name in gauges if f"`{name}`" not in manual]
+
+
+def test_a_hostile_task_name_stays_one_label_value():
+    found = series(fleet())
+    assert {s.labels["task"] for s in found if "task" in s.labels} == {"counting", HOSTILE_TASK}
+    assert all(sample.name.startswith("reelcheck_") for sample in found)
+
+
+def test_a_table_with_a_category_for_each_question_gives_few_series():
+    tasks = {f"task {n}": Figures(questions=1, accuracy=1, gain=0) for n in range(5000)}
+    tasks["x" * (MAX_TASK_NAME_CHARACTERS + 1)] = Figures(questions=9, accuracy=1, gain=0)
+    reliability = SimpleNamespace(
+        models={"a": SimpleNamespace(tasks=tasks)},
+        model_dump=lambda: {"models": {"a": {"selected": "original"}}},
+    )
+    absent = dict.fromkeys(("routing", "escalation", "regression"))
+    summary = Summary.of(SimpleNamespace(reliability=reliability, verdict="", **absent))
+    metrics = Metrics()
+    metrics.show_evaluation(owner("wide"), complete().updated(results=summary))
+    shown = {sample.labels["task"] for sample in series(metrics) if "task" in sample.labels}
+    assert len(shown) == MAX_TASKS
+    assert max(map(len, shown)) <= MAX_TASK_NAME_CHARACTERS
+
+
+def test_a_schedules_next_run_adds_no_series():
+    metrics, seen = Metrics(), []
+    for night in ("nightly-1", "nightly-2"):
+        status = scheduled(results())
+        status = status.updated(
+            active=[night],
+            last_run=status.last_run.model_copy(update={"evaluation": night}),
+            last_success=status.last_success.model_copy(update={"evaluation": night}),
+        )
+        metrics.show_schedule(owner("nightly"), status, False)
+        seen.append([(sample.name, sample.labels) for sample in series(metrics)])
+    assert seen[0] == seen[1]
+
+
+def test_a_recreated_object_replaces_the_old_one_and_outlives_its_deletion():
+    metrics = Metrics()
+    metrics.show_evaluation(owner("again", uid="old"), complete())
+    metrics.show_evaluation(owner("again", uid="new"), complete().updated(attempts=7))
+    before = series(metrics)
+    metrics.hide(owner("again", uid="old"))
+    assert series(metrics) == before
+    assert [s.value for s in before if s.name == "reelcheck_evaluation_attempts"] == [7]

@@ -1,0 +1,106 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reelcheck.job.permissions import Permissions
+from reelcheck.job.request import KEEP_IDLE_WORKERS, JobOrder
+from reelcheck.spec.cluster import NAME
+from reelcheck.spec.validation import parse_evaluation
+from reelcheck_operator.kube import Owner
+from reelcheck_operator.launchers.launcher import attempt_of, job_name
+from reelcheck_operator.launchers.pod_settings import PodSettings
+from reelcheck_operator.launchers.ray_job import ray_job
+from tests.support.servers.kuberay import broken_rules
+from tests.support.servers.team import document
+
+PANEL = {"panel": {"models": [{"name": "m", "model": "org/m"}]}}
+SETTINGS = PodSettings.model_validate(
+    {
+        "image": "worker",
+        "rayVersion": "2.61.0",
+        "serviceAccount": "workers",
+        "podSecurityContext": {},
+        "storeSecret": "shared",
+        "namespaceStoreSecrets": {"own-key": "own", "own-role": ""},
+    }
+)
+EVERYTHING = {
+    "workers": {"max": 5, "gpus": 0.5},
+    "activeDeadlineSeconds": 60,
+    "cluster": {
+        "gpuWorkers": {
+            "gpus": 2,
+            "cpus": 8,
+            "disk": "40Gi",
+            "nodeSelector": {"pool": "gpu"},
+            "tolerations": [{"key": "gpu", "operator": "Exists"}],
+        },
+        "volumes": ["data"],
+        "modelCache": "cache",
+        "keys": [{"name": "HF_TOKEN", "secret": "hub", "key": "token"}],
+    },
+}
+
+
+def job_for(namespace="team", name="trial", **spec):
+    owner = Owner(namespace, name, "1234")
+    spec = {"dataset": {"questions": "s3://data/$(x) `y`.csv"}} | spec
+    order = JobOrder(
+        job=job_name(owner, 1),
+        evaluation=parse_evaluation(document(name, spec), name),
+        store="s3://store",
+        permissions=Permissions(store="s3://store"),
+    )
+    return ray_job(owner, order, 1, SETTINGS)
+
+
+def groups_of(job):
+    return {g["groupName"]: g for g in job["spec"]["rayClusterSpec"]["workerGroupSpecs"]}
+
+
+def test_placement_volumes_and_keys_reach_the_gpu_pods_by_reference():
+    job = job_for(**PANEL, **EVERYTHING)
+    pod = groups_of(job)["gpu"]["template"]["spec"]
+    (container,) = pod["containers"]
+    variables = {item["name"]: item.get("value") or item["valueFrom"] for item in container["env"]}
+    assert variables["HF_TOKEN"] == {"secretKeyRef": {"name": "hub", "key": "token"}}
+    assert [(mount["mountPath"], mount["readOnly"]) for mount in container["volumeMounts"]] == [
+        ("/mnt/data", True),
+        (variables["HF_HUB_CACHE"], False),
+    ]
+    assert (pod["nodeSelector"], pod["tolerations"][0]["key"]) == ({"pool": "gpu"}, "gpu")
+    assert variables["REELCHECK_REQUIRE_CUDA"] == "1"
+    assert container["resources"]["requests"]["ephemeral-storage"] == "40Gi"
+    assert variables["REELCHECK_CACHE_GB"] == "21.475"
+    assert not pod["automountServiceAccountToken"]
+    spec = job["spec"]
+    assert (spec["backoffLimit"], spec["rayClusterSpec"]["authOptions"]) == (0, {"mode": "token"})
+    assert "runtimeEnvYAML" not in spec
+    assert not set(spec["entrypoint"]) & set("$`'\";")
+
+
+def test_only_open_models_get_gpu_pods_and_a_queue_gets_them_at_once():
+    assert list(groups_of(job_for(routing={}))) == ["cpu"]
+    assert "gpu" in groups_of(job_for(routing={"resolver": {"provider": "local", "model": "o/m"}}))
+    assert "nvidia" not in json.dumps(job_for(**PANEL, workers={"gpus": 0}))
+    queued = job_for(**PANEL, workers={"max": 2}, cluster={"queue": "q"})
+    assert not queued["spec"]["rayClusterSpec"]["enableInTreeAutoscaling"]
+    assert groups_of(queued)["gpu"]["replicas"] == 2
+
+
+@pytest.mark.parametrize(
+    ("namespace", "secrets"), [("team", {"shared"}), ("own-key", {"own"}), ("own-role", set())]
+)
+def test_each_namespace_has_its_own_identity_if_it_is_given_one(namespace, secrets):
+    pod = groups_of(job_for(namespace, routing={}))["cpu"]["template"]["spec"]
+    keys = [v for v in pod["containers"][0]["env"] if v["name"] not in KEEP_IDLE_WORKERS]
+    assert {v["valueFrom"]["secretKeyRef"]["name"] for v in keys} == secrets
+
+
+@given(st.from_regex(NAME, fullmatch=True).filter(lambda name: len(name) <= 63))
+def test_any_name_gives_a_job_that_kuberay_takes(name):
+    assert not broken_rules(job_for(name=name, **PANEL))
+    longest = job_name(Owner("team", name.ljust(63, "x"), "1234"), 99_999)
+    assert (len(longest), attempt_of(longest)) == (47, 99_999)
