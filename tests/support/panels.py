@@ -4,8 +4,10 @@ import csv
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 
 from reelcheck.check import check_saved
+from reelcheck.reliability import target_check
 from reelcheck.spec.evaluation import DevelopmentHgb, FinalCheck, TargetCheck
 
 QUICK = TargetCheck(
@@ -13,6 +15,14 @@ QUICK = TargetCheck(
     finalCheck=FinalCheck(resamples=300),
     developmentHgb=DevelopmentHgb(iterations=40),
 )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_other_fold_assignment():
+    """Repeats each selection once, not ten times. That halves the time, and moves no decision."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(target_check, "OTHER_FOLD_ASSIGNMENTS", 1)
+        yield
 
 
 @dataclass

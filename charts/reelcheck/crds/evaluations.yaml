@@ -1516,10 +1516,10 @@ spec:
             - message: ttlSecondsAfterFinished cannot be changed; delete the Evaluation and apply it again, which reuses stored records
               rule: has(self.ttlSecondsAfterFinished) == has(oldSelf.ttlSecondsAfterFinished)
           status:
-            description: How it went.
+            description: Observed state.
             properties:
               attempts:
-                description: The jobs that have been submitted.
+                description: How many jobs have been submitted.
                 type: integer
               checkpoints:
                 additionalProperties:
@@ -1582,13 +1582,13 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failures:
-                description: Those of them that count against `backoffLimit`.
+                description: How many jobs have failed. This counts against `backoffLimit`.
                 type: integer
               headline:
                 description: What `kubectl get` shows.
                 properties:
                   accuracy:
-                    description: The panel's test accuracy, from its worst model to its best; without one, routing's.
+                    description: The range of the panel's test accuracies; with no panel, the routed accuracy.
                     type: string
                   cost:
                     description: What has been charged for API calls.
@@ -1630,13 +1630,13 @@ spec:
                 - Failed
                 type: string
               progress:
-                description: The latest job's calls.
+                description: The progress of the latest job's calls.
                 properties:
                   callsPerSecond:
-                    description: The recent rate.
+                    description: The recent rate of calls made.
                     type: number
                   disagreement:
-                    description: How often routing's primary has disagreed with itself so far.
+                    description: How often the samples of routing's primary model have disagreed so far.
                     properties:
                       answered:
                         description: The questions whose samples are all in.
@@ -1686,13 +1686,13 @@ spec:
                     description: The same counts, by model name.
                     type: object
                   percent:
-                    description: The share of them that is made, reused or failed.
+                    description: 'The percentage of all calls that are done: made, reused or failed.'
                     type: integer
                   reused:
                     description: Calls answered by a stored record.
                     type: integer
                   secondsLeft:
-                    description: An estimate from that rate.
+                    description: The estimated time until all calls are done, at that rate.
                     type: integer
                   total:
                     description: 'All the calls of the run: questions x models x views, samples, and resolutions so far.'
@@ -1706,7 +1706,7 @@ spec:
                 description: Where report.html is in the store. The other results lie beside it.
                 type: string
               reportConfigMap:
-                description: The ConfigMap that holds a copy of it, as `report.html.gz`.
+                description: The ConfigMap that holds a copy of the report, as `report.html.gz`.
                 type: string
               results:
                 description: The headline results.

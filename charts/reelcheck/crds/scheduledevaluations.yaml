@@ -68,7 +68,7 @@ spec:
             properties:
               concurrencyPolicy:
                 default: Forbid
-                description: While a run is active, a new one starts beside it, waits for it, or replaces it.
+                description: If a run is still active, a new one starts beside it, waits for it, or replaces it.
                 enum:
                 - Allow
                 - Forbid
@@ -76,7 +76,7 @@ spec:
                 type: string
               failedRunsHistoryLimit:
                 default: 1
-                description: How many failed Evaluations are kept; and as many paused ones, but at least one.
+                description: How many failed Evaluations to keep. As many paused ones are kept, but at least one.
                 maximum: 1000
                 minimum: 0
                 type: integer
@@ -88,19 +88,19 @@ spec:
                 - message: must be five fields in range (minute, hour, day, month, weekday), or such as @daily
                   rule: self.matches(r'^ *(@hourly|@daily|@midnight|@weekly|@monthly|@yearly|@annually|([*]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/[1-9][0-9]?)?(,([*]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/[1-9][0-9]?)?)* +([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?(,([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?)* +([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?(,([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?)* +([*]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[1-9][0-9]?)?(,([*]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/[1-9][0-9]?)?)* +([*]|([0-7]|(?i:sun|mon|tue|wed|thu|fri|sat))(-([0-7]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[1-9][0-9]?)?(,([*]|([0-7]|(?i:sun|mon|tue|wed|thu|fri|sat))(-([0-7]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/[1-9][0-9]?)?)*) *$')
               startingDeadlineSeconds:
-                description: A run that cannot start so soon after its time is skipped.
+                description: Skip a run that cannot start within this many seconds of its scheduled time.
                 maximum: 2147483647
                 minimum: 10
                 type: integer
               successfulRunsHistoryLimit:
                 default: 3
-                description: How many complete Evaluations are kept. The store keeps the data of all.
+                description: How many complete Evaluations to keep. Deleting one leaves its data in the store.
                 maximum: 1000
                 minimum: 0
                 type: integer
               suspend:
                 default: false
-                description: Start no scheduled run. Those that are active go on.
+                description: Start no more scheduled runs. Active runs continue.
                 type: boolean
               template:
                 description: The Evaluation to create.
@@ -109,7 +109,7 @@ spec:
                     default:
                       annotations: {}
                       labels: {}
-                    description: What each Evaluation's metadata gets.
+                    description: The labels and annotations of each Evaluation.
                     properties:
                       annotations:
                         additionalProperties:
@@ -1546,7 +1546,7 @@ spec:
             - template
             type: object
           status:
-            description: How it went.
+            description: Observed state.
             properties:
               active:
                 description: The Evaluations that are pending, running or suspended.
@@ -1569,7 +1569,7 @@ spec:
                   - path
                   - digest
                   type: object
-                description: What the pointers named in the newest run that completed, by model name.
+                description: The checkpoint that each pointer named in the newest complete run, by model name.
                 type: object
               conditions:
                 description: What holds at present, and why.
@@ -1635,7 +1635,7 @@ spec:
                 - phase
                 type: object
               lastScheduleTime:
-                description: The latest tick that got a run.
+                description: The latest scheduled time for which a run was started.
                 format: date-time
                 type: string
               lastSuccess:
@@ -1652,7 +1652,7 @@ spec:
                     description: What `kubectl get` shows.
                     properties:
                       accuracy:
-                        description: The panel's test accuracy, from its worst model to its best; without one, routing's.
+                        description: The range of the panel's test accuracies; with no panel, the routed accuracy.
                         type: string
                       cost:
                         description: What has been charged for API calls.
@@ -1816,10 +1816,10 @@ spec:
                 format: date-time
                 type: string
               lastTrigger:
-                description: The latest value of the annotation reelcheck.dev/run-now that got a run.
+                description: The latest value of the annotation reelcheck.dev/run-now that started a run.
                 type: string
               nextScheduleTime:
-                description: The tick after that. It lies in the past while a run is overdue; absent while suspended.
+                description: The next scheduled time. In the past while a run is overdue; absent while suspended.
                 format: date-time
                 type: string
               observedGeneration:

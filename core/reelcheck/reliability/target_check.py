@@ -61,13 +61,14 @@ def decide(
     pilot_labels: Mapping[str, str],
     development: DevelopmentRows,
     settings: TargetCheck,
-    other_folds: int = OTHER_FOLD_ASSIGNMENTS,
+    other_folds: int | None = None,
 ) -> CheckOutcome:
     """Select, fit and calibrate a score for each model.
 
-    The selection is repeated under `other_folds` other assignments of folds, only to report how
-    stable it is.
+    The selection is repeated under `other_folds` other assignments of folds, ten by default, only
+    to report how stable it is.
     """
+    other_folds = OTHER_FOLD_ASSIGNMENTS if other_folds is None else other_folds
     decisions, pilot_scores, refits, calibration = {}, {}, {}, {}
     with one_thread():
         for model, name in enumerate(responses.models):

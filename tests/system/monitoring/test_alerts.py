@@ -180,7 +180,7 @@ def test_every_alert_is_tested_and_in_the_manual():
     groups = rendered()["PrometheusRule"][0]["spec"]["groups"]
     names = {rule["alert"] for group in groups for rule in group["rules"]}
     assert names == {f"Reelcheck{alert}" for alert in CASES}
-    manual = (CHART.parents[1] / "docs" / "monitoring.md").read_text()
+    manual = (CHART.parents[1] / "docs/guides/monitoring.md").read_text()
     assert not [name for name in names if f"`{name}`" not in manual]
 
 

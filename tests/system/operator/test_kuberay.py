@@ -111,7 +111,7 @@ def test_a_colleague_gets_the_report_with_the_documented_command_and_only_view_r
     stage.complete("my-benchmark", stage.running_job("my-benchmark"))
     stage.until_reason("my-benchmark", "ReportCopied", "ReportCopied")
     team.kubectl("create", "rolebinding", "colleague", "--clusterrole=view", "--user=colleague")
-    manual = (ROOT / "docs" / "operator.md").read_text()
+    manual = (ROOT / "docs/guides/operator.md").read_text()
     command = re.search(r"^kubectl get configmap .*?> report\.html$", manual, re.S | re.M)[0]
     kubectl = ["kubectl", "--kubeconfig", team.plane.admin, "--as=colleague", "-n", team.namespace]
     kubectl += ["--cache-dir", team.folder / "cache"]

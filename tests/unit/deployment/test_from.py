@@ -93,6 +93,7 @@ def test_failed_decisions_are_taken_only_when_allowed(project):
     assert any("did not pass" in warning for warning in project.run().warnings)
 
 
+@pytest.mark.slow
 def test_development_footage_does_not_test_the_trees_that_it_trained(tmp_path, fake_models):
     trained_on = Simulated.on(tmp_path / "dev", fake_models["b"], 20, 15, first=100)
     trained_on.name = "dev"

@@ -42,7 +42,8 @@ def test_every_metric_in_the_dashboard_and_the_alerts_exists():
 
 def test_the_manual_lists_every_gauge():
     manual = (CHART.parents[1] / "docs/reference/metrics.md").read_text()
-    assert not [name for gauges in GAUGES.values() for name in gauges if f"`{name}`" not in manual]
+    listed = set(re.findall(r"`(\w+)[`{]", manual))
+    assert not {name for gauges in GAUGES.values() for name in gauges} - listed
 
 
 def test_a_hostile_task_name_stays_one_label_value():

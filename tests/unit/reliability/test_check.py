@@ -8,6 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from reelcheck.errors import InputError
+from reelcheck.reliability import target_check
+from reelcheck.reliability.target_check import OTHER_FOLD_ASSIGNMENTS
 from reelcheck.spec.evaluation import FinalCheck, PilotLogistic
 from reelcheck.store.backends import FolderStore
 from tests.support.commands import reelcheck
@@ -28,7 +30,11 @@ def own_answers(panel, model="m1"):
 
 
 @pytest.mark.parametrize("name", ["mmbench", "oodcv"])
-def test_real_probabilities_give_the_independently_computed_table(shared_data, tmp_path, name):
+@pytest.mark.slow
+def test_real_probabilities_give_the_independently_computed_table(
+    shared_data, tmp_path, monkeypatch, name
+):
+    monkeypatch.setattr(target_check, "OTHER_FOLD_ASSIGNMENTS", OTHER_FOLD_ASSIGNMENTS)
     folder = shared_data / "probabilities"
     tables = (folder / name / "responses.csv.gz", "--labels", folder / name / "labels.csv")
     assert reelcheck("check", *tables, "--output", tmp_path).code == 0
@@ -75,6 +81,7 @@ def test_the_test_labels_are_opened_only_after_the_seal_is_written_and_checked(
     assert {"seal.json", "decision.json", "fitted-models.json"} <= set(before)
 
 
+@pytest.mark.slow
 def test_row_order_changes_nothing(tmp_path):
     panel = simulate()
     for row in panel.responses:
@@ -137,6 +144,7 @@ def test_a_pilot_with_one_class_keeps_the_original_and_says_why(tmp_path, wrong,
     assert any("The pilot has only 12 videos" in warning for warning in report.warnings)
 
 
+@pytest.mark.slow
 def test_development_hgb_can_win(tmp_path):
     earlier = tmp_path / "earlier"
     simulate(videos=400, seed=1, prefix="d", pilot=2).check(earlier)
@@ -150,6 +158,7 @@ def test_development_hgb_can_win(tmp_path):
     assert reelcheck("verify", tmp_path / "out").code == 0
 
 
+@pytest.mark.slow
 def test_a_second_candidate_halves_the_quantile(tmp_path):
     panel, earlier = simulate(videos=30), simulate(seed=1, prefix="d").write(tmp_path / "earlier")
     both = panel.check(tmp_path, development=[earlier])
@@ -159,6 +168,7 @@ def test_a_second_candidate_halves_the_quantile(tmp_path):
 
 
 @pytest.mark.parametrize("shared", ["source video", "media checksum"])
+@pytest.mark.slow
 def test_development_cannot_be_fed_the_targets_own_videos(tmp_path, shared):
     target, copy, clean = simulate(videos=24), simulate(videos=24), simulate(seed=1, prefix="d")
     for panel in (target, copy, clean):
@@ -237,6 +247,7 @@ def test_the_page_has_the_verdict_and_curves_and_keeps_users_text_as_text(tmp_pa
     assert report.reliability.verdict.partition(":")[0] + ":" in page
 
 
+@pytest.mark.slow
 def test_check_imports_neither_ray_nor_torch(tmp_path):
     simulate(videos=4).write(tmp_path)
     script = (

@@ -54,6 +54,7 @@ def test_the_pool_is_its_definition_with_missing_responses_and_unequal_options()
     )
 
 
+@pytest.mark.slow
 def test_extended_adds_the_pool_and_paper_only_reports_it(tmp_path):
     panel = simulate(videos=40, spread=0.2)
     paper = panel.check(tmp_path / "paper")
@@ -109,6 +110,7 @@ def test_a_threshold_keeps_whole_ties_and_a_looser_limit_keeps_more(seed, limit)
         assert looser.coverage >= found.coverage
 
 
+@pytest.mark.slow
 def test_the_threshold_is_the_pilots_and_is_judged_on_the_test_half(tmp_path):
     panel, settings = simulate(per_video=8), QUICK.model_copy(update={"max_risk": 0.2})
     models = panel.check(tmp_path, settings).reliability.models

@@ -93,6 +93,7 @@ def test_unanimity_is_counted_by_view_and_by_task(panel, report, view, task):
     assert row.confidence_when_wrong.value == (pytest.approx(np.mean(sure)) if sure else None)
 
 
+@pytest.mark.slow
 def test_heavy_studies_are_added_later_are_run_once_and_leave_the_decision_alone(
     panel, tmp_path, monkeypatch
 ):
@@ -136,6 +137,7 @@ def test_a_task_with_few_videos_keeps_the_original(tmp_path):
     assert rare == {(2, "original", 0)}
 
 
+@pytest.mark.slow
 def test_leaving_a_dataset_out_drops_its_videos_from_the_others_too(tmp_path):
     def folder(name, prefix, seed):
         return simulate(videos=40, prefix=prefix, seed=seed).write(tmp_path / name)
