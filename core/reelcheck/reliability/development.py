@@ -129,7 +129,7 @@ def shares_footage(subjects: Sequence[QuestionInfo], others: Sequence[QuestionIn
     """Return whether each question's video has the name or the checksum of one of `others`."""
     names = {info.group_id for info in others}
     same_name = np.array([info.group_id in names for info in subjects], dtype=bool)
-    return same_name | _shares_a_file(subjects, others)
+    return np.asarray(same_name | _shares_a_file(subjects, others))
 
 
 def _shares_a_file(subjects: Sequence[QuestionInfo], others: Sequence[QuestionInfo]) -> Bools:

@@ -285,7 +285,7 @@ def test_a_spec_gets_nothing_that_is_the_administrators_or_another_namespaces(st
         assert not [job for job in stage.kuberay.seen if job.startswith(name)]
 
 
-def test_two_operators_make_one_job_and_a_third_adopts_it_but_no_namesake(alone):
+def test_two_operators_make_one_job_and_a_third_adopts_it_but_not_anothers_of_that_name(alone):
     team = alone.team
     with team.operator() as first, team.operator() as second:
         alone.create("once")
@@ -296,9 +296,9 @@ def test_two_operators_make_one_job_and_a_third_adopts_it_but_no_namesake(alone)
     team.plane.patch(f"{team.path('once')}/status", {"status": None}).raise_for_status()
     alone.create("squatted")
     taken = job_name(Owner.of(team.get("squatted")), 1)
-    namesake = {key: alone.kuberay.seen[job][key] for key in ("apiVersion", "kind", "spec")}
+    foreign = {key: alone.kuberay.seen[job][key] for key in ("apiVersion", "kind", "spec")}
     labels = {"reelcheck.dev/evaluation": "squatted"}
-    team.apply(namesake | {"metadata": {"name": taken, "labels": labels}})
+    team.apply(foreign | {"metadata": {"name": taken, "labels": labels}})
     with team.operator():
         assert alone.running_job("once") == job
         alone.until_reason("squatted", "Submitted", "JobNameTaken")

@@ -125,7 +125,7 @@ def test_heavy_studies_are_added_later_are_run_once_and_leave_the_decision_alone
     assert command("report", out, *asked).code == 0
     assert json.loads((out / "report.json").read_text())["studies"] == studies
     assert simulate(videos=4).check(tmp_path).studies.pilot_size is None
-    assert not (out / "tables/pilot-size.csv").read_bytes()
+    assert not (out / "tables/pilot-size.csv").exists()
 
 
 def test_a_task_with_few_videos_keeps_the_original(tmp_path):
