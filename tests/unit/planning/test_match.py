@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from reelcheck.errors import NewerFormatError
+from reelcheck.pipeline.verify import verify_run
 from reelcheck.planning.prepare import commit
 from reelcheck.runs.plan import read_plan, read_questions
 from reelcheck.store import layout, parquet
@@ -41,6 +42,16 @@ def test_a_new_list_price_is_for_new_calls_and_leaves_the_plan_alone(project, mo
     assert prepared.plan.tariffs["routing/primary"].usual.input != 70
     assert prepared.tariffs["routing/primary"].usual.input == 70
     assert "list price" in prepared.warnings[0]
+
+
+def test_a_resumed_run_is_charged_todays_price_and_still_verifies(project, vendors, monkeypatch):
+    run = start(project)
+    change_list_prices(monkeypatch)
+    report = project.run()
+    assert report.run == run.reference
+    assert report.routing.cost_usd == pytest.approx(vendors.bill)  # which is at the old prices
+    assert report.charged_usd > 7 * vendors.bill > 0
+    verify_run(project.namespace, run)
 
 
 def test_a_price_in_the_spec_is_part_of_the_run(project):
