@@ -12,7 +12,7 @@ from pathlib import Path
 import av
 from PIL import Image, ImageDraw
 
-CLIPS = 20
+CLIPS = 16
 FRAMES = 24
 FRAME_RATE = 8
 SIDE = 256

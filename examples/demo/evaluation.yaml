@@ -14,6 +14,3 @@ spec:
     # A model sees two frames of each clip, the first and the last, to keep the demo quick on a CPU.
     # Without this line, each question is asked four times, with 8 to 24 frames.
     views: {base: 2}
-  # The target check looks for a confidence score that finds wrong answers. It learns on half of
-  # the clips, the pilot. Ten are too few to trust, so here it keeps each model's own confidence.
-  targetCheck: {minPilotVideos: 30}

@@ -7,7 +7,7 @@ metadata:
 spec:
   dataset:
     questions: data/questions.csv
-    limit: 10  # half of the clips
+    limit: 8  # half of the clips
   routing:
     primary: {provider: local, model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct, frameSize: 384, frames: 2}
     resolver: {provider: local, model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct, frameSize: 256, frames: 4}

@@ -7,7 +7,7 @@ metadata:
 spec:
   dataset:
     questions: data/questions.csv
-    limit: 10  # half of the clips
+    limit: 8  # half of the clips
   routing:
     primary: {provider: gemini, model: gemini-3.1-pro-preview, samples: 3}
     resolver: {provider: anthropic, model: claude-opus-4-8, frames: 24}

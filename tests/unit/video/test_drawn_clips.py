@@ -67,7 +67,7 @@ def test_the_demos_answers_are_true_of_its_pictures(demo):
 @pytest.mark.slow
 def test_the_demo_has_distinct_clips_and_balanced_letters(demo):
     _, files, rows = demo
-    assert len({files[row["video"]] for row in rows}) == 20
+    assert len({files[row["video"]] for row in rows}) == 16
     assert set(Counter(row["video"] for row in rows).values()) == {6}
     letters = Counter((row["category"], row["answer"]) for row in rows)
     for category in {row["category"] for row in rows}:
