@@ -8,15 +8,17 @@ from reelcheck import digests
 from reelcheck.datasets.labels import read_labels
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.errors import InputError
-from reelcheck.pipeline.evaluate import evaluate
+from reelcheck.pipeline.assemble import assemble, store_assembled
+from reelcheck.pipeline.gather import Gathered
 from reelcheck.reliability.development import LabelledRun, require_usable
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.responses_file import read_responses
 from reelcheck.report.write import publish
-from reelcheck.results.report import Calls, Report, RunMetadata
+from reelcheck.results.report import Calls, Report
+from reelcheck.runs.answers import calls_in
 from reelcheck.runs.labels import labels_to_bytes
 from reelcheck.runs.output import Results
-from reelcheck.runs.sealing import decide_and_seal, open_labelled_run
+from reelcheck.runs.sealing import decide_and_seal, open_labelled_run, unseal
 from reelcheck.spec.analysis import Study
 from reelcheck.spec.evaluation import AnswerFormat, TargetCheck
 from reelcheck.store import layout
@@ -28,7 +30,7 @@ _PUBLISHED_NAME = "responses.jsonl"
 @dataclass(frozen=True)
 class _Saved:
     responses: Responses
-    answers: dict[str, str]
+    labels: dict[str, str]
     warnings: list[str]
 
 
@@ -42,8 +44,9 @@ def check_saved(
     answer_format: AnswerFormat = "auto",
     studies: Sequence[Study] = (),
 ) -> Report:
-    """Decide, seal and evaluate as a run does, and write the same files to `output`.
+    """Run the target check on saved probabilities, and return its report.
 
+    The result is written to the folder `output`, in the same files that a run writes.
     A folder among `responses` stands for every responses.jsonl beneath it.
     """
     responses = _distinct(file for given in _distinct(responses) for file in _files_in(given))
@@ -60,16 +63,21 @@ def check_saved(
     checksums = {}
     for key, split in ((layout.PILOT_LABELS, "pilot"), (layout.TEST_LABELS, "test")):
         ids = [s.question_id for s in saved.responses.subjects if s.split == split]
-        content = labels_to_bytes({question: saved.answers[question] for question in ids})
+        content = labels_to_bytes({question: saved.labels[question] for question in ids})
         results.put(key, content)
         checksums[key] = digests.of_bytes(content)
     decide_and_seal(
         saved.responses, runs, settings, results=results, labels=results, label_checksums=checksums
     )
-    calls = Calls(reused=int(saved.responses.present.sum()))
-    written = Results(results, results)
-    report = evaluate(written, RunMetadata(calls=calls, warnings=saved.warnings), studies)
-    publish(written, report)
+    calls, written = (
+        calls_in({layout.RESPONSES: saved.responses.to_table()}),
+        Results(results, results),
+    )
+    assembled = assemble(Gathered(calls), unseal(results, results), results)
+    report = store_assembled(written, assembled, studies)
+    attempt = {"calls": Calls(reused=len(calls)), "warnings": saved.warnings + report.warnings}
+    report = Report(**dict(report) | attempt)
+    publish(written, report, assembled.data)
     return report
 
 
@@ -112,7 +120,7 @@ def _read_saved(
     ]
     warnings = saved.warnings + gold.warnings
     warnings += [
-        f"{problem}: {len(ids)}, such as {min(ids)}. They enter no figure."
+        f"{problem}: {len(ids)}, such as {min(ids)}. They are left out of every figure."
         for problem, ids in {
             "Labelled questions with no response": gold.unmatched,
             "Questions with no label": counts.keys() - gold.answers.keys(),
@@ -125,7 +133,7 @@ def _read_saved(
 def _read_development(
     folder: Path, settings: TargetCheck, answer_format: AnswerFormat
 ) -> LabelledRun:
-    """The output of an earlier run or check, or a folder with a responses and a labels table."""
+    """Read a development run: an earlier output folder, or one with responses and labels."""
     if (folder / layout.SEAL).is_file():
         store = open_store(str(folder))
         return open_labelled_run(str(folder), store, store)
@@ -136,7 +144,7 @@ def _read_development(
             "`reelcheck check`, or hold one responses.* and one labels.* table"
         )
     saved = _read_saved([str(responses[0])], [str(labels[0])], settings, answer_format)
-    return LabelledRun(str(folder), saved.responses, saved.answers)
+    return LabelledRun(str(folder), saved.responses, saved.labels)
 
 
 def _refuse_to_overwrite(output: str, tables: Sequence[str], development: Sequence[Path]) -> None:

@@ -30,7 +30,7 @@ def compare(
 ) -> None:
     """Say whether B is better or worse than A. Exits with 3 if a model has regressed."""
     from reelcheck.comparison.compare import compare as compare_runs
-    from reelcheck.comparison.marks import read_graded
+    from reelcheck.comparison.grading import read_graded
     from reelcheck.report.tables import comparison_tables
     from reelcheck.spec.analysis import Regression
     from reelcheck.spec.validation import parse_setting
@@ -39,8 +39,7 @@ def compare(
 
     fields = {"metric": metric, "models": model or [], "minDrop": min_drop}
     settings = parse_setting(Regression, fields, "the options")
-    found = (open_results(run, store, namespace) for run in (before, after))
-    baseline, run = (read_graded(results, results.report()) for results in found)
+    baseline, run = (read_graded(open_results(name, store, namespace)) for name in (before, after))
     comparison = compare_runs(dict.fromkeys(run.models, baseline), run, settings)
     if not comparison.models or set(settings.models) - set(comparison.models):
         raise InputError(

@@ -18,7 +18,7 @@ def report(
     output: Annotated[str | None, typer.Option(help="A folder to copy a stored run to.")] = None,
 ) -> None:
     """Draw a result's report again, with more studies. The decision stays as it is."""
-    from reelcheck.pipeline.evaluate import redraw
+    from reelcheck.pipeline.redraw import redraw
     from reelcheck.store.backends import open_store
     from reelcheck_cli.display.results import show_report
 

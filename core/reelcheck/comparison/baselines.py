@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reelcheck.comparison.compare import compare, pair, shared_questions, watched_models
-from reelcheck.comparison.marks import GradedRun, read_graded
+from reelcheck.comparison.grading import GradedRun, read_graded
 from reelcheck.errors import InputError, IntegrityError
 from reelcheck.results.comparison import Comparison
 from reelcheck.runs.history import finished_runs
@@ -51,8 +51,8 @@ def compare_with_baseline(
     def readable() -> Iterator[GradedRun]:
         for candidate in candidates[:MAX_RUNS_FOR_BEST]:
             try:
-                results = Results.of(namespace.find_run(candidate.reference), candidate.manifest)
-                yield read_graded(results, results.report())
+                earlier = namespace.find_run(candidate.reference)
+                yield read_graded(Results.of(earlier, candidate.manifest))
             except (InputError, IntegrityError) as error:
                 notes.append(f"The earlier run {candidate.reference} was passed over: {error}.")
 

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from reelcheck.comparison.marks import GradedAnswer, GradedRun
+from reelcheck.comparison.grading import GradedAnswer, GradedRun
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.results.comparison import (
     Change,
@@ -119,8 +119,8 @@ def _flips(before: GradedRun, after: GradedRun, model: str, keys: Sequence[str])
             yield Flip(
                 model=model,
                 question_id=key,
-                before=old.answer,
-                after=new.answer,
+                before=old.letter,
+                after=new.letter,
                 now_right=new.correct,
             )
 

@@ -1,48 +1,34 @@
 """A benchmark's own metrics and submission files, from a run's answers."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+import pyarrow as pa
 
 from reelcheck.datasets.format import Format, Graded, Metric, parted
 from reelcheck.datasets.read import find_format
-from reelcheck.datasets.types import LETTERS
-from reelcheck.reliability.responses import Responses
 from reelcheck.results.benchmark import Benchmark, OfficialResult, Part
-from reelcheck.routing.escalation import Escalated
-from reelcheck.routing.routed import Routed
+from reelcheck.runs.answers import rows_of
 from reelcheck.runs.benchmark_questions import read_roster
-from reelcheck.runs.labels import both_labels
 from reelcheck.runs.plan import Plan
-from reelcheck.spec.evaluation import ROUTED
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 
 
-@dataclass(frozen=True)
-class Official:
-    report: Benchmark
-    files: dict[str, bytes]
-    warnings: list[str]
-
-
-def official_results(
-    plan: Plan,
-    sealed: Store,
-    responses: Responses | None,
-    routed: Sequence[Routed],
-    escalated: Sequence[Escalated],
-) -> Official | None:
-    """It opens the test labels, and so must come after the seal."""
-    if layout.ROSTER not in plan.checksums:
-        return None
-    benchmark, roster = find_format(plan.dataset.format), read_roster(sealed, plan)
-    pilot, test = both_labels(plan, sealed)
+def benchmark_scores(
+    plan: Plan, planned: Store, final_answers: pa.Table, labels: Mapping[str, str]
+) -> tuple[Benchmark, dict[str, bytes], list[str]]:
+    """Return the report's `benchmark` section, the submission files by key, and any warnings."""
+    benchmark, roster = find_format(plan.dataset.format), read_roster(planned, plan)
+    # A question with a single option is put to no model, but the benchmark counts it.
     forced = {row["question_id"]: "A" for row in roster if len(row["options"]) == 1}
-    labels = pilot | test | (forced if pilot or test else {})
+    labels = {**labels, **forced} if labels else {}
+    letters: dict[str, dict[str, str | None]] = defaultdict(dict)
+    for answer in rows_of(final_answers, "model", "letter"):
+        letters[answer["model"]][answer["question_id"]] = answer["letter"]
     files: dict[str, bytes] = {}
     models, warnings = {}, []
-    second = {ROUTED: {row.question_id: row.answer for row in escalated}} if escalated else {}
-    for name, given in (_answers(responses, routed) | second).items():
+    for name, given in letters.items():
         answers = {**given, **forced}
         graded = [
             Graded(**row, answer=answers.get(key), gold=labels.get(key))
@@ -66,23 +52,7 @@ def official_results(
         labelled_questions=len(labels),
         models=models,
     )
-    return Official(report, files, warnings)
-
-
-def _answers(
-    responses: Responses | None, routed: Sequence[Routed]
-) -> dict[str, Mapping[str, str | None]]:
-    answers: dict[str, Mapping[str, str | None]] = {}
-    if responses:
-        for model, name in enumerate(responses.models):
-            letters = responses.answers(model)
-            answers[name] = {
-                responses.subjects[row].question_id: LETTERS[letters[row]]
-                for row in responses.rows(model)
-            }
-    for variant in ("sample1", "routed") if routed else ():
-        answers[f"routing/{variant}"] = {row.question_id: row.variants()[variant] for row in routed}
-    return answers
+    return report, files, warnings
 
 
 def _result(benchmark: Format, graded: Sequence[Graded], files: list[str]) -> OfficialResult:

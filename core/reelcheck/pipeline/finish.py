@@ -1,49 +1,52 @@
-"""The last steps of a run: decide and seal, and then evaluate and report."""
+"""The last steps of a run: decide and seal, assemble the results, and write the report."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from reelcheck.collect.failures import failure_warnings, group_failures, require_letter_mass
+from reelcheck.collect.failures import require_letter_mass
 from reelcheck.comparison.baselines import compare_with_baseline
-from reelcheck.comparison.marks import read_graded
+from reelcheck.comparison.grading import grade
 from reelcheck.deployment.bundle import read_bundle
-from reelcheck.deployment.scoring import adopted, bundle_warnings
+from reelcheck.deployment.scoring import adopted
 from reelcheck.errors import IntegrityError
-from reelcheck.files.versions import FileVersion
-from reelcheck.pipeline.benchmark_scores import official_results
-from reelcheck.pipeline.evaluate import count_questions, evaluate
-from reelcheck.pipeline.gather import Collected, read_collected
-from reelcheck.pipeline.previews import write_details
+from reelcheck.pipeline.assemble import assemble, store_assembled
+from reelcheck.pipeline.gather import Gathered, gather, require_intact
+from reelcheck.pipeline.provenance import describe_model
+from reelcheck.pipeline.repeat import find_cache, write_cache
 from reelcheck.planning.earlier_runs import open_development
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.report.write import publish
-from reelcheck.results.report import Calls, Report, RunMetadata
-from reelcheck.routing.escalation import choose, escalation_table
-from reelcheck.routing.escalation_results import read_escalation
-from reelcheck.routing.results import read_routing
-from reelcheck.routing.routed import routed_table
+from reelcheck.results.report import Calls, Report
+from reelcheck.routing.escalation import choose
 from reelcheck.runs.history import note_finished
-from reelcheck.runs.labels import both_labels
-from reelcheck.runs.output import Results
-from reelcheck.runs.plan import PinnedRun, Plan, read_plan, read_questions
-from reelcheck.runs.sealing import copy_sealed, decide_and_seal, open_decision, seal
+from reelcheck.runs.output import ResultData, Results
+from reelcheck.runs.plan import PinnedRun, read_plan
+from reelcheck.runs.sealing import copy_sealed, decide_and_seal, open_decision, seal, unseal
 from reelcheck.spec.evaluation import ESCALATION, EvaluationSpec
-from reelcheck.store import layout, parquet
+from reelcheck.store import layout
 from reelcheck.store.backends import Store
+from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import Entry, read_manifest, seal_manifest
 from reelcheck.studies.run import ParallelMap, map_here
 
+if TYPE_CHECKING:
+    from reelcheck.files.versions import FileVersion
+
 
 @dataclass(frozen=True)
 class ReportInputs:
-    """What a report needs that is not in the store: settings outside the run's digest, and the
-    driver's account of this attempt."""
+    """What a report needs that is not in the store.
+
+    These are the settings that do not enter the run's digest (studies, thumbnails and the
+    baseline), and the calls, time, charges and warnings of this attempt.
+    """
 
     spec: EvaluationSpec
     series: str
     baseline: PinnedRun | None
-    videos: Mapping[str, FileVersion]
+    videos: Mapping[str, "FileVersion"]
     calls: Calls
     seconds: float
     charged_usd: float | None
@@ -51,12 +54,13 @@ class ReportInputs:
 
 
 def questions_to_escalate(namespace: Namespace, run: Run, manifest: str) -> set[str]:
-    """This seals the decision, and opens no test label."""
+    """Seal the decision, and return the questions to ask the resolver. No test label is opened."""
     plan, entries = read_plan(run), read_manifest(run, manifest)
     assert plan.trigger
-    collected = read_collected(plan, read_questions(run, plan), entries, namespace)
-    rows = choose(plan.trigger, *open_decision(_decide(namespace, run, plan, collected, entries)))
-    return {row.question_id for row in rows if row.asked}
+    folder = _decision_folder(run, manifest, entries)
+    if folder.get(layout.SEAL) is None:
+        _decide(namespace, run, gather(namespace, run, plan, entries), folder)
+    return {row.question_id for row in choose(plan.trigger, *open_decision(folder)) if row.asked}
 
 
 def finish_run(
@@ -66,8 +70,14 @@ def finish_run(
     inputs: ReportInputs,
     parallel_map: ParallelMap = map_here,
 ) -> Report:
+    """Write the results of a manifest, mark the run as finished, and return its report.
+
+    Results that are already finished are kept. Only the figures of this attempt, and the
+    comparison with the baseline, are renewed. A damaged record or reply raises `IntegrityError`
+    with the object's `uri`.
+    """
     try:
-        report = _report(namespace, run, manifest, inputs, parallel_map)
+        report = _write_results(namespace, run, manifest, inputs, parallel_map)
     except IntegrityError as error:
         if not error.uri.startswith((folder := run.results(manifest)).uri):
             raise
@@ -79,89 +89,87 @@ def finish_run(
     return report
 
 
-def _report(
-    namespace: Namespace,
-    run: Run,
-    manifest: str,
-    inputs: ReportInputs,
-    parallel_map: ParallelMap,
+def _write_results(
+    namespace: Namespace, run: Run, manifest: str, inputs: ReportInputs, parallel_map: ParallelMap
 ) -> Report:
-    plan, results = read_plan(run), Results.of(run, manifest)
-    entries, questions = read_manifest(run, manifest), read_questions(run, plan)
-    failures, replies = group_failures(questions, entries), namespace.history(run.name).replies
-    attempt = RunMetadata(
-        calls=inputs.calls,
-        seconds=inputs.seconds,
-        charged_usd=inputs.charged_usd,
-        warnings=inputs.warnings,
-    )
-    origin = attempt.extended(
-        failure_warnings(failures),
-        run=run.reference,
-        failures=failures,
-        quirks=plan.quirks,
-        dataset_commits=plan.dataset_commits,
-    )
-    responses, routed, escalated = None, [], []
-    if plan.panel:
-        collected = read_collected(plan, questions, entries, namespace)
-        responses, decided = collected.responses, _decide(namespace, run, plan, collected, entries)
-        if decided.uri != results.folder.uri:
-            copy_sealed(decided, results.folder)
-        views = {view: sampling.frames for view, sampling in plan.panel.views.samplings().items()}
-        origin = origin.extended(collected.warnings, views=views, panel=collected.panel)
-        if bundle := read_bundle(run.store, plan):
-            origin = origin.extended(bundle_warnings(bundle, responses))
-    # All that follows opens the test labels, and so comes after the seal.
-    pilot, test = both_labels(plan, run.store)
-    if plan.trigger:
-        chosen = choose(plan.trigger, *open_decision(results.folder))
-        escalation = read_escalation(plan, questions, chosen, entries, replies, pilot | test)
-        table, escalated = escalation_table(escalation.rows, pilot | test), escalation.rows
-        results.folder.put(layout.ESCALATION, parquet.to_bytes(table))
-        origin = origin.extended(escalation.warnings, escalation=escalation.report)
-    elif plan.routing:
-        routing = read_routing(plan, questions, entries, replies, run.store)
-        table, routed = routed_table(routing.rows, routing.labels), routing.rows
-        results.folder.put(layout.ROUTING, parquet.to_bytes(table))
-        origin = origin.extended(routing.warnings, routing=routing.report)
-    if official := official_results(plan, run.store, responses, routed, escalated):
-        for key, content in official.files.items():
-            results.folder.put(key, content)
-        origin = origin.extended(official.warnings, benchmark=official.report)
-    if plan.panel:
-        report = evaluate(results, origin, inputs.spec.report.studies, parallel_map)
+    plan, entries, results = read_plan(run), read_manifest(run, manifest), Results.of(run, manifest)
+    settings, complete = inputs.spec.report, True
+    if cache := find_cache(results.folder, settings):
+        require_intact(namespace, run, plan, entries)
+        for key, checksum in plan.checksums.items():
+            read_sealed(run.store, key, checksum)
+        report, warnings = results.report(), cache.warnings
+        data = results.data(report)
     else:
-        report = Report(**dict(origin), questions=count_questions(q.split for q in questions))
-    if watch := inputs.spec.regression:
-        own = read_graded(results, report)
-        found = compare_with_baseline(own, watch, inputs.baseline, namespace, inputs.series)
-        report = report.extended([], regression=found)
-    write_details(results, report, entries, replies, inputs.videos, inputs.spec)
-    publish(results, report)
+        from reelcheck.pipeline.previews import write_previews  # imports the video decoder
+
+        gathered = gather(namespace, run, plan, entries)
+        if plan.panel:
+            decided = _decision_folder(run, manifest, entries)
+            if decided.get(layout.SEAL) is None:
+                _decide(namespace, run, gathered, decided)
+            if decided.uri != results.folder.uri:
+                copy_sealed(decided, results.folder)
+        decision = unseal(results.folder, run.store) if plan.panel else None
+        assembled = assemble(gathered, decision, run.store)
+        report = store_assembled(results, assembled, settings.studies, parallel_map)
+        data, warnings = assembled.data, report.warnings
+        complete = write_previews(results, data, inputs.videos, inputs.spec)
+    report = _of_this_attempt(report, warnings, run, inputs)
+    report = _compared(report, results, data, namespace, inputs)
+    plots = publish(results, report, data, cache.plots if cache else {})
+    if complete:
+        write_cache(results.folder, settings, warnings, plots)
     return report
 
 
-def _decide(
-    namespace: Namespace, run: Run, plan: Plan, collected: Collected, entries: Sequence[Entry]
-) -> Store:
-    """Where the decision is sealed. What a trigger adds to the manifest cannot reopen it."""
+def _of_this_attempt(report: Report, warnings: list[str], run: Run, inputs: ReportInputs) -> Report:
+    attempt = {
+        "run": run.reference,
+        "calls": inputs.calls,
+        "seconds": inputs.seconds,
+        "charged_usd": inputs.charged_usd,
+        "warnings": [*inputs.warnings, *warnings],
+        "regression": None,
+    }
+    return Report(**dict(report) | attempt)
+
+
+def _compared(
+    report: Report, results: Results, data: ResultData, namespace: Namespace, inputs: ReportInputs
+) -> Report:
+    if (settings := inputs.spec.regression) is None:
+        return report
+    graded = grade(results, report, data)
+    found = compare_with_baseline(graded, settings, inputs.baseline, namespace, inputs.series)
+    return report.extended([], regression=found)
+
+
+def _decision_folder(run: Run, manifest: str, entries: Sequence[Entry]) -> Store:
+    """Return where the decision belongs: with the manifest that has no escalated calls.
+
+    The decision chooses those calls, so they must not lead to another decision.
+    """
+    before = [entry for entry in entries if entry.model != ESCALATION]
+    return run.results(manifest if len(before) == len(entries) else seal_manifest(run, before))
+
+
+def _decide(namespace: Namespace, run: Run, gathered: Gathered, folder: Store) -> None:
+    """Run the target check, or take an earlier run's decision, and seal it in `folder`."""
+    plan, responses = gathered.plan, gathered.responses()
+    assert plan
     assert plan.panel
-    for name, model in collected.panel.items():
-        require_letter_mass(name, model.median_letter_mass, plan.panel.min_letter_mass)
-    results = run.results(seal_manifest(run, [e for e in entries if e.model != ESCALATION]))
-    if results.get(layout.SEAL) is not None:
-        return results
+    for model in plan.panel.models:
+        mass = describe_model(plan, model, gathered.calls)[0].median_letter_mass
+        require_letter_mass(model.name, mass, plan.panel.min_letter_mass)
     if bundle := read_bundle(run.store, plan):
-        outcome = adopted(bundle, collected.responses)
-        seal(collected.responses, DevelopmentRows(), outcome, results, plan.checksums)
+        seal(responses, DevelopmentRows(), adopted(bundle, responses), folder, plan.checksums)
     else:
         decide_and_seal(
-            collected.responses,
+            responses,
             [open_development(namespace, pinned) for pinned in plan.development],
             plan.target_check,
-            results=results,
+            results=folder,
             labels=run.store,
             label_checksums=plan.checksums,
         )
-    return results

@@ -1,144 +1,171 @@
-"""What a run collected from its panel, read back through its manifest and nothing else."""
+"""Reading the records and replies that a manifest names into the answers table."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from statistics import median
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 
+import pyarrow as pa
+
+from reelcheck.calls.answers import read_answer
 from reelcheck.calls.logprobs import served_scores
+from reelcheck.calls.roles import roles_of
+from reelcheck.datasets.types import LETTERS
 from reelcheck.errors import IntegrityError, ModelError
-from reelcheck.providers.types import Usage
+from reelcheck.providers.pricing import Tariff
 from reelcheck.reliability.responses import Response, Responses
-from reelcheck.results.report import ModelProvenance
-from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.answers import Row, from_rows, having
+from reelcheck.runs.plan import Plan, PlannedQuestion, read_questions
+from reelcheck.spec.evaluation import PRIMARY, named_models
 from reelcheck.store.backends import Store
-from reelcheck.store.layout import Namespace
+from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import Entry
-from reelcheck.store.records import LOW_LETTER_MASS, read_batches
-from reelcheck.store.replies import read_sealed_replies
+from reelcheck.store.records import read_batches
+from reelcheck.store.replies import StoredReply, read_sealed_replies
 
-_COLUMNS = ("key", "probabilities", "letter_mass", "route", "device", "warnings", "latency_seconds")
+REPLY_CHARACTERS = 800  # how much of a reply's end the table keeps
+_COPIED = ("letter_mass", "route", "device", "warnings")
 
 
 @dataclass(frozen=True)
-class Collected:
-    responses: Responses
-    panel: dict[str, ModelProvenance]
-    warnings: list[str]
+class Gathered:
+    """The calls from which results are assembled. Only a stored run has manifest entries."""
 
+    calls: pa.Table
+    plan: Plan | None = None
+    questions: Sequence[PlannedQuestion] = ()
+    entries: Sequence[Entry] = ()
 
-@dataclass
-class _Seen:
-    """Of one model's records or replies."""
-
-    responses: list[Response] = field(default_factory=list)
-    letter_masses: list[float] = field(default_factory=list)
-    revisions: set[str] = field(default_factory=set)
-    routes: set[str] = field(default_factory=set)
-    devices: set[str] = field(default_factory=set)
-    warnings: set[str] = field(default_factory=set)
-    incomplete: int = 0
-    seconds: float = 0
-    usages: list[Usage | None] = field(default_factory=list)
-
-
-def read_collected(
-    plan: Plan, questions: Sequence[PlannedQuestion], entries: Sequence[Entry], namespace: Namespace
-) -> Collected:
-    assert plan.panel
-    pinned = {model.name: model for model in plan.scored_models}
-    panel, responses, warnings = {}, [], []
-    for model in plan.panel.models:
-        own = _by_object(entry for entry in entries if entry.model == model.name)
-        if model.is_local:
-            seen = _read_records(namespace.records, own)
-            seen.revisions.add(pinned[model.name].revision)
-        else:
-            seen = _read_replies(namespace.history(plan.name).replies, own)
-        if not seen.responses:
+    def responses(self) -> Responses:
+        """Return the panel's probabilities as the array that the target check takes."""
+        assert self.plan
+        scored = having(self.calls, "probabilities")
+        answering = set(scored["model"].unique().to_pylist())
+        if silent := [name for name in self.plan.setups if name not in answering]:
             raise ModelError(
-                f"model {model.name} never listed an option's letter as its first token"
+                f"model {silent[0]} never listed an option's letter as its first token"
             )
-        lora = pinned[model.name].lora if model.is_local else None
-        tariff = None if model.is_local else plan.tariffs[model.name]
-        panel[model.name] = ModelProvenance(
-            model=f"{lora.adapter.source} on {lora.base.source}" if lora else model.model,
-            revision=", ".join(sorted(seen.revisions)),
-            precision=pinned[model.name].precision if model.is_local else "unknown",
-            frame_size=model.frame_size if model.is_local else model.frame_side,
-            routes=sorted(seen.routes),
-            devices=sorted(seen.devices),
-            median_letter_mass=median(seen.letter_masses),
-            calls_with_absent_letters=seen.incomplete,
-            calls=len(seen.letter_masses),
-            seconds=seen.seconds,
-            cost_usd=sum(map(tariff.cost, filter(None, seen.usages))) if tariff else None,
-        )
-        responses += seen.responses
-        warnings += _warnings(model.name, seen)
-    subjects = (question.subject for question in questions)
-    return Collected(Responses.gather(subjects, responses, plan.setups), panel, warnings)
+        names = ("question_id", "model", "view", "probabilities")
+        responses = list(map(Response, *(scored[name].to_pylist() for name in names)))
+        return Responses.gather((q.subject for q in self.questions), responses, self.plan.setups)
+
+
+def gather(namespace: Namespace, run: Run, plan: Plan, entries: Sequence[Entry]) -> Gathered:
+    """Read one row for each manifest entry. A damaged object raises `IntegrityError`."""
+    questions, (records, replies) = read_questions(run, plan), _by_storage(plan, entries)
+    rows = chain(
+        _record_rows(namespace.records, records),
+        _reply_rows(namespace.history(run.name).replies, replies, plan, questions),
+        (_row(entry, outcome="failed") for entry in entries if not entry.object),
+    )
+    return Gathered(from_rows(rows), plan, questions, entries)
+
+
+def require_intact(namespace: Namespace, run: Run, plan: Plan, entries: Sequence[Entry]) -> None:
+    """Check the checksum of every record and reply, as `gather` does, but build no table."""
+    records, replies = (_by_object(part) for part in _by_storage(plan, entries))
+    for _ in chain(
+        _batches(namespace.records, records, ["key"]),
+        read_sealed_replies(namespace.history(run.name).replies, replies),
+    ):
+        pass
+
+
+def _by_storage(plan: Plan, entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """Split the calls that have a result into those stored as records and those as replies."""
+    local, stored = {model.name for model in plan.scored_models}, [e for e in entries if e.object]
+    return [e for e in stored if e.model in local], [e for e in stored if e.model not in local]
 
 
 def _by_object(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     by_object = defaultdict(list)
     for entry in entries:
-        if entry.object:
-            by_object[entry.object].append(entry)
+        by_object[str(entry.object)].append(entry)
     return by_object
 
 
-def _read_records(store: Store, entries: dict[str, list[Entry]]) -> _Seen:
-    seen = _Seen()
-    for name, rows in read_batches(store, entries, _COLUMNS):
-        if isinstance(rows, IntegrityError):
-            raise rows
-        by_key = {row["key"]: row for row in rows}
-        for entry in entries[name]:
-            if (row := by_key.get(entry.key)) is None:
-                raise IntegrityError(
-                    f"{store.uri}/{name} has no record {entry.key}", f"{store.uri}/{name}"
-                )
-            seen.responses.append(_response(entry, row["probabilities"]))
-            seen.letter_masses.append(row["letter_mass"])
-            seen.seconds += row["latency_seconds"]
-            seen.routes.add(row["route"])
-            seen.devices.add(row["device"])
-            seen.warnings.update(row["warnings"])
-    return seen
+def _batches(
+    store: Store, names: Iterable[str], columns: Sequence[str]
+) -> Iterator[tuple[str, list[Row]]]:
+    for name, records in read_batches(store, names, columns):
+        if isinstance(records, IntegrityError):
+            raise records
+        yield name, records
 
 
-def _read_replies(store: Store, entries: dict[str, list[Entry]]) -> _Seen:
-    seen = _Seen(routes={"log-probabilities"}, devices={"server"})
-    for name, stored in read_sealed_replies(store, entries):
-        scores = served_scores(stored.reply.first_token or (), len(stored.options))
-        seen.revisions.add(stored.reply.model_version or "not given")
-        seen.seconds += stored.latency_seconds
-        seen.usages.append(stored.reply.usage)
-        for entry in entries[name]:
-            if scores.probabilities:
-                seen.responses.append(_response(entry, scores.probabilities))
-            seen.letter_masses.append(scores.letter_mass)
-            seen.incomplete += scores.absent_letters > 0
-    return seen
+def _row(entry: Entry, **fields: object) -> Row:
+    call = {"question_id": entry.question_id, "model": entry.model, "view": entry.view}
+    return {**call, "object": entry.object, **fields}
 
 
-def _response(entry: Entry, probabilities: Sequence[float]) -> Response:
-    return Response(entry.question_id, entry.model, entry.view, probabilities)
+def _from_probabilities(probabilities: list[float] | None) -> Row:
+    if not probabilities:
+        return {"outcome": "unparseable"}
+    letter = LETTERS[probabilities.index(max(probabilities))]
+    return {"outcome": "answered", "letter": letter, "probabilities": probabilities}
 
 
-def _warnings(model: str, seen: _Seen) -> list[str]:
-    warnings = [f"{model}: {text}" for text in sorted(seen.warnings)]
-    calls = len(seen.letter_masses)
-    if low := sum(mass < LOW_LETTER_MASS for mass in seen.letter_masses):
-        warnings.append(
-            f"{model} put less than half of its probability on the option letters in "
-            f"{low} of {calls} calls."
-        )
-    if seen.incomplete:
-        warnings.append(
-            f"In {seen.incomplete} of {calls} calls, an option's letter was absent from the top "
-            f"log-probabilities of {model}. Such an option has probability 0, and the rest are "
-            "scaled to sum to 1."
-        )
-    return warnings
+def _record_rows(store: Store, entries: Sequence[Entry]) -> Iterator[Row]:
+    by_object, columns = _by_object(entries), ("key", "probabilities", "latency_seconds", *_COPIED)
+    for name, records in _batches(store, by_object, columns):
+        by_key, uri = {record["key"]: record for record in records}, f"{store.uri}/{name}"
+        for entry in by_object[name]:
+            if (record := by_key.get(entry.key)) is None:
+                raise IntegrityError(f"{uri} has no record {entry.key}", uri)
+            fields = _from_probabilities(record["probabilities"]) | {c: record[c] for c in _COPIED}
+            yield _row(entry, seconds=record["latency_seconds"], **fields)
+
+
+def _reply_rows(
+    store: Store, entries: Sequence[Entry], plan: Plan, questions: Sequence[PlannedQuestion]
+) -> Iterator[Row]:
+    by_object, panel, read = _by_object(entries), named_models(plan.panel, None), {}
+    for name, stored in read_sealed_replies(store, by_object):
+        for model in {entry.model for entry in by_object[name]}:
+            answer = _from_first_token(stored) if model in panel else _from_text(stored)
+            read[name, model] = answer | _provenance(stored, plan.tariffs[model])
+    # Only the primary's samples may see the options in another order.
+    primary = roles_of(plan).get(PRIMARY)
+    orders = {
+        (question.question_id, PRIMARY, call.slot): call.order
+        for question in questions
+        for call in (primary.calls(question) if primary else ())
+    }
+    for entry in entries:
+        row = _row(entry, **read[str(entry.object), entry.model])
+        if row.get("letter") and (
+            order := orders.get((entry.question_id, entry.model, entry.view))
+        ):
+            row["letter"] = LETTERS[order[LETTERS.index(row["letter"])]]
+        yield row
+
+
+def _from_first_token(stored: StoredReply) -> Row:
+    scores = served_scores(stored.reply.first_token or (), len(stored.options))
+    return _from_probabilities(scores.probabilities) | {
+        "letter_mass": scores.letter_mass,
+        "absent_letters": scores.absent_letters,
+        "route": "log-probabilities",
+        "device": "server",
+    }
+
+
+def _from_text(stored: StoredReply) -> Row:
+    answer, text = read_answer(stored.reply, stored.options), stored.reply.text
+    return {
+        "outcome": answer.outcome,
+        "letter": answer.letter(range(len(stored.options))),
+        "text": f"…{text[-REPLY_CHARACTERS:]}" if len(text) > REPLY_CHARACTERS else text,
+    }
+
+
+def _provenance(stored: StoredReply, tariff: Tariff | None) -> Row:
+    usage = stored.reply.usage
+    return {
+        "model_version": stored.reply.model_version,
+        "server": stored.server,
+        "seconds": stored.latency_seconds,
+        "usage": usage and dict(usage),
+        "thinking_tokens": usage and usage.thinking,
+        "cost_usd": tariff.cost(usage) if tariff and usage else None,
+    }

@@ -1,164 +1,147 @@
-"""Auditing a result: every checksum again, and the verdict again from the records."""
+"""Auditing a result: check every checksum, assemble it again, and compare with what is stored."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
-import pyarrow as pa
-
 from reelcheck import digests
-from reelcheck.base import Schema
-from reelcheck.collect.failures import group_failures
-from reelcheck.deployment.bundle import Bundle, read_bundle
+from reelcheck.deployment.bundle import read_bundle
 from reelcheck.deployment.scoring import adopted
 from reelcheck.errors import IntegrityError
-from reelcheck.pipeline.benchmark_scores import Official, official_results
-from reelcheck.pipeline.evaluate import standard_report
-from reelcheck.pipeline.gather import read_collected
-from reelcheck.reliability.predictions import predict, predictions_table
+from reelcheck.pipeline.assemble import assemble
+from reelcheck.pipeline.gather import Gathered, gather
 from reelcheck.reliability.target_check import OpenedDecision, decide
-from reelcheck.results.report import Report, RunMetadata
-from reelcheck.routing.escalation import choose, escalated_from_table, escalation_table
-from reelcheck.routing.escalation_results import escalation_figures, read_escalation
-from reelcheck.routing.figures import routing_figures
-from reelcheck.routing.results import read_routing
-from reelcheck.routing.routed import routed_from_table, routed_table
+from reelcheck.results.decision import ModelDecision
+from reelcheck.results.report import Report
+from reelcheck.runs.answers import calls_in
 from reelcheck.runs.labels import both_labels
 from reelcheck.runs.output import Results
-from reelcheck.runs.plan import Plan, read_plan, read_questions
+from reelcheck.runs.plan import read_plan, read_questions_in
 from reelcheck.runs.sealing import unseal
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
-from reelcheck.store.documents import read_document, read_sealed
+from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import read_manifest
 
+_ROUNDING_TOLERANCE = 1e-9
 # A solver stops at a slightly different point on another CPU or BLAS.
 _REFIT_TOLERANCE = 1e-3
-_ROUNDING_TOLERANCE = 1e-9
 # That can swap two answers in a baseline's ranking, which moves its gain by more.
 _BASELINE_TOLERANCE = 0.05
-_EXACT: Any = {
-    "questions": True,
-    "reliability": True,
-    "model_pairs": True,
-    "studies": {"unanimity"},
+
+# Fields are named as pydantic's `exclude` takes them. Sentences are left out, since another
+# version may word them differently. The figures and codes behind them are all compared.
+_DECISION_SENTENCES: Any = {"models": {"__all__": {"reason", "unavailable"}}}
+_NOT_COMPARED: Any = {
+    **dict.fromkeys(("reelcheck_version", "run", "seconds", "calls", "charged_usd"), True),
+    **dict.fromkeys(("warnings", "regression", "studies"), True),
+    "reliability": {"verdict": True, "criteria": {"__all__": {"requirement"}}}
+    | _DECISION_SENTENCES,
+    "routing": {"verdict"},
+    "escalation": {"verdict"},
+    "benchmark": {"caveat"},
 }
-_REFITTED: Any = {"studies": {"baselines"}}
+# An output folder has no records or replies, from which these come.
+_NOT_COMPARED_IN_A_FOLDER: Any = _NOT_COMPARED | {
+    "panel": True,
+    "failures": True,
+    "routing": {"verdict", "stages", "cost_usd"},
+    "escalation": {"verdict", "resolver"},
+}
+_STUDY_TOLERANCES = {"unanimity": _ROUNDING_TOLERANCE, "baselines": _BASELINE_TOLERANCE}
 
 
 def verify_run(namespace: Namespace, run: Run) -> Report:
-    """Raise `IntegrityError` at the first object that is not what the run's plan leads to."""
-    manifest = run.require_finished()
-    plan, results = read_plan(run), run.results(manifest)
-    pilot, test = both_labels(plan, run.store)
-    entries, questions = read_manifest(run, manifest), read_questions(run, plan)
-    report = read_document(results, layout.REPORT_JSON, Report)
-    expected: dict[str, Any] = {"panel": {}, "routing": None, "escalation": None}
-    responses, rows, escalated, replies = None, [], [], namespace.history(run.name).replies
-    if plan.panel:
-        collected = read_collected(plan, questions, entries, namespace)
-        unsealed = unseal(results, run.store)
-        if not collected.responses.to_table().equals(unsealed.responses.to_table()):
-            raise IntegrityError(f"{results.uri}/{layout.RESPONSES} differs from the run's records")
-        if not plan.taken_from and unsealed.outcome.decision.settings != plan.target_check:
-            raise IntegrityError(
-                f"{results.uri}/{layout.DECISION} has other settings than the plan"
-            )
-        _check_reliability(results, unsealed, report, read_bundle(run.store, plan))
-        responses = collected.responses
-        expected["panel"] = {name: model.model_dump() for name, model in collected.panel.items()}
-    if plan.trigger:
-        chosen = choose(plan.trigger, unsealed.responses, unsealed.outcome)
-        escalation = read_escalation(plan, questions, chosen, entries, replies, pilot | test)
-        _compare_table(results, layout.ESCALATION, escalation_table(escalation.rows, pilot | test))
-        expected["escalation"], escalated = escalation.report.model_dump(), escalation.rows
-    elif plan.routing:
-        routing = read_routing(plan, questions, entries, replies, run.store)
-        _compare_table(results, layout.ROUTING, routed_table(routing.rows, routing.labels))
-        expected["routing"], rows = routing.report.model_dump(), routing.rows
-    official = official_results(plan, run.store, responses, rows, escalated)
-    _check_official(results, report, plan, official)
-    expected["failures"] = [failure.model_dump() for failure in group_failures(questions, entries)]
-    _compare(results, layout.REPORT_JSON, report.model_dump(include=set(expected)), expected)
-    return report
+    """Verify a stored run from its records and replies, and return its report.
+
+    Raises `IntegrityError` at the first object that is not what the run's plan leads to.
+    """
+    manifest, plan = run.require_finished(), read_plan(run)
+    results = Results.of(run, manifest)
+    gathered = gather(namespace, run, plan, read_manifest(run, manifest))
+    return _verify(results, results.report(), gathered, _NOT_COMPARED)
 
 
 def verify_folder(folder: Store) -> Report:
-    """The same for the output of `run` or `check`, from its responses and its routed answers."""
+    """Verify the output folder of `run` or `check` from its tables, and return its report."""
     results = Results(folder, folder)
     report = results.report()
-    plan, responses, rows, escalated = results.plan(report), None, [], []
-    if plan is None or plan.panel:
-        unsealed = unseal(folder, folder)
-        _check_reliability(folder, unsealed, report, read_bundle(folder, plan) if plan else None)
-        responses = unsealed.responses
-    if plan is None:
-        return report
-    pilot, test = both_labels(plan, folder)
-    if plan.trigger:
-        escalated = escalated_from_table(results.table(layout.ESCALATION))
-        _compare_table(folder, layout.ESCALATION, escalation_table(escalated, pilot | test))
-        _check_figures(folder, report.escalation, escalation_figures(plan, escalated, test))
-    elif plan.routing:
-        rows = routed_from_table(results.table(layout.ROUTING))
-        _compare_table(folder, layout.ROUTING, routed_table(rows, pilot | test))
-        _check_figures(
-            folder, report.routing, routing_figures(rows, pilot, test, plan.target_check)
-        )
-    official = official_results(plan, folder, responses, rows, escalated)
-    _check_official(folder, report, plan, official)
-    return report
+    gathered = Gathered(calls_in({}))
+    if plan := results.plan(report):
+        # The panel's calls are not needed here: they are sealed with the decision.
+        keys = [layout.ESCALATION if plan.trigger else layout.ROUTING] if plan.routing else []
+        calls = calls_in({key: results.table(key) for key in keys})
+        gathered = Gathered(calls, plan, read_questions_in(folder, plan))
+    return _verify(results, report, gathered, _NOT_COMPARED_IN_A_FOLDER)
 
 
-def _check_figures(results: Store, stored: Schema | None, fresh: Schema) -> None:
-    given = stored.model_dump(include=set(dict(fresh))) if stored else None
-    _compare(results, layout.REPORT_JSON, given, fresh.model_dump())
+def _verify(results: Results, stored: Report, gathered: Gathered, skipped: Any) -> Report:
+    folder, plan = results.folder, gathered.plan
+    if plan:
+        both_labels(plan, results.planned)  # by the plan's checksums, not only the seal's
+    decision = unseal(folder, results.planned) if plan is None or plan.panel else None
+    if decision:
+        _check_decision(results, gathered, decision)
+    assembled = assemble(gathered, decision, results.planned)
+    for key, table in assembled.tables.items():
+        _compare(folder, key, results.table(key).to_pydict(), table.to_pydict())
+    for key, content in assembled.submissions.items():
+        read_sealed(folder, key, digests.of_bytes(content))
+    fresh = assembled.report
+    _compare(folder, layout.REPORT_JSON, *(_figures(r, skipped) for r in (stored, fresh)))
+    for study, tolerance in _STUDY_TOLERANCES.items():
+        given, found = (r.model_dump(include={"studies": {study}}) for r in (stored, fresh))
+        _compare(folder, layout.REPORT_JSON, given, found, tolerance)
+    # The stored verdicts were not compared, so the caller gets those that were computed here.
+    verdicts = {
+        name: getattr(stored, name).model_copy(update={"verdict": part.verdict})
+        for name in ("reliability", "routing", "escalation")
+        if (part := getattr(fresh, name))
+    }
+    return stored.extended([], **verdicts)
 
 
-def _check_official(results: Store, report: Report, plan: Plan, fresh: Official | None) -> None:
-    expected = plan.model_dump(include={"quirks", "dataset_commits"})
-    expected["benchmark"] = fresh and fresh.report.model_dump()
-    stored = report.model_dump(include={"quirks", "dataset_commits", "benchmark"})
-    _compare(results, layout.REPORT_JSON, stored, expected)
-    for key, content in fresh.files.items() if fresh else ():
-        read_sealed(results, key, digests.of_bytes(content))
+def _figures(report: Report, skipped: Any) -> dict[str, Any]:
+    models = report.reliability.models if report.reliability else {}
+    return report.model_dump(exclude=skipped) | _unavailable(models)
 
 
-def _check_reliability(
-    results: Store, unsealed: OpenedDecision, report: Report, bundle: Bundle | None
-) -> None:
-    sealed = unsealed.outcome
+def _unavailable(models: Mapping[str, ModelDecision]) -> dict[str, Any]:
+    """Return which candidates could not be fitted, without the sentences that say why."""
+    return {"unavailable": {name: sorted(model.unavailable) for name, model in models.items()}}
+
+
+def _check_decision(results: Results, gathered: Gathered, opened: OpenedDecision) -> None:
+    """Make the decision again from the sealed responses and the pilot's labels."""
+    folder, plan, sealed = results.folder, gathered.plan, opened.outcome
     settings = sealed.decision.settings
-    if bundle:
-        fresh = adopted(bundle, unsealed.responses)
+    if gathered.entries and not gathered.responses().to_table().equals(opened.responses.to_table()):
+        raise IntegrityError(f"{folder.uri}/{layout.RESPONSES} differs from the run's records")
+    if plan and not plan.taken_from and settings != plan.target_check:
+        raise IntegrityError(f"{folder.uri}/{layout.DECISION} has other settings than the plan")
+    if bundle := plan and read_bundle(results.planned, plan):
+        fresh = adopted(bundle, opened.responses)
     else:
-        fresh = decide(unsealed.responses, unsealed.pilot_labels, unsealed.development, settings)
-    for key, stored, recomputed in (
-        (layout.DECISION, sealed.decision, fresh.decision),
-        (layout.FITTED_MODELS, sealed.fitted, fresh.fitted),
-    ):
-        _compare(results, key, stored.model_dump(), recomputed.model_dump(), _REFIT_TOLERANCE)
-    for model, scores in fresh.pilot_scores.items():
-        stored_scores = sealed.pilot_scores[model].tolist()
-        _compare(results, layout.PILOT_SCORES, stored_scores, scores.tolist(), _REFIT_TOLERANCE)
-
-    panel = predict(unsealed)
-    _compare_table(results, layout.PREDICTIONS, predictions_table(panel))
-    again = standard_report(unsealed, panel, RunMetadata())
-    for fields, tolerance in ((_EXACT, _ROUNDING_TOLERANCE), (_REFITTED, _BASELINE_TOLERANCE)):
-        given, figures = (each.model_dump(include=fields) for each in (report, again))
-        _compare(results, layout.REPORT_JSON, given, figures, tolerance)
-
-
-def _compare_table(results: Store, key: str, expected: pa.Table) -> None:
-    _compare(results, key, Results(results, results).table(key).to_pydict(), expected.to_pydict())
+        fresh = decide(opened.responses, opened.pilot_labels, opened.development, settings)
+    stored_files, fresh_files = (
+        {
+            layout.DECISION: outcome.decision.model_dump(exclude=_DECISION_SENTENCES)
+            | _unavailable(outcome.decision.models),
+            layout.FITTED_MODELS: outcome.fitted.model_dump(),
+            layout.PILOT_SCORES: {name: s.tolist() for name, s in outcome.pilot_scores.items()},
+        }
+        for outcome in (sealed, fresh)
+    )
+    for key, content in fresh_files.items():
+        _compare(folder, key, stored_files[key], content, _REFIT_TOLERANCE)
 
 
 def _compare(
-    results: Store, key: str, stored: Any, fresh: Any, tolerance: float = _ROUNDING_TOLERANCE
+    folder: Store, key: str, stored: Any, fresh: Any, tolerance: float = _ROUNDING_TOLERANCE
 ) -> None:
     if difference := _first_difference(stored, fresh, tolerance, ""):
-        raise IntegrityError(f"{results.uri}/{key} does not follow from the data: {difference}")
+        raise IntegrityError(f"{folder.uri}/{key} does not follow from the data: {difference}")
 
 
 def _first_difference(stored: Any, fresh: Any, tolerance: float, path: str) -> str | None:

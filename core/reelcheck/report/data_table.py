@@ -1,7 +1,7 @@
 """One description of a table, from which come its HTML, its CSV and its JSON."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,26 +9,27 @@ from typing import Any
 from pydantic import BaseModel
 
 from reelcheck.files.csv_output import csv_text
-from reelcheck.store import layout
-from reelcheck.store.backends import Store, blank_others
 
-# A key, a heading, and how to write a figure. Without that, the column is text.
+# A row's key, the heading, and the function that formats a number. A text column has none.
 Column = tuple[str, str] | tuple[str, str, Callable[[Any], str]]
 
 
 @dataclass(frozen=True)
 class DataTable:
+    """A table of the report. Its name is that of its files in tables/."""
+
     name: str
     columns: Sequence[Column]
     rows: Sequence[Mapping[str, Any]]
 
     @property
     def headings(self) -> list[tuple[str, bool]]:
-        """Each with whether its column is text."""
+        """Each column's heading, and whether the column holds text."""
         return [(heading, not show) for _, heading, *show in self.columns]
 
     @property
     def shown(self) -> Iterator[list[tuple[str, bool]]]:
+        """Each row's formatted cells, and whether each is text."""
         for row in self.rows:
             yield [
                 (show[0](row[key]), False) if show else (_joined(row[key]) or "", True)
@@ -37,7 +38,7 @@ class DataTable:
 
     @cached_property
     def records(self) -> list[dict[str, Any]]:
-        """Unrounded and flat: an interval is two columns."""
+        """The rows for CSV and JSON: unrounded, and with an interval as two columns."""
         flat = [
             {name: cell for key, *_ in self.columns for name, cell in _flattened(key, row[key])}
             for row in self.rows
@@ -53,18 +54,6 @@ class DataTable:
     @cached_property
     def json(self) -> bytes:
         return json.dumps(self.records).encode() + b"\n"
-
-
-def write_tables(results: Store, tables: Iterable[DataTable]) -> None:
-    files = {
-        f"{layout.TABLES}/{table.name}.{kind}": getattr(table, kind)
-        for table in tables
-        for kind in ("csv", "json")
-        if table.rows
-    }
-    for key, content in files.items():
-        results.put(key, content)
-    blank_others(results, layout.TABLES, files)
 
 
 def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -1,126 +1,149 @@
-"""The report's plots, as SVG."""
+"""What each plot of the report shows. `svg.py` draws them."""
 
-import io
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from textwrap import shorten
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import matplotlib
 import numpy as np
 import pyarrow as pa
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
+from reelcheck import digests
 from reelcheck.reliability.metrics import calibration_bins
+from reelcheck.results import formatting
+from reelcheck.results.report import Report
 from reelcheck.results.routing import Point
-from reelcheck.stats.aurc import risk_curve
+from reelcheck.runs.answers import where
+from reelcheck.runs.output import ResultData
+from reelcheck.stats.aurc import Bools, risk_curve
 
-# A label, a value, and its interval.
-VendorClient = tuple[str, float | None, tuple[float, float] | None]
-
-_BLUE, _GREY, _ORANGE = "#0b62c4", "#555555", "#c2570b"
+BLUE, GREY, ORANGE = "#0b62c4", "#555555", "#c2570b"
 _CURVE_POINTS = 400
 _FEWEST_IN_A_BIN = 5
-_STYLE = {
-    "svg.hashsalt": "reelcheck",  # the same bytes every time
-    "svg.fonttype": "none",  # so that the browser's fonts draw any script
-    "text.parse_math": False,  # a model's name may have dollar signs
-    "font.family": "sans-serif",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.alpha": 0.25,
-}
+_MAX_MODEL_PAIRS = 40
+
+# A label, a value, and its interval.
+Estimate = tuple[str, float | None, tuple[float, float] | None]
 
 
-@contextmanager
-def _drawing(image: io.BytesIO, width: float, height: float, left: float) -> Iterator[Axes]:
-    """Margins are in inches. Fixed ones draw several times as fast as fitted ones."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure(figsize=(width, height))
-        figure.subplots_adjust(left / width, 0.55 / height, 1 - 0.25 / width, 1 - 0.1 / height)
-        yield figure.subplots()
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+class Line(NamedTuple):
+    label: str  # empty for a line that the legend leaves out
+    colour: str
+    style: str  # a matplotlib format string
+    x: tuple[float, ...]
+    y: tuple[float, ...]
 
 
-def _in_percent(axes: Axes) -> None:
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+@dataclass(frozen=True)
+class LinePlot:
+    """Lines over axes in percent. With a `y_max`, the plot is small and x spans 0 to 100%."""
+
+    lines: tuple[Line, ...]
+    x_label: str
+    y_label: str
+    y_max: float | None = None
+    legend_title: str | None = None
+    x_in_dollars: bool = False
 
 
-def risk_coverage(test: pa.Table, selected: str, max_risk: float | None) -> bytes:
-    """`test` holds one model's predictions on the test half."""
-    correct = test["correct"].to_numpy()
+@dataclass(frozen=True)
+class ForestPlot:
+    """Estimates with their intervals, one below another. The first `emphasised` stand out."""
+
+    estimates: tuple[Estimate, ...]
+    x_label: str
+    emphasised: int = 0
+
+
+class Plotter:
+    """Turns plots into SVG, and reuses those that were drawn for an earlier page."""
+
+    def __init__(self, earlier: Mapping[str, str]) -> None:
+        self._earlier = earlier
+        self.drawn: dict[str, str] = {}
+
+    def svg(self, plot: LinePlot | ForestPlot) -> bytes:
+        key = digests.of_values(repr(plot))
+        if key in self._earlier:
+            self.drawn[key] = self._earlier[key]
+        else:
+            from reelcheck.report.svg import draw  # matplotlib is slow to import
+
+            self.drawn[key] = draw(plot)
+        return self.drawn[key].encode()
+
+
+def plots_of(report: Report, data: ResultData) -> dict[str, Any]:
+    """Return the report's plots by name. `risk` and `calibration` hold one for each model."""
+    plots: dict[str, Any] = {"risk": {}, "calibration": {}, **_forests(report)}
+    check, final = report.reliability, where(data.answers, view=None, split="test")
+    for name, model in check.models.items() if check else ():
+        if check and len(test := where(final, model=name)):
+            gold = [data.labels[key] for key in test["question_id"].to_pylist()]
+            correct = np.array(test["letter"].to_pylist()) == gold
+            plots["risk"][name] = _risk_coverage(test, correct, model.selected, check.max_risk)
+            plots["calibration"][name] = _calibration(test, correct)
+    if report.escalation and report.escalation.curves:
+        plots["cost"] = _accuracy_against_cost(report.escalation.curves)
+    return plots
+
+
+def _line(label: str, colour: str, style: str, x: Any, y: Any) -> Line:
+    return Line(label, colour, style, tuple(map(float, x)), tuple(map(float, y)))
+
+
+def _risk_coverage(test: pa.Table, correct: Bools, selected: str, limit: float | None) -> LinePlot:
     at = np.unique(np.linspace(0, len(test) - 1, _CURVE_POINTS).astype(int))
-    with _drawing(image := io.BytesIO(), 4.4, 3.3, 0.85) as axes:
-        curves = [
-            ("original_score", "own confidence", _GREY, "--"),
-            ("score", selected, _BLUE, "-"),
-        ]
-        for column, label, colour, style in curves[: 1 if selected == "original" else 2]:
-            risk = risk_curve(correct, test[column].to_numpy())
-            axes.plot((at + 1) / len(test), risk[at], style, color=colour, label=label)
-        if max_risk:
-            axes.axhline(max_risk, color=_ORANGE, linewidth=1, label="risk limit")
-        top = max(axes.get_ylim()[1] if not correct.all() else 0, 0.05)
-        axes.set(xlim=(0, 1), ylim=(-0.02 * top, top))
-        axes.set(xlabel="Coverage: share of answers kept", ylabel="Risk: errors among those kept")
-        _in_percent(axes)
-        axes.legend(loc="best")
-    return image.getvalue()
-
-
-def calibration(test: pa.Table) -> bytes:
-    correct = test["correct"].to_numpy()
-    series = [("original_score", "own confidence", _GREY), ("probability", "calibrated", _BLUE)]
-    with _drawing(image := io.BytesIO(), 4.4, 3.3, 0.8) as axes:
-        axes.plot([0, 1], [0, 1], color="#bbbbbb", linewidth=1)
-        for column, label, colour in series[: 1 if test["probability"].null_count else 2]:
-            bins = calibration_bins(stated := test[column].to_numpy())
-            full = (counts := np.bincount(bins)) >= _FEWEST_IN_A_BIN
-            x, y = (np.bincount(bins, values)[full] / counts[full] for values in (stated, correct))
-            axes.plot(x, y, "o-", color=colour, markersize=4, label=label)
-        axes.set(xlim=(0, 1), ylim=(-0.02, 1.02), xlabel="Stated probability", ylabel="Share right")
-        _in_percent(axes)
-        axes.legend(loc="best")
-    return image.getvalue()
-
-
-def forest(lines: Sequence[VendorClient], unit: str, emphasised: int = 0) -> bytes:
-    """The first `emphasised` lines stand out."""
-    labels = [
-        shorten(label, 44, placeholder="…") if " " in label else label[:44] for label, *_ in lines
+    curves = [("original_score", "own confidence", GREY, "--"), ("score", selected, BLUE, "-")]
+    lines = [
+        _line(*look, (at + 1) / len(test), risk_curve(correct, test[column].to_numpy())[at])
+        for column, *look in curves[: 1 if selected == "original" else 2]
     ]
-    left = 0.3 + 0.085 * max(map(len, labels))
-    with _drawing(image := io.BytesIO(), left + 4.2, 0.75 + 0.26 * len(lines), left) as axes:
-        axes.axvline(0, color="#999999", linewidth=1)
-        for place, (_, value, interval) in enumerate(lines):
-            colour = _BLUE if place < emphasised or not emphasised else _GREY
-            if interval:
-                axes.plot(interval, [place, place], color=colour)
-            axes.plot([value or 0], [place], "o", color=colour, markersize=5)
-        axes.set_yticks(range(len(lines)), labels)
-        axes.set(ylim=(len(lines) - 0.4, -0.6), xlabel=unit)
-    return image.getvalue()
+    lines += [_line("risk limit", ORANGE, "-", (0, 1), (limit, limit))] if limit else []
+    top = max(0.05, 1.05 * max(max(line.y) for line in lines))
+    return LinePlot(
+        tuple(lines), "Coverage: share of answers kept", "Risk: errors among those kept", top
+    )
 
 
-def accuracy_against_cost(curves: Mapping[str, Sequence[Point]]) -> bytes:
+def _calibration(test: pa.Table, correct: Bools) -> LinePlot:
+    series = [("original_score", "own confidence", GREY), ("probability", "calibrated", BLUE)]
+    lines = [_line("", "#bbbbbb", "-", (0, 1), (0, 1))]
+    for column, label, colour in series[: 1 if test["probability"].null_count else 2]:
+        bins = calibration_bins(stated := test[column].to_numpy())
+        full = (counts := np.bincount(bins)) >= _FEWEST_IN_A_BIN
+        x, y = (np.bincount(bins, values)[full] / counts[full] for values in (stated, correct))
+        lines.append(_line(label, colour, "o-", x, y))
+    return LinePlot(tuple(lines), "Stated probability", "Share right", 1.02)
+
+
+def _accuracy_against_cost(curves: Mapping[str, Sequence[Point]]) -> LinePlot:
     priced = any(point.cost_usd for curve in curves.values() for point in curve)
-    styles = {"score": (_BLUE, "o-"), "confidence": (_GREY, "s--"), "random": (_ORANGE, "^:")}
-    with _drawing(image := io.BytesIO(), 6, 3.6, 0.9) as axes:
-        for way, curve in curves.items():
-            colour, style = styles[way]
-            x = [(point.cost_usd or 0) if priced else point.share for point in curve]
-            axes.plot(x, [p.accuracy for p in curve], style, color=colour, markersize=4, label=way)
-        _in_percent(axes)
-        if priced:
-            axes.xaxis.set_major_formatter("${x:g}")
-        axes.set(
-            xlabel="The resolver's cost on the test half" if priced else "Share routed",
-            ylabel="Accuracy",
-        )
-        axes.legend(loc="best", title="Routed by")
-    return image.getvalue()
+    looks = {"score": (BLUE, "o-"), "confidence": (GREY, "s--"), "random": (ORANGE, "^:")}
+    lines = []
+    for way, curve in curves.items():
+        x = [(point.cost_usd or 0) if priced else point.share for point in curve]
+        lines.append(_line(way, *looks[way], x, [point.accuracy for point in curve]))
+    x_label = "The resolver's cost on the test split" if priced else "Share routed"
+    return LinePlot(tuple(lines), x_label, "Accuracy", None, "Routed by", priced)
+
+
+def _forests(report: Report) -> dict[str, ForestPlot]:
+    forests = {}
+    if (check := report.reliability) and check.interval:
+        selected: list[Estimate] = [("selected, mean", check.gain, check.interval)]
+        selected += [(f"selected, {name}", m.gain, m.interval) for name, m in check.models.items()]
+        others = sorted(report.studies.baselines or [], key=lambda row: -(row.gain.value or 0))
+        rows = (*selected, *((row.name, row.gain.value, row.gain.interval) for row in others))
+        forests["gains"] = ForestPlot(rows, "Gain over own confidence, %", len(selected))
+    if report.routing and report.routing.accuracy:
+        changes = {name: row.over_sample1.avg for name, row in report.routing.accuracy.items()}
+        names = ["routed", *(name for name in changes if name not in ("routed", "sample1"))]
+        rows = tuple((formatting.variant(n), changes[n].points, changes[n].interval) for n in names)
+        forests["routing"] = ForestPlot(rows, "Accuracy over sample 1, points", 1)
+    if report.regression and (models := report.regression.models):
+        rows = tuple((name, change.points, change.interval) for name, change in models.items())
+        forests["regression"] = ForestPlot(rows, f"Change in {report.regression.metric}, points")
+    if 1 < len(pairs := report.model_pairs) <= _MAX_MODEL_PAIRS:
+        rows = tuple((f"{p.first} → {p.second}", p.change.points, p.change.interval) for p in pairs)
+        forests["pairs"] = ForestPlot(rows, "Change in accuracy, points")
+    return forests

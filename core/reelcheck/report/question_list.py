@@ -1,18 +1,18 @@
-"""The report's list of single questions, from the stored tables."""
+"""The report's list of single questions, from the answers table."""
 
 from base64 import b64encode
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from reelcheck.reliability.responses import Responses
+from reelcheck.reliability.responses import BASE_VIEW
 from reelcheck.report.data_table import DataTable
-from reelcheck.results.report import Report
-from reelcheck.runs.output import Results
-from reelcheck.spec.evaluation import ROUTED
-from reelcheck.store import layout
+from reelcheck.runs.answers import Row, having, rows_of, where
+from reelcheck.runs.output import ResultData
+from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER, ROUTED, SAMPLE1
 
 MAX_LISTED = 20_000
 CONFIDENT = 0.8
@@ -25,10 +25,12 @@ _COLUMNS = (
 
 @dataclass(frozen=True)
 class QuestionList:
+    """The questions as the page's script reads them. `total` counts the unlisted ones too."""
+
     total: int
-    models: tuple[str, ...]
-    views: tuple[str, ...]
-    questions: list[dict[str, Any]]
+    models: list[str]
+    views: list[str]
+    questions: list[Row]
 
     @property
     def table(self) -> DataTable:
@@ -37,74 +39,95 @@ class QuestionList:
         return DataTable("questions", [(key, key) for key in _COLUMNS], rows)
 
 
-def second_opinions(results: Results, report: Report) -> dict[str, dict[str, Any]]:
-    """By question, under either trigger. `first` are the letters that came before the resolver."""
-    if report.routing:
-        rows = results.table(layout.ROUTING).to_pylist()
-        return {r["question_id"]: r | {"sent": r["disagree"], "first": r["samples"]} for r in rows}
-    rows = results.table(layout.ESCALATION).to_pylist() if report.escalation else []
-    return {row["question_id"]: row | {"first": [row["own"]]} for row in rows}
+def confidently_wrong(data: ResultData) -> list[str]:
+    """Return the questions with a confident wrong answer, the most confident first.
 
-
-def confidently_wrong(results: Results, report: Report) -> list[str]:
-    """The most confident first. Samples that all agree count as just confident."""
+    When the primary's samples all agree, their answer counts as just confident.
+    """
     worst: dict[str, float] = {}
-    if report.routing:
-        rows = second_opinions(results, report).items()
-        worst = {key: CONFIDENT for key, row in rows if row["correct"] is False and not row["sent"]}
-    for row in results.table(layout.PREDICTIONS).to_pylist() if report.reliability else ():
-        if row["correct"] is False and row["original_score"] >= CONFIDENT:
-            worst[row["question_id"]] = max(worst.get(row["question_id"], 0), row["original_score"])
+    sampled = bool(data.plan and not data.plan.trigger)
+    for row in rows_of(where(data.answers, view=None), "letter", "original_score", "sent"):
+        key, agreed = row["question_id"], sampled and row["sent"] is False
+        confidence = CONFIDENT if agreed else row["original_score"] or 0
+        if confidence >= CONFIDENT and key in data.labels and row["letter"] != data.labels[key]:
+            worst[key] = max(worst.get(key, 0), confidence)
     return sorted(worst, key=lambda key: (-worst[key], key))
 
 
-def list_questions(results: Results, report: Report) -> QuestionList:
-    items: dict[str, dict[str, Any]] = defaultdict(lambda: {"answers": []})
-
-    def add(row: dict[str, Any], **answer: Any) -> None:
-        item = items[row["question_id"]]
-        item |= {key: row[key] for key in ("question_id", "group_id", "split")}
-        item["task"] = row.get("category", item.get("task"))
-        item["answers"].append({"answer": row["answer"], "correct": row["correct"], **answer})
-
-    for row in results.table(layout.PREDICTIONS).to_pylist() if report.reliability else ():
-        scores = {"confidence": row["original_score"], "score": row["score"]}
-        add(row, model=row["model"], accepted=row["accepted"], **scores)
-    for key, row in second_opinions(results, report).items():
-        add(row, model=ROUTED)
-        items[key]["routing"] = {name: row[name] for name in ("sent", "first", "resolver")}
-    sure = dict.fromkeys(confidently_wrong(results, report), True)
-    listed = {key: items[key] for key in list(sure | dict.fromkeys(sorted(items)))[:MAX_LISTED]}
-    labels = results.labels(report)
-    for key, item in listed.items():
-        item |= {"gold": labels.get(key), "confidently_wrong": key in sure}
-    if report.run:
-        _add_texts(listed, results, report)
-    if not report.reliability:
-        return QuestionList(len(items), (), (), list(listed.values()))
-    responses = Responses.from_table(results.table(layout.RESPONSES))
-    _add_probabilities(listed, responses)
-    return QuestionList(len(items), responses.models, responses.views, list(listed.values()))
-
-
-def _add_texts(listed: dict[str, dict[str, Any]], results: Results, report: Report) -> None:
-    for question in results.questions(results.plan(report)):
+def list_questions(data: ResultData, previews: Sequence[Row]) -> QuestionList:
+    """List at most `MAX_LISTED` questions, the confidently wrong ones first."""
+    wrong = dict.fromkeys(confidently_wrong(data))
+    everything = sorted(where(data.answers, view=None)["question_id"].unique().to_pylist())
+    listed: dict[str, Row] = {
+        key: {"gold": data.labels.get(key), "confidently_wrong": key in wrong, "answers": []}
+        for key in list(wrong | dict.fromkeys(everything))[:MAX_LISTED]
+    }
+    answers = data.answers.filter(pc.is_in(data.answers["question_id"], pa.array(list(listed))))
+    _add_final_answers(listed, answers)
+    _add_routing(
+        listed, answers, data.plan.trigger.model if data.plan and data.plan.trigger else ""
+    )
+    for question in data.questions:
         if item := listed.get(question.question_id):
-            prompt = question.prompt
-            item |= {
-                "question": prompt.question,
-                "options": prompt.options,
-                "video": question.video,
-            }
-    for row in results.table(layout.DETAILS).to_pylist():
+            item |= {"question": question.prompt.question, "options": question.prompt.options}
+            item["video"] = question.video
+    for row in previews:
         if item := listed.get(row["question_id"]):
             item["replies"] = row["replies"]
             item["thumbnail"] = row["thumbnail"] and b64encode(row["thumbnail"]).decode()
+    models, views = _add_probabilities(listed, having(answers, "probabilities"))
+    return QuestionList(len(everything), models, views, list(listed.values()))
 
 
-def _add_probabilities(listed: dict[str, dict[str, Any]], responses: Responses) -> None:
-    """In thousandths, by model, view and option. A missing response has -1."""
-    rounded = np.nan_to_num(np.rint(1000 * responses.probabilities), nan=-1).astype(int)
-    for subject, lists in zip(responses.subjects, rounded, strict=True):
-        if item := listed.get(subject.question_id):
-            item["probabilities"] = lists[..., : subject.option_count].tolist()
+def _add_final_answers(listed: dict[str, Row], answers: pa.Table) -> None:
+    columns = ("group_id", "split", "category", "model", "letter", "original_score", "score")
+    for row in rows_of(where(answers, view=None), *columns, "accepted"):
+        item = listed[row["question_id"]]
+        item |= {key: row[key] for key in ("question_id", "group_id", "split")}
+        item["task"] = item.get("task") or row["category"]
+        correct = item["gold"] and row["letter"] == item["gold"]
+        answer = {"model": row["model"], "answer": row["letter"], "correct": correct}
+        if row["score"] is not None:
+            answer |= {"confidence": row["original_score"], "score": row["score"]}
+            answer["accepted"] = row["accepted"]
+        if row["model"] != SAMPLE1:
+            item["answers"].append(answer)
+
+
+def _add_routing(listed: dict[str, Row], answers: pa.Table, routed_model: str) -> None:
+    """Add what came before the resolver (the samples, or a model's answer), and what it said."""
+    first, second = defaultdict(list), {}
+    for row in (
+        *sorted(rows_of(where(answers, model=PRIMARY), "letter", "view"), key=_sample_number),
+        *rows_of(where(answers, model=routed_model, view=None), "letter"),
+    ):
+        first[row["question_id"]].append(row["letter"])
+    for model in (RESOLVER, ESCALATION):
+        for row in rows_of(where(answers, model=model), "letter"):
+            second[row["question_id"]] = row["letter"]
+    for row in rows_of(where(answers, model=ROUTED), "sent"):
+        key = row["question_id"]
+        listed[key]["routing"] = {
+            "sent": row["sent"],
+            "first": first[key],
+            "resolver": second.get(key),
+        }
+
+
+def _sample_number(row: Row) -> int:
+    return int(row["view"].removeprefix("sample"))
+
+
+def _add_probabilities(listed: dict[str, Row], calls: pa.Table) -> tuple[list[str], list[str]]:
+    """Add the probabilities in thousandths, by model, view and option, with -1 for a missing call.
+
+    Returns the models and the views, in that order.
+    """
+    models = sorted(calls["model"].unique().to_pylist())
+    views = [BASE_VIEW, *sorted(set(calls["view"].unique().to_pylist()) - {BASE_VIEW})]
+    for row in rows_of(calls, "model", "view", "probabilities"):
+        item, given = listed[row["question_id"]], [round(1000 * p) for p in row["probabilities"]]
+        if "probabilities" not in item:
+            item["probabilities"] = [[[-1] * len(given)] * len(views) for _ in models]
+        item["probabilities"][models.index(row["model"])][views.index(row["view"])] = given
+    return models, views

@@ -124,8 +124,8 @@ class ModelProvenance(Schema):
     cost_usd: float | None = Field(alias="costUSD")
 
 
-class RunMetadata(Schema):
-    """All of a report that is not the target check."""
+class Report(Document):
+    """The whole result of a run or a check. A section that does not apply is null or empty."""
 
     reelcheck_version: str = Field(default_factory=lambda: version("reelcheck"))
     run: str | None = None
@@ -143,22 +143,21 @@ class RunMetadata(Schema):
     benchmark: Benchmark | None = None
     quirks: list[Quirk] = Field(default_factory=list)
     dataset_commits: dict[str, str] = Field(default_factory=dict)
+    questions: QuestionCounts
+    reliability: Reliability | None = None
+    model_pairs: list[ModelPair] = Field(default_factory=list)
+    studies: Studies = Studies()
 
     @property
     def stages(self) -> dict[str, Stage]:
+        """Routing's models, by stage: the primary and the resolver, or only the resolver."""
         if self.escalation:
             return {"resolver": self.escalation.resolver}
         return self.routing.stages if self.routing else {}
 
     def extended(self, warnings: Sequence[str], **fields: Any) -> Self:
-        return self.model_copy(update=fields | {"warnings": [*self.warnings, *warnings]})
-
-
-class Report(RunMetadata, Document):
-    questions: QuestionCounts
-    reliability: Reliability | None = None
-    model_pairs: list[ModelPair] = Field(default_factory=list)
-    studies: Studies = Studies()
+        """Return a validated copy with these warnings added and these sections replaced."""
+        return type(self)(**dict(self) | fields | {"warnings": [*self.warnings, *warnings]})
 
     @property
     def verdict(self) -> str:

@@ -1,30 +1,32 @@
-"""Which of a panel model's answers go to the resolver. No label is read."""
+"""Routing by confidence: which of a panel model's answers go to the resolver."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import pyarrow as pa
 
 from reelcheck import digests
-from reelcheck.datasets.types import LETTERS, Split
+from reelcheck.datasets.types import LETTERS
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.target_check import CheckOutcome, sealed_scores
-from reelcheck.spec.evaluation import Trigger
+from reelcheck.routing.second_opinion import SecondOpinion
+from reelcheck.runs.answers import rows_of, where
+from reelcheck.spec.evaluation import ESCALATION, Trigger
 
+# The orders in which answers can be routed. The last two are baselines for the first.
 WAYS = ("score", "confidence", "random")
 
 
 @dataclass(frozen=True, slots=True)
-class Escalated:
-    question_id: str
-    group_id: str
-    split: Split
+class Escalated(SecondOpinion):
+    """One row of escalation.parquet: a model's own answer, and the resolver's if it was asked."""
+
     own: str
     original_score: float
     score: float
-    sent: bool = False
+    sent: bool = False  # whether the resolver's answer is taken
     asked: bool = False  # also when that was for a baseline, or by an earlier run
     resolver: str | None = None
     cost_usd: float | None = None
@@ -39,7 +41,7 @@ class Escalated:
 
 
 def in_order(rows: Sequence[Escalated], way: str, seed: int) -> list[Escalated]:
-    """The first to be routed first. Ties fall by chance."""
+    """Return the rows in the order in which they would be routed. Ties are broken at random."""
     rows = sorted(rows, key=lambda row: digests.of_values("escalate", seed, row.question_id))
     if way == "random":
         return rows
@@ -47,7 +49,10 @@ def in_order(rows: Sequence[Escalated], way: str, seed: int) -> list[Escalated]:
 
 
 def choose(trigger: Trigger, responses: Responses, outcome: CheckOutcome) -> list[Escalated]:
-    """Each question that the model answered. With no threshold and no share, none is sent."""
+    """Return a row for each question that the model answered, marking those to send.
+
+    No label is read. With neither a threshold nor a share, none is sent.
+    """
     model = responses.models.index(trigger.model)
     answers, scores = responses.answers(model), sealed_scores(responses, model, outcome)
     originals, subjects = responses.original_scores(model), responses.subjects
@@ -76,23 +81,17 @@ def choose(trigger: Trigger, responses: Responses, outcome: CheckOutcome) -> lis
 
 
 def most_sent(trigger: Trigger, questions: int) -> int:
+    """Return the most questions that the trigger can send."""
     return math.floor(Fraction(str(trigger.share or 1)) * questions)
 
 
-_TYPES = {
-    **dict.fromkeys(("original_score", "score", "cost_usd"), pa.float64()),
-    **dict.fromkeys(("sent", "asked"), pa.bool_()),
-}
-
-
-def escalation_table(rows: Sequence[Escalated], labels: Mapping[str, str]) -> pa.Table:
-    columns = {
-        field: pa.array([getattr(row, field) for row in rows], _TYPES.get(field, pa.string()))
-        for field in (*Escalated.__slots__, "answer")
+def with_replies(chosen: Sequence[Escalated], calls: pa.Table) -> list[Escalated]:
+    """Return the rows with the resolver's answers filled in from the answers table."""
+    replies = rows_of(where(calls, model=ESCALATION), "letter", "cost_usd")
+    found = {
+        r["question_id"]: {"resolver": r["letter"], "cost_usd": r["cost_usd"]} for r in replies
     }
-    correct = [r.answer == labels[r.question_id] if r.question_id in labels else None for r in rows]
-    return pa.table(columns | {"correct": pa.array(correct, pa.bool_())})
-
-
-def escalated_from_table(table: pa.Table) -> list[Escalated]:
-    return [Escalated(**row) for row in table.select(Escalated.__slots__).to_pylist()]
+    return [
+        replace(row, asked=row.question_id in found, **found.get(row.question_id, {}))
+        for row in chosen
+    ]

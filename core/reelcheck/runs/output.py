@@ -1,11 +1,13 @@
 """A finished result, whether it lies in the store or in an output folder."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from reelcheck.errors import InputError
-from reelcheck.results.report import Report, RunMetadata
+from reelcheck.results.report import Report
+from reelcheck.runs.answers import calls_in, final_answers_in
 from reelcheck.runs.labels import open_labels
 from reelcheck.runs.plan import Plan, PlannedQuestion, read_plan, read_questions_in
 from reelcheck.runs.sealing import LABEL_FILES, read_seal
@@ -14,11 +16,26 @@ from reelcheck.store.backends import Store, blank_others, open_store
 from reelcheck.store.documents import read_document, read_sealed
 from reelcheck.store.layout import Namespace, Run
 
+# Lets a finished run be repeated without computing its results again. See pipeline/repeat.py.
+CACHE = "cache.json"
+
+
+@dataclass(frozen=True)
+class ResultData:
+    """The per-question data behind a report. `reelcheck check` has no plan and no questions."""
+
+    plan: Plan | None
+    questions: Sequence[PlannedQuestion]
+    labels: Mapping[str, str]
+    answers: pa.Table
+
 
 @dataclass(frozen=True)
 class Results:
+    """Where the files of one result are."""
+
     folder: Store
-    planned: Store  # where the plan, the questions and the labels are
+    planned: Store  # holds the plan, the questions and the labels
     run: Run | None = None
 
     @classmethod
@@ -28,26 +45,36 @@ class Results:
     def report(self) -> Report:
         return read_document(self.folder, layout.REPORT_JSON, Report)
 
-    def plan(self, origin: RunMetadata) -> Plan | None:
-        """`reelcheck check` has none."""
-        if origin.run is None:
-            return None
-        return read_document(self.planned, layout.PLAN, Plan, origin.run.partition("@")[2])
-
-    def questions(self, plan: Plan | None) -> list[PlannedQuestion]:
-        return read_questions_in(self.planned, plan) if plan else []
-
-    def labels(self, origin: RunMetadata) -> dict[str, str]:
-        checksums = plan.checksums if (plan := self.plan(origin)) else read_seal(self.folder)
-        pilot, test = (open_labels(self.planned, key, checksums[key]) for key in LABEL_FILES)
-        return pilot | test
-
     def table(self, key: str) -> pa.Table:
         return parquet.from_bytes(read_sealed(self.folder, key), f"{self.folder.uri}/{key}")
 
+    def plan(self, report: Report) -> Plan | None:
+        """Read the plan of the run that the report names, if it names one."""
+        if report.run is None:
+            return None
+        return read_document(self.planned, layout.PLAN, Plan, report.run.partition("@")[2])
+
+    def data(self, report: Report, *, with_calls: bool = True) -> ResultData:
+        """Read the data behind this result's report. A comparison needs no calls."""
+        plan = self.plan(report)
+        checksums = plan.checksums if plan else read_seal(self.folder)
+        pilot, test = (open_labels(self.planned, key, checksums[key]) for key in LABEL_FILES)
+        stored = {
+            layout.RESPONSES: report.reliability and with_calls,
+            layout.PREDICTIONS: report.reliability,
+            layout.ROUTING: report.routing,
+            layout.ESCALATION: report.escalation,
+        }
+        tables = {key: self.table(key) for key in stored if stored[key]}
+        answers = final_answers_in(tables)
+        if with_calls:
+            answers = pa.concat_tables([calls_in(tables), answers])
+        questions = read_questions_in(self.planned, plan) if plan else []
+        return ResultData(plan, questions, pilot | test, answers)
+
 
 def find_results(name: str, namespace: Namespace) -> Results:
-    """`name` is an output folder, or a run as NAME or NAME@DIGEST."""
+    """Find the result that `name` means: an output folder, or a run as NAME or NAME@DIGEST."""
     folder = open_store(name)
     if any(folder.get(key) for key in (layout.SEAL, layout.DECISION, layout.REPORT_JSON)):
         return Results(folder, folder)
@@ -58,11 +85,17 @@ def find_results(name: str, namespace: Namespace) -> Results:
 
 
 def copy_results(run: Run, manifest: str, destination: Store) -> None:
-    """Copy all that the other commands need, so that the folder stands alone."""
+    """Copy a run's results with its plan, questions and labels, so that the folder stands alone."""
     results = run.results(manifest)
     sources = dict.fromkeys((layout.PLAN, *sorted(read_plan(run).checksums)), run.store)
-    sources |= dict.fromkeys(results.list(), results)
+    sources |= {key: results for key in results.list() if key != CACHE}
     for key, source in sources.items():
-        destination.put(key, read_sealed(source, key))
+        put_if_changed(destination, key, read_sealed(source, key))
     for folder in (layout.TABLES, layout.SUBMISSIONS):
         blank_others(destination, folder, sources)
+
+
+def put_if_changed(store: Store, key: str, content: bytes) -> None:
+    """Write an object unless it already has this content. A write costs far more than a read."""
+    if store.get(key) != content:
+        store.put(key, content)

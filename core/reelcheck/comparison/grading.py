@@ -1,0 +1,91 @@
+"""A result as a comparison needs it: each model's graded answers, and the run's settings."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from reelcheck.results.report import Report
+from reelcheck.runs.answers import rows_of, where
+from reelcheck.runs.output import ResultData, Results
+from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.sealing import open_decision
+
+# These describe a model's calls. They are measurements, not settings in which two runs differ.
+_MEASURED = {"median_letter_mass", "calls_with_absent_letters", "calls", "seconds", "cost_usd"}
+
+
+@dataclass(frozen=True, slots=True)
+class GradedAnswer:
+    """A final answer to a labelled question. Routing's answers have no scores."""
+
+    group_id: str
+    split: str
+    letter: str | None
+    original_score: float | None
+    score: float | None
+    correct: bool
+
+
+@dataclass(frozen=True)
+class GradedRun:
+    """One side of a comparison."""
+
+    name: str
+    labels: Mapping[str, str]
+    models: dict[str, dict[str, GradedAnswer]]  # by model and question
+    questions: Mapping[str, PlannedQuestion]  # empty for `reelcheck check`
+    settings: Mapping[str, str]
+
+
+def read_graded(results: Results) -> GradedRun:
+    """Read a finished result and grade it."""
+    report = results.report()
+    return grade(results, report, results.data(report, with_calls=False))
+
+
+def grade(results: Results, report: Report, data: ResultData) -> GradedRun:
+    """Grade every model's final answers against the labels."""
+    models: dict[str, dict[str, GradedAnswer]] = {}
+    columns = ("model", "group_id", "split", "letter", "original_score", "score")
+    for row in rows_of(where(data.answers, view=None), *columns):
+        graded, key = models.setdefault(row.pop("model"), {}), row.pop("question_id")
+        if key in data.labels:
+            graded[key] = GradedAnswer(**row, correct=row["letter"] == data.labels[key])
+    settings = _settings(data.plan, report) if data.plan else _settings_of_check(results, report)
+    questions = {question.question_id: question for question in data.questions}
+    name = report.run or results.folder.uri
+    return GradedRun(name, data.labels, models, questions, dict(_flattened(settings)))
+
+
+def _settings(plan: Plan, report: Report) -> dict[str, Any]:
+    return {
+        "reelcheck": report.reelcheck_version,
+        "panel": {
+            name: model.model_dump(exclude=_MEASURED) for name, model in report.panel.items()
+        },
+        "views": report.views,
+        "answeredBy": {name: list(stage.model_versions) for name, stage in report.stages.items()},
+        "datasetCommits": list(report.dataset_commits.values()),
+        **plan.model_dump(include={"dataset", "routing", "target_check"}),
+    }
+
+
+def _settings_of_check(results: Results, report: Report) -> dict[str, Any]:
+    responses, outcome = open_decision(results.folder)
+    check = outcome.decision.settings.model_dump()
+    return {
+        "reelcheck": report.reelcheck_version,
+        "panel": {
+            model: {"views": list(views), **{v: setup.model_dump() for v, setup in views.items()}}
+            for model, views in responses.given_setups().items()
+        },
+        "targetCheck": check | {"development": [use.name for use in outcome.decision.development]},
+    }
+
+
+def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif value is not None and value != []:
+            yield prefix + name, ", ".join(value) if isinstance(value, list) else str(value)

@@ -1,0 +1,183 @@
+"""Assembling a result from the answers table, for `run`, `check` and `verify` alike.
+
+Each step returns its own section, and nothing is written until `store_assembled`. `verify`
+assembles again, and compares with what is stored.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reelcheck.collect.failures import failure_warnings, group_failures
+from reelcheck.comparison.compare import compare_models
+from reelcheck.deployment.bundle import read_bundle
+from reelcheck.deployment.scoring import bundle_warnings
+from reelcheck.pipeline.benchmark_scores import benchmark_scores
+from reelcheck.pipeline.gather import Gathered
+from reelcheck.pipeline.provenance import describe_model, describe_stage
+from reelcheck.reliability.final_check import final_check, fragility_warnings
+from reelcheck.reliability.predictions import predict, predictions_table
+from reelcheck.reliability.target_check import OpenedDecision
+from reelcheck.results.report import QuestionCounts, Report
+from reelcheck.results.routing import EscalationReport, RoutingReport
+from reelcheck.routing.escalation import choose, with_replies
+from reelcheck.routing.escalation_figures import escalation_figures
+from reelcheck.routing.figures import routing_figures
+from reelcheck.routing.routed import routed_questions, routing_warnings
+from reelcheck.routing.second_opinion import second_opinion_table
+from reelcheck.runs.answers import final_answers_in
+from reelcheck.runs.labels import both_labels
+from reelcheck.runs.output import ResultData, Results
+from reelcheck.runs.plan import Plan
+from reelcheck.spec.analysis import Study
+from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
+from reelcheck.store import layout, parquet
+from reelcheck.store.backends import Store
+from reelcheck.studies.run import ParallelMap, map_here, standard_studies, with_heavy_studies
+
+Labels = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Assembled:
+    """A whole result in memory. Its report says nothing yet of the attempt that made it."""
+
+    report: Report
+    data: ResultData
+    tables: dict[str, pa.Table]
+    submissions: dict[str, bytes]
+    decision: OpenedDecision | None
+
+
+@dataclass(frozen=True)
+class _Section:
+    fields: dict[str, Any]  # of the report
+    warnings: list[str]
+    tables: dict[str, pa.Table] = field(default_factory=dict)
+
+
+def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store) -> Assembled:
+    """Compute every figure of a result. Only a run without a panel has no `decision`.
+
+    This opens the test labels, which is why it takes a decision that is already sealed.
+    """
+    plan, sections, submissions = gathered.plan, [], {}
+    if plan:
+        pilot, test = both_labels(plan, planned)
+        sections.append(_run_section(plan, gathered))
+        if plan.panel and decision:
+            sections.append(_panel_section(plan, gathered, decision, planned))
+        if plan.trigger and decision:
+            sections.append(_escalation_section(plan, gathered, decision))
+        elif plan.routing:
+            sections.append(_routing_section(plan, gathered, pilot, test))
+    if decision:
+        sections.append(_target_check_section(decision))
+    labels = decision.labels if decision else pilot | test
+    tables = {key: table for section in sections for key, table in section.tables.items()}
+    final = final_answers_in(tables)
+    if plan and layout.ROSTER in plan.checksums:
+        benchmark, submissions, warnings = benchmark_scores(plan, planned, final, labels)
+        sections.append(_Section({"benchmark": benchmark}, warnings))
+
+    counts = Counter(
+        q.split for q in (decision.responses.subjects if decision else gathered.questions)
+    )
+    report = Report(
+        **{name: value for section in sections for name, value in section.fields.items()},
+        questions=QuestionCounts(**{split: counts[split] for split in QuestionCounts.model_fields}),
+        warnings=[warning for section in sections for warning in section.warnings],
+    )
+    data = ResultData(plan, gathered.questions, labels, pa.concat_tables([gathered.calls, final]))
+    return Assembled(report, data, tables, submissions, decision)
+
+
+def store_assembled(
+    results: Results,
+    assembled: Assembled,
+    studies: Sequence[Study],
+    parallel_map: ParallelMap = map_here,
+) -> Report:
+    """Write the tables and submissions, and return the report with the optional studies added."""
+    for key, table in assembled.tables.items():
+        results.folder.put(key, parquet.to_bytes(table))
+    for key, content in assembled.submissions.items():
+        results.folder.put(key, content)
+    report, decision = assembled.report, assembled.decision
+    if decision is None:
+        return report
+    found = with_heavy_studies(report.studies, studies, decision, results.folder, parallel_map)
+    return report.extended([], studies=found)
+
+
+def _run_section(plan: Plan, gathered: Gathered) -> _Section:
+    failures = group_failures(gathered.questions, gathered.entries)
+    fields = {"failures": failures, "quirks": plan.quirks, "dataset_commits": plan.dataset_commits}
+    return _Section(fields, failure_warnings(failures))
+
+
+def _panel_section(
+    plan: Plan, gathered: Gathered, decision: OpenedDecision, planned: Store
+) -> _Section:
+    assert plan.panel
+    panel, warnings = {}, []
+    for model in plan.panel.models if gathered.entries else ():
+        panel[model.name], own = describe_model(plan, model, gathered.calls)
+        warnings += own
+    if bundle := read_bundle(planned, plan):
+        warnings += bundle_warnings(bundle, decision.responses)
+    views = {view: sampling.frames for view, sampling in plan.panel.views.samplings().items()}
+    return _Section({"panel": panel, "views": views}, warnings)
+
+
+def _target_check_section(decision: OpenedDecision) -> _Section:
+    panel, decided = predict(decision), decision.outcome.decision
+    reliability = final_check(panel, decided)
+    fields = {
+        "reliability": reliability,
+        "model_pairs": compare_models(panel, decided.settings.seed),
+        "studies": standard_studies(decision, panel),
+    }
+    warnings = [*decision.responses.gaps(), *fragility_warnings(reliability)]
+    return _Section(fields, warnings, {layout.PREDICTIONS: predictions_table(panel)})
+
+
+def _routing_section(plan: Plan, gathered: Gathered, pilot: Labels, test: Labels) -> _Section:
+    assert plan.routing
+    primary, stages = plan.routing.primary, {}
+    rows = routed_questions(gathered.questions, gathered.calls, primary.samples)
+    figures = routing_figures(rows, pilot, test, plan.target_check)
+    warnings = routing_warnings(rows, figures, primary.is_perturbed)
+    for stage, name in (("primary", PRIMARY), ("resolver", RESOLVER)):
+        stages[stage], own = describe_stage(plan, name, gathered.calls)
+        warnings += own
+    costs = [stage.cost_usd for stage in stages.values() if stage.cost_usd is not None]
+    report = RoutingReport(
+        **dict(figures),
+        perturbed=primary.is_perturbed,
+        stages=stages,
+        cost_usd=sum(costs) if len(costs) == len(stages) else None,
+    )
+    table = second_opinion_table(rows, {**pilot, **test})
+    return _Section({"routing": report}, warnings, {layout.ROUTING: table})
+
+
+def _escalation_section(plan: Plan, gathered: Gathered, decision: OpenedDecision) -> _Section:
+    assert plan.trigger
+    calls = gathered.calls
+    rows = with_replies(choose(plan.trigger, decision.responses, decision.outcome), calls)
+    sent = pa.array([row.question_id for row in rows if row.sent], pa.string())
+    of_sent = calls.filter(pc.is_in(calls["question_id"], sent))
+    resolver, warnings = describe_stage(plan, ESCALATION, of_sent)
+    if silent := sum(row.sent and row.resolver is None for row in rows):
+        warnings.append(
+            f"The resolver gave no letter on {silent} questions, so the own answer stands there."
+        )
+    figures = escalation_figures(plan, rows, decision.labels)
+    report = EscalationReport(**dict(figures), resolver=resolver)
+    table = second_opinion_table(rows, decision.labels)
+    return _Section({"escalation": report}, warnings, {layout.ESCALATION: table})

@@ -1,0 +1,91 @@
+"""What stands behind each model's answers: checkpoint, server, time and cost."""
+
+import math
+from collections import Counter
+from statistics import median
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reelcheck.calls.roles import roles_of
+from reelcheck.calls.served_by import ServedBy, origin_warnings
+from reelcheck.providers.types import Usage
+from reelcheck.results.report import ModelProvenance
+from reelcheck.results.routing import Stage
+from reelcheck.runs.answers import Row, having, rows_of, where
+from reelcheck.runs.plan import Plan
+from reelcheck.spec.models import PanelModel
+from reelcheck.store.records import LOW_LETTER_MASS
+
+_NO_VERSION = "not given"
+
+
+def describe_model(
+    plan: Plan, model: PanelModel, calls: pa.Table
+) -> tuple[ModelProvenance, list[str]]:
+    """Return the provenance of one panel model, and the warnings about its calls."""
+    own = having(where(calls, model=model.name), "object")
+    pinned = next((pinned for pinned in plan.scored_models if pinned.name == model.name), None)
+    lora, replies = pinned and pinned.lora, [] if pinned else _replies(own)
+    versions = sorted({reply["model_version"] or _NO_VERSION for reply in replies})
+    seconds = own["seconds"].to_numpy() if pinned else [reply["seconds"] for reply in replies]
+    masses, absent = own["letter_mass"].to_pylist(), own["absent_letters"].to_pylist()
+    priced = not pinned and plan.tariffs[model.name]
+    found = ModelProvenance(
+        model=f"{lora.adapter.source} on {lora.base.source}" if lora else model.model,
+        revision=pinned.revision if pinned else ", ".join(versions),
+        precision=pinned.precision if pinned else "unknown",
+        frame_size=model.frame_size if pinned else model.frame_side,
+        routes=sorted(own["route"].unique().to_pylist()),
+        devices=sorted(own["device"].unique().to_pylist()),
+        median_letter_mass=median(masses),
+        calls_with_absent_letters=sum(map(bool, absent)),
+        calls=len(own),
+        seconds=np.cumsum(seconds)[-1],  # added in order, to the last digit of stored reports
+        cost_usd=sum(reply["cost_usd"] or 0 for reply in replies) if priced else None,
+    )
+    of_scorer = sorted(pc.list_flatten(own["warnings"]).unique().to_pylist())
+    warnings = [f"{model.name}: {text}" for text in of_scorer]
+    if low := sum(mass < LOW_LETTER_MASS for mass in masses):
+        warnings.append(
+            f"{model.name} put less than half of its probability on the option letters in "
+            f"{low} of {found.calls} calls."
+        )
+    if incomplete := found.calls_with_absent_letters:
+        warnings.append(
+            f"In {incomplete} of {found.calls} calls, an option's letter was absent from the top "
+            f"log-probabilities of {model.name}. Such an option has probability 0, and the rest "
+            "are scaled to sum to 1."
+        )
+    return found, warnings
+
+
+def describe_stage(plan: Plan, name: str, calls: pa.Table) -> tuple[Stage, list[str]]:
+    """Return the provenance of routing's primary or resolver, and the warnings about it."""
+    model, priced = plan.sources[name], plan.tariffs[name]
+    replies = _replies(having(where(calls, model=name), "object"))
+    usages = [reply["usage"] for reply in replies if reply["usage"]]
+    served_by = [ServedBy(reply["model_version"], reply["server"]) for reply in replies]
+    stage = Stage(
+        provider=model.provider,
+        model=model.model,
+        model_versions=Counter(sorted(version or _NO_VERSION for version, _ in served_by)),
+        servers=Counter(sorted(server for _, server in served_by if server)),
+        replies=len(replies),
+        seconds=math.fsum(reply["seconds"] for reply in replies),
+        usage=Usage(**{part: sum(u[part] or 0 for u in usages) for part in Usage.model_fields}),
+        cost_usd=math.fsum(reply["cost_usd"] or 0 for reply in replies) if priced else None,
+    )
+    warnings = origin_warnings(roles_of(plan)[name], set(served_by))
+    if not priced:
+        warnings.append(f"The price of {model.model} is not known, so no cost is given.")
+    elif unmetered := len(replies) - len(usages):
+        warnings.append(f"{name}: the cost omits {unmetered} replies with no full token count.")
+    return stage, warnings
+
+
+def _replies(calls: pa.Table) -> list[Row]:
+    """Return each reply once, since questions that share a reply have paid for it once."""
+    rows = rows_of(calls, "object", "model_version", "server", "seconds", "usage", "cost_usd")
+    return list({row["object"]: row for row in rows}.values())

@@ -1,0 +1,54 @@
+"""Recognising results that are already finished, so that repeating a run computes nothing."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+
+from reelcheck import digests
+from reelcheck.base import Document
+from reelcheck.errors import IntegrityError
+from reelcheck.runs.output import CACHE
+from reelcheck.spec.analysis import ReportSettings
+from reelcheck.store.backends import Store
+from reelcheck.store.documents import find_document, read_sealed
+from reelcheck.store.reading import read_ahead
+
+
+class Cache(Document):
+    """What a repeated run needs beyond the result's own files. It is written after all of them."""
+
+    warnings: list[str]
+    """The report's warnings, without those about the attempt."""
+    plots: dict[str, str]
+    """The page's plots as SVG, by the digest of what they show."""
+    fingerprint: str
+    """A digest of the above, of every file, and of the version and settings that made them."""
+
+
+def find_cache(folder: Store, settings: ReportSettings) -> Cache | None:
+    """Return the cache if this version finished these results, and nothing has changed since."""
+    with suppress(IntegrityError):  # the results are then made again
+        cache = find_document(folder, CACHE, Cache)
+        if cache and cache.fingerprint == _fingerprint(
+            folder, settings, cache.warnings, cache.plots
+        ):
+            return cache
+    return None
+
+
+def write_cache(
+    folder: Store, settings: ReportSettings, warnings: list[str], plots: dict[str, str]
+) -> None:
+    fingerprint = _fingerprint(folder, settings, warnings, plots)
+    folder.put(CACHE, Cache(warnings=warnings, plots=plots, fingerprint=fingerprint).to_bytes())
+
+
+def _fingerprint(
+    folder: Store, settings: ReportSettings, warnings: Sequence[str], plots: Mapping[str, str]
+) -> str:
+    keys = [key for key in folder.list() if key != CACHE]
+    files = read_ahead(keys, lambda key: digests.of_bytes(read_sealed(folder, key)))
+    checksums = {key: str(checksum) for key, checksum in files}
+    return digests.of_values(
+        version("reelcheck"), settings.model_dump(), warnings, plots, checksums
+    )

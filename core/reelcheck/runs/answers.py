@@ -1,0 +1,131 @@
+"""The answers table: what every model said to every question, as one Arrow table.
+
+A row with a `view` is one call, whether the model gave probabilities or text. A row without one is
+a final answer: a panel model's, with its confidence scores, or routing's. Accuracy, benchmark
+scores, comparisons and the report's question list read only this table. A column that a source
+does not have is null: an output folder, for one, does not say how long a call took.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reelcheck.datasets.types import LETTERS
+from reelcheck.providers.types import Usage
+from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER, ROUTED, SAMPLE1
+from reelcheck.store import layout
+
+Row = dict[str, Any]
+Tables = Mapping[str, pa.Table]  # a result's Parquet tables, by file name
+
+_TEXT, _NUMBER = pa.string(), pa.float64()
+SCHEMA = pa.schema(
+    {
+        **dict.fromkeys(("question_id", "model", "view"), _TEXT),
+        "letter": _TEXT,  # in the question's own order of options
+        # Calls only.
+        "outcome": _TEXT,  # "answered", or why there is no letter
+        "probabilities": pa.list_(_NUMBER),
+        "text": _TEXT,  # the end of a reply
+        **dict.fromkeys(("object", "route", "device", "model_version", "server"), _TEXT),
+        **dict.fromkeys(("letter_mass", "seconds", "thinking_tokens", "cost_usd"), _NUMBER),
+        "absent_letters": pa.int64(),
+        "usage": pa.struct(dict.fromkeys(Usage.model_fields, pa.int64())),
+        "warnings": pa.list_(_TEXT),
+        # Final answers only.
+        **dict.fromkeys(("group_id", "split", "category"), _TEXT),
+        **dict.fromkeys(("original_score", "score", "probability"), _NUMBER),
+        "accepted": pa.bool_(),  # whether the score reaches the model's threshold
+        "sent": pa.bool_(),  # whether routing sent the question to the resolver
+    }
+)
+_RESOLUTION = "resolution"
+_ROWS_AT_ONCE = 10_000
+
+
+def from_rows(rows: Iterable[Row]) -> pa.Table:
+    """Build an answers table a batch at a time, so that few rows are Python objects at once."""
+    remaining, batches = iter(rows), []
+    while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+        batches.append(pa.RecordBatch.from_struct_array(pa.array(batch, pa.struct(SCHEMA))))
+    return pa.Table.from_batches(batches, SCHEMA)
+
+
+def where(answers: pa.Table, **values: object) -> pa.Table:
+    """Return the rows that have these values. `view=None` selects the final answers."""
+    for name, value in values.items():
+        column = answers[name]
+        answers = answers.filter(pc.is_null(column) if value is None else pc.equal(column, value))
+    return answers
+
+
+def having(answers: pa.Table, column: str) -> pa.Table:
+    """Return the rows in which this column is not null."""
+    return answers.filter(pc.is_valid(answers[column]))
+
+
+def rows_of(answers: pa.Table, *columns: str) -> list[Row]:
+    """Return each row's question id and the given columns."""
+    return list(answers.select(["question_id", *columns]).to_pylist())
+
+
+def calls_in(tables: Tables) -> pa.Table:
+    """Return the calls that a result's tables record."""
+    parts = [from_rows(_routing_calls(tables))]
+    if (responses := tables.get(layout.RESPONSES)) is not None:
+        options = [name for name in responses.column_names if name.startswith("p_")]
+        padded = np.column_stack([responses[name].to_numpy() for name in options])
+        given = ~np.isnan(padded)
+        offsets = np.concatenate([[0], np.cumsum(given.sum(axis=1))])
+        calls = _with_schema(
+            responses.select(["question_id", "model", "view"]),
+            letter=pa.array(list(LETTERS)).take(np.nanargmax(padded, axis=1)),
+            outcome=pa.repeat("answered", len(responses)),
+            probabilities=pa.ListArray.from_arrays(offsets, padded[given]),
+        )
+        parts.insert(0, calls)
+    return pa.concat_tables(parts)
+
+
+def final_answers_in(tables: Tables) -> pa.Table:
+    """Return the final answers in a result's tables: the panel's first, then routing's."""
+    parts = [SCHEMA.empty_table()]
+    if (predictions := tables.get(layout.PREDICTIONS)) is not None:
+        parts.append(_with_schema(predictions, letter=predictions["answer"]))
+    if (routed := tables.get(layout.ROUTING)) is not None:
+        first = pc.list_element(routed["samples"], 0)
+        about = routed.select(["question_id", "group_id", "split", "category"])
+        parts.append(_with_schema(about, model=pa.repeat(SAMPLE1, len(routed)), letter=first))
+    for key, sent in ((layout.ROUTING, "disagree"), (layout.ESCALATION, "sent")):
+        if (table := tables.get(key)) is not None:
+            kept = {"question_id", "group_id", "split", "category"}
+            about = table.select([name for name in table.column_names if name in kept])
+            model = pa.repeat(ROUTED, len(table))
+            parts.append(_with_schema(about, model=model, letter=table["answer"], sent=table[sent]))
+    return pa.concat_tables(parts)
+
+
+def _with_schema(table: pa.Table, **added: Any) -> pa.Table:
+    columns = dict(zip(table.column_names, table.columns, strict=True)) | added
+    return pa.table([columns.get(f.name, pa.nulls(len(table), f.type)) for f in SCHEMA], SCHEMA)
+
+
+def _routing_calls(tables: Tables) -> Iterator[Row]:
+    for row in tables[layout.ROUTING].to_pylist() if layout.ROUTING in tables else ():
+        samples = zip(row["samples"], row["sample_outcomes"], strict=False)
+        calls = [(PRIMARY, f"sample{n}", *sample) for n, sample in enumerate(samples, start=1)]
+        if row["resolver_outcome"]:
+            calls.append((RESOLVER, _RESOLUTION, row["resolver"], row["resolver_outcome"]))
+        for call in calls:
+            # The file has only the samples' mean thinking, which the first one stands for.
+            thinking = row["thinking_tokens"] if call is calls[0] else None
+            fields = dict(zip(("model", "view", "letter", "outcome"), call, strict=True))
+            yield fields | {"question_id": row["question_id"], "thinking_tokens": thinking}
+    for row in tables[layout.ESCALATION].to_pylist() if layout.ESCALATION in tables else ():
+        if row["asked"]:
+            call_of = {key: row[key] for key in ("question_id", "cost_usd")}
+            yield call_of | {"model": ESCALATION, "view": _RESOLUTION, "letter": row["resolver"]}
