@@ -65,7 +65,8 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
 
     This opens the test labels, which is why it takes a decision that is already sealed.
     """
-    plan, sections, submissions = gathered.plan, [], {}
+    plan, sections = gathered.plan, []
+    submissions: dict[str, bytes] = {}
     if plan:
         pilot, test = both_labels(plan, planned)
         sections.append(_run_section(plan, gathered))
@@ -84,7 +85,7 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
         benchmark, submissions, warnings = benchmark_scores(plan, planned, final, labels)
         sections.append(_Section({"benchmark": benchmark}, warnings))
 
-    counts = Counter(
+    counts: Counter[str] = Counter(
         q.split for q in (decision.responses.subjects if decision else gathered.questions)
     )
     report = Report(

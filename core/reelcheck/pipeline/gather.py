@@ -8,6 +8,7 @@ from itertools import chain
 import pyarrow as pa
 
 from reelcheck.calls.answers import read_answer
+from reelcheck.calls.call import calls_of
 from reelcheck.calls.logprobs import served_scores
 from reelcheck.calls.roles import roles_of
 from reelcheck.datasets.types import LETTERS
@@ -127,9 +128,9 @@ def _reply_rows(
     # Only the primary's samples may see the options in another order.
     primary = roles_of(plan).get(PRIMARY)
     orders = {
-        (question.question_id, PRIMARY, call.slot): call.order
+        (question.question_id, PRIMARY, call.view.name): call.order
         for question in questions
-        for call in (primary.calls(question) if primary else ())
+        for call in (calls_of(primary, question) if primary else ())
     }
     for entry in entries:
         row = _row(entry, **read[str(entry.object), entry.model])

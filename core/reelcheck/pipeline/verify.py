@@ -89,7 +89,7 @@ def _verify(results: Results, stored: Report, gathered: Gathered, skipped: Any) 
     for key, content in assembled.submissions.items():
         read_sealed(folder, key, digests.of_bytes(content))
     fresh = assembled.report
-    _compare(folder, layout.REPORT_JSON, *(_figures(r, skipped) for r in (stored, fresh)))
+    _compare(folder, layout.REPORT_JSON, _figures(stored, skipped), _figures(fresh, skipped))
     for study, tolerance in _STUDY_TOLERANCES.items():
         given, found = (r.model_dump(include={"studies": {study}}) for r in (stored, fresh))
         _compare(folder, layout.REPORT_JSON, given, found, tolerance)

@@ -93,10 +93,11 @@ def _line(label: str, colour: str, style: str, x: Any, y: Any) -> Line:
 
 def _risk_coverage(test: pa.Table, correct: Bools, selected: str, limit: float | None) -> LinePlot:
     at = np.unique(np.linspace(0, len(test) - 1, _CURVE_POINTS).astype(int))
+    coverage = (at + 1) / len(test)
     curves = [("original_score", "own confidence", GREY, "--"), ("score", selected, BLUE, "-")]
     lines = [
-        _line(*look, (at + 1) / len(test), risk_curve(correct, test[column].to_numpy())[at])
-        for column, *look in curves[: 1 if selected == "original" else 2]
+        _line(label, colour, style, coverage, risk_curve(correct, test[column].to_numpy())[at])
+        for column, label, colour, style in curves[: 1 if selected == "original" else 2]
     ]
     lines += [_line("risk limit", ORANGE, "-", (0, 1), (limit, limit))] if limit else []
     top = max(0.05, 1.05 * max(max(line.y) for line in lines))

@@ -1,11 +1,12 @@
 """A finished result, whether it lies in the store or in an output folder."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pyarrow as pa
 
-from reelcheck.errors import InputError
+from reelcheck.errors import InputError, IntegrityError, NewerFormatError
 from reelcheck.results.report import Report
 from reelcheck.runs.answers import calls_in, final_answers_in
 from reelcheck.runs.labels import open_labels
@@ -46,7 +47,7 @@ class Results:
         return read_document(self.folder, layout.REPORT_JSON, Report)
 
     def table(self, key: str) -> pa.Table:
-        return parquet.from_bytes(read_sealed(self.folder, key), f"{self.folder.uri}/{key}")
+        return parquet.read(self.folder, key)
 
     def plan(self, report: Report) -> Plan | None:
         """Read the plan of the run that the report names, if it names one."""
@@ -89,10 +90,22 @@ def copy_results(run: Run, manifest: str, destination: Store) -> None:
     results = run.results(manifest)
     sources = dict.fromkeys((layout.PLAN, *sorted(read_plan(run).checksums)), run.store)
     sources |= {key: results for key in results.list() if key != CACHE}
+    for key in _submissions_in(destination) - sources.keys():
+        destination.delete(key)
     for key, source in sources.items():
         put_if_changed(destination, key, read_sealed(source, key))
-    for folder in (layout.TABLES, layout.SUBMISSIONS):
-        blank_others(destination, folder, sources)
+    blank_others(destination, layout.TABLES, sources)
+
+
+def _submissions_in(folder: Store) -> set[str]:
+    """Return the submission files of an earlier result in this folder, as its report lists them."""
+    with suppress(IntegrityError, NewerFormatError):
+        if benchmark := Results(folder, folder).report().benchmark:
+            listed = {key for model in benchmark.models.values() for key in model.submission}
+            return listed & {
+                f"{layout.SUBMISSIONS}/{k}" for k in folder.at(layout.SUBMISSIONS).list()
+            }
+    return set()
 
 
 def put_if_changed(store: Store, key: str, content: bytes) -> None:

@@ -115,7 +115,7 @@ def open_labelled_run(name: str, results: Store, labels: Store) -> LabelledRun:
 
 
 def _table(results: Store, key: str, checksums: Mapping[str, str]) -> pa.Table:
-    return parquet.from_bytes(read_sealed(results, key, checksums[key]), f"{results.uri}/{key}")
+    return parquet.read(results, key, checksums[key])
 
 
 def _scores_table(responses: Responses, outcome: CheckOutcome) -> pa.Table:
