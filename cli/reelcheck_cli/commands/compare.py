@@ -12,35 +12,49 @@ NOT_BETTER = 4
 
 
 def compare(
-    before: Annotated[str, typer.Argument(metavar="A", help="The baseline: a run or a folder.")],
-    after: Annotated[str, typer.Argument(metavar="B", help="The run to judge.")],
+    before: Annotated[
+        str, typer.Argument(metavar="A", help="The baseline: a run's name or an output folder.")
+    ],
+    after: Annotated[str, typer.Argument(metavar="B", help="The run or folder to compare with A.")],
     metric: Annotated[
-        Literal["accuracy", "aurc", "aurcOriginal"], typer.Option(help="What to compare.")
+        Literal["accuracy", "aurc", "aurcOriginal"],
+        typer.Option(
+            help="Accuracy, or the AURC of the selected score or of the model's own confidence."
+        ),
     ] = "accuracy",
     model: Annotated[
-        list[str] | None, typer.Option(help="A model to watch, by name. Repeatable.")
+        list[str] | None, typer.Option(help="Compare only this model. May be given several times.")
     ] = None,
-    min_drop: Annotated[float, typer.Option(help="The least drop that matters, in points.")] = 0,
+    min_drop: Annotated[
+        float, typer.Option(help="The smallest drop, in points, that counts as a regression.")
+    ] = 0,
     require_better: Annotated[
         bool, typer.Option("--require-better", help="Exit with 4 unless some model is better.")
     ] = False,
-    output: Annotated[str | None, typer.Option(help="A folder for the whole comparison.")] = None,
+    output: Annotated[
+        str | None, typer.Option(help="A folder to write the comparison to, as JSON and CSV.")
+    ] = None,
     store: StoreUri = DEFAULT_STORE,
     namespace: NamespaceName = "default",
 ) -> None:
     """Say whether B is better or worse than A. Exits with 3 if a model has regressed."""
-    from reelcheck.comparison.compare import compare as compare_runs
-    from reelcheck.comparison.grading import read_graded
-    from reelcheck.report.tables import comparison_tables
-    from reelcheck.spec.analysis import Regression
-    from reelcheck.spec.validation import parse_setting
-    from reelcheck.store.backends import open_store
-    from reelcheck_cli.display.results import show_comparison
+    from reelcheck_cli.display.progress import waiting
 
-    fields = {"metric": metric, "models": model or [], "minDrop": min_drop}
-    settings = parse_setting(Regression, fields, "the options")
-    baseline, run = (read_graded(open_results(name, store, namespace)) for name in (before, after))
-    comparison = compare_runs(dict.fromkeys(run.models, baseline), run, settings)
+    with waiting("Comparing the runs"):
+        from reelcheck.comparison.compare import compare as compare_runs
+        from reelcheck.comparison.grading import read_graded
+        from reelcheck.report.tables import comparison_tables
+        from reelcheck.spec.analysis import Regression
+        from reelcheck.spec.validation import parse_setting
+        from reelcheck.store.backends import open_store
+        from reelcheck_cli.display.results import show_comparison
+
+        fields = {"metric": metric, "models": model or [], "minDrop": min_drop}
+        settings = parse_setting(Regression, fields, "the options")
+        baseline, run = (
+            read_graded(open_results(name, store, namespace)) for name in (before, after)
+        )
+        comparison = compare_runs(dict.fromkeys(run.models, baseline), run, settings)
     if not comparison.models or set(settings.models) - set(comparison.models):
         raise InputError(
             f"cannot compare {metric}: models are paired by name, and questions by id. "

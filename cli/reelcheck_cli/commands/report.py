@@ -1,4 +1,4 @@
-"""`reelcheck verify` and `reelcheck report`."""
+"""`reelcheck report`."""
 
 from typing import Annotated
 
@@ -14,26 +14,33 @@ def report(
     study: Studies = None,
     store: StoreUri = DEFAULT_STORE,
     namespace: NamespaceName = "default",
-    address: Annotated[str | None, typer.Option(help="A Ray cluster for the studies.")] = None,
-    output: Annotated[str | None, typer.Option(help="A folder to copy a stored run to.")] = None,
+    address: Annotated[
+        str | None, typer.Option(help="The address of a Ray cluster to run the studies on.")
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option(help="A folder to copy a stored run's results to.")
+    ] = None,
 ) -> None:
-    """Draw a result's report again, with more studies. The decision stays as it is."""
-    from reelcheck.pipeline.redraw import redraw
-    from reelcheck.store.backends import open_store
-    from reelcheck_cli.display.results import show_report
+    """Write a finished result's report again, and add studies to it. No model is called."""
+    from reelcheck_cli.display.progress import waiting
 
-    results, studies = options.open_results(run, store, namespace), options.studies_in(study)
-    if output and not results.run:
-        raise InputError(f"{run} is a folder, and is drawn in place; leave out --output")
-    if address:
-        from reelcheck_ray.connection import connect
+    with waiting("Writing the report"):
+        from reelcheck.pipeline.redraw import redraw
+        from reelcheck.store.backends import open_store
+        from reelcheck_cli.display.results import show_report
 
-        with connect(address) as executor:
-            drawn = redraw(results, studies, executor.map)
-    else:
-        drawn = redraw(results, studies)
-    if output and results.run:
-        from reelcheck.runs.output import copy_results
+        results, studies = options.open_results(run, store, namespace), options.studies_in(study)
+        if output and not results.run:
+            raise InputError(f"{run} is a folder, and is drawn in place; leave out --output")
+        if address:
+            from reelcheck_ray.connection import connect
 
-        copy_results(results.run, results.run.require_finished(), open_store(output))
+            with connect(address) as executor:
+                drawn = redraw(results, studies, executor.map)
+        else:
+            drawn = redraw(results, studies)
+        if output and results.run:
+            from reelcheck.runs.output import copy_results
+
+            copy_results(results.run, results.run.require_finished(), open_store(output))
     show_report(drawn, open_store(output) if output else results.folder)

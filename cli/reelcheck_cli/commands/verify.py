@@ -7,14 +7,17 @@ from reelcheck_cli.options import DEFAULT_STORE, NamespaceName, RunName, StoreUr
 def verify(
     run: RunName, store: StoreUri = DEFAULT_STORE, namespace: NamespaceName = "default"
 ) -> None:
-    """Recheck every checksum of a result, and compute its verdict again."""
-    from reelcheck.pipeline.verify import verify_folder, verify_run
+    """Check that a result is untouched: test every checksum, and compute its figures again."""
+    from reelcheck_cli.display.progress import waiting
 
-    results = options.open_results(run, store, namespace)
-    if results.run:
-        found = verify_run(options.open_namespace(store, namespace), results.run)
-        subject = f"{found.run}, from its records"
-    else:
-        subject, found = f"{results.folder.uri}, from its tables", verify_folder(results.folder)
-    print(f"Verified {subject}: every checksum holds, and the verdict follows.")
+    with waiting("Checking the files and computing the figures again"):
+        from reelcheck.pipeline.verify import verify_folder, verify_run
+
+        results = options.open_results(run, store, namespace)
+        if results.run:
+            found = verify_run(options.open_namespace(store, namespace), results.run)
+            subject = f"{found.run}, from its records"
+        else:
+            subject, found = f"{results.folder.uri}, from its tables", verify_folder(results.folder)
+    print(f"Verified {subject}: every checksum matches, and so does every recomputed figure.")
     print(found.verdict)

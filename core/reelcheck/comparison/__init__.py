@@ -1,1 +1,1 @@
-"""Setting two runs, or two models, against each other on the questions that they share."""
+"""Comparing two runs, or two models, on the questions that they share."""

@@ -17,7 +17,10 @@ MAX_RUNS_FOR_BEST = 400
 
 
 def pin_baseline(spec: EvaluationSpec, namespace: Namespace, name: str) -> PinnedRun | None:
-    """A baseline that cannot be used is refused before anything is paid for."""
+    """Return the run that the spec names as its baseline, if it names one.
+
+    This is part of planning, so that an unusable baseline is refused before anything is paid for.
+    """
     settings = spec.regression
     if settings is None or settings.baseline in ("previous", "best"):
         return None
@@ -45,6 +48,7 @@ def compare_with_baseline(
     namespace: Namespace,
     series: str,
 ) -> Comparison:
+    """Compare a run with the pinned baseline, or with the previous or best run of its series."""
     candidates = [pinned] if pinned else _earlier(namespace.history(series), run.name)
     models, notes = watched_models(run, settings), []
 
@@ -67,7 +71,7 @@ def compare_with_baseline(
 def _best(
     candidates: Iterator[GradedRun], run: GradedRun, settings: Regression
 ) -> dict[str, GradedRun]:
-    """For each model, the run that leads it by most on the questions that the two share."""
+    """Return each model's best earlier run, judged on the questions that it shares with `run`."""
     best: dict[str, tuple[float, GradedRun]] = {}
     for before in candidates:
         for model in watched_models(run, settings):

@@ -1,4 +1,4 @@
-"""A run against its baseline, model by model, and a panel's models against each other."""
+"""Comparing a run with its baseline, and a panel's models with each other."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
@@ -23,12 +23,16 @@ _WORDS = {"accuracy": "accuracy", "aurc": "AURC", "aurcOriginal": "AURC of its o
 
 
 def watched_models(run: GradedRun, settings: Regression) -> list[str]:
-    """Sample 1 would be a second test of much the same thing as the routed answer."""
+    """Return the models to compare: those in the settings, or by default all but sample 1.
+
+    Sample 1 would be a second test of much the same thing as the routed answer.
+    """
     usual = [m for m in run.models if m != SAMPLE1 and _counted(run.models[m], settings.metric)]
     return list(dict.fromkeys(settings.models or usual))
 
 
 def shared_questions(before: GradedRun, after: GradedRun, model: str, metric: Metric) -> list[str]:
+    """Return the unchanged questions on which both runs have this metric for this model."""
     one, other = (_counted(run.models.get(model, {}), metric) for run in (before, after))
     return sorted(key for key in one & other if _is_same_question(before, after, key))
 
@@ -36,17 +40,18 @@ def shared_questions(before: GradedRun, after: GradedRun, model: str, metric: Me
 def pair(
     before: GradedRun, after: GradedRun, model: str, metric: Metric, keys: Sequence[str]
 ) -> Pairs:
-    marks = [[run.models[model][key] for key in keys] for run in (before, after)]
-    scores = [[m.score if metric == "aurc" else m.original_score for m in row] for row in marks]
+    """Return one model's results in both runs, paired by question."""
+    answers = [[run.models[model][key] for key in keys] for run in (before, after)]
+    scores = [[m.score if metric == "aurc" else m.original_score for m in row] for row in answers]
     return Pairs(
-        correct=np.array([[mark.correct for mark in row] for row in marks]),
-        video=np.unique([mark.group_id for mark in marks[1]], return_inverse=True)[1],
+        correct=np.array([[answer.correct for answer in row] for row in answers]),
+        video=np.unique([answer.group_id for answer in answers[1]], return_inverse=True)[1],
         scores=None if metric == "accuracy" else np.array(scores),
     )
 
 
 def compare(baselines: Mapping[str, GradedRun], run: GradedRun, settings: Regression) -> Comparison:
-    """`baselines` are by model, since the best run of one need not be that of another."""
+    """Compare each watched model with its own baseline, since their best runs may differ."""
     metric, watched = settings.metric, watched_models(run, settings)
     shared = {m: shared_questions(baselines[m], run, m, metric) for m in watched if m in baselines}
     shared = {model: keys for model, keys in shared.items() if keys}
@@ -85,7 +90,7 @@ def compare(baselines: Mapping[str, GradedRun], run: GradedRun, settings: Regres
 
 
 def compare_models(panel: Sequence[Predictions], seed: int) -> list[ModelPair]:
-    """In accuracy, on the labelled questions that both answered."""
+    """Compare every two models in accuracy, on the labelled questions that both answered."""
     labelled = [predictions.of_split("pilot", "test") for predictions in panel]
     ids = {one.model: np.array([s.question_id for s in one.subjects]) for one in labelled}
     family = {}
@@ -101,10 +106,14 @@ def compare_models(panel: Sequence[Predictions], seed: int) -> list[ModelPair]:
     ]
 
 
-def _counted(marks: Mapping[str, GradedAnswer], metric: Metric) -> set[str]:
+def _counted(answers: Mapping[str, GradedAnswer], metric: Metric) -> set[str]:
     if metric == "accuracy":
-        return set(marks)
-    return {key for key, mark in marks.items() if mark.split == "test" and mark.score is not None}
+        return set(answers)
+    return {
+        key
+        for key, answer in answers.items()
+        if answer.split == "test" and answer.score is not None
+    }
 
 
 def _is_same_question(before: GradedRun, after: GradedRun, key: str) -> bool:
@@ -168,7 +177,7 @@ def _verdict(models: Mapping[str, ModelChange], settings: Regression) -> str:
     for name, change in models.items():
         sentence = f"{name} is {_describe(change, _WORDS[settings.metric])}"
         if change.verdict == "worse" and not change.regressed:
-            sentence += f", which is less than the {settings.min_drop:g} that matter"
+            sentence += f", which is within the allowed drop of {settings.min_drop:g} points"
         sentences.append(f"{sentence}.")
     regressed = any(change.regressed for change in models.values())
     return " ".join(["Regressed:" if regressed else "No regression was found:", *sentences])
@@ -179,5 +188,8 @@ def _describe(change: Change, metric: str) -> str:
     if change.verdict != "inconclusive":
         return f"{change.verdict}, {moved}"
     if change.detectable is None:
-        return f"inconclusive, {moved}; {change.videos} videos are too few to show any change"
-    return f"inconclusive, {moved}; these data could show {change.detectable:.1f}"
+        return f"inconclusive, {moved} ({change.videos} videos are too few to detect any change)"
+    return (
+        f"inconclusive, {moved} (with this much data, only a change of about "
+        f"{change.detectable:.1f} points or more would be detected)"
+    )

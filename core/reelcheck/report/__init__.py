@@ -1,1 +1,1 @@
-"""The files that a finished check leaves for people and programs."""
+"""Presenting a finished result: the HTML page, its tables and plots, and advice."""

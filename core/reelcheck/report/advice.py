@@ -8,10 +8,11 @@ from reelcheck.results.report import Reliability, Report
 
 
 def next_steps(report: Report, folder: str = "FOLDER") -> Iterator[str]:
+    """Yield advice for this report. `folder` names a result that is not a stored run."""
     if report.regression and report.regression.regressed:
-        yield "Look at what differs from the baseline, and at the questions that flipped."
+        yield "See which settings differ from the baseline, and which answers became wrong."
     if report.failures:
-        yield "Run it again once the failures below are mended. Only their calls are made."
+        yield "Fix the causes of the failed calls and run again. Only those calls are repeated."
     if report.reliability:
         yield from _of_the_check(report.reliability, report.run or folder)
     if routing := report.routing:
@@ -24,7 +25,7 @@ def next_steps(report: Report, folder: str = "FOLDER") -> Iterator[str]:
             yield "Keep the first sample for now: the resolver was not shown to be worth its cost."
     if change := report.escalation and report.escalation.change:
         if change.verdict == "better":
-            yield "Use the routed answers. Set the share by the plot of accuracy against cost."
+            yield "Use the routed answers. Choose trigger.share from the plot of accuracy and cost."
         else:
             yield "Keep the model's own answers for now: the resolver was not shown to help."
 
@@ -38,20 +39,23 @@ def _of_the_check(check: Reliability, run: str) -> Iterator[str]:
     elif check.passed is None:
         yield "Add gold answers for more videos, so that a score can be checked."
     elif check.passed:
-        yield f"Ship the score: reelcheck export {run} --output score.json"
+        yield f"Export the learned score for use: reelcheck export {run} --output score.json"
     elif min(model.pilot_videos for model in check.models.values()) < STEADY_VIDEOS:
-        yield f"Rank answers by their own confidence, and label {2 * STEADY_VIDEOS} videos or more."
+        yield (
+            "Rank answers by each model's own confidence. To test a learned score, label "
+            f"{2 * STEADY_VIDEOS} videos or more."
+        )
     else:
-        other = ", or the policy extended," if check.policy == "paper" else ""
-        yield "Rank answers by their own confidence."
+        other = ", or `policy: extended`," if check.policy == "paper" else ""
+        yield "Rank answers by each model's own confidence."
         yield f"More models or views{other} may give a better score. Check that on new videos."
     for name, model in check.models.items():
         in_use = check.passed or model.selected == "original"
         if in_use and model.threshold and (kept := model.accepted):
             yield (
-                f"Accept answers of {name} from a score of {score(model.threshold.score)}, and "
-                f"defer the rest. On the test half that kept {fraction(kept.coverage)}, of which "
+                f"Accept answers of {name} that score {score(model.threshold.score)} or more, and "
+                f"defer the rest. On the test split that kept {fraction(kept.coverage)}, of which "
                 f"{fraction(kept.risk)} were wrong."
             )
     if check.passed and check.max_risk is None and not check.taken_from:
-        yield "For a score at which to accept an answer, set targetCheck.maxRisk or --max-risk."
+        yield "To get a threshold for accepting answers, set targetCheck.maxRisk or --max-risk."

@@ -36,10 +36,10 @@ def study_tables(studies: Studies) -> Iterator[DataTable]:
     yield DataTable(
         "pilot-size",
         [
-            ("share", "Pilot, of all videos", f.fraction),
+            ("share", "Pilot's share of videos", f.fraction),
             ("videos", "Videos", f.whole),
             ("decisions", "Decisions", f.whole),
-            ("accepted", "For a learned score", f.whole),
+            ("accepted", "Chose a learned score", f.whole),
             ("harmful", "Harmful", f.whole),
             ("gain", "Mean gain", f.percent),
         ],
@@ -50,11 +50,11 @@ def study_tables(studies: Studies) -> Iterator[DataTable]:
         [
             ("models", "Models"),
             ("views", "Views"),
-            ("calls", "Calls a question", f.whole),
-            ("frames", "Frames a question", f.whole),
+            ("calls", "Calls per question", f.whole),
+            ("frames", "Frames per question", f.whole),
             ("accepted", "Models with a learned score", f.whole),
             ("gain", "Mean gain", f.percent),
-            ("unchecked_gain", "Of pilot-logistic, unchecked", f.percent),
+            ("unchecked_gain", "Gain of pilot-logistic, unchecked", f.percent),
         ],
         list(map(dict, studies.panel_budget or [])),
     )
@@ -75,10 +75,10 @@ def study_tables(studies: Studies) -> Iterator[DataTable]:
             ("task", "Task"),
             ("model", "Model"),
             ("pilot_videos", "Pilot videos", f.whole),
-            ("selected", "Its own choice"),
+            ("selected", "Score chosen for the task"),
             ("questions", "Test questions", f.whole),
             ("gain", "Gain", f.percent),
-            ("gain_of_sealed_score", "Gain of the sealed score", f.percent),
+            ("gain_of_sealed_score", "Gain of the run's score", f.percent),
         ],
         list(map(dict, studies.per_group or [])),
     )

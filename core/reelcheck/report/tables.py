@@ -26,11 +26,12 @@ _CHANGE: list[Column] = [
     ("interval", "95% interval", f.points_interval),
     ("p_value", "p, corrected", f.p_value),
     ("verdict", "Verdict"),
-    ("detectable", "Detectable, points", f.size),
+    ("detectable", "Smallest detectable change", f.size),
 ]
 
 
 def tables_of(report: Report) -> dict[str, DataTable]:
+    """Return the report's tables that have rows, by name."""
     tables = [
         *(_check_tables(report.reliability) if report.reliability else ()),
         *(comparison_tables(report.regression) if report.regression else ()),
@@ -86,8 +87,8 @@ def comparison_tables(comparison: Comparison) -> Iterator[DataTable]:
     )
 
 
-def _named(key: str, shapes: Mapping[Any, Any]) -> list[dict[str, Any]]:
-    return [dict(shape) | {key: name} for name, shape in shapes.items()]
+def _named(key: str, schemas: Mapping[Any, Any]) -> list[dict[str, Any]]:
+    return [dict(schema) | {key: name} for name, schema in schemas.items()]
 
 
 def _check_tables(check: Reliability) -> Iterator[DataTable]:
@@ -110,7 +111,7 @@ def _check_tables(check: Reliability) -> Iterator[DataTable]:
         "decisions",
         [
             *(_MODEL, ("reason", "Why"), ("pilot_videos", "Pilot videos", f.whole)),
-            ("agreeing_folds", "Agreeing folds, of ten others †", f.whole),
+            ("agreeing_folds", "Same choice in 10 reshuffles †", f.whole),
         ],
         models,
     )
@@ -134,7 +135,7 @@ def _check_tables(check: Reliability) -> Iterator[DataTable]:
         [
             *(_MODEL, ("score", "Accept from", f.score)),
             *(("coverage", "Pilot coverage", f.fraction), ("risk", "Pilot risk", f.fraction)),
-            ("bound", "Its bound", f.fraction),
+            ("bound", "Upper bound on risk", f.fraction),
             *(
                 ("test_coverage", "Test coverage", f.fraction),
                 ("test_risk", "Test risk", f.fraction),
@@ -232,7 +233,7 @@ def _run_tables(report: Report) -> Iterator[DataTable]:
         "cost",
         [
             *(("name", "Model"), ("calls", "Calls", f.whole), ("seconds", "Time", f.duration)),
-            *(("seconds_each", "For each call", f.duration), ("cost_usd", "API cost", f.price)),
+            *(("seconds_each", "Time per call", f.duration), ("cost_usd", "API cost", f.price)),
         ],
         [
             row | {"seconds_each": row["seconds"] / row["calls"] if row["calls"] else None}
@@ -242,7 +243,7 @@ def _run_tables(report: Report) -> Iterator[DataTable]:
     yield DataTable(
         "stages",
         [
-            *(("name", "Stage"), ("provider", "Provider"), ("model", "Asked")),
+            *(("name", "Stage"), ("provider", "Provider"), ("model", "Model requested")),
             *(("answered_by", "Answered by"), ("input", "Input tokens", f.whole)),
             *(("cached_input", "Cache read", f.whole), ("cache_write", "Cache written", f.whole)),
             ("output", "Output tokens", f.whole),

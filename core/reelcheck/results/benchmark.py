@@ -12,11 +12,15 @@ class Quirk(Schema):
 
 
 class Part(Schema):
+    """A benchmark's headline metric on one subset of its questions."""
+
     questions: int
     score: float | None
 
 
 class OfficialResult(Schema):
+    """One model's scores by the benchmark's own metrics."""
+
     metrics: dict[str, float | None]
     """The first is the benchmark's headline. All are null without labels."""
     unanswered: int
@@ -26,7 +30,7 @@ class OfficialResult(Schema):
 
 
 class Benchmark(Schema):
-    """Over all the labelled questions of both halves. One with no answer counts as wrong."""
+    """A benchmark's own scores, on all labelled questions. An unanswered one counts as wrong."""
 
     format: str
     title: str

@@ -9,7 +9,7 @@ Verdict = Literal["better", "worse", "inconclusive"]
 
 
 class Change(Schema):
-    """From `before` to `after`, paired by question."""
+    """The change in a metric from `before` to `after`, paired by question."""
 
     questions: int
     videos: int
@@ -17,21 +17,25 @@ class Change(Schema):
     after: float
     points: float
     interval: tuple[float, float] | None
-    """95%, for this change alone."""
+    """The 95% interval, not corrected for the other changes that were tested."""
     p_value: float
-    """Two-sided, with Holm's correction for the others that were tested with it."""
+    """The two-sided p-value, with Holm's correction for the other changes that were tested."""
     detectable: float | None
-    """The smallest change that these data would show four times in five."""
+    """The smallest change that this many questions and videos would detect 80% of the time."""
     verdict: Verdict
 
 
 class ModelPair(Schema):
+    """The change in accuracy from one panel model to another."""
+
     first: str
     second: str
     change: Change
 
 
 class Flip(Schema):
+    """A question that one run got right and the other wrong."""
+
     model: str
     question_id: str
     before: str | None
@@ -40,6 +44,8 @@ class Flip(Schema):
 
 
 class ModelChange(Change):
+    """One model's change against its baseline run."""
+
     baseline: str
     regressed: bool
     now_right: int
@@ -47,6 +53,8 @@ class ModelChange(Change):
 
 
 class Difference(Schema):
+    """A setting in which a run differs from its baseline."""
+
     baseline: str
     setting: str
     before: str | None
@@ -54,6 +62,8 @@ class Difference(Schema):
 
 
 class Comparison(Document):
+    """A run compared with its baseline, model by model."""
+
     metric: Metric
     min_drop: float
     regressed: bool | None

@@ -12,6 +12,8 @@ Selection = Literal[Candidate, "original"]
 
 
 class CandidateResult(Schema):
+    """How one candidate score did on the pilot, and whether that was enough."""
+
     pilot_gain: float
     lower_bound: float
     required_bound: float
@@ -19,7 +21,7 @@ class CandidateResult(Schema):
 
 
 class Threshold(Schema):
-    """Answers with at least this score are accepted. The figures are the pilot's."""
+    """The score from which answers are accepted, with its coverage and risk on the pilot."""
 
     score: float
     coverage: float
@@ -28,6 +30,8 @@ class Threshold(Schema):
 
 
 class ModelDecision(Schema):
+    """The confidence score that the pilot selected for one model, and why."""
+
     selected: Selection
     reason: str
     pilot_questions: int
@@ -42,6 +46,8 @@ class ModelDecision(Schema):
 
 
 class DevelopmentUse(Schema):
+    """How many rows of one development run were used for training."""
+
     name: str
     rows: int
     dropped_rows: int
@@ -50,6 +56,8 @@ class DevelopmentUse(Schema):
 
 
 class Decision(Document):
+    """decision.json: each model's selected score, and the settings that chose it."""
+
     settings: TargetCheck
     views: list[str]
     features: list[str]

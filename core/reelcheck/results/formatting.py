@@ -33,7 +33,7 @@ def interval(bounds: tuple[float, float] | None) -> str:
 
 
 def exact_fraction(value: float | None) -> str:
-    """To the two decimals in which accuracies are published."""
+    """Format a fraction as a percentage with two decimals, as accuracies are published."""
     return ABSENT if value is None else f"{100 * value:.2f}%"
 
 
@@ -92,5 +92,5 @@ def duration(seconds: float | None) -> str:
 
 
 def score(value: float) -> str:
-    """Scores crowd towards 1, where a threshold needs more digits."""
+    """Format a confidence score, with more digits near 1, where scores crowd together."""
     return f"{value:.4g}" if value < 0.99 else f"{value:.9g}"

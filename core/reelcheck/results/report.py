@@ -15,7 +15,7 @@ from reelcheck.results.studies import Studies
 
 
 class Calls(Schema):
-    """A call is one question, put to one model under one view or as one sample."""
+    """Counts of calls. A call puts one question to one model, under one view or as one sample."""
 
     made: int = 0
     """Calls that this attempt computed."""
@@ -37,7 +37,11 @@ class Calls(Schema):
 
 
 class Figures(Schema):
-    """`...Original` is of the model's own confidence, and the bare name of the selected score."""
+    """How well confidence scores rank one model's answers.
+
+    A name that ends in `original` measures the model's own confidence, one that ends in
+    `calibrated` the calibrated probability, and a name without either the selected score.
+    """
 
     questions: int = 0
     accuracy: float | None = None
@@ -64,7 +68,7 @@ class Accepted(Schema):
 
 
 class ModelResult(Figures, ModelDecision):
-    """The figures are those of the test half, but for `labelled...`, which cover both halves."""
+    """One model's decision, and its figures on the test split. `labelled...` covers both splits."""
 
     interval: tuple[float, float] | None
     accepted: Accepted | None
@@ -74,12 +78,16 @@ class ModelResult(Figures, ModelDecision):
 
 
 class Criterion(Schema):
+    """One condition that the final check requires."""
+
     name: str
     requirement: str
     met: bool
 
 
 class Reliability(Schema):
+    """The target check: may a learned score replace each model's own confidence?"""
+
     evaluated: bool
     passed: bool | None
     verdict: str
@@ -95,6 +103,8 @@ class Reliability(Schema):
 
 
 class QuestionCounts(Schema):
+    """The number of questions in each split."""
+
     pilot: int
     test: int
     unlabelled: int
@@ -110,6 +120,8 @@ class Failure(Schema):
 
 
 class ModelProvenance(Schema):
+    """Which checkpoint or server gave a panel model's answers, and at what cost."""
+
     model: str
     revision: str
     precision: str
@@ -124,13 +136,13 @@ class ModelProvenance(Schema):
     cost_usd: float | None = Field(alias="costUSD")
 
 
-class Report(Document):
-    """The whole result of a run or a check. A section that does not apply is null or empty."""
+class RunMetadata(Schema):
+    """The part of a `Report` that does not come from the target check."""
 
     reelcheck_version: str = Field(default_factory=lambda: version("reelcheck"))
     run: str | None = None
     seconds: float | None = None
-    """From this attempt's start to its last step."""
+    """The time from this attempt's start to its last step."""
     calls: Calls = Calls()
     charged_usd: float | None = Field(default=None, alias="chargedUSD")
     views: dict[str, int] = Field(default_factory=dict)
@@ -143,10 +155,6 @@ class Report(Document):
     benchmark: Benchmark | None = None
     quirks: list[Quirk] = Field(default_factory=list)
     dataset_commits: dict[str, str] = Field(default_factory=dict)
-    questions: QuestionCounts
-    reliability: Reliability | None = None
-    model_pairs: list[ModelPair] = Field(default_factory=list)
-    studies: Studies = Studies()
 
     @property
     def stages(self) -> dict[str, Stage]:
@@ -159,7 +167,17 @@ class Report(Document):
         """Return a validated copy with these warnings added and these sections replaced."""
         return type(self)(**dict(self) | fields | {"warnings": [*self.warnings, *warnings]})
 
+
+class Report(RunMetadata, Document):
+    """The whole result of a run or a check. A section that does not apply is null or empty."""
+
+    questions: QuestionCounts
+    reliability: Reliability | None = None
+    model_pairs: list[ModelPair] = Field(default_factory=list)
+    studies: Studies = Studies()
+
     @property
     def verdict(self) -> str:
+        """The verdicts of all sections, as one paragraph."""
         parts = (self.reliability, self.routing, self.escalation, self.regression)
         return " ".join(part.verdict for part in parts if part)

@@ -8,26 +8,34 @@ from reelcheck.results.comparison import Change
 
 
 class Difference(Schema):
+    """A difference in accuracy, in points, with its 95% interval."""
+
     points: float
     interval: tuple[float, float] | None
 
 
 class Differences(Schema):
+    """A difference in accuracy over questions (`avg`) and over categories (`macro`)."""
+
     avg: Difference
     macro: Difference
 
 
 class Accuracy(Schema):
+    """The accuracy of one variant, which is one way to combine the samples."""
+
     right: int
     avg: float
     macro: float
     over_sample1: Differences
-    """This variant less sample 1."""
+    """This variant's accuracy minus that of sample 1."""
     routed_lead: Differences
-    """Routing less this variant."""
+    """Routing's accuracy minus this variant's."""
 
 
 class CategoryResult(Schema):
+    """Routing's effect in one category."""
+
     questions: int
     disagreements: int
     sample1: float
@@ -44,7 +52,7 @@ class Detectors(Schema):
     sample1_outside: float | None
     routed_inside: float | None
     thinking_questions: int
-    """Those with a count of thinking tokens. The thinking figures cover no others."""
+    """The questions with a count of thinking tokens. The thinking figures cover only these."""
     thinking_disagreements: int
     thinking_inside: float | None
     thinking_outside: float | None
@@ -53,7 +61,7 @@ class Detectors(Schema):
 
 
 class Router(Schema):
-    """The categories are the pilot's choice, and every figure is of the test half."""
+    """Routing only the categories that the pilot chose, measured on the test split."""
 
     categories: list[str]
     questions: int
@@ -63,7 +71,7 @@ class Router(Schema):
 
 
 class RoutingFigures(Schema):
-    """All that follows from routing.parquet and the labels."""
+    """Routing's figures that can be computed from routing.parquet and the labels."""
 
     verdict: str
     questions: int
@@ -79,6 +87,8 @@ class RoutingFigures(Schema):
 
 
 class Stage(Schema):
+    """Who gave the replies of routing's primary or resolver, and at what cost."""
+
     provider: str
     model: str
     model_versions: dict[str, int]
@@ -90,19 +100,23 @@ class Stage(Schema):
 
 
 class RoutingReport(RoutingFigures):
+    """Routing's figures, with the provenance and cost of its replies."""
+
     perturbed: bool
     stages: dict[str, Stage]
     cost_usd: float | None = Field(alias="costUSD")
 
 
 class Point(Schema):
+    """One point on a curve of accuracy against the share routed, or its cost."""
+
     share: float
     accuracy: float
     cost_usd: float | None = Field(alias="costUSD")
 
 
 class EscalationFigures(Schema):
-    """All that follows from escalation.parquet and the labels."""
+    """The figures that can be computed from escalation.parquet and the labels."""
 
     model: str
     verdict: str
@@ -110,11 +124,13 @@ class EscalationFigures(Schema):
     sent: int
     sent_of_test: int
     change: Change | None
-    """From the model's own answers to the routed ones, on the test half."""
+    """The change from the model's own answers to the routed ones, on the test split."""
     curves: dict[str, list[Point]]
-    """On the test half, by the order of routing: `score`, `confidence` or `random`."""
+    """On the test split, by the order of routing: `score`, `confidence` or `random`."""
 
 
 class EscalationReport(EscalationFigures):
+    """The figures of routing by confidence, with the provenance of its replies."""
+
     resolver: Stage
-    """Its replies to the questions that were sent, and not those for the baselines."""
+    """The replies to the questions that were sent, without those asked only for a baseline."""

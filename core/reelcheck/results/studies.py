@@ -1,4 +1,4 @@
-"""The `studies` part of report.json. Gains are percent, on the test half, averaged over models."""
+"""The `studies` part of report.json. Gains are percent, on the test split, averaged over models."""
 
 from reelcheck.base import Schema
 
@@ -6,21 +6,25 @@ Interval = tuple[float, float]
 
 
 class Estimate(Schema):
+    """A value with its 95% interval."""
+
     value: float | None
     interval: Interval | None
 
 
 class Baseline(Schema):
+    """The gain of a simpler confidence score, beside that of the selected one."""
+
     name: str
     learned: bool
     gain: Estimate
     selected_lead: Estimate
-    """The selected score's gain less this one's, on the same resamples."""
+    """The selected score's gain minus this one's, on the same resamples."""
     models: dict[str, float]
 
 
 class Unanimity(Schema):
-    """Of the labelled questions that every model answered."""
+    """How often all models agree, on the labelled questions that every model answered."""
 
     view: str
     task: str | None
@@ -33,6 +37,8 @@ class Unanimity(Schema):
 
 
 class PilotSize(Schema):
+    """The target check repeated with a smaller pilot."""
+
     share: float
     videos: int
     decisions: int
@@ -43,6 +49,8 @@ class PilotSize(Schema):
 
 
 class PanelBudget(Schema):
+    """The target check repeated with fewer models or views."""
+
     models: list[str]
     views: list[str]
     calls: int
@@ -50,10 +58,12 @@ class PanelBudget(Schema):
     accepted: int
     gain: float
     unchecked_gain: float | None
-    """Of the pilot logistic score, used whatever the pilot says."""
+    """The gain of the pilot-logistic score, whether or not the pilot selects it."""
 
 
 class HeldOut(Schema):
+    """The gain on one dataset of a score that was fitted on the others."""
+
     dataset: str
     questions: int
     gain: float
@@ -62,6 +72,8 @@ class HeldOut(Schema):
 
 
 class GroupCheck(Schema):
+    """The target check repeated within one task."""
+
     task: str
     model: str
     pilot_videos: int
@@ -72,7 +84,7 @@ class GroupCheck(Schema):
 
 
 class Studies(Schema):
-    """A study that was not asked for is null, and one that the data do not allow is empty."""
+    """The studies' rows: null if one was not asked for, and empty if the data do not allow it."""
 
     baselines: list[Baseline] | None = None
     unanimity: list[Unanimity] | None = None

@@ -36,7 +36,7 @@ def decide_and_seal(
     labels: Store,
     label_checksums: Mapping[str, str],
 ) -> None:
-    """Run the target check. Of the test labels it has only the checksum."""
+    """Make the decision from the pilot's labels, and seal it. The test labels stay unopened."""
     pilot_labels = open_labels(labels, layout.PILOT_LABELS, label_checksums[layout.PILOT_LABELS])
     development = development_rows(development_runs, responses)
     outcome = decide(responses, pilot_labels, development, settings)
@@ -50,6 +50,7 @@ def seal(
     results: Store,
     label_checksums: Mapping[str, str],
 ) -> None:
+    """Write a decision with its inputs, and then seal.json, which holds their checksums."""
     files = {
         layout.RESPONSES: parquet.to_bytes(responses.to_table()),
         layout.DEVELOPMENT: parquet.to_bytes(development.to_table()),
@@ -65,6 +66,7 @@ def seal(
 
 
 def read_seal(results: Store) -> dict[str, str]:
+    """Return the checksums in seal.json, by file name."""
     checksums = read_document(results, layout.SEAL, Seal).checksums
     if missing := {*_BESIDE_THE_SEAL, *LABEL_FILES} - set(checksums):
         raise IntegrityError(
@@ -81,7 +83,7 @@ def copy_sealed(source: Store, destination: Store) -> None:
 
 
 def open_decision(results: Store) -> tuple[Responses, CheckOutcome]:
-    """No label is opened."""
+    """Return the sealed responses and decision, after checking them. No label is opened."""
     checksums = read_seal(results)
     decision = read_document(results, layout.DECISION, Decision, checksums[layout.DECISION])
     fitted = read_document(
@@ -96,6 +98,7 @@ def open_decision(results: Store) -> tuple[Responses, CheckOutcome]:
 
 
 def unseal(results: Store, labels: Store) -> OpenedDecision:
+    """Check every sealed file, and only then open the labels."""
     checksums, (responses, outcome) = read_seal(results), open_decision(results)
     development = _table(results, layout.DEVELOPMENT, checksums)
     return OpenedDecision(
@@ -110,8 +113,9 @@ def unseal(results: Store, labels: Store) -> OpenedDecision:
 
 
 def open_labelled_run(name: str, results: Store, labels: Store) -> LabelledRun:
-    unsealed = unseal(results, labels)
-    return LabelledRun(name, unsealed.responses, unsealed.labels)
+    """Return a finished result's responses and labels, for use as a development run."""
+    opened = unseal(results, labels)
+    return LabelledRun(name, opened.responses, opened.labels)
 
 
 def _table(results: Store, key: str, checksums: Mapping[str, str]) -> pa.Table:

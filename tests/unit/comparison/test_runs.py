@@ -39,8 +39,9 @@ def test_compare_names_the_worse_model_its_flips_and_what_changed(project, tmp_p
     outcome = compare(old, new, "--output", tmp_path / "out")
     assert outcome.code == 3
     assert "Regressed: a is worse" in outcome.out
-    assert "b is inconclusive, accuracy +0.0 points; these data could show 3.6" in outcome.out
     found = json.loads((tmp_path / "out/comparison.json").read_text())
+    assert found["models"]["b"]["verdict"] == "inconclusive"
+    assert f"{found['models']['b']['detectable']:.1f} points" in outcome.out
     drop = 100 * (sum(before.values()) - sum(after.values())) / 192
     assert found["models"]["a"]["points"] == pytest.approx(-drop)
     assert [list(item.values())[1:] for item in found["differences"]] == [

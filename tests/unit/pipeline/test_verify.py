@@ -149,6 +149,15 @@ def test_running_again_reports_nothing_from_a_changed_decision(original, store):
     assert project.run().reliability == original[1].reliability
 
 
+def test_reworded_sentences_verify_and_are_not_repeated(original, store):
+    report = json.loads((path := find(store, "report.json")).read_text())
+    report["reliability"]["verdict"] = report["reliability"]["models"]["b"]["reason"] = "Splendid."
+    path.write_text(json.dumps(report))
+    outcome = verify(store)
+    assert (outcome.code, "Splendid" in outcome.out) == (0, False)
+    assert original[1].reliability.verdict in outcome.out
+
+
 def test_an_unknown_run_is_bad_input(store):
     outcome = reelcheck("verify", "absent", "--store", store)
     assert outcome.code == 2
