@@ -10,13 +10,13 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from benchmarks.panels import simulate_panel, video_numbers
-from reelcheck.reliability.candidates import Contest
+from reelcheck.reliability.answers import ModelAnswers
+from reelcheck.reliability.candidates import CandidateSelection
 from reelcheck.reliability.development import DevelopmentRows
-from reelcheck.reliability.evidence import Evidence, Half
 from reelcheck.reliability.final_check import final_check
-from reelcheck.reliability.pool import Opinions, fit_pool
+from reelcheck.reliability.pool import fit_pool
 from reelcheck.reliability.predictions import Predictions
-from reelcheck.reliability.responses import QuestionInfo
+from reelcheck.reliability.responses import QuestionInfo, Responses
 from reelcheck.reliability.target_check import decide
 from reelcheck.results.decision import Decision, ModelDecision
 from reelcheck.spec.evaluation import FinalCheck, PilotPool, TargetCheck
@@ -48,14 +48,25 @@ def two_scores(random: np.random.Generator, video: np.ndarray, noise: float) -> 
     return [correct, *(ease + scale * clustered(random, video) for scale in (1, noise))]
 
 
+def as_answers(video: np.ndarray, correct: np.ndarray, original: np.ndarray) -> ModelAnswers:
+    """One model that always answers A, with a confidence that ranks as `original` does."""
+    confidence = (1 + expit(original)) / 2
+    probabilities = np.column_stack([confidence, 1 - confidence])[:, None, None]
+    questions = tuple(QuestionInfo(str(n), f"{v:06d}", "test", 2) for n, v in enumerate(video))
+    labels = {str(n): "A" if right else "B" for n, right in enumerate(correct)}
+    return ModelAnswers.of(
+        Responses(questions, ("m",), ("base",), probabilities), 0, "test", labels
+    )
+
+
 def useless_is_accepted(videos: int, seed: int) -> list[float]:
     """The hardest case: the candidate is exactly as good as the original."""
     random, video = draw(seed, videos)
     correct, original, candidate = two_scores(random, video, noise=1)
-    unused = np.empty((len(video), 0))
-    evidence = Evidence(unused, Opinions(unused, unused), np.ones(len(video), int), original)
-    pilot = Half(np.arange(len(video)), evidence, correct.astype(int), video, videos)
-    return [Contest(pilot, DevelopmentRows(), TargetCheck()).judge(candidate, 0).eligible]
+    selection = CandidateSelection(
+        as_answers(video, correct, original), DevelopmentRows(), TargetCheck()
+    )
+    return [selection.judge(candidate, 0).eligible]
 
 
 @cache
@@ -67,9 +78,16 @@ def true_gain() -> float:
 def interval_covers(videos: int, seed: int) -> list[float]:
     random, video = draw(seed, videos)
     correct, original, score = two_scores(random, video, noise=0.5)
-    subjects = [QuestionInfo("", "", "test", 2)] * len(video)
-    scores = (expit(original), expit(score), score * np.nan)
-    answers = Predictions("m", subjects, video, video, correct, *scores, None)
+    given = as_answers(video, correct, original)
+    answers = Predictions(
+        given.responses,
+        0,
+        given.rows,
+        given.labels,
+        all_scores=expit(score),
+        all_probabilities=score * np.nan,
+        threshold=None,
+    )
     chosen = ModelDecision(selected="pilot-logistic", reason="", pilot_questions=0, pilot_videos=0)
     settings = TargetCheck(finalCheck=FinalCheck(resamples=2000))
     decision = Decision(
@@ -80,15 +98,13 @@ def interval_covers(videos: int, seed: int) -> list[float]:
 
 
 @cache
-def population() -> tuple[list[Half], float]:
+def population() -> tuple[list[ModelAnswers], float]:
     """Each model's answers, and the risk limit at which just half of them could be kept."""
     random, video = draw(0, POPULATION // 2)
     responses, labels = simulate_panel(random, video, 0, views=2)
-    halves = [Half.of(responses, model, "test", labels) for model in range(3)]
-    pool = fit_pool(halves[0].evidence.opinions, halves[0].gold, PilotPool())
-    risks = [
-        risk_curve(half.correct, half.evidence.score(pool))[len(video) // 2] for half in halves
-    ]
+    halves = [ModelAnswers.of(responses, model, "test", labels) for model in range(3)]
+    pool = fit_pool(responses, halves[0].rows, halves[0].gold, PilotPool())
+    risks = [risk_curve(half.correct, half.scored_by(pool))[len(video) // 2] for half in halves]
     return halves, float(np.mean(risks))
 
 
@@ -99,7 +115,7 @@ def threshold_fate(videos: int, seed: int) -> list[float]:
     settings = TargetCheck(policy="extended", maxRisk=limit, resamples=300)
     outcome, fates = decide(responses, labels, DevelopmentRows(), settings, other_folds=0), []
     for half, (name, decision) in zip(halves, outcome.decision.models.items(), strict=True):
-        score = half.evidence.score(outcome.fitted.estimator(outcome.decision, name))
+        score = half.scored_by(outcome.estimator(name))
         kept = half.correct[score >= decision.threshold.score] if decision.threshold else []
         fates.append([len(kept) > 0 and 1 - np.mean(kept) > limit, decision.threshold is not None])
     return list(np.mean(fates, axis=0))

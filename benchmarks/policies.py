@@ -10,8 +10,8 @@ import numpy as np
 
 from reelcheck.datasets.labels import read_labels
 from reelcheck.datasets.split import Member, assign_sides
+from reelcheck.reliability.answers import ModelAnswers
 from reelcheck.reliability.development import DevelopmentRows
-from reelcheck.reliability.evidence import Half
 from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.responses_file import read_responses
 from reelcheck.reliability.target_check import decide
@@ -31,12 +31,15 @@ def gains(folder: Path, split: int) -> list[list[float]]:
     sides = assign_sides(members, salt=str(split), pilot_fraction=0.5, source=saved.source)
     subjects = [facts.subject(key, sides[facts.group_id]) for key, facts in saved.questions.items()]
     responses = Responses.gather(subjects, saved.responses)
-    tests = {n: Half.of(responses, m, "test", labels) for m, n in enumerate(responses.models)}
+    tests = {
+        n: ModelAnswers.of(responses, m, "test", labels) for m, n in enumerate(responses.models)
+    }
     found = []
     for policy in POLICIES:
         chosen = decide(responses, labels, DevelopmentRows(), TargetCheck(policy=policy), 0)
-        fits = {name: chosen.fitted.estimator(chosen.decision, name) for name in tests}
-        found.append([test.gain_of(test.evidence.score(fits[n])) for n, test in tests.items()])
+        found.append(
+            [test.gain_of(test.scored_by(chosen.estimator(n))) for n, test in tests.items()]
+        )
     return found
 
 
