@@ -26,10 +26,6 @@ class Call(NamedTuple):
     text: str
 
     @property
-    def slot(self) -> str:
-        return self.view.name
-
-    @property
     def frames(self) -> int | None:
         return self.view.sampling.frames if self.view.sampling else None
 

@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from reelcheck import digests
-from reelcheck.calls.views import RESOLUTION as RESOLUTION
 from reelcheck.calls.views import View, panel_views, resolver_views, sample_views
 from reelcheck.providers.pricing import Tariff
 from reelcheck.providers.servers import named_server
 from reelcheck.runs.pinned_model import PinnedModel
-from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.plan import Plan
 from reelcheck.spec.models import ModelSource, Primary, RoutedModel
 from reelcheck.video.types import DECODER_VERSION
 
@@ -34,11 +32,6 @@ class Role:
     def stores_records(self) -> bool:
         """Whether its results are stored as records of probabilities, and not as replies."""
         return self.pinned is not None and not self.is_routed
-
-    def calls(self, question: PlannedQuestion) -> Any:
-        from reelcheck.calls.call import calls_of
-
-        return calls_of(self, question)
 
     @property
     def uploads(self) -> bool:
