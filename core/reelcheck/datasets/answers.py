@@ -7,7 +7,7 @@ is.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -76,15 +76,17 @@ _FORMATS: dict[str, tuple[Callable[[Gold], int | None], str]] = {
 
 
 def read_answers(
-    column: Sequence[Gold], answer_format: AnswerFormat, report: Callable[[str, str], None]
-) -> list[str | None]:
-    """Each row's letter, or None. `report` is called with the place and problem of each bad row."""
-    read: dict[str, list[int | None]] = {}
-    for name in _FORMATS if answer_format == "auto" else [answer_format]:
-        read[name] = [_FORMATS[name][0](gold) for gold in column]
+    golds: Mapping[str, Gold], answer_format: AnswerFormat, report: Callable[[str, str], None]
+) -> dict[str, str]:
+    """The gold letters by question id. `report` is given the place and problem of each bad row."""
+    column, formats = golds.values(), _FORMATS if answer_format == "auto" else [answer_format]
+    read = {name: [_FORMATS[name][0](gold) for gold in column] for name in formats}
+    letters = {}
     best = min(read, key=lambda name: read[name].count(None))
-    for gold, index in zip(column, read[best], strict=True):
-        if index is None:
+    for (key, gold), index in zip(golds.items(), read[best], strict=True):
+        if index is not None:
+            letters[key] = LETTERS[index]
+        else:
             options = f"A to {LETTERS[len(gold.options) - 1]}"
             report(gold.place, f"answer {gold.value!r} is not {_FORMATS[best][1]} ({options})")
     for other, indices in read.items():
@@ -100,4 +102,4 @@ def read_answers(
                 f"set dataset.answerFormat or --answer-format to {best} or {other}",
             )
             break
-    return [None if index is None else LETTERS[index] for index in read[best]]
+    return letters

@@ -34,11 +34,9 @@ def _without_own_letters(options: list[str]) -> tuple[str, ...]:
     """Drop `A. `, `B. `, ... when every option starts with its own, as the prompt adds them."""
     bare = []
     for letter, option in zip(LETTERS, options, strict=False):
-        starts = (f"{letter}. ", f"{letter}) ", f"({letter}) ")
-        start = next(filter(option.startswith, starts), None)
-        if start is None:
+        if not (start := re.match(rf"{letter}[.)] |\({letter}\) ", option)):
             return tuple(options)
-        bare.append(option.removeprefix(start).strip())
+        bare.append(option[start.end() :].strip())
     return tuple(bare)
 
 
@@ -115,8 +113,6 @@ def _seconds(row: Row, column: str) -> float | None:
         hours, minutes, seconds = clock.groups("0")
         return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
     if "," in text and _THOUSANDS.fullmatch(text):
-        readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
-        raise RowError(
-            f"{column} is {text!r}, which could be {readings} seconds; write one of those"
-        )
+        readings = f"{text.replace(',', '.')} or {text.replace(',', '')} seconds"
+        raise RowError(f"{column} is {text!r}, which could be {readings}; write one of those")
     return row.number(column)

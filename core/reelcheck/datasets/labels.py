@@ -74,12 +74,8 @@ class _Reader:
         if table.columns and not {"answer", _INDEX_COLUMN} & table.columns:
             found = ", ".join(sorted(table.columns))[:300]
             raise InputError(f"{location}: no column named answer; found: {found}")
-        is_index = _INDEX_COLUMN in table.columns
-        answer_format = "index0" if is_index else self.answer_format
-        letters = read_answers(list(golds.values()), answer_format, table.report)
-        self.labels.answers |= {
-            k: letter for k, letter in zip(golds, letters, strict=True) if letter
-        }
+        answer_format = "index0" if _INDEX_COLUMN in table.columns else self.answer_format
+        self.labels.answers |= read_answers(golds, answer_format, table.report)
         used = ["answer", _INDEX_COLUMN, "category", "video_id"]
         self.labels.warnings += table.unused_columns(used if self.videos else used[:-1], "labels")
         return table.problems

@@ -70,8 +70,7 @@ def _in_split_file(reading: Reading, location: str) -> list[Question]:
             elif first[name][0] != side:
                 raise RowError(f"{name!r} is in another split on {first[name][1]}")
     if not {"split", "role"} & table.columns:
-        ignored = sorted(table.columns - set(_VIDEO_COLUMNS))
-        if ignored:
+        if ignored := sorted(table.columns - set(_VIDEO_COLUMNS)):
             reading.found.warnings.append(
                 f"The split file has no column split or role, and so only selects videos. "
                 f"Ignored columns: {', '.join(ignored)}."

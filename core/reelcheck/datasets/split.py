@@ -11,6 +11,8 @@ from reelcheck.datasets.types import Side
 from reelcheck.errors import raise_problems
 from reelcheck.files.tables import Row, RowError
 
+_SIDES: dict[str, Side] = {"pilot": "pilot", "calibration": "pilot", "test": "test"}
+
 
 @dataclass(frozen=True, slots=True)
 class Member:
@@ -24,15 +26,9 @@ class Member:
 def read_side(row: Row, column: str = "split") -> Side | None:
     """The split that a row names, or None if it names neither pilot nor test."""
     value = (row.text(column) or "unlabelled").lower()
-    sides: dict[str, Side | None] = {
-        "pilot": "pilot",
-        "calibration": "pilot",
-        "test": "test",
-        "unlabelled": None,
-    }
-    if value not in sides:
+    if value not in (*_SIDES, "unlabelled"):
         raise RowError(f"{column} is {value!r}; use pilot or test, or rename the column")
-    return sides[value]
+    return _SIDES.get(value)
 
 
 def assign_sides(
@@ -51,12 +47,10 @@ def assign_sides(
     given: dict[str, set[Side]] = defaultdict(set)
     collection_of: dict[str, str] = {}
     for member in members:
-        collection = member.collection or ""
-        collection_of[member.group_id] = min(
-            collection_of.get(member.group_id, collection), collection
-        )
+        group, collection = member.group_id, member.collection or ""
+        collection_of[group] = min(collection_of.get(group, collection), collection)
         if member.side:
-            given[member.group_id].add(member.side)
+            given[group].add(member.side)
     if given:
         return _given_sides(given, collection_of, source)
 

@@ -39,8 +39,7 @@ def _read(reading: Reading) -> None:
     if table.columns and not table.columns & {"options", "a"}:
         raise InputError(f"{table.location}: no column named options, and no columns A, B, ...")
     found = reading.found
-    letters = read_answers(list(golds.values()), reading.dataset.answer_format, table.report)
-    found.answers = {key: letter for key, letter in zip(golds, letters, strict=True) if letter}
+    found.answers = read_answers(golds, reading.dataset.answer_format, table.report)
     found.warnings += table.unused_columns((*TABLE_COLUMNS, *_LETTER_COLUMNS), "questions")
     found.video_folders = (reading.folder,)
 

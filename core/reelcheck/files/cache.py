@@ -54,7 +54,7 @@ class Cache:
 
         If the file is absent, one caller writes it with `make` while the others wait.
         """
-        path = self.folder / f"{key}.{size}"
+        path = self._path(key, size)
         with self._trimmed_afterwards(), ExitStack() as in_use:
             with self._explained():
                 self._acquire(path, size, make, in_use)
@@ -70,10 +70,10 @@ class Cache:
         with self._trimmed_afterwards(), self._explained(), ExitStack() as making:
             with self._names_locked():
                 self._claim(part, size, making)
-            yield (
-                part / "file",
-                lambda key: self._publish(part, self.folder / f"{key}.{size}", making),
-            )
+            yield part / "file", lambda key: self._publish(part, self._path(key, size), making)
+
+    def _path(self, key: str, size: int) -> Path:
+        return self.folder / f"{key}.{size}"
 
     def _acquire(
         self, path: Path, size: int, make: Callable[[Path], object], in_use: ExitStack

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,6 +20,8 @@ from reelcheck.files.transfers import OnBytes
 _FRAME_KINDS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 _OTHER_MEDIA = {".avi", ".bmp", ".gif", ".mkv", ".mov", ".mp4", ".tif", ".tiff", ".webm", ".webp"}
 _MAX_BYTES = 1 << 27
+# One pool for all the folders that are being read at once. Its threads start on first use.
+_readers = ThreadPoolExecutor(s3.PARALLEL_REQUESTS)
 
 
 def fingerprint(entries: Entries, folder: str) -> Fingerprint:
@@ -81,7 +82,7 @@ def _read_frames(
         raise InputError(f"{folder}: not found")
     names = list(frames_among(entries, folder))
     for start in range(0, len(names), s3.PARALLEL_REQUESTS):
-        for name, content in _readers().map(read, names[start : start + s3.PARALLEL_REQUESTS]):
+        for name, content in _readers.map(read, names[start : start + s3.PARALLEL_REQUESTS]):
             checksums.append(digests.of_bytes(content))
             yield name, content
 
@@ -108,33 +109,21 @@ def frames_among(entries: Entries, folder: str) -> dict[str, Fingerprint]:
     return frames
 
 
-@cache
-def _readers() -> ThreadPoolExecutor:
-    """The one thread pool for all the folders that are being read at once."""
-    return ThreadPoolExecutor(s3.PARALLEL_REQUESTS)
-
-
 def _in_order(names: list[str], folder: str) -> list[str]:
     """Sort frames by the number in their names. An unclear order or a gap is an error."""
-
-    def unclear(first: str, second: str) -> InputError:
-        return InputError(
-            f"{folder}: the order of {first} and {second} is not clear; "
-            "frames' names must differ in one number, and in nothing else"
-        )
-
     # Text lies at the even places, and numbers at the odd ones.
     parts = {name: re.split("([0-9]+)", posixpath.splitext(name)[0].lower()) for name in names}
     numbers = {name: [int(number) for number in parts[name][1::2]] for name in names}
     ordered = sorted(names, key=numbers.__getitem__)
     places, steps = set(), {}
     for first, second in pairwise(ordered):
-        if parts[first][::2] != parts[second][::2] or numbers[first] == numbers[second]:
-            raise unclear(first, second)
-        changes = [b - a for a, b in zip(numbers[first], numbers[second], strict=True)]
+        changes = [b - a for a, b in zip(numbers[first], numbers[second], strict=False)]
         places |= {place for place, change in enumerate(changes) if change}
-        if len(places) > 1:
-            raise unclear(first, second)
+        if parts[first][::2] != parts[second][::2] or not any(changes) or len(places) > 1:
+            raise InputError(
+                f"{folder}: the order of {first} and {second} is not clear; "
+                "frames' names must differ in one number, and in nothing else"
+            )
         steps[first, second] = sum(changes)
     # After a gap, every frame would be shown too early. Steps of 33 and 34, or of 5, are no gap.
     usual = min(steps.values(), default=0)

@@ -49,10 +49,9 @@ _listing_lock = threading.Lock()
 
 def pin(location: str) -> str:
     """The same location, with its branch or tag replaced by a full commit."""
-    from huggingface_hub import HfApi, parse_hf_uri
+    from huggingface_hub import HfApi
 
-    with _explained(location):
-        uri = parse_hf_uri(location)
+    with _parsed(location) as uri:
         if _is_commit(uri):
             return location
         found = HfApi().repo_info(
@@ -66,10 +65,7 @@ def pin(location: str) -> str:
 
 
 def fingerprint(location: str) -> Fingerprint:
-    from huggingface_hub import parse_hf_uri
-
-    with _explained(location):
-        uri = parse_hf_uri(location)
+    with _parsed(location) as uri:
         folder, name = posixpath.split(uri.path_in_repo)
         entries = _entries(replace(uri, path_in_repo=folder))
     if found := entries.get(name):
@@ -79,10 +75,8 @@ def fingerprint(location: str) -> Fingerprint:
 
 
 def entries_in(folder: str) -> Entries:
-    from huggingface_hub import parse_hf_uri
-
-    with _explained(folder):
-        return _entries(parse_hf_uri(folder))
+    with _parsed(folder) as uri:
+        return _entries(uri)
 
 
 def open_file(location: str) -> BinaryIO:
@@ -168,11 +162,10 @@ def _download(repo_id: str, revision: str, transfer: Transfer, name: str, **opti
 
 
 def _blocks(location: str, start: int) -> Generator[bytes]:
-    from huggingface_hub import hf_hub_url, parse_hf_uri
+    from huggingface_hub import hf_hub_url
     from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_stream_backoff
 
-    with _explained(location):
-        uri = parse_hf_uri(location)
+    with _parsed(location) as uri:
         url = hf_hub_url(uri.id, uri.path_in_repo, repo_type=uri.type, revision=uri.revision)
         headers = build_hf_headers() | {"Accept-Encoding": "identity"}
         headers |= {"Range": f"bytes={start}-"} if start else {}
@@ -249,6 +242,15 @@ def _tree(repo: "HfUri", _age: float) -> _Tree:
 
 def _is_commit(uri: "HfUri") -> bool:
     return bool(_COMMIT.fullmatch(uri.revision or ""))
+
+
+@contextmanager
+def _parsed(location: str) -> Iterator["HfUri"]:
+    """Give a location's parts, and turn the client's errors in the block into ours."""
+    from huggingface_hub import parse_hf_uri
+
+    with _explained(location):
+        yield parse_hf_uri(location)
 
 
 @contextmanager

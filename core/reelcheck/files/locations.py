@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import io
 import os
 import posixpath
 import re
@@ -123,14 +124,12 @@ def read_limited(
     stream: BinaryIO, limit: int, location: str, on_bytes: OnBytes = untracked
 ) -> bytes:
     """The rest of a stream, which is refused if it is larger than `limit` bytes."""
-    blocks: list[bytes] = []
-    size = 0
+    content = io.BytesIO()
     while block := stream.read(BLOCK_BYTES):
-        blocks.append(block)
-        on_bytes(len(block))
-        if (size := size + len(block)) > limit:
+        on_bytes(content.write(block))
+        if content.tell() > limit:
             raise InputError(f"{location}: larger than the limit of {limit >> 20} MiB")
-    return b"".join(blocks)
+    return content.getvalue()
 
 
 def decode_text(content: bytes, location: str) -> str:

@@ -32,14 +32,12 @@ def client() -> "S3Client":
     import boto3
     from botocore.config import Config
 
+    # The waits are random. Twelve tries take 75 s on average, and hardly ever under 30 s.
+    attempts = int(os.environ.get("AWS_MAX_ATTEMPTS", 12))
     config = Config(
         connect_timeout=10,
         max_pool_connections=2 * PARALLEL_REQUESTS,
-        # The waits are random. Twelve tries take 75 s on average, and hardly ever under 30 s.
-        retries={
-            "mode": "standard",
-            "total_max_attempts": int(os.environ.get("AWS_MAX_ATTEMPTS", 12)),
-        },
+        retries={"mode": "standard", "total_max_attempts": attempts},
         signature_version="s3v4",
     )
     return boto3.session.Session().client("s3", config=config)

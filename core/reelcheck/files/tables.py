@@ -62,11 +62,9 @@ class Row:
         text = self.text(column)
         if text is None:
             return None
-        if not _NUMBER.fullmatch(text) or not math.isfinite(
-            number := float(text.replace(",", "."))
-        ):
-            raise RowError(f"{column} is {text!r}, which is not a number")
-        return number
+        if _NUMBER.fullmatch(text) and math.isfinite(number := float(text.replace(",", "."))):
+            return number
+        raise RowError(f"{column} is {text!r}, which is not a number")
 
 
 def as_text(value: Any, column: str) -> str | None:
@@ -117,10 +115,10 @@ class Table:
             if count > MAX_ROWS:
                 raise InputError(f"{self.location}: more than the limit of {MAX_ROWS:,} rows")
             yield row
-        if not count and not self.problems:
-            raise InputError(f"{self.location}: the table has no rows")
         if count:
             self._require_columns(self.columns)
+        elif not self.problems:
+            raise InputError(f"{self.location}: the table has no rows")
 
     @contextmanager
     def reporting(self, place: str) -> Iterator[None]:

@@ -41,15 +41,14 @@ class FileVersion:
 
     def download(self, path: Path) -> None:
         """Write a copy to `path`, and raise `InputError` unless it has the planned checksum."""
-        with self._tracked("Reading" if self.rate else "Downloading") as transfer:
-            if self.rate:
-                content = frame_folders.write_video(
-                    self.location, self.rate, path, transfer.advance
-                )
-                self._require(frame_folders.checksum_at(self.rate, content))
-                return
-            locations.download(self.location, path, transfer.advance)
-        self._verify(str(path))
+        if self.rate:
+            with self._tracked("Reading") as transfer:
+                frames = frame_folders.write_video(self.location, self.rate, path, transfer.advance)
+            self._require(frame_folders.checksum_at(self.rate, frames))
+        else:
+            with self._tracked("Downloading") as transfer:
+                locations.download(self.location, path, transfer.advance)
+            self._verify(str(path))
 
     def _verify(self, copy: str) -> None:
         with self._tracked("Checksumming") as transfer:

@@ -48,9 +48,8 @@ def adapter_warnings(source: str, revision: str | None, processor: Any) -> tuple
     found = []
     if text_of(CHAT_TEMPLATE) not in (None, processor.chat_template):
         found.append("The adapter was saved with another chat template. The base model's was used.")
-    settings = {
-        name for name, value in json.loads(text_of(ADAPTER_CONFIG) or "{}").items() if value
-    }
-    if unknown := sorted(settings - {field.name for field in fields(LoraConfig)}):
+    settings = json.loads(text_of(ADAPTER_CONFIG) or "{}")
+    known = {field.name for field in fields(LoraConfig)}
+    if unknown := sorted(name for name, value in settings.items() if value and name not in known):
         found.append(f"This version of PEFT ignored the adapter's {', '.join(unknown)}.")
     return tuple(found)

@@ -28,6 +28,8 @@ class Family(ABC):
 
     # The parts of `model.base_model` that run in bfloat16 at mixed precision.
     vision_modules: ClassVar[tuple[str, ...]]
+    # The config's name for the token whose embedding a visual feature replaces.
+    visual_token_setting: ClassVar[str] = "image_token_id"
     # Text added after the chat template, for a model that does not begin its reply with the letter.
     answer_cue: ClassVar[str] = ""
     # The processor refuses frames whose long side is more than this many times the short one.
@@ -65,7 +67,7 @@ class Family(ABC):
     @property
     def visual_token_id(self) -> int:
         """The token whose embedding a visual feature replaces."""
-        return int(self.model.config.image_token_id)
+        return int(getattr(self.model.config, self.visual_token_setting))
 
     @abstractmethod
     def video_text(self, footage: Footage) -> str:
@@ -100,12 +102,5 @@ class Family(ABC):
 
 def process_video(video_processor: Any, frames: Tensor, **options: Any) -> Inputs:
     """Run a transformers video processor on exactly these frames, with no sampling of its own."""
-    return dict(
-        video_processor(
-            [frames],
-            do_sample_frames=False,
-            input_data_format="channels_first",
-            return_tensors="pt",
-            **options,
-        )
-    )
+    fixed = {"do_sample_frames": False, "input_data_format": "channels_first"}
+    return dict(video_processor([frames], return_tensors="pt", **fixed, **options))

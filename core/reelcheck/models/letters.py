@@ -39,10 +39,8 @@ class LetterHead:
             raise ModelError("its logits are not finite (NaN or infinity)")
         letters = torch.stack([logits[:, ids].logsumexp(1) for ids in self._letters], dim=1)
         rows = zip(letters.cpu().double(), logits.logsumexp(1).tolist(), option_counts, strict=True)
-        return [
-            OptionScores(
-                probabilities=tuple(row[:count].softmax(0).tolist()),
-                letter_mass=min(1.0, (row[:count] - total).exp().sum().item()),
-            )
-            for row, total, count in rows
-        ]
+        scores = []
+        for row, total, count in rows:
+            mass = min(1.0, (row[:count] - total).exp().sum().item())
+            scores.append(OptionScores(tuple(row[:count].softmax(0).tolist()), mass))
+        return scores

@@ -29,12 +29,6 @@ class Packing:
     # Groups of frames encoded at once. This bounds the memory of resizing and of the vision tower.
     groups: int = 8
 
-    @classmethod
-    def on(cls, device: torch.device) -> "Packing":
-        """Return the batch sizes that suit a device."""
-        # On a CPU, larger tensors cause page faults at every layer, which take a fifth more time.
-        return cls(groups=2 if device.type == "cpu" else cls.groups)
-
     def halved(self) -> "Packing":
         """Return half these sizes, rounded up."""
         return Packing(questions=-(-self.questions // 2), groups=-(-self.groups // 2))
@@ -105,10 +99,8 @@ def _run_view(
     shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
     prefix = prefill(shared)
     suffixes = [row[len(shared) :] for row in view.rows]
-    packs = (
-        suffixes[at : at + packing.questions] for at in range(0, len(suffixes), packing.questions)
-    )
-    return torch.cat([prefix.run(pack) for pack in packs])
+    starts = range(0, len(suffixes), packing.questions)
+    return torch.cat([prefix.run(suffixes[at : at + packing.questions]) for at in starts])
 
 
 class Prefix:

@@ -1,6 +1,5 @@
 """Running a model, or part of it, at a different precision from its weights."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -36,13 +35,7 @@ class Float32Arithmetic(TorchFunctionMode):
         super().__init__()
         self._device_type = device_type
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         # Reading an attribute or a few rows needs no copy of the whole tensor.
         if func is torch.nn.functional.embedding or func.__name__ == "__get__":

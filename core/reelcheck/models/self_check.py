@@ -5,10 +5,7 @@ separates the two. So both paths run in float32 arithmetic on the loaded weights
 states are compared: they show a fault even when the model is sure of its answer.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,15 +13,9 @@ from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer
 
 from reelcheck.errors import ModelError
+from reelcheck.models import paths
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family
-from reelcheck.models.paths import (
-    Packing,
-    ViewPrompts,
-    run_plain,
-    run_shared_prefix,
-    tokenize_views,
-)
 from reelcheck.models.precision import Float32Arithmetic
 from reelcheck.video.types import DecodedClip, ViewFrames
 
@@ -48,44 +39,37 @@ def shared_prefix_problem(family: Family) -> str | None:
     # A short sample cannot test a sliding window, so such layers are ruled out.
     if any(type(layer) is not DynamicLayer for layer in DynamicCache(config=decoder.config).layers):
         return "some layers do not attend to the whole prompt"
-    with _first_layers_only(decoder):
+    layers, decoder.layers = decoder.layers, decoder.layers[:CHECKED_LAYERS]
+    try:
         return _compare_paths(replace(family, frame_size=family.frame_sizes[0]))
+    finally:
+        decoder.layers = layers
 
 
 def _compare_paths(family: Family) -> str | None:
-    packing = Packing(questions=QUESTIONS_PER_PACK)
+    packing = paths.Packing(questions=QUESTIONS_PER_PACK)
     clip = _sample_clip(family.frame_sizes[0])
-    views = tokenize_views(family, Chat(family), clip, QUESTIONS)
+    views = paths.tokenize_views(family, Chat(family), clip, QUESTIONS)
     arithmetic = Float32Arithmetic(family.model.device.type)
     try:
         # Float32 arithmetic would hide a mismatch of types, so run once as scoring will.
-        run_shared_prefix(family, clip, views[:1], packing)
+        paths.run_shared_prefix(family, clip, views[:1], packing)
         with arithmetic:
-            states = run_shared_prefix(family, clip, views, packing)
+            states = paths.run_shared_prefix(family, clip, views, packing)
     except torch.OutOfMemoryError:
         raise
     except Exception as error:  # remote code can fail in any way, and the plain path may still work
         return f"it failed with {type(error).__name__}: {error}"
     shared = torch.stack([view[-1] for view in states])
     with arithmetic:
-        last = [ViewPrompts(view.footage, view.rows[-1:]) for view in views]
-        plain = torch.cat(run_plain(family, clip, last))
+        last = [paths.ViewPrompts(view.footage, view.rows[-1:]) for view in views]
+        plain = torch.cat(paths.run_plain(family, clip, last))
     if not plain.isfinite().all():
         raise ModelError("its output is not finite (NaN or infinity)")
     difference = float(((shared - plain).norm(dim=1) / plain.norm(dim=1)).max())
     if difference <= TOLERANCE:
         return None
     return f"its result differs from the plain path's by a relative {difference:.1e}"
-
-
-@contextmanager
-def _first_layers_only(decoder: Any) -> Iterator[None]:
-    layers = decoder.layers
-    decoder.layers = layers[:CHECKED_LAYERS]
-    try:
-        yield
-    finally:
-        decoder.layers = layers
 
 
 def _sample_clip(edge: int) -> DecodedClip:

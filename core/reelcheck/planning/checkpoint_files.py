@@ -1,7 +1,7 @@
 """The files of a model or an adapter in a folder or S3 prefix, checked for completeness."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -39,12 +39,9 @@ def model_files(folder: str, names: Collection[str]) -> list[str]:
         problems.append(str(error))
     problems += [f"no {name}, which its index lists" for name in loaded if name not in names]
     needed = [*loaded, *(name for kind in _REQUIRED for name in kind)]
-    _raise_if_any(
-        folder, [*problems, *_damaged(folder, (name for name in needed if name in names))]
-    )
-    return sorted(
-        {*loaded, *_matching(names, (*_WEIGHTS, *_SETTINGS))} - {*_matching(names, _IGNORED)}
-    )
+    _require_complete(folder, [name for name in needed if name in names], problems)
+    relevant = {*loaded, *_matching(names, (*_WEIGHTS, *_SETTINGS))}
+    return sorted(relevant.difference(_matching(names, _IGNORED)))
 
 
 def adapter_files(folder: str, names: Collection[str]) -> list[str]:
@@ -59,7 +56,7 @@ def adapter_files(folder: str, names: Collection[str]) -> list[str]:
     problems = [] if ADAPTER_CONFIG in names else [f"no {ADAPTER_CONFIG}"]
     problems += [] if weights else [f"no {_ADAPTER_FILES[0]}"]
     files = [*weights, *(name for name in (ADAPTER_CONFIG, CHAT_TEMPLATE) if name in names)]
-    _raise_if_any(folder, [*problems, *_damaged(folder, files)])
+    _require_complete(folder, files, problems)
     return files
 
 
@@ -72,11 +69,6 @@ def read_object(location: str) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"{Path(location).name} is not a JSON object")
     return content
-
-
-def _raise_if_any(folder: str, problems: list[str]) -> None:
-    if problems:
-        raise InputError(f"{folder} is incomplete: {'; '.join(problems)}")
 
 
 def _matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
@@ -109,8 +101,8 @@ def _loaded_weights(folder: str, names: Collection[str]) -> list[str]:
     raise InputError(f"no weights ({_MODEL_FILES[0]}, or shards and their index)")
 
 
-def _damaged(folder: str, names: Iterable[str]) -> Iterator[str]:
-    """Yield a problem for each of these files that is invalid or cut short."""
+def _require_complete(folder: str, names: Iterable[str], problems: list[str]) -> None:
+    """Raise the problems found so far, and one for each file that is invalid or cut short."""
     for name in names:
         try:
             if name.endswith(".json"):
@@ -118,7 +110,9 @@ def _damaged(folder: str, names: Iterable[str]) -> Iterator[str]:
             else:
                 _require_whole(f"{folder}/{name}", name)
         except InputError as error:
-            yield str(error)
+            problems.append(str(error))
+    if problems:
+        raise InputError(f"{folder} is incomplete: {'; '.join(problems)}")
 
 
 def _require_whole(location: str, name: str) -> None:

@@ -118,9 +118,8 @@ class _Finder:
         config = _from_hub(model, self.commits.get((model.model, model.revision)), configs)
         settings = _read_config(str(config), model.model)
         # The cache keeps each commit in its own folder.
-        return CheckpointPart(
-            model.model, model.revision, config.parent.name, adapter_config=settings
-        )
+        commit = config.parent.name
+        return CheckpointPart(model.model, model.revision, commit, adapter_config=settings)
 
 
 def _from_hub(model: ModelSource, commit: str | None, names: tuple[str, ...]) -> Path:

@@ -65,14 +65,9 @@ def checksum_videos(
     A video that has to be downloaded for its checksum stays in this node's cache.
     """
     folders = sorted(video for video, found in fingerprints.items() if found.is_frame_folder)
-    raise_problems(
-        [
-            f"{folder}: a folder of frames needs their rate; give it in the `fps` column, "
-            f"from {1 / _MAX_RATE} to {_MAX_RATE}"
-            for folder in folders
-            if not 1 / _MAX_RATE <= rates.get(folder, 0) <= _MAX_RATE
-        ]
-    )
+    advice = f"give it in the `fps` column, from {1 / _MAX_RATE} to {_MAX_RATE}"
+    unrated = [name for name in folders if not 1 / _MAX_RATE <= rates.get(name, 0) <= _MAX_RATE]
+    raise_problems([f"{name}: a folder of frames needs their rate; {advice}" for name in unrated])
     exact = {folder: Fraction(rates[folder]).limit_denominator(1001) for folder in folders}
 
     def read(video: str, on_bytes: OnBytes) -> str:
@@ -112,11 +107,8 @@ def _checksums(
 ) -> dict[str, str]:
     """Each file's checksum: the one that its source lists, or a stored one, or else a new one."""
     listed = {file: found.checksum for file, found in fingerprints.items() if found.checksum}
-    keys = {
-        file: digests.of_values(file, str(found))
-        for file, found in fingerprints.items()
-        if file not in listed
-    }
+    unlisted = [file for file in fingerprints if file not in listed]
+    keys = {file: digests.of_values(file, str(fingerprints[file])) for file in unlisted}
     problems: list[str] = []
 
     def compute(file: str) -> dict[str, str]:

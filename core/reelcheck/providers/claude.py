@@ -26,13 +26,7 @@ class Claude(Provider):
     def __init__(self, model: RoutedModel) -> None:
         self._model = model
         self._client = VendorClient(model, claude_fault)
-        sdk = anthropic.Anthropic(
-            api_key=self._client.key.value,
-            base_url=model.endpoint,
-            http_client=self._client.http,
-            max_retries=0,
-            timeout=model.timeout_seconds,
-        )
+        sdk = self._client.open_sdk(anthropic.Anthropic)
         # The SDK imports these on first use, which should not count against a call's time.
         self._messages, self._models = sdk.messages, sdk.models
 
@@ -60,16 +54,15 @@ class Claude(Provider):
 
 
 def _content(request: Request, frames: Frames) -> list[ImageBlockParam | TextBlockParam]:
-    images = [
-        ImageBlockParam(
-            type="image",
-            source={"type": "base64", "media_type": "image/jpeg", "data": b64encode(jpeg).decode()},
-        )
-        for jpeg in frames.jpegs
-    ]
+    images = [_image(jpeg) for jpeg in frames.jpegs]
     if request.cache_media and images:
         images[-1]["cache_control"] = {"type": "ephemeral"}
     return [*images, TextBlockParam(type="text", text=request.text)]
+
+
+def _image(jpeg: bytes) -> ImageBlockParam:
+    data = b64encode(jpeg).decode()
+    return {"type": "image", "source": {"type": "base64", "media_type": "image/jpeg", "data": data}}
 
 
 def _read_reply(events: list[Any]) -> Reply:
@@ -92,13 +85,8 @@ def _read_reply(events: list[Any]) -> Reply:
                 counts |= {name: count for name, count in totals.items() if count is not None}
     if not stop_reason:
         raise BrokenReplyError("the stream ended without a stop reason")
-    return Reply(
-        text="".join(texts),
-        ending=_ENDINGS.get(stop_reason, "truncated"),
-        model_version=version,
-        usage=_usage(counts),
-        raw=events,
-    )
+    ending, usage = _ENDINGS.get(stop_reason, "truncated"), _usage(counts)
+    return Reply(text="".join(texts), ending=ending, model_version=version, usage=usage, raw=events)
 
 
 def _usage(counts: dict[str, Any]) -> Usage | None:

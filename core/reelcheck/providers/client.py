@@ -4,7 +4,7 @@ import json
 import math
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx2
 from pydantic import ValidationError
@@ -16,6 +16,7 @@ from reelcheck.providers.types import CallError, Fault, Reply
 from reelcheck.providers.vendors import vendor_of
 from reelcheck.spec.models import ModelSource
 
+Sdk = TypeVar("Sdk")
 SdkCall = Callable[[], object]
 
 _LONGEST_MESSAGE = 1000
@@ -41,6 +42,16 @@ class VendorClient:
         credentials = {header: template.format(self.key.value)} if model.endpoint else None
         self.http = open_client(model.max_concurrency, credentials)
         weakref.finalize(self, self.http.close).atexit = False
+
+    def open_sdk(self, sdk_class: Callable[..., Sdk]) -> Sdk:
+        """Create OpenAI's or Anthropic's SDK client, which take the same arguments."""
+        return sdk_class(
+            api_key=self.key.value,
+            base_url=self.model.endpoint,
+            http_client=self.http,
+            max_retries=0,
+            timeout=self.model.timeout_seconds,
+        )
 
     def generate(self, call: SdkCall, read: Callable[[Any], Reply], *, streamed: bool) -> Reply:
         """Make a paid call. `read` gets the body's JSON, or the list of a stream's events."""
@@ -69,26 +80,21 @@ class VendorClient:
             raise self.error("transient", f"the reply is malformed: {body}")
         return body
 
-    def error(
-        self,
-        fault: Fault,
-        problem: str,
-        may_be_billed: bool = False,
-        retry_after: float | None = None,
-    ) -> CallError:
+    def error(self, fault: Fault, problem: str, may_be_billed: bool = False) -> CallError:
         """Return an error with a one-line message that names the model and hides the key."""
-        message = " ".join(self.key.hide_in_error(f"{self.model.model}: {problem}").split())
-        if len(message) > _LONGEST_MESSAGE:
-            message = message[: _LONGEST_MESSAGE - 3] + "..."
-        return CallError(fault, message, may_be_billed, retry_after)
+        return CallError(fault, self._message(problem), may_be_billed)
 
     def error_for(self, failure: ErrorResponse) -> CallError:
         """Return the error for an HTTP response, classified by the vendor's rules."""
         quotas = f"{failure.quota_ids}: " if failure.quota_ids else ""
         problem = f"HTTP {failure.status}: {quotas}{failure.reason}"
-        return self.error(
-            self.fault_of(failure), problem, failure.may_be_billed, failure.retry_after
-        )
+        fault = self.fault_of(failure)
+        return CallError(fault, self._message(problem), failure.may_be_billed, failure.retry_after)
+
+    def _message(self, problem: str) -> str:
+        message = " ".join(self.key.hide_in_error(f"{self.model.model}: {problem}").split())
+        is_long = len(message) > _LONGEST_MESSAGE
+        return message[: _LONGEST_MESSAGE - 3] + "..." if is_long else message
 
     def _send(
         self, call: SdkCall, seconds: float, billable: bool

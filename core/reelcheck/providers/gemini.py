@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from google import genai
@@ -18,24 +17,27 @@ from reelcheck.spec.models import RoutedModel
 _SHORTEST_SERVER_TIMEOUT = 10  # The SDK sends its timeout, and the server refuses a shorter one.
 
 
-class Gemini(VideoProvider):
-    """Asks Gemini about frames or an uploaded clip, and streams its reply."""
+class Gemini(GeminiFiles, VideoProvider):
+    """Asks Gemini about frames or an uploaded clip, and streams its reply.
+
+    `upload` and `delete` come from `GeminiFiles`.
+    """
 
     def __init__(self, model: RoutedModel) -> None:
         self._model = model
-        self._client = VendorClient(model, gemini_fault)
+        client = VendorClient(model, gemini_fault)
         sdk = genai.Client(
             vertexai=False,
-            api_key=self._client.key.value,
+            api_key=client.key.value,
             http_options=types.HttpOptions(
                 api_version="v1beta",
                 base_url=model.endpoint,
-                httpx_client=self._client.http,
+                httpx_client=client.http,
                 timeout=math.ceil(max(model.timeout_seconds, _SHORTEST_SERVER_TIMEOUT) * 1000),
             ),
         )
         self._models = sdk.models
-        self._files = GeminiFiles(self._client, sdk.files)
+        super().__init__(client, sdk.files)
         self._config = _config(model)
 
     def check(self) -> None:
@@ -46,20 +48,11 @@ class Gemini(VideoProvider):
         def send() -> None:
             parts = [*_media_parts(request.media), types.Part(text=request.text)]
             content = types.Content(role="user", parts=parts)
+            stream = self._models.generate_content_stream
             # Read the whole stream, since only the SDK detects errors sent between events.
-            list(
-                self._models.generate_content_stream(
-                    model=self._model.model, contents=content, config=self._config
-                )
-            )
+            list(stream(model=self._model.model, contents=content, config=self._config))
 
         return self._client.generate(send, _read_reply, streamed=True)
-
-    def upload(self, path: Path, mime_type: str, identity: str) -> Upload:
-        return self._files.upload(path, mime_type, identity)
-
-    def delete(self, identity: str) -> None:
-        self._files.delete(identity)
 
 
 def _config(model: RoutedModel) -> types.GenerateContentConfig:
@@ -96,13 +89,9 @@ def _read_reply(events: list[Any]) -> Reply:
             finish_reason = candidate.get("finishReason") or finish_reason
             parts = (candidate.get("content") or {}).get("parts") or []
             texts += (part.get("text") or "" for part in parts if not part.get("thought"))
-    return Reply(
-        text="".join(texts),
-        ending="refused" if blocked else _ending(finish_reason),
-        model_version=version,
-        usage=_usage(counts, blocked),
-        raw=events,
-    )
+    ending: Ending = "refused" if blocked else _ending(finish_reason)
+    usage = _usage(counts, blocked)
+    return Reply(text="".join(texts), ending=ending, model_version=version, usage=usage, raw=events)
 
 
 def _ending(finish_reason: str | None) -> Ending:

@@ -48,12 +48,9 @@ class GeminiFiles:
             return Upload(file["name"], file["uri"], file.get("mimeType") or mime_type)
         with suppress(CallError):  # Report the error below. The file expires anyway.
             self.delete(identity)
+        problem = f"the upload is still PROCESSING after {self._client.model.timeout_seconds:g} s"
         if file.get("state") == "FAILED":
             problem = f"processing the upload FAILED: {file.get('error') or 'no reason given'}"
-        else:
-            problem = (
-                f"the upload is still PROCESSING after {self._client.model.timeout_seconds:g} s"
-            )
         raise self._client.error("rejected", problem)
 
     def delete(self, identity: str) -> None:

@@ -15,17 +15,16 @@ _SECONDS = 5
 def check_by_lookup(client: VendorClient, get_model: SdkCall, list_models: SdkCall) -> None:
     """Look the model up by its id, and raise `CallError` if the key or the model is wrong."""
     found = _look_up(client, get_model)
-    if isinstance(found, ErrorResponse) and found.status == 404:
-        # A gateway may lack both routes, in which case its 404 says nothing about the model.
-        served = _served_ids(client, list_models)
-        if served and not _is_among(client.model.model, served):
-            raise client.error_for(found)
+    if not isinstance(found, ErrorResponse):
+        return
+    # A gateway may lack both routes, in which case its 404 says nothing about the model.
+    if found.status == 404 and _served_instead(client, list_models):
+        raise client.error_for(found)
 
 
 def check_by_list(client: VendorClient, list_models: SdkCall) -> None:
     """List the server's models, and raise `CallError` if the key or the model is wrong."""
-    served = _served_ids(client, list_models)
-    if served and not _is_among(client.model.model, served):
+    if served := _served_instead(client, list_models):
         raise client.error("fatal", f"the server has no such model. It serves {', '.join(served)}")
 
 
@@ -37,25 +36,20 @@ def _look_up(client: VendorClient, call: SdkCall) -> dict[str, Any] | ErrorRespo
         if error.fault == "fatal":
             raise
         return None
-    if isinstance(found, ErrorResponse) and _fails_every_call(client, found):
+    if not isinstance(found, ErrorResponse) or found.forbids_only_listing:
+        return found
+    if 400 <= found.status <= 403 and client.fault_of(found) in ("fatal", "quota"):
         raise client.error_for(found)
     return found
 
 
-def _fails_every_call(client: VendorClient, failure: ErrorResponse) -> bool:
-    if failure.forbids_only_listing:
-        return False
-    return 400 <= failure.status <= 403 and client.fault_of(failure) in ("fatal", "quota")
-
-
-def _served_ids(client: VendorClient, list_models: SdkCall) -> list[str]:
+def _served_instead(client: VendorClient, list_models: SdkCall) -> list[str]:
+    """The ids that the server lists, if the model is not among them, and otherwise nothing."""
+    model = client.model.model
+    spellings = {model, f"models/{model}", f"{model}:latest"}  # Google's prefix and Ollama's tag
     match _look_up(client, list_models):
-        case {"data": list(models)} | {"models": list(models)}:
-            ids = (model.get("id", model.get("name")) for model in models if type(model) is dict)
-            return sorted(name for name in ids if isinstance(name, str))
+        case {"data": list(entries)} | {"models": list(entries)}:
+            ids = (entry.get("id", entry.get("name")) for entry in entries if type(entry) is dict)
+            served = sorted(name for name in ids if isinstance(name, str))
+            return served if spellings.isdisjoint(served) else []
     return []
-
-
-def _is_among(model: str, served: list[str]) -> bool:
-    """Whether the model is listed, with or without Google's prefix or Ollama's tag."""
-    return any(name in served for name in (model, f"models/{model}", f"{model}:latest"))

@@ -25,13 +25,7 @@ class OpenAICompatible(Provider):
     def __init__(self, model: ModelSource) -> None:
         self._model = model
         self._client = VendorClient(model, openai_fault)
-        sdk = openai.OpenAI(
-            api_key=self._client.key.value,
-            base_url=model.endpoint,
-            http_client=self._client.http,
-            max_retries=0,
-            timeout=model.timeout_seconds,
-        )
+        sdk = self._client.open_sdk(openai.OpenAI)
         self._complete = sdk.chat.completions.with_raw_response.create
         self._list_models = sdk.models.with_raw_response.list
 
@@ -40,15 +34,10 @@ class OpenAICompatible(Provider):
 
     def ask(self, request: Request) -> Reply:
         if not isinstance(request.media, Frames):
-            raise self._client.error(
-                "fatal", "an OpenAI-compatible server takes frames, not a video"
-            )
-        send = partial(
-            self._complete,
-            model=self._model.model,
-            messages=_messages(request.text, request.media),
-            **self._settings(request),
-        )
+            problem = "an OpenAI-compatible server takes frames, not a video"
+            raise self._client.error("fatal", problem)
+        messages, settings = _messages(request.text, request.media), self._settings(request)
+        send = partial(self._complete, model=self._model.model, messages=messages, **settings)
         read = _read_first_token if request.first_token_only else _read_reply
         reply = self._client.generate(send, read, streamed=False)
         if request.first_token_only and reply.first_token is None and reply.ending != "refused":

@@ -67,7 +67,9 @@ def run_within(seconds: float, call_sdk: Callable[[], object]) -> Exchange:
         try:
             call_sdk()
         except Exception as error:
-            exchange.error = _unwrapped(error)
+            # Two SDKs wrap the HTTP client's error in a bare "Connection error".
+            cause = error.__cause__
+            exchange.error = cause if isinstance(cause, httpx2.HTTPError) else error
 
     thread = threading.Thread(target=run, name="provider-call", daemon=True)
     thread.start()
@@ -75,11 +77,6 @@ def run_within(seconds: float, call_sdk: Callable[[], object]) -> Exchange:
     if thread.is_alive():
         return replace(exchange, sent=True, error=httpx2.ReadTimeout("the deadline has passed"))
     return exchange
-
-
-def _unwrapped(error: Exception) -> BaseException:
-    """Return the HTTP client's error, which two SDKs wrap in a bare "Connection error"."""
-    return error.__cause__ if isinstance(error.__cause__, httpx2.HTTPError) else error
 
 
 def _seconds_until(deadline: float) -> float:
@@ -114,17 +111,17 @@ def _read_response(response: httpx2.Response) -> None:
     response.raise_for_status()  # Otherwise google-genai sends a refused chunk twice more.
 
 
+@dataclass
 class _TimedBody(httpx2.SyncByteStream):
     """A response body that raises a timeout when it is read after the deadline."""
 
-    def __init__(self, body: httpx2.SyncByteStream, deadline: float) -> None:
-        self._body = body
-        self._deadline = deadline
+    body: httpx2.SyncByteStream
+    deadline: float
 
     def __iter__(self) -> Iterator[bytes]:
-        for chunk in self._body:
-            _seconds_until(self._deadline)
+        for chunk in self.body:
+            _seconds_until(self.deadline)
             yield chunk
 
     def close(self) -> None:
-        self._body.close()
+        self.body.close()

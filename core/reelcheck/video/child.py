@@ -62,10 +62,9 @@ def _answer(request: _Request, replies: IO[bytes]) -> None:
         result = _JOBS[job](*arguments)
     except VideoError as error:
         result = error
-    if not isinstance(result, DecodedClip):
-        _send(result, replies)
-        return
-    images, result = dict(result.images), replace(result, images={})
+    images = {}
+    if isinstance(result, DecodedClip):
+        images, result = dict(result.images), replace(result, images={})
     _send(result, replies)
     # Each image is freed once sent, so the two processes hold one copy between them.
     for index in sorted(images):

@@ -78,17 +78,14 @@ def _run(
     channel: socket.socket, output: IO[bytes], started: "Future[subprocess.Popen[bytes]]"
 ) -> None:
     """Start a child and wait for it. Linux kills a child when the thread that started it ends."""
+    command = [sys.executable, "-P", "-m", "reelcheck.video.child"]
     try:
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(sys.path),  # Ray adds a job's code to it at run time
             "OPENBLAS_NUM_THREADS": "1",  # or importing numpy starts a thread for every core
         }
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "reelcheck.video.child"],
-            stdin=channel.fileno(),
-            stdout=output,
-            stderr=output,
-            env=environment,
+            command, stdin=channel.fileno(), stdout=output, stderr=output, env=environment
         )
     except Exception as error:
         started.set_exception(error)

@@ -8,14 +8,11 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from av.stream import Disposition
-
 from reelcheck.video.encode import write_segment
 from reelcheck.video.picture import converter_for
-from reelcheck.video.segment import Segment, find_segment
 from reelcheck.video.sound import find_sound_end
-from reelcheck.video.source import Source, open_source
-from reelcheck.video.timeline import Timeline
+from reelcheck.video.source import Source, open_source, picture_streams
+from reelcheck.video.timeline import Segment, Timeline, find_segment
 from reelcheck.video.types import Cut, Extent, Window
 
 MAX_UPLOAD_BYTES = 2_000_000_000
@@ -80,12 +77,9 @@ def _plain_mime_type(path: Path, timeline: Timeline) -> str | None:
     """The file's MIME type, or None if another decoder might see other frames or times in it."""
     with open_source(path) as source, path.open("rb") as file:
         mime_type = _container_type(file.read(64))
-        is_plain = (
-            mime_type is not None
-            and _has_plain_streams(source, _CODECS[mime_type])
-            and _has_plain_timing(source, timeline)
-        )
-    return mime_type if is_plain else None
+        if mime_type and _has_plain_streams(source, _CODECS[mime_type]):
+            return mime_type if _has_plain_timing(source, timeline) else None
+    return None
 
 
 def _container_type(head: bytes) -> str | None:
@@ -97,12 +91,11 @@ def _container_type(head: bytes) -> str | None:
 
 
 def _has_plain_streams(source: Source, codecs: set[str]) -> bool:
-    streams = source.container.streams
-    pictures = [s for s in streams.video if not s.disposition & Disposition.attached_pic]
-    decoders = [stream.codec_context for stream in (*pictures, *streams.audio)]
+    pictures, sounds = picture_streams(source.container), source.container.streams.audio
+    decoders = [stream.codec_context for stream in (*pictures, *sounds)]
     return (
         len(pictures) == 1
-        and len(streams.audio) <= 1
+        and len(sounds) <= 1
         and all(d is not None and d.codec.canonical_name in codecs for d in decoders)
         and source.stream.codec_context.pix_fmt in _PIXEL_FORMATS
     )

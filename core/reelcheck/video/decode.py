@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reelcheck.video.fetch import read_frames
 from reelcheck.video.picture import converter_for
-from reelcheck.video.segment import find_segment
+from reelcheck.video.timeline import find_segment
 from reelcheck.video.types import DecodedClip, Sampling, ViewFrames, Window
 from reelcheck.video.views import frame_positions
 

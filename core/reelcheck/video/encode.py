@@ -18,9 +18,9 @@ from av.video.stream import VideoStream
 from reelcheck.errors import VideoError
 from reelcheck.video.fetch import Frames, read_frames
 from reelcheck.video.picture import Converter, converter_for
-from reelcheck.video.segment import Segment
 from reelcheck.video.sound import Samples, read_sound, sound_stream
 from reelcheck.video.source import open_source
+from reelcheck.video.timeline import Segment
 
 _TICKS_PER_SECOND = 90_000
 # With its macroblock tree on, x264 gives other bytes from run to run. Without B-frames, packets

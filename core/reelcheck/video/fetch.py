@@ -56,10 +56,8 @@ def _in_order(source: Source, timeline: Timeline, wanted: Sequence[int]) -> Fram
             return
     # Sampling afresh from the new count would make a view's frames depend on the other views,
     # since they decide whether the difference is noticed.
-    if count != len(timeline.times):
-        raise VideoError(
-            f"the file is damaged: it holds {len(timeline.times)} frames and {count} decode"
-        )
+    if count != (held := len(timeline.times)):
+        raise VideoError(f"the file is damaged: it holds {held} frames and {count} decode")
 
 
 class _SkippingReader:
@@ -74,7 +72,7 @@ class _SkippingReader:
         self._frames = self._decode_onwards()
         self._index = 0
         # The first packet may hold settings for the whole stream, such as a palette.
-        self._frame = self._checked(next(self._frames, None))
+        self._frame = self._next_frame()
 
     def read(self, index: int) -> VideoFrame:
         key = int(np.searchsorted(self._keyframes.times, self._times[index], side="right")) - 1
@@ -82,7 +80,7 @@ class _SkippingReader:
             self._skip_to(int(self._keyframes.packet_numbers[key]), int(self._keyframes.times[key]))
         while self._index < index:
             self._index += 1
-            self._frame = self._checked(next(self._frames, None))
+            self._frame = self._next_frame()
         return self._frame
 
     def _skip_to(self, packet_number: int, pts: int) -> None:
@@ -92,7 +90,7 @@ class _SkippingReader:
         # Frames shown before the keyframe may refer to pictures that were skipped.
         self._frames = (f for f in self._decode_onwards() if f.pts is None or f.pts >= pts)
         self._index = int(np.searchsorted(self._times, pts))
-        self._frame = self._checked(next(self._frames, None))
+        self._frame = self._next_frame()
         if not self._frame.key_frame:
             raise _UnexpectedFrameError
 
@@ -102,7 +100,8 @@ class _SkippingReader:
             yield from self._source.decode(packet)
         yield from self._source.decode(None)
 
-    def _checked(self, frame: VideoFrame | None) -> VideoFrame:
+    def _next_frame(self) -> VideoFrame:
+        frame = next(self._frames, None)
         if frame is None or frame.pts != self._times[self._index]:
             raise _UnexpectedFrameError
         return frame

@@ -30,6 +30,9 @@ class Converter:
         matrix = first.side_data.get(Type.DISPLAYMATRIX)
         a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
         self._swaps_axes = abs(b) > abs(a)
+        # The width and height of an upright image, and those rounded up to even, as H.264 needs.
+        self.size = (self._height, self._width) if self._swaps_axes else (self._width, self._height)
+        self.even_size = _even(self.size[0]), _even(self.size[1])
         across, down = (c, b) if self._swaps_axes else (a, d)
         self._flipped_axes = tuple(axis for axis, sign in enumerate((down, across)) if sign < 0)
         self._reformatter = VideoReformatter()
@@ -37,17 +40,6 @@ class Converter:
         is_kept = first.colorspace in (Colorspace.ITU709, Colorspace.BT2020)
         self.colorspace = Colorspace(first.colorspace) if is_kept else Colorspace.ITU601
         self.color_primaries, self.color_trc = first.color_primaries, first.color_trc
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """The width and height of an upright image."""
-        return (self._height, self._width) if self._swaps_axes else (self._width, self._height)
-
-    @property
-    def even_size(self) -> tuple[int, int]:
-        """`size` rounded up to even numbers, as H.264 needs."""
-        width, height = self.size
-        return _even(width), _even(height)
 
     def __call__(self, frame: VideoFrame) -> NDArray[np.uint8]:
         rgb = self._reformatter.reformat(frame, self._width, self._height, "rgb24", threads=1)

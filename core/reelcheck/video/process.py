@@ -63,9 +63,8 @@ def _ask(job: str, path: Path, arguments: tuple[object, ...], deadline_seconds: 
             is_reusable = not overdue.is_set()
         except (EOFError, ConnectionError, pickle.UnpicklingError):
             if overdue.is_set():
-                raise VideoError(
-                    f"decoding was killed at its deadline of {deadline_seconds:g} s"
-                ) from None
+                problem = f"decoding was killed at its deadline of {deadline_seconds:g} s"
+                raise VideoError(problem) from None
             if child.has_answered and not is_accepted:
                 continue  # it ended while idle
             raise VideoError(_describe_crash(child, path)) from None
@@ -113,6 +112,5 @@ def _describe_crash(child: Child, path: Path) -> str:
         return f"the decoder crashed: {signal.strsignal(-child.process.returncode)}"
     child.output.seek(0)
     lines = child.output.read().decode(errors="replace").strip().splitlines()
-    if not lines:
-        return "the decoder crashed"
-    return f"the decoder crashed: {lines[-1].replace(str(path), 'the video')}"
+    last_words = f": {lines[-1].replace(str(path), 'the video')}" if lines else ""
+    return f"the decoder crashed{last_words}"

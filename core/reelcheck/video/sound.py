@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -111,20 +110,19 @@ def _decode_between(
             return
         if timed.end < start - _MARGIN_SECONDS:
             continue
-        for frame in _decode(timed, is_needed=timed.end > start and timed.start < end):
+        try:
+            frames = timed.packet.decode()
+        except av.FFmpegError:
+            if timed.end <= start or timed.start >= end:  # only the margin is damaged
+                continue
+            problem = f"the file is damaged: its sound does not decode at {timed.start:.1f} s"
+            raise VideoError(problem) from None
+        for frame in frames:
             time = timed.start if upcoming is None else upcoming
             if frame.pts is not None and frame.time_base:
                 time = float(frame.pts * frame.time_base) - timed.clock_zero
             upcoming = time + frame.samples / frame.rate
             yield time, frame
-
-
-def _decode(timed: _TimedPacket, *, is_needed: bool) -> list[AudioFrame]:
-    with suppress(av.FFmpegError):
-        return timed.packet.decode()
-    if is_needed:
-        raise VideoError(f"the file is damaged: its sound does not decode at {timed.start:.1f} s")
-    return []
 
 
 def _resample(

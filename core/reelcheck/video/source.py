@@ -17,6 +17,8 @@ from reelcheck.errors import VideoError
 
 # Room for 8K footage. A decoder keeps up to 17 frames, about 1 GB at this size.
 MAX_FRAME_PIXELS = 36_000_000
+# No protocol has this name, so a playlist can open none of its entries.
+_NO_PROTOCOLS = {"protocol_whitelist": "none"}
 
 
 @dataclass(frozen=True)
@@ -67,23 +69,20 @@ def open_source(path: Path) -> Iterator[Source]:
 
 def _open_container(file: BinaryIO) -> InputContainer:
     try:
-        return av.open(
-            file,
-            "r",
-            # No protocol has this name, so a playlist can open none of its entries.
-            container_options={"protocol_whitelist": "none"},
-            metadata_errors="replace",
-        )
+        return av.open(file, "r", container_options=_NO_PROTOCOLS, metadata_errors="replace")
     except (av.FFmpegError, OSError) as error:
         raise VideoError(
             "the file is not a video, or its header is damaged (playlists are not followed)"
         ) from error
 
 
+def picture_streams(container: InputContainer) -> list[VideoStream]:
+    """The video streams, without a song's cover, which is listed as one too."""
+    return [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+
+
 def _picture_stream(container: InputContainer) -> VideoStream:
-    # A song's cover is listed as a video stream too.
-    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-    if not streams:
+    if not (streams := picture_streams(container)):
         raise VideoError("the file has no video stream")
     stream = streams[0]
     if stream.codec_context is None:

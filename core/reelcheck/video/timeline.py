@@ -1,4 +1,4 @@
-"""Lists a video's frames and their times, from the file alone and never from its header's count.
+"""A video's frames and their times, never taken from its header, and those that a window holds.
 
 Reading packets is hundreds of times faster than decoding them, and in most files each packet is
 one frame, with its timestamp. Where that is in doubt, the whole video is decoded to count.
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from reelcheck.errors import VideoError
 from reelcheck.video.source import Source, open_source
+from reelcheck.video.structure import check_structure
 from reelcheck.video.types import Window
 
 # H.264 and HEVC reorder at most this many frames.
@@ -69,6 +70,34 @@ class Timeline:
         return every[first : bisect_left(every, window.end, key=self.seconds)]
 
 
+@dataclass(frozen=True)
+class Segment:
+    """The frames of a video that lie in a window."""
+
+    timeline: Timeline
+    frames: range
+    start: float  # when the first frame is shown
+    end: float  # when the last frame or the window ends, whichever is sooner
+
+
+def find_segment(path: Path, window: Window) -> Segment:
+    """The frames with `window.start <= time < window.end`. A cut-off or broken file is refused."""
+    check_structure(path)
+    timeline = read_timeline(path)
+    frames = timeline.frames_in(window)
+    if not frames:
+        until = "the end" if window.end is None else f"{window.end:g} s"
+        until += "" if window.end_frame is None else f", before frame {window.end_frame}"
+        length = timeline.seconds(len(timeline.times))
+        raise VideoError(
+            f"no frame lies between {window.start:g} s and {until}; the video is {length:g} s long"
+        )
+    end = timeline.seconds(frames.stop)
+    if window.end is not None:
+        end = min(end, window.end)
+    return Segment(timeline, frames, timeline.seconds(frames.start), end)
+
+
 def read_timeline(path: Path) -> Timeline:
     """A video's timeline, from its packets if they can be trusted, or else by decoding it."""
     with open_source(path) as source:
@@ -77,18 +106,13 @@ def read_timeline(path: Path) -> Timeline:
         return scanned
     with open_source(path) as source:
         counted = _count_by_decoding(source, clock_restarts)
-        # Other decoders flag a broken frame; HEVC's drops it, and those that depend on it.
-        if scanned is not None and source.stream.codec_context.name == "hevc":
-            _check_none_dropped(scanned, len(counted.times))
+        is_hevc = source.stream.codec_context.name == "hevc"
+    # Other decoders flag a broken frame; HEVC's drops it, and those that depend on it.
+    if is_hevc and scanned and scanned.keyframes and len(scanned.keyframes.times):
+        held = np.count_nonzero(scanned.times >= scanned.keyframes.times[0])
+        if (decoded := len(counted.times)) < held:
+            raise VideoError(f"the file is damaged: it holds {held} frames and {decoded} decode")
     return counted
-
-
-def _check_none_dropped(scanned: Timeline, decoded: int) -> None:
-    if scanned.keyframes is None or not len(scanned.keyframes.times):
-        return
-    held = np.count_nonzero(scanned.times >= scanned.keyframes.times[0])
-    if decoded < held:
-        raise VideoError(f"the file is damaged: it holds {held} frames and {decoded} decode")
 
 
 def _scan_packets(source: Source) -> tuple[Timeline | None, bool]:
@@ -129,14 +153,12 @@ def _scan_packets(source: Source) -> tuple[Timeline | None, bool]:
 
 def _needs_decoding(packet: "Packet[VideoStream]", codec: str, *, is_first: bool) -> bool:
     """Whether a packet may be no frame, or carries settings that later frames depend on."""
+    has_settings = packet.has_sidedata("new_extradata") or packet.has_sidedata("palette")
     return (
         packet.pts is None
         or codec == "vp8"  # its hidden reference frames are packets of their own
         or (codec == "mpeg4" and packet.size <= _MPEG4_PLACEHOLDER_BYTES)
-        or (
-            not is_first
-            and (packet.has_sidedata("new_extradata") or packet.has_sidedata("palette"))
-        )
+        or (has_settings and not is_first)
     )
 
 

@@ -9,20 +9,19 @@ from reelcheck.datasets.types import Copy, Question
 from reelcheck.files.csv_output import csv_text
 from reelcheck.files.tables import Row, RowError
 
+_ANSWERS = "subset_answers.json"
 _OPTIONS = ("option_0", "option_1", "option_2", "option_3", "option_4")
 
 
 def _read(reading: Reading) -> None:
-    answers = reading.lookup(
-        ["subset_answers.json"], lambda row: gold_index(row, "value", _OPTIONS)
-    )
+    answers = reading.lookup([_ANSWERS], lambda row: gold_index(row, "value", _OPTIONS))
     sources = reading.lookup(["uid_to_ego4d.json"], _source)
     table = reading.table(
         "q_uid", "question", any_of=("option", "option_0"), aliases={"video_idx": "q_uid"}
     )
     reading.take(table, lambda row: _question(row, answers, sources))
     if not reading.found.answers:
-        reading.found.warnings.append("subset_answers.json was not found, so no answer is judged.")
+        reading.found.warnings.append(f"{_ANSWERS} was not found, so no answer is judged.")
     if ungrouped := sum(q.question_id not in sources for q in reading.found.questions):
         reading.found.warnings.append(
             f"Clips with no entry in a uid_to_ego4d.json: {ungrouped:,}. Two that were cut from "
@@ -44,7 +43,7 @@ def _question(
         options = options_of(map(row.cells.get, _OPTIONS))
     own, listed = gold_index(row, "answer", options), answers.get(key)
     if own and listed and own != listed:
-        raise RowError(f"the answer is option {own} here, but {listed} in subset_answers.json")
+        raise RowError(f"the answer is option {own} here, but {listed} in {_ANSWERS}")
     question = Question(
         question_id=key,
         video=f"{key}.mp4",

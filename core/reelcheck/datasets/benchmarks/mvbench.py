@@ -25,9 +25,6 @@ class _Collection:
     clip_pattern: str = "$"
     # Its folder in the Hub's `video` revision, where all is MP4 and each window is a file.
     converted: str | None = None
-    has_windows: bool = False
-    # Whether groups are named as in `star` and `perception-test`, so that shared videos are seen.
-    keeps_ids: bool = False
 
     @property
     def name(self) -> str:
@@ -41,29 +38,12 @@ _COLLECTIONS = (
         "action_sequence action_prediction object_interaction",
         _SEGMENT,
         "star/Charades_segment",
-        has_windows=True,
-        keeps_ids=True,
     ),
+    _Collection("sta/sta_video", "action_localization", _SEGMENT, "sta/sta_video_segment"),
     _Collection(
-        "sta/sta_video",
-        "action_localization",
-        _SEGMENT,
-        "sta/sta_video_segment",
-        has_windows=True,
-        keeps_ids=True,
+        "tvqa/frames_fps3_hq", "episodic_reasoning", "_seg.*", "tvqa/video_fps3_hq_segment"
     ),
-    _Collection(
-        "tvqa/frames_fps3_hq",
-        "episodic_reasoning",
-        "_seg.*",
-        "tvqa/video_fps3_hq_segment",
-        has_windows=True,
-    ),
-    _Collection(
-        "perception/videos",
-        "object_shuffle action_count state_change character_order",
-        keeps_ids=True,
-    ),
+    _Collection("perception/videos", "object_shuffle action_count state_change character_order"),
     _Collection(
         "clevrer/video_validation",
         "object_existence moving_direction moving_count moving_attribute counterfactual_inference",
@@ -76,6 +56,9 @@ _COLLECTIONS = (
     _Collection("vlnqa", "egocentric_navigation", r"_frame\d+$"),
 )
 _TASKS = {task: collection for collection in _COLLECTIONS for task in collection.tasks.split()}
+_WITH_WINDOWS = ("star", "sta", "tvqa")
+# Their groups are named as in `star` and `perception-test`, so that shared videos are seen.
+_KEEPING_IDS = ("star", "sta", "perception")
 _DEFAULT_FPS = 3
 _VIDEO_SUFFIX = r"\.(mp4|webm|avi)$"
 
@@ -130,7 +113,7 @@ def _question(row: Row, task: str, position: int) -> tuple[Question, str | None]
         window=window,
         category=task,
         collection=collection.name,
-        group_id=source if collection.keeps_ids else f"{collection.name}/{source}",
+        group_id=source if collection.name in _KEEPING_IDS else f"{collection.name}/{source}",
         fps=(frame_rate(row, "fps") or _DEFAULT_FPS) if name == stem else None,
         copies=tuple(copies),
     )
@@ -144,7 +127,7 @@ def _footage(row: Row, collection: _Collection, name: str, stem: str) -> tuple[W
     name.
     """
     window, paths = Window(), [Copy(f"{collection.folder}/{name}")]
-    if not collection.has_windows:
+    if collection.name not in _WITH_WINDOWS:
         paths += [Copy(f"{collection.converted}/{stem}.mp4")] if collection.converted else []
     elif _is_segment(row, collection, name, stem):
         paths = [Copy(f"{collection.converted}/{name}")]

@@ -22,6 +22,7 @@ def _question(row: Row, paths: Mapping[str, str]) -> tuple[Question, str | None]
     # Both repositories have both layouts, so only the header tells what an answer is.
     column, gold = ("video_id", gold_text) if "video_id" in row.cells else ("video", gold_index)
     video_id, category = row.required_text(column), row.text("type")
+    kind = category and _KINDS.get(category[0])
     options = options_of(map(row.cells.get, _OPTIONS))
     names = [f"{name}.mp4" for name in dict.fromkeys([paths.get(video_id, video_id), video_id])]
     question = Question(
@@ -34,10 +35,7 @@ def _question(row: Row, paths: Mapping[str, str]) -> tuple[Question, str | None]
         video_id=video_id,
         copies=tuple(map(Copy, [*names[1:], *(f"NExTVideo/{name}" for name in names)])),
         # The authors' scorer counts "before" with "after".
-        details={
-            "type": "TN" if category == "TP" else category,
-            "kind": category and _KINDS.get(category[0]),
-        },
+        details={"type": "TN" if category == "TP" else category, "kind": kind},
     )
     return question, gold(row, "answer", options)
 

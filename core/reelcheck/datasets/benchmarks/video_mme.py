@@ -18,11 +18,8 @@ def _read(reading: Reading) -> None:
 
 def _question(row: Row) -> tuple[Question, str | None]:
     youtube_id, options = row.required_text("videoid"), listed_options(row, "options")
-    video, *copies = (
-        f"{folder}{youtube_id}.{suffix}"
-        for suffix in ("mp4", "MP4", "mkv")
-        for folder in ("", "data/")
-    )
+    names = (f"{youtube_id}.{suffix}" for suffix in ("mp4", "MP4", "mkv"))
+    video, *copies = (folder + name for name in names for folder in ("", "data/"))
     question = Question(
         question_id=row.required_text("question_id"),
         video=video,

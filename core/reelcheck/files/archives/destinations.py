@@ -44,9 +44,8 @@ class _Folder:
             path.parent.mkdir(parents=True, exist_ok=True)
             with staged.open("ab") as file:
                 fcntl.flock(file, fcntl.LOCK_EX)
-                if not staged.exists() or not os.path.samestat(
-                    staged.stat(), os.fstat(file.fileno())
-                ):
+                locked = os.fstat(file.fileno())
+                if not (staged.exists() and os.path.samestat(staged.stat(), locked)):
                     raise DiskError(f"{path}: another command is unpacking it too")
                 try:
                     file.truncate(0)

@@ -27,9 +27,8 @@ class InternVL(Family):
     def video_text(self, footage: Footage) -> str:
         processor = copy(self.processor)
         processor.image_seq_length = (self._edge // self.frame_sizes.step) ** 2
-        return str(
-            processor.replace_video_token({"pixel_values_videos": [footage.without_pixels]}, 0)
-        )
+        video = {"pixel_values_videos": [footage.without_pixels]}
+        return str(processor.replace_video_token(video, 0))
 
     def preprocess(self, frames: Tensor) -> Inputs:
         size = {"height": self._edge, "width": self._edge}

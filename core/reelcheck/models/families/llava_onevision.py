@@ -11,15 +11,12 @@ class LlavaOnevision(Family):
     """The `llava_onevision` model type."""
 
     vision_modules = ("vision_tower", "multi_modal_projector")
+    visual_token_setting = "video_token_id"
 
     @property
     def frame_sizes(self) -> range:
         edge = self.model.config.vision_config.image_size
         return range(edge, edge + 1)
-
-    @property
-    def visual_token_id(self) -> int:
-        return int(self.model.config.video_token_id)
 
     def video_text(self, footage: Footage) -> str:
         video = {"pixel_values_videos": [footage.without_pixels]}

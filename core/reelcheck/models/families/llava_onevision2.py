@@ -3,15 +3,8 @@
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor
-from transformers import (
-    AutoModelForCausalLM,
-    AutoModelForImageTextToText,
-    AutoTokenizer,
-    Qwen2VLImageProcessor,
-    Qwen2VLProcessor,
-    Qwen2VLVideoProcessor,
-)
 
 from reelcheck.models.family import LARGEST_FRAME, Family, Inputs
 from reelcheck.models.footage import Footage
@@ -28,17 +21,18 @@ class LlavaOnevision2(Family):
     @staticmethod
     def load_processor(source: str, **options: Any) -> Any:
         # The remote processor wraps these same parts, but needs OpenCV and accepts no frame times.
-        tokenizer = AutoTokenizer.from_pretrained(source, **options)
-        images = Qwen2VLImageProcessor.from_pretrained(source, **options)
-        return Qwen2VLProcessor(
-            images, tokenizer, Qwen2VLVideoProcessor(), chat_template=tokenizer.chat_template
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+        images = transformers.Qwen2VLImageProcessor.from_pretrained(source, **options)
+        videos = transformers.Qwen2VLVideoProcessor()
+        return transformers.Qwen2VLProcessor(
+            images, tokenizer, videos, chat_template=tokenizer.chat_template
         )
 
     @staticmethod
     def model_loader(settings: dict[str, Any]) -> Any:
         if "AutoModelForCausalLM" in settings.get("auto_map", {}):
-            return AutoModelForCausalLM
-        return AutoModelForImageTextToText
+            return transformers.AutoModelForCausalLM
+        return transformers.AutoModelForImageTextToText
 
     @property
     def frame_sizes(self) -> range:

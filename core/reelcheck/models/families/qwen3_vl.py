@@ -12,6 +12,7 @@ class Qwen3VL(Family):
     """The `qwen3_vl` model type."""
 
     vision_modules = ("visual",)
+    visual_token_setting = "video_token_id"
     max_aspect_ratio = 200
 
     @property
@@ -23,10 +24,6 @@ class Qwen3VL(Family):
     def group_size(self) -> int:
         return int(self.processor.video_processor.temporal_patch_size)
 
-    @property
-    def visual_token_id(self) -> int:
-        return int(self.model.config.video_token_id)
-
     def video_text(self, footage: Footage) -> str:
         video = {"video_grid_thw": self._grid(footage), "video_metadata": [footage.metadata]}
         return str(self.processor.replace_video_token(video, 0))
@@ -35,9 +32,8 @@ class Qwen3VL(Family):
         # The processor's limits are for a whole video, so multiply ours by the number of frames.
         least, most = (len(frames) * pixels for pixels in self._pixel_limits)
         size = {"shortest_edge": least, "longest_edge": most}
-        return process_video(
-            self.processor.video_processor, frames, size=size, cap_pixels_per_frame=False
-        )
+        videos = self.processor.video_processor
+        return process_video(videos, frames, size=size, cap_pixels_per_frame=False)
 
     def encode(self, pixels: Inputs) -> Tensor:
         output = self.model.base_model.get_video_features(**pixels)
