@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from reelcheck.store.backends import open_store
+
 if TYPE_CHECKING:
     from reelcheck.runs.output import Results
     from reelcheck.spec.analysis import Study
@@ -46,7 +48,6 @@ def studies_in(names: list[StudyName] | None) -> list["Study"]:
 
 
 def open_namespace(store: str, namespace: str) -> "Namespace":
-    from reelcheck.store.backends import open_store
     from reelcheck.store.layout import Namespace
 
     return Namespace(open_store(store), namespace)
@@ -60,7 +61,6 @@ def open_results(run: str, store: str, namespace: str) -> "Results":
 
 def write_output(location: str, content: bytes) -> None:
     """Write one file, given as a path or an s3:// URI."""
-    from reelcheck.store.backends import open_store
 
     folder, slash, name = location.rpartition("/")
     open_store(folder + slash or ".").put(name, content)

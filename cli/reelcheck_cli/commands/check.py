@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from reelcheck.store.backends import open_store
 from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.options import Answers, Studies, studies_in
 
@@ -37,7 +38,6 @@ def check(
         from reelcheck.check import check_saved
         from reelcheck.spec.evaluation import TargetCheck
         from reelcheck.spec.validation import parse_setting
-        from reelcheck.store.backends import open_store
         from reelcheck_cli.display.results import show_report
 
         fields = {"policy": policy, "maxRisk": max_risk}

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 import typer
 
 from reelcheck.errors import InputError
+from reelcheck.store.backends import open_store
+from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.options import DEFAULT_STORE, NamespaceName, StoreUri, open_results
 
 REGRESSED = 3
@@ -38,7 +40,6 @@ def compare(
     namespace: NamespaceName = "default",
 ) -> None:
     """Say whether B is better or worse than A. Exits with 3 if a model has regressed."""
-    from reelcheck_cli.display.progress import waiting
 
     with waiting("Comparing the runs"):
         from reelcheck.comparison.compare import compare as compare_runs
@@ -46,7 +47,6 @@ def compare(
         from reelcheck.report.tables import comparison_tables
         from reelcheck.spec.analysis import Regression
         from reelcheck.spec.validation import parse_setting
-        from reelcheck.store.backends import open_store
         from reelcheck_cli.display.results import show_comparison
 
         fields = {"metric": metric, "models": model or [], "minDrop": min_drop}

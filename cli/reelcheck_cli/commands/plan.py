@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reelcheck.store.backends import open_store
+from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.options import DEFAULT_STORE, Spec, StoreUri
 
 if TYPE_CHECKING:
@@ -21,13 +23,11 @@ def plan(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
 
 def prepare_here(spec: Path, store: str) -> tuple["EvaluationSpec", "PreparedRun", "Namespace"]:
     """Plan the Evaluation in a file for this machine, without storing the plan."""
-    from reelcheck_cli.display.progress import waiting
 
     with waiting("Reading the questions, and checksumming models and videos"):
         from reelcheck.pipeline.local_executor import count_gpus
         from reelcheck.planning.prepare import prepare
         from reelcheck.spec.loading import load_evaluation
-        from reelcheck.store.backends import open_store
         from reelcheck.store.layout import Namespace
 
         evaluation = load_evaluation(spec)

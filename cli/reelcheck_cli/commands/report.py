@@ -5,7 +5,9 @@ from typing import Annotated
 import typer
 
 from reelcheck.errors import InputError
+from reelcheck.store.backends import open_store
 from reelcheck_cli import options
+from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.options import DEFAULT_STORE, NamespaceName, RunName, StoreUri, Studies
 
 
@@ -22,11 +24,9 @@ def report(
     ] = None,
 ) -> None:
     """Write a finished result's report again, and add studies to it. No model is called."""
-    from reelcheck_cli.display.progress import waiting
 
     with waiting("Writing the report"):
         from reelcheck.pipeline.redraw import redraw
-        from reelcheck.store.backends import open_store
         from reelcheck_cli.display.results import show_report
 
         results, studies = options.open_results(run, store, namespace), options.studies_in(study)

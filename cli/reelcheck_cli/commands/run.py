@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from reelcheck.errors import InputError
+from reelcheck.store.backends import open_store
+from reelcheck_cli.display.progress import progress_bar, waiting
 from reelcheck_cli.options import DEFAULT_STORE, Spec, StoreUri
 
 if TYPE_CHECKING:
@@ -34,13 +36,11 @@ def run(
     ] = None,
 ) -> None:
     """Run an Evaluation, or resume it. Answers that are already stored are not computed again."""
-    from reelcheck_cli.display.progress import progress_bar, waiting
 
     with _resumable(), waiting("Starting"), ExitStack() as cluster:
         from reelcheck.pipeline.run import run_evaluation
         from reelcheck.runs.output import copy_results
         from reelcheck.spec.loading import load_evaluation
-        from reelcheck.store.backends import open_store
         from reelcheck_cli.display.results import show_report
 
         evaluation = load_evaluation(spec)
@@ -63,7 +63,6 @@ def run(
 
 def _open_executor(name: ExecutorName | None, address: str | None, stack: ExitStack) -> "Executor":
     from reelcheck.pipeline.local_executor import LocalExecutor, count_gpus
-    from reelcheck_cli.display.progress import waiting
     from reelcheck_ray.connection import connect
 
     if name == "local" and address:

@@ -1,12 +1,12 @@
 """`reelcheck try`."""
 
 from reelcheck_cli.commands.plan import prepare_here
+from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.options import DEFAULT_STORE, Spec, StoreUri
 
 
 def try_keys(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
     """Put the first question once to each API model, and print the replies. This costs money."""
-    from reelcheck_cli.display.progress import waiting
 
     prepared = prepare_here(spec, store)
     with waiting("Waiting for the API models to reply"):

@@ -1,6 +1,7 @@
 """`reelcheck verify`."""
 
 from reelcheck_cli import options
+from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.options import DEFAULT_STORE, NamespaceName, RunName, StoreUri
 
 
@@ -8,7 +9,6 @@ def verify(
     run: RunName, store: StoreUri = DEFAULT_STORE, namespace: NamespaceName = "default"
 ) -> None:
     """Check that a result is untouched: test every checksum, and compute its figures again."""
-    from reelcheck_cli.display.progress import waiting
 
     with waiting("Checking the files and computing the figures again"):
         from reelcheck.pipeline.verify import verify_folder, verify_run

@@ -11,7 +11,7 @@ from reelcheck.results.formatting import dollars
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.store.layout import Namespace, RunHistory
 from reelcheck.store.spend import SpendingLog
-from reelcheck_cli.display.console import plain_console, plain_table
+from reelcheck_cli.display.console import print_table
 from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.display.results import show_quirks
 
@@ -39,17 +39,15 @@ def _show_scoring(prepared: PreparedRun, records: RecordIndex) -> None:
     to_make: Counter[str] = Counter()
     for batch in records.batches():
         to_make[batch.role.name] += len(batch.calls)
-    table = plain_table(
-        "Model", "Pinned to", "Precision", "Calls", "Stored", "To make", text_columns=3
-    )
+    rows = []
     for model in prepared.plan.scored_models:
         counts = (
             records.planned[model.name],
             records.calls[model.name].reused,
             to_make[model.name],
         )
-        table.add_row(model.name, model.revision[:19], model.precision, *map(str, counts))
-    plain_console().print(table)
+        rows.append((model.name, model.revision[:19], model.precision, *counts))
+    print_table(("Model", "Pinned to", "Precision", "Calls", "Stored", "To make"), rows, range(3))
     print(f"{to_make.total()} calls to make.")
 
 
@@ -58,15 +56,12 @@ def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHisto
         replies = ReplyIndex(prepared, history.replies)
         estimates = estimate(prepared, replies, spec.workers.decode_deadline_seconds)
     headings = ("Stored", "Calls\nlikely", "Calls\nat most", "Cost\nlikely", "Cost\nat most")
-    table = plain_table("Role", "Model", *headings, text_columns=2)
+    table = []
     for name, row in estimates.items():
-        table.add_row(
-            name.removeprefix("routing/"),
-            replies.roles[name].model.model,
-            *map(str, (row.stored, row.likely_calls, row.most_calls)),
-            *map(dollars, (row.likely_usd, row.most_usd)),
-        )
-    plain_console().print(table)
+        role, model = name.removeprefix("routing/"), replies.roles[name].model.model
+        costs = map(dollars, (row.likely_usd, row.most_usd))
+        table.append((role, model, row.stored, row.likely_calls, row.most_calls, *costs))
+    print_table(("Role", "Model", *headings), table, text_columns=(0, 1))
     rows = estimates.values()
     likely, most = _total(row.likely_usd for row in rows), _total(row.most_usd for row in rows)
     calls = sum(row.likely_calls for row in rows)

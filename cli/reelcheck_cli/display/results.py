@@ -13,13 +13,14 @@ from reelcheck.report.tables import comparison_tables, tables_of
 from reelcheck.results import formatting
 from reelcheck.results.benchmark import Benchmark, Quirk
 from reelcheck.results.comparison import Comparison
+from reelcheck.results.formatting import decimal, dollars, exact_fraction, fraction, percent
 from reelcheck.results.report import Figures, ModelResult, Reliability, Report
 from reelcheck.results.routing import RoutingReport
 from reelcheck.spec.analysis import Study
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.replies import StoredReply
-from reelcheck_cli.display.console import plain_console, plain_table
+from reelcheck_cli.display.console import print_table
 
 _LISTED_FLIPS = 20
 # A larger table of categories is left to the report.
@@ -37,7 +38,7 @@ def show_report(report: Report, results: Store) -> None:
     if report.routing:
         _show_routing(report.routing)
     if report.escalation:
-        cost = formatting.dollars(report.escalation.resolver.cost_usd)
+        cost = dollars(report.escalation.resolver.cost_usd)
         print(f"{report.escalation.verdict} Cost: {cost}.")
     if report.regression:
         show_comparison(report.regression)
@@ -74,13 +75,10 @@ def show_comparison(comparison: Comparison) -> None:
 
 
 def _show_table(data: DataTable) -> None:
-    table = plain_table(*(heading for heading, _ in data.headings), text_columns=0)
-    for column, (_, is_text) in zip(table.columns, data.headings, strict=True):
-        column.justify = "left" if is_text else "right"
-    for row in data.shown:
-        table.add_row(*(cell for cell, _ in row))
     if data.rows:
-        plain_console().print(table)
+        text_columns = [index for index, (_, is_text) in enumerate(data.headings) if is_text]
+        rows = ([cell for cell, _ in row] for row in data.shown)
+        print_table([heading for heading, _ in data.headings], rows, text_columns)
 
 
 def show_quirks(quirks: Iterable[Quirk]) -> None:
@@ -97,58 +95,55 @@ def show_reply(stored: StoredReply) -> None:
     reading = answer.letter(range(len(stored.options))) or f"no letter ({answer.outcome})"
     print(f"{stored.role}, answered by {answer.model_version}, on question {stored.question_id}:")
     print(indent(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", stored.reply.text), "  "))
-    cost = formatting.dollars(stored.cost_usd)
+    cost = dollars(stored.cost_usd)
     print(f"Read as {reading}. It took {stored.latency_seconds:.1f} s; cost: {cost}.\n")
 
 
 def _show_benchmark(benchmark: Benchmark) -> None:
     first = next(iter(benchmark.models.values()))
-    table = plain_table(benchmark.title, *first.metrics, "Unanswered", text_columns=1)
-    for name, model in benchmark.models.items():
-        scores = map(formatting.exact_fraction, model.metrics.values())
-        table.add_row(name, *scores, str(model.unanswered))
-    plain_console().print(table)
+    rows = (
+        (name, *map(exact_fraction, model.metrics.values()), model.unanswered)
+        for name, model in benchmark.models.items()
+    )
+    print_table((benchmark.title, *first.metrics, "Unanswered"), rows)
     if first.submission:
         print(f"Submission files are in {layout.SUBMISSIONS}/, beside the report.")
 
 
 def _show_routing(routing: RoutingReport) -> None:
     if routing.accuracy:
-        table = plain_table(
-            "Answer", "AvgAcc", "MacroAvgAcc", "Over sample 1 [95%]", text_columns=1
-        )
+        rows = []
         for name, row in routing.accuracy.items():
-            table.add_row(
-                formatting.variant(name) + (" (by the labels)" if name == "bestSample" else ""),
-                formatting.exact_fraction(row.avg),
-                formatting.exact_fraction(row.macro),
-                "" if name == "sample1" else formatting.difference(row.over_sample1.avg),
+            variant = formatting.variant(name) + (
+                " (by the labels)" if name == "bestSample" else ""
             )
-        plain_console().print(table)
+            gain = "" if name == "sample1" else formatting.difference(row.over_sample1.avg)
+            rows.append((variant, exact_fraction(row.avg), exact_fraction(row.macro), gain))
+        print_table(("Answer", "AvgAcc", "MacroAvgAcc", "Over sample 1 [95%]"), rows)
     print(routing.verdict)
-    stages = (
-        f"{name} {formatting.dollars(stage.cost_usd)}" for name, stage in routing.stages.items()
-    )
-    print(f"Cost: {formatting.dollars(routing.cost_usd)} ({', '.join(stages)}).")
+    stages = (f"{name} {dollars(stage.cost_usd)}" for name, stage in routing.stages.items())
+    print(f"Cost: {dollars(routing.cost_usd)} ({', '.join(stages)}).")
 
 
 def _show_accuracy(models: dict[str, ModelResult]) -> None:
     if not any(model.labelled_questions for model in models.values()):
         return
-    table = plain_table("Model", "Accuracy", "Questions", text_columns=1)
-    for name, model in models.items():
-        accuracy = formatting.fraction(model.labelled_accuracy)
-        table.add_row(name, accuracy, str(model.labelled_questions))
-    plain_console().print("Accuracy on all labelled questions:", table)
+    print("Accuracy on all labelled questions:")
+    rows = [
+        [name, fraction(m.labelled_accuracy), m.labelled_questions] for name, m in models.items()
+    ]
+    print_table(("Model", "Accuracy", "Questions"), rows)
 
     categories = sorted({category for model in models.values() for category in model.tasks})
     if 1 < len(categories) <= _LISTED_CATEGORIES and len(models) <= _LISTED_MODELS:
-        table = plain_table("Category", *models, text_columns=1)
+        rows = []
         for category in categories:
             found = (model.tasks.get(category, Figures()) for model in models.values())
-            cells = (f"{formatting.fraction(one.accuracy)} of {one.questions}" for one in found)
-            table.add_row(category, *cells)
-        plain_console().print("Accuracy by category, on the test split only:", table)
+            rows.append(
+                [category, *(f"{fraction(one.accuracy)} of {one.questions}" for one in found)]
+            )
+        print("Accuracy by category, on the test split only:")
+        print_table(("Category", *models), rows)
 
 
 def _show_target_check(check: Reliability) -> None:
@@ -161,22 +156,16 @@ def _show_target_check(check: Reliability) -> None:
             reasons = list(dict.fromkeys(model.reason for model in models))
         print("Target check: keep each model's own confidence.", *reasons)
         return
-    headings = ("Accuracy", "AURC of own\nconfidence", "AURC of\nscore", "Gain")
-    table = plain_table("Model", "Score", *headings, text_columns=2)
+    rows = []
     for name, model in check.models.items():
-        table.add_row(
-            name,
-            model.selected,
-            formatting.fraction(model.accuracy),
-            formatting.decimal(model.aurc_original),
-            formatting.decimal(model.aurc),
-            formatting.percent(model.gain),
-        )
-    title = "Target check, on the test split (a lower AURC is better):"
-    plain_console().print(title, table)
+        areas = map(decimal, (model.aurc_original, model.aurc))
+        rows.append((name, model.selected, fraction(model.accuracy), *areas, percent(model.gain)))
+    print("Target check, on the test split (a lower AURC is better):")
+    headings = ("Model", "Score", "Accuracy", "AURC of own\nconfidence", "AURC of\nscore", "Gain")
+    print_table(headings, rows, text_columns=(0, 1))
     print(check.verdict)
     if learned and check.evaluated:
         interval = formatting.interval(check.interval)
-        print(f"Mean gain: {formatting.percent(check.gain)} (95% interval: {interval}).")
+        print(f"Mean gain: {percent(check.gain)} (95% interval: {interval}).")
     for name, model in check.models.items():
         print(f"  {name}: {model.reason}")

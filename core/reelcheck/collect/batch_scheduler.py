@@ -65,11 +65,20 @@ class BatchScheduler:
         self._losses_in_a_row = 0
         self._keep_scorers_until = 0.0
         self.in_flight: set[asyncio.Task[None]] = set()
-        self.loading: Counter[str] = Counter()  # how many scorers are loading each model
+        self._loading: Counter[str] = Counter()  # how many scorers are loading each model
 
     @property
     def waiting_for_scorer(self) -> bool:
         return bool(self._ahead) and len(self._starting) == len(self._scorers)
+
+    @property
+    def activity(self) -> str:
+        """What the batches are waiting for, or nothing once they are being scored."""
+        if self.waiting_for_scorer:
+            return f"Waiting for a scorer with {self.shape.description}"
+        if self._loading:
+            return f"Loading {', '.join(self._loading)}"
+        return "Decoding the first clips" if self._ahead and not any(self._scorers.values()) else ""
 
     def submit(self, batch: Batch, index: CallIndex) -> asyncio.Event:
         """Queue a batch, and return an event that is set once its calls are stored or failed."""
@@ -209,11 +218,11 @@ class BatchScheduler:
     async def _load(self, scorer: Scorer, batch: Batch) -> None:
         """Have the scorer load the batch's model in a step of its own, so that it can be shown."""
         if self._scorers[scorer] != batch.role.key:
-            self.loading[batch.role.name] += 1
+            self._loading[batch.role.name] += 1
             try:
                 await scorer.run(ScoringWorker.load, batch)
             finally:
-                self.loading -= Counter([batch.role.name])
+                self._loading -= Counter([batch.role.name])
             self._scorers[scorer] = batch.role.key
 
     async def _supervise(self, scoring: asyncio.Task[None]) -> None:

@@ -137,11 +137,9 @@ class Collector:
     async def _follow(self, task: asyncio.Task[None], on_tick: OnTick) -> None:
         """Report progress until the task ends, and raise what it raises."""
         while not (await asyncio.wait([task], timeout=TICK_SECONDS))[0]:
-            waiting, loading = self._batches.waiting_for_scorer, ", ".join(self._batches.loading)
-            message = self._activity or (loading and f"Loading {loading}")
-            if waiting and not message:
-                message = f"Waiting for a scorer with {self._batches.shape.description}"
-            progress = self.progress() | {"message": message, "waiting_for_scorer": waiting}
+            progress = self.progress()
+            progress["message"] = self._activity or self._batches.activity
+            progress["waiting_for_scorer"] = self._batches.waiting_for_scorer
             await asyncio.to_thread(on_tick, progress)
         task.result()
 

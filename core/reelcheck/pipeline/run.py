@@ -139,7 +139,7 @@ class _Attempt:
         return FinishedRun(self.run, manifest, self.executor.call(finish_run, *arguments))
 
     def _collect(self) -> list[Entry]:
-        self.tracker.enter("Scoring", **self.collector.progress())
+        self.tracker.enter("Scoring", "Starting the workers", **self.collector.progress())
         self.tracker.check()
         try:
             self.collector.collect(self._on_tick)
