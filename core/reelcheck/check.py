@@ -1,7 +1,6 @@
 """The target check on saved probabilities, with no Ray and no torch."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from reelcheck import digests
@@ -27,13 +26,6 @@ from reelcheck.store.backends import open_store
 _PUBLISHED_NAME = "responses.jsonl"
 
 
-@dataclass(frozen=True)
-class _Saved:
-    responses: Responses
-    labels: dict[str, str]
-    warnings: list[str]
-
-
 def check_saved(
     responses: str | Sequence[str],
     labels: str | Sequence[str],
@@ -54,7 +46,7 @@ def check_saved(
     settings = settings or TargetCheck()
     results = open_store(output)
     _refuse_to_overwrite(results.uri, [*responses, *labels], development)
-    saved = _read_saved(responses, labels, settings, answer_format)
+    saved, warnings = _read_saved(output, responses, labels, settings, answer_format)
     folders = {folder.resolve(): folder for folder in development}
     runs = [_read_development(folder, settings, answer_format) for folder in folders.values()]
     for run in runs:
@@ -69,13 +61,11 @@ def check_saved(
     decide_and_seal(
         saved.responses, runs, settings, results=results, labels=results, label_checksums=checksums
     )
-    calls, written = (
-        calls_in({layout.RESPONSES: saved.responses.to_table()}),
-        Results(results, results),
-    )
+    written = Results(results, results)
+    calls = calls_in({layout.RESPONSES: saved.responses.to_table()})
     assembled = assemble(Gathered(calls), unseal(results, results), results)
     report = store_assembled(written, assembled, studies)
-    attempt = {"calls": Calls(reused=len(calls)), "warnings": saved.warnings + report.warnings}
+    attempt = {"calls": Calls(reused=len(calls)), "warnings": warnings + report.warnings}
     report = Report(**dict(report) | attempt)
     publish(written, report, assembled.data)
     return report
@@ -95,11 +85,12 @@ def _files_in(given: str) -> list[str]:
 
 
 def _read_saved(
+    name: str,
     responses: Sequence[str],
     labels: Sequence[str],
     settings: TargetCheck,
     answer_format: AnswerFormat,
-) -> _Saved:
+) -> tuple[LabelledRun, list[str]]:
     saved = read_responses(responses)
     counts = {key: facts.option_count for key, facts in saved.questions.items()}
     gold = read_labels(labels, counts, answer_format, saved.videos)
@@ -127,7 +118,8 @@ def _read_saved(
         }.items()
         if ids
     ]
-    return _Saved(Responses.gather(subjects, saved.responses, saved.setups), gold.answers, warnings)
+    gathered = Responses.gather(subjects, saved.responses, saved.setups)
+    return LabelledRun(name, gathered, gold.answers), warnings
 
 
 def _read_development(
@@ -143,8 +135,8 @@ def _read_development(
             f"{folder}: a development folder must be the output of `reelcheck run` or "
             "`reelcheck check`, or hold one responses.* and one labels.* table"
         )
-    saved = _read_saved([str(responses[0])], [str(labels[0])], settings, answer_format)
-    return LabelledRun(str(folder), saved.responses, saved.labels)
+    tables = [str(responses[0])], [str(labels[0])]
+    return _read_saved(str(folder), *tables, settings, answer_format)[0]
 
 
 def _refuse_to_overwrite(output: str, tables: Sequence[str], development: Sequence[Path]) -> None:

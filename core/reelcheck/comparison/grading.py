@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reelcheck.results.report import Report
-from reelcheck.runs.answers import rows_of, where
+from reelcheck.runs.answers import NO_ANSWERS, rows_of, where
 from reelcheck.runs.output import ResultData, Results
 from reelcheck.runs.plan import Plan, PlannedQuestion
 from reelcheck.runs.sealing import open_decision
@@ -40,7 +40,7 @@ class GradedRun:
 def read_graded(results: Results) -> GradedRun:
     """Read a finished result and grade it."""
     report = results.report()
-    return grade(results, report, results.data(report, with_calls=False))
+    return grade(results, report, results.data(report, NO_ANSWERS))
 
 
 def grade(results: Results, report: Report, data: ResultData) -> GradedRun:

@@ -11,7 +11,7 @@ from reelcheck.deployment.bundle import read_bundle
 from reelcheck.deployment.scoring import adopted
 from reelcheck.errors import IntegrityError
 from reelcheck.pipeline.assemble import assemble, store_assembled
-from reelcheck.pipeline.gather import Gathered, gather, require_intact
+from reelcheck.pipeline.gather import Gathered, gather
 from reelcheck.pipeline.provenance import describe_model
 from reelcheck.pipeline.repeat import find_cache, write_cache
 from reelcheck.planning.earlier_runs import open_development
@@ -20,7 +20,7 @@ from reelcheck.report.write import publish
 from reelcheck.results.report import Calls, Report
 from reelcheck.routing.escalation import choose
 from reelcheck.runs.history import note_finished
-from reelcheck.runs.output import ResultData, Results
+from reelcheck.runs.output import Results
 from reelcheck.runs.plan import PinnedRun, read_plan
 from reelcheck.runs.sealing import copy_sealed, decide_and_seal, open_decision, seal, unseal
 from reelcheck.spec.evaluation import ESCALATION, EvaluationSpec
@@ -93,17 +93,15 @@ def _write_results(
     namespace: Namespace, run: Run, manifest: str, inputs: ReportInputs, parallel_map: ParallelMap
 ) -> Report:
     plan, entries, results = read_plan(run), read_manifest(run, manifest), Results.of(run, manifest)
-    settings, complete = inputs.spec.report, True
+    gathered, settings = gather(namespace, run, plan, entries), inputs.spec.report
     if cache := find_cache(results.folder, settings):
-        require_intact(namespace, run, plan, entries)
         for key, checksum in plan.checksums.items():
             read_sealed(run.store, key, checksum)
         report, warnings = results.report(), cache.warnings
-        data = results.data(report)
+        data, complete = results.data(report, gathered.calls), True
     else:
         from reelcheck.pipeline.previews import write_previews  # imports the video decoder
 
-        gathered = gather(namespace, run, plan, entries)
         if plan.panel:
             decided = _decision_folder(run, manifest, entries)
             if decided.get(layout.SEAL) is None:
@@ -115,15 +113,6 @@ def _write_results(
         report = store_assembled(results, assembled, settings.studies, parallel_map)
         data, warnings = assembled.data, report.warnings
         complete = write_previews(results, data, inputs.videos, inputs.spec)
-    report = _of_this_attempt(report, warnings, run, inputs)
-    report = _compared(report, results, data, namespace, inputs)
-    plots = publish(results, report, data, cache.plots if cache else {})
-    if complete:
-        write_cache(results.folder, settings, warnings, plots)
-    return report
-
-
-def _of_this_attempt(report: Report, warnings: list[str], run: Run, inputs: ReportInputs) -> Report:
     attempt = {
         "run": run.reference,
         "calls": inputs.calls,
@@ -132,17 +121,15 @@ def _of_this_attempt(report: Report, warnings: list[str], run: Run, inputs: Repo
         "warnings": [*inputs.warnings, *warnings],
         "regression": None,
     }
-    return Report(**dict(report) | attempt)
-
-
-def _compared(
-    report: Report, results: Results, data: ResultData, namespace: Namespace, inputs: ReportInputs
-) -> Report:
-    if (settings := inputs.spec.regression) is None:
-        return report
-    graded = grade(results, report, data)
-    found = compare_with_baseline(graded, settings, inputs.baseline, namespace, inputs.series)
-    return report.extended([], regression=found)
+    report = Report(**dict(report) | attempt)
+    if watch := inputs.spec.regression:
+        graded = grade(results, report, data)
+        found = compare_with_baseline(graded, watch, inputs.baseline, namespace, inputs.series)
+        report = report.extended([], regression=found)
+    plots = publish(results, report, data, cache.plots if cache else {})
+    if complete:
+        write_cache(results.folder, settings, warnings, plots)
+    return report
 
 
 def _decision_folder(run: Run, manifest: str, entries: Sequence[Entry]) -> Store:

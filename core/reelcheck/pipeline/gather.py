@@ -53,7 +53,9 @@ class Gathered:
 
 def gather(namespace: Namespace, run: Run, plan: Plan, entries: Sequence[Entry]) -> Gathered:
     """Read one row for each manifest entry. A damaged object raises `IntegrityError`."""
-    questions, (records, replies) = read_questions(run, plan), _by_storage(plan, entries)
+    questions, local = read_questions(run, plan), {model.name for model in plan.scored_models}
+    records = [entry for entry in entries if entry.object and entry.model in local]
+    replies = [entry for entry in entries if entry.object and entry.model not in local]
     rows = chain(
         _record_rows(namespace.records, records),
         _reply_rows(namespace.history(run.name).replies, replies, plan, questions),
@@ -62,36 +64,11 @@ def gather(namespace: Namespace, run: Run, plan: Plan, entries: Sequence[Entry])
     return Gathered(from_rows(rows), plan, questions, entries)
 
 
-def require_intact(namespace: Namespace, run: Run, plan: Plan, entries: Sequence[Entry]) -> None:
-    """Check the checksum of every record and reply, as `gather` does, but build no table."""
-    records, replies = (_by_object(part) for part in _by_storage(plan, entries))
-    for _ in chain(
-        _batches(namespace.records, records, ["key"]),
-        read_sealed_replies(namespace.history(run.name).replies, replies),
-    ):
-        pass
-
-
-def _by_storage(plan: Plan, entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
-    """Split the calls that have a result into those stored as records and those as replies."""
-    local, stored = {model.name for model in plan.scored_models}, [e for e in entries if e.object]
-    return [e for e in stored if e.model in local], [e for e in stored if e.model not in local]
-
-
 def _by_object(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     by_object = defaultdict(list)
     for entry in entries:
         by_object[str(entry.object)].append(entry)
     return by_object
-
-
-def _batches(
-    store: Store, names: Iterable[str], columns: Sequence[str]
-) -> Iterator[tuple[str, list[Row]]]:
-    for name, records in read_batches(store, names, columns):
-        if isinstance(records, IntegrityError):
-            raise records
-        yield name, records
 
 
 def _row(entry: Entry, **fields: object) -> Row:
@@ -108,7 +85,9 @@ def _from_probabilities(probabilities: list[float] | None) -> Row:
 
 def _record_rows(store: Store, entries: Sequence[Entry]) -> Iterator[Row]:
     by_object, columns = _by_object(entries), ("key", "probabilities", "latency_seconds", *_COPIED)
-    for name, records in _batches(store, by_object, columns):
+    for name, records in read_batches(store, by_object, columns):
+        if isinstance(records, IntegrityError):
+            raise records
         by_key, uri = {record["key"]: record for record in records}, f"{store.uri}/{name}"
         for entry in by_object[name]:
             if (record := by_key.get(entry.key)) is None:

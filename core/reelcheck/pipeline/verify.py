@@ -13,7 +13,7 @@ from reelcheck.pipeline.gather import Gathered, gather
 from reelcheck.reliability.target_check import OpenedDecision, decide
 from reelcheck.results.decision import ModelDecision
 from reelcheck.results.report import Report
-from reelcheck.runs.answers import calls_in
+from reelcheck.runs.answers import NO_ANSWERS, calls_in
 from reelcheck.runs.labels import both_labels
 from reelcheck.runs.output import Results
 from reelcheck.runs.plan import read_plan, read_questions_in
@@ -67,7 +67,7 @@ def verify_folder(folder: Store) -> Report:
     """Verify the output folder of `run` or `check` from its tables, and return its report."""
     results = Results(folder, folder)
     report = results.report()
-    gathered = Gathered(calls_in({}))
+    gathered = Gathered(NO_ANSWERS)
     if plan := results.plan(report):
         # The panel's calls are not needed here: they are sealed with the decision.
         keys = [layout.ESCALATION if plan.trigger else layout.ROUTING] if plan.routing else []

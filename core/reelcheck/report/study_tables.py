@@ -2,9 +2,54 @@
 
 from collections.abc import Iterator
 
-from reelcheck.report.data_table import DataTable
+from reelcheck.report.data_table import Column, DataTable
 from reelcheck.results import formatting as f
 from reelcheck.results.studies import Studies
+
+_COLUMNS: dict[str, list[Column]] = {
+    "unanimity": [
+        ("view", "View"),
+        ("task", "Task"),
+        ("questions", "Questions", f.whole),
+        ("unanimous", "Unanimous", f.fraction_estimate),
+        ("unanimous_and_wrong", "Unanimous and wrong", f.fraction_estimate),
+        ("error_when_unanimous", "Wrong, of the unanimous", f.fraction_estimate),
+        ("confidence_when_wrong", "Their confidence", f.fraction_estimate),
+    ],
+    "pilot-size": [
+        ("share", "Pilot's share of videos", f.fraction),
+        ("videos", "Videos", f.whole),
+        ("decisions", "Decisions", f.whole),
+        ("accepted", "Chose a learned score", f.whole),
+        ("harmful", "Harmful", f.whole),
+        ("gain", "Mean gain", f.percent),
+    ],
+    "panel-budget": [
+        ("models", "Models"),
+        ("views", "Views"),
+        ("calls", "Calls per question", f.whole),
+        ("frames", "Frames per question", f.whole),
+        ("accepted", "Models with a learned score", f.whole),
+        ("gain", "Mean gain", f.percent),
+        ("unchecked_gain", "Gain of pilot-logistic, unchecked", f.percent),
+    ],
+    "leave-one-out": [
+        ("dataset", "Left out"),
+        ("questions", "Questions", f.whole),
+        ("gain", "Mean gain", f.percent),
+        ("gain_without_peers", "With copies for peers", f.percent),
+        ("gain_with_shuffled_views", "With shuffled views", f.percent),
+    ],
+    "per-group": [
+        ("task", "Task"),
+        ("model", "Model"),
+        ("pilot_videos", "Pilot videos", f.whole),
+        ("selected", "Score chosen for the task"),
+        ("questions", "Test questions", f.whole),
+        ("gain", "Gain", f.percent),
+        ("gain_of_sealed_score", "Gain of the run's score", f.percent),
+    ],
+}
 
 
 def study_tables(studies: Studies) -> Iterator[DataTable]:
@@ -20,65 +65,6 @@ def study_tables(studies: Studies) -> Iterator[DataTable]:
         ],
         [dict(row) | {f"gain:{m}": gain for m, gain in row.models.items()} for row in baselines],
     )
-    yield DataTable(
-        "unanimity",
-        [
-            ("view", "View"),
-            ("task", "Task"),
-            ("questions", "Questions", f.whole),
-            ("unanimous", "Unanimous", f.fraction_estimate),
-            ("unanimous_and_wrong", "Unanimous and wrong", f.fraction_estimate),
-            ("error_when_unanimous", "Wrong, of the unanimous", f.fraction_estimate),
-            ("confidence_when_wrong", "Their confidence", f.fraction_estimate),
-        ],
-        list(map(dict, studies.unanimity or [])),
-    )
-    yield DataTable(
-        "pilot-size",
-        [
-            ("share", "Pilot's share of videos", f.fraction),
-            ("videos", "Videos", f.whole),
-            ("decisions", "Decisions", f.whole),
-            ("accepted", "Chose a learned score", f.whole),
-            ("harmful", "Harmful", f.whole),
-            ("gain", "Mean gain", f.percent),
-        ],
-        list(map(dict, studies.pilot_size or [])),
-    )
-    yield DataTable(
-        "panel-budget",
-        [
-            ("models", "Models"),
-            ("views", "Views"),
-            ("calls", "Calls per question", f.whole),
-            ("frames", "Frames per question", f.whole),
-            ("accepted", "Models with a learned score", f.whole),
-            ("gain", "Mean gain", f.percent),
-            ("unchecked_gain", "Gain of pilot-logistic, unchecked", f.percent),
-        ],
-        list(map(dict, studies.panel_budget or [])),
-    )
-    yield DataTable(
-        "leave-one-out",
-        [
-            ("dataset", "Left out"),
-            ("questions", "Questions", f.whole),
-            ("gain", "Mean gain", f.percent),
-            ("gain_without_peers", "With copies for peers", f.percent),
-            ("gain_with_shuffled_views", "With shuffled views", f.percent),
-        ],
-        list(map(dict, studies.leave_one_out or [])),
-    )
-    yield DataTable(
-        "per-group",
-        [
-            ("task", "Task"),
-            ("model", "Model"),
-            ("pilot_videos", "Pilot videos", f.whole),
-            ("selected", "Score chosen for the task"),
-            ("questions", "Test questions", f.whole),
-            ("gain", "Gain", f.percent),
-            ("gain_of_sealed_score", "Gain of the run's score", f.percent),
-        ],
-        list(map(dict, studies.per_group or [])),
-    )
+    for name, columns in _COLUMNS.items():
+        rows = getattr(studies, name.replace("-", "_")) or []
+        yield DataTable(name, columns, list(map(dict, rows)))

@@ -21,6 +21,12 @@ _BY_SCORE: list[Column] = [
     ("ece", "ECE", f.decimal),
     ("brier", "Brier", f.decimal),
 ]
+_AURCS_AND_GAIN: list[Column] = [
+    ("aurc_original", "AURC, own confidence", f.decimal),
+    ("aurc", "AURC, score", f.decimal),
+    ("gain", "Gain", f.percent),
+]
+_BEFORE_AND_AFTER: list[Column] = [("before", "Before"), ("after", "After")]
 _CHANGE: list[Column] = [
     ("points", "Change, points", f.points),
     ("interval", "95% interval", f.points_interval),
@@ -66,23 +72,12 @@ def comparison_tables(comparison: Comparison) -> Iterator[DataTable]:
     )
     yield DataTable(
         "differences",
-        [
-            ("baseline", "Baseline"),
-            ("setting", "Setting"),
-            ("before", "Before"),
-            ("after", "After"),
-        ],
+        [("baseline", "Baseline"), ("setting", "Setting"), *_BEFORE_AND_AFTER],
         list(map(dict, comparison.differences)),
     )
     yield DataTable(
         "flips",
-        [
-            _MODEL,
-            ("question_id", "Question"),
-            ("before", "Before"),
-            ("after", "After"),
-            ("now", "Now"),
-        ],
+        [_MODEL, ("question_id", "Question"), *_BEFORE_AND_AFTER, ("now", "Now")],
         [dict(flip) | {"now": "right" if flip.now_right else "wrong"} for flip in comparison.flips],
     )
 
@@ -99,11 +94,8 @@ def _check_tables(check: Reliability) -> Iterator[DataTable]:
             *(_MODEL, ("selected", "Score")),
             ("labelled_accuracy", "Accuracy, all labelled", f.fraction),
             ("accuracy", "Accuracy, test", f.fraction),
-            *(
-                ("aurc_original", "AURC, own confidence", f.decimal),
-                ("aurc", "AURC, score", f.decimal),
-            ),
-            *(("gain", "Gain", f.percent), ("interval", "95% interval", f.interval)),
+            *_AURCS_AND_GAIN,
+            ("interval", "95% interval", f.interval),
         ],
         [row | {"interval": None} if row["selected"] == "original" else row for row in models],
     )
@@ -119,10 +111,8 @@ def _check_tables(check: Reliability) -> Iterator[DataTable]:
         "candidates",
         [
             *(_MODEL, ("candidate", "Candidate"), ("pilot_gain", "Pilot gain", f.percent)),
-            *(
-                ("lower_bound", "Lower bound", f.percent),
-                ("required_bound", "Must exceed", f.percent),
-            ),
+            ("lower_bound", "Lower bound", f.percent),
+            ("required_bound", "Must exceed", f.percent),
         ],
         [
             row | {"model": name}
@@ -136,10 +126,8 @@ def _check_tables(check: Reliability) -> Iterator[DataTable]:
             *(_MODEL, ("score", "Accept from", f.score)),
             *(("coverage", "Pilot coverage", f.fraction), ("risk", "Pilot risk", f.fraction)),
             ("bound", "Upper bound on risk", f.fraction),
-            *(
-                ("test_coverage", "Test coverage", f.fraction),
-                ("test_risk", "Test risk", f.fraction),
-            ),
+            ("test_coverage", "Test coverage", f.fraction),
+            ("test_risk", "Test risk", f.fraction),
         ],
         [
             dict(model.threshold)
@@ -159,33 +147,22 @@ def _check_tables(check: Reliability) -> Iterator[DataTable]:
             for row in _by_score(model, model)
         ],
     )
-    tasks = sorted(
-        (
-            (task, name, figures)
-            for name, model in judged.items()
-            for task, figures in model.tasks.items()
-        ),
-        key=lambda item: item[:2],
-    )
+    tasks = sorted((task, name) for name, model in judged.items() for task in model.tasks)
     yield DataTable(
         "tasks",
         [
             *(("task", "Task"), _MODEL, _QUESTIONS, ("accuracy", "Accuracy", f.fraction)),
-            *(
-                ("aurc_original", "AURC, own confidence", f.decimal),
-                ("aurc", "AURC, score", f.decimal),
-            ),
-            ("gain", "Gain", f.percent),
+            *_AURCS_AND_GAIN,
         ],
-        [dict(figures) | {"task": task, "model": name} for task, name, figures in tasks],
+        [dict(judged[name].tasks[task]) | {"task": task, "model": name} for task, name in tasks],
     )
     yield DataTable(
         "task-scores",
         [("task", "Task"), _MODEL, *_BY_SCORE],
         [
             row | {"task": task, "model": name}
-            for task, name, figures in tasks
-            for row in _by_score(judged[name], figures)
+            for task, name in tasks
+            for row in _by_score(judged[name], judged[name].tasks[task])
         ],
     )
 
@@ -195,9 +172,8 @@ def _by_score(model: ModelResult, figures: Figures) -> Iterator[dict[str, Any]]:
     suffixes |= {model.selected: ""} if model.selected != "original" else {}
     suffixes |= {"calibrated": "_calibrated"} if figures.ece_calibrated is not None else {}
     for score, suffix in suffixes.items():
-        yield {key: getattr(figures, key + suffix, None) for key, *_ in _BY_SCORE} | {
-            "score": score
-        }
+        row = {key: getattr(figures, key + suffix, None) for key, *_ in _BY_SCORE}
+        yield row | {"score": score}
 
 
 def _benchmark_tables(benchmark: Benchmark) -> Iterator[DataTable]:
@@ -226,6 +202,11 @@ def _benchmark_tables(benchmark: Benchmark) -> Iterator[DataTable]:
     )
 
 
+def _answered_by(stage: Mapping[str, Any]) -> list[str]:
+    versions = (f"{version} ({count})" for version, count in stage["model_versions"].items())
+    return [*versions, *stage["servers"]]
+
+
 def _run_tables(report: Report) -> Iterator[DataTable]:
     panel = _named("name", report.panel)
     stages = [row | {"calls": row["replies"]} for row in _named("name", report.stages)]
@@ -248,17 +229,7 @@ def _run_tables(report: Report) -> Iterator[DataTable]:
             *(("cached_input", "Cache read", f.whole), ("cache_write", "Cache written", f.whole)),
             ("output", "Output tokens", f.whole),
         ],
-        [
-            row
-            | dict(row["usage"])
-            | {
-                "answered_by": [
-                    *(f"{v} ({n})" for v, n in row["model_versions"].items()),
-                    *row["servers"],
-                ]
-            }
-            for row in stages
-        ],
+        [row | dict(row["usage"]) | {"answered_by": _answered_by(row)} for row in stages],
     )
     yield DataTable(
         "panel",

@@ -43,6 +43,7 @@ SCHEMA = pa.schema(
         "sent": pa.bool_(),  # whether routing sent the question to the resolver
     }
 )
+NO_ANSWERS = SCHEMA.empty_table()
 _RESOLUTION = "resolution"
 _ROWS_AT_ONCE = 10_000
 
@@ -93,7 +94,7 @@ def calls_in(tables: Tables) -> pa.Table:
 
 def final_answers_in(tables: Tables) -> pa.Table:
     """Return the final answers in a result's tables: the panel's first, then routing's."""
-    parts = [SCHEMA.empty_table()]
+    parts = [NO_ANSWERS]
     if (predictions := tables.get(layout.PREDICTIONS)) is not None:
         parts.append(_with_schema(predictions, letter=predictions["answer"]))
     if (routed := tables.get(layout.ROUTING)) is not None:

@@ -55,21 +55,20 @@ class Results:
             return None
         return read_document(self.planned, layout.PLAN, Plan, report.run.partition("@")[2])
 
-    def data(self, report: Report, *, with_calls: bool = True) -> ResultData:
-        """Read the data behind this result's report. A comparison needs no calls."""
+    def data(self, report: Report, calls: pa.Table | None = None) -> ResultData:
+        """Read the data behind this result's report. The calls are read unless they are given."""
         plan = self.plan(report)
         checksums = plan.checksums if plan else read_seal(self.folder)
         pilot, test = (open_labels(self.planned, key, checksums[key]) for key in LABEL_FILES)
         stored = {
-            layout.RESPONSES: report.reliability and with_calls,
+            layout.RESPONSES: report.reliability and calls is None,
             layout.PREDICTIONS: report.reliability,
             layout.ROUTING: report.routing,
             layout.ESCALATION: report.escalation,
         }
         tables = {key: self.table(key) for key in stored if stored[key]}
-        answers = final_answers_in(tables)
-        if with_calls:
-            answers = pa.concat_tables([calls_in(tables), answers])
+        calls = calls_in(tables) if calls is None else calls
+        answers = pa.concat_tables([calls, final_answers_in(tables)])
         questions = read_questions_in(self.planned, plan) if plan else []
         return ResultData(plan, questions, pilot | test, answers)
 
