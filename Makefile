@@ -60,9 +60,9 @@ endif
 
 generated: install
 	for kind in evaluations scheduledevaluations; do \
-		$(BIN)/python -m reelcheck_operator.api.crd $$kind > charts/reelcheck/crds/$$kind.yaml || exit; \
+		$(BIN)/python -m charts.schemas.crd $$kind > charts/reelcheck/crds/$$kind.yaml || exit; \
 	done
-	$(BIN)/python -m reelcheck_operator.api.reference > docs/reference/fields.md
+	$(BIN)/python -m charts.schemas.reference > docs/reference/fields.md
 	$(BIN)/python charts/dashboard.py > charts/reelcheck/dashboards/reelcheck.json
 
 include images.mk

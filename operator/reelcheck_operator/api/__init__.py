@@ -1,1 +1,1 @@
-"""The schemas of both resources, and the generators of the CRDs and the field reference."""
+"""The fields of both resources, from which charts/schemas generates the CRDs."""

@@ -12,20 +12,6 @@ from reelcheck.spec.evaluation import GROUP, EvaluationSpec
 from reelcheck_operator.api.conditions import ResourceStatus
 from reelcheck_operator.api.status import Headline, Phase
 
-
-def _field(value: str) -> str:
-    """Return the pattern of one cron field: a list of values or ranges, each with a step or not."""
-    term = f"([*]|({value})(-({value}))?)(/[1-9][0-9]?)?"
-    return f"{term}(,{term})*"
-
-
-_FIELDS = (
-    "[0-5]?[0-9]",
-    "[01]?[0-9]|2[0-3]",
-    "0?[1-9]|[12][0-9]|3[01]",
-    "0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
-    "[0-7]|(?i:sun|mon|tue|wed|thu|fri|sat)",
-)
 MACROS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -35,7 +21,6 @@ MACROS = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
-SCHEDULE_PATTERN = f"^ *({'|'.join(MACROS)}|{' +'.join(map(_field, _FIELDS))}) *$"
 
 
 class TemplateMetadata(SpecSchema):

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from charts.schemas.structural import structural_schema
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck_operator.api.schedule_spec import ScheduleStatus, Timing
 from reelcheck_operator.api.status import Status
-from reelcheck_operator.api.structural import structural_schema
 from reelcheck_operator.schedules.reconcile import tick_after
 from tests.support.servers.team import document
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from reelcheck_operator.api.crd import DEFINITIONS
+from charts.schemas.crd import DEFINITIONS
 
 ROOT = Path(__file__).resolve().parents[3]
-CRD = "-m reelcheck_operator.api.crd"
+CRD = "-m charts.schemas.crd"
 GENERATED = {
     **{f"charts/reelcheck/crds/{plural}.yaml": f"{CRD} {plural}" for plural in DEFINITIONS},
-    "docs/reference/fields.md": "-m reelcheck_operator.api.reference",
+    "docs/reference/fields.md": "-m charts.schemas.reference",
     "charts/reelcheck/dashboards/reelcheck.json": "charts/dashboard.py",
 }
 

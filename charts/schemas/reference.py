@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from reelcheck_operator.api.crd import DEFINITIONS
-from reelcheck_operator.api.structural import JsonSchema
+from charts.schemas.crd import DEFINITIONS
+from charts.schemas.structural import JsonSchema
 
 _HEADING = """\
 # Fields

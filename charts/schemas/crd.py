@@ -6,14 +6,30 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 from ruamel.yaml import YAML
 
+from charts.schemas.spec_rules import evaluation_spec_schema, make_immutable, require
+from charts.schemas.structural import JsonSchema, structural_schema
 from reelcheck.spec.evaluation import GROUP, VERSION
-from reelcheck_operator.api.schedule_spec import SCHEDULE_PATTERN, ScheduleSpec, ScheduleStatus
-from reelcheck_operator.api.spec_rules import evaluation_spec_schema, make_immutable, require
+from reelcheck_operator.api.schedule_spec import MACROS, ScheduleSpec, ScheduleStatus
 from reelcheck_operator.api.status import Status
-from reelcheck_operator.api.structural import JsonSchema, structural_schema
 from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Resource
 
 _DATES = ("Last run", "Last success", "Age")
+
+
+def _field(value: str) -> str:
+    """Return the pattern of one cron field: a list of values or ranges, each with a step or not."""
+    term = f"([*]|({value})(-({value}))?)(/[1-9][0-9]?)?"
+    return f"{term}(,{term})*"
+
+
+_FIELDS = (
+    "[0-5]?[0-9]",
+    "[01]?[0-9]|2[0-3]",
+    "0?[1-9]|[12][0-9]|3[01]",
+    "0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
+    "[0-7]|(?i:sun|mon|tue|wed|thu|fri|sat)",
+)
+SCHEDULE_PATTERN = f"^ *({'|'.join(MACROS)}|{' +'.join(map(_field, _FIELDS))}) *$"
 
 
 def evaluation_definition() -> JsonSchema:

@@ -8,10 +8,10 @@ from string import ascii_uppercase
 
 from pydantic.alias_generators import to_camel
 
+from charts.schemas.structural import JsonSchema, structural_schema
 from reelcheck.spec.cluster import KEY_PREFIX
 from reelcheck.spec.evaluation import FORMATS, ROUTED, SAMPLE1, TABLE_COLUMNS, EvaluationSpec
 from reelcheck.spec.models import fields_unused_by
-from reelcheck_operator.api.structural import JsonSchema, structural_schema
 
 _MUTABLE = ("suspend", "workers", "routing")
 _FIXED = "cannot be changed; delete the Evaluation and apply it again, which reuses stored records"
