@@ -69,16 +69,11 @@ def serve(
     os.environ.setdefault("AWS_MAX_ATTEMPTS", "2")
     registry, namespaces = kopf.OperatorRegistry(), namespace or []
     kube = _log_in(registry)
-    launcher = _launcher(kube, open_store(store).uri, pods, ray_address)
-    permissions = Permissions(
-        store=store, folders=allow_folder or [], remote_code=allow_remote_code
-    )
-    steps = {
-        EVALUATIONS: Controller(
-            kube, launcher, permissions, _POLLS_BEFORE_A_RETRY * poll_seconds
-        ).step,
-        SCHEDULES: ScheduleController(kube).step,
-    }
+    opened = open_store(store)
+    launcher = _launcher(kube, opened.uri, pods, ray_address)
+    granted = Permissions(store=store, folders=allow_folder or [], remote_code=allow_remote_code)
+    controller = Controller(kube, launcher, opened, granted, _POLLS_BEFORE_A_RETRY * poll_seconds)
+    steps = {EVALUATIONS: controller.step, SCHEDULES: ScheduleController(kube).step}
     queues = {kind: WorkQueue(kind.kind, step, poll_seconds) for kind, step in steps.items()}
     sync_seconds = _POLLS_BETWEEN_SYNCS * poll_seconds
     metrics, health = Metrics(), Health(_SYNCS_BEFORE_UNHEALTHY * sync_seconds)

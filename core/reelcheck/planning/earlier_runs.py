@@ -64,9 +64,8 @@ def take_decision(
         return None
     same = unfinished and unfinished.target_check.from_run == settings.from_run
     with noting(problems, "targetCheck.from"):
-        pinned = (unfinished.taken_from if unfinished and same else None) or _pin(
-            namespace, settings.from_run
-        )
+        earlier = unfinished.taken_from if unfinished and same else None
+        pinned = earlier or _pin(namespace, settings.from_run)
         run = namespace.find_run(pinned.reference)
         bundle = make_bundle(
             Results.of(run, pinned.manifest),
@@ -103,9 +102,8 @@ def pin_development(
             pinned = pins.get(reference) or _pin(namespace, reference)
             if pinned in development:
                 raise InputError(f"run {pinned.reference} is named twice")
-            require_usable(
-                open_development(namespace, pinned), list(named_models(spec.panel, None))
-            )
+            models = list(named_models(spec.panel, None))
+            require_usable(open_development(namespace, pinned), models)
             development.append(pinned)
     return development
 

@@ -36,11 +36,9 @@ def find_checkpoints(
             if permissions:
                 permissions.require_model(model)
             if model.is_local:
-                if request(model) not in found:
-                    found[request(model)] = find_checkpoint(
-                        model, pins.get(request(model)), permissions
-                    )
-                checkpoints[name] = found[request(model)]
+                if (wanted := request(model)) not in found:
+                    found[wanted] = find_checkpoint(model, pins.get(wanted), permissions)
+                checkpoints[name] = found[wanted]
     return checkpoints
 
 

@@ -83,9 +83,8 @@ def prepare(
     media = checksum_videos(scan.fingerprints, scan.rates, namespace.checksums)
     videos = {video: media[location] for video, location in scan.videos.items()}
     paths = [file for found in checkpoints.values() for file in found.files]
-    files = checksum_files(
-        {file: locations.fingerprint(file) for file in paths}, namespace.checksums
-    )
+    fingerprints = {file: locations.fingerprint(file) for file in paths}
+    files = checksum_files(fingerprints, namespace.checksums)
     weights = {name: [files[file] for file in found.files] for name, found in checkpoints.items()}
     checksums = {video: version.checksum for video, version in videos.items()}
     table, series = scan.found, namespace.history(evaluation.metadata.series)
@@ -101,6 +100,10 @@ def prepare(
         objects[layout.ROSTER] = roster_to_bytes(table.questions)
     if reused:
         objects[layout.BUNDLE] = reused.bundle.to_bytes()
+    models = []
+    for name, checkpoint in checkpoints.items():
+        precision = precision_of(name, spec.sources[name], unfinished, on_gpu)
+        models.append(pin_model(name, spec.sources[name], checkpoint, weights[name], precision))
     plan = Plan(
         namespace=namespace.name,
         name=history.name,
@@ -114,25 +117,14 @@ def prepare(
         routing=spec.routing and spec.routing.model_copy(update={"budget_usd": None}),
         tariffs=tariffs,
         target_check=spec.target_check,
-        models=[
-            pin_model(
-                name,
-                model,
-                checkpoints[name],
-                weights[name],
-                precision_of(name, model, unfinished, on_gpu),
-            )
-            for name, model in spec.sources.items()
-            if model.is_local
-        ],
+        models=models,
         development=development,
         taken_from=reused.run if reused else None,
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
     )
     warnings = [*table.warnings, *split.straddling_warnings(questions)]
-    split_by_hash = not (
-        reused or any(q.side for q in table.questions if q.question_id in table.answers)
-    )
+    sides_given = any(q.side for q in table.questions if q.question_id in table.answers)
+    split_by_hash = not (reused or sides_given)
     if split_by_hash:
         warnings += split.imbalance_warnings(questions, spec.target_check)
     if reused:
@@ -183,9 +175,8 @@ def _find_tariffs(spec: EvaluationSpec, problems: list[str]) -> dict[str, Tariff
 
 
 def _labels(questions: Sequence[PlannedQuestion], answers: Mapping[str, str], side: str) -> bytes:
-    return labels_to_bytes(
-        {q.question_id: answers[q.question_id] for q in questions if q.split == side}
-    )
+    ids = (question.question_id for question in questions if question.split == side)
+    return labels_to_bytes({key: answers[key] for key in ids})
 
 
 def _unfinished_plan(history: RunHistory) -> Plan | None:

@@ -113,9 +113,10 @@ class _ResponsesReader:
             raise InputError(f"{saved.source}: there are no responses")
         raise_problems([f"{saved.source}: {text}" for text in _panel_problems(saved.responses)])
         for model, view in {(response.model, response.view) for response in saved.responses}:
-            known = self._settings.items()
             fields = {
-                c: value for (c, m, v), (value, _) in known if m == model and v in (None, view)
+                column: value
+                for (column, of_model, of_view), (value, _) in self._settings.items()
+                if of_model == model and of_view in (None, view)
             }
             saved.setups.setdefault(model, {})[view] = ModelSetup.model_validate(fields)
         saved.warnings = list(dict.fromkeys(saved.warnings))

@@ -67,16 +67,10 @@ def _router(
         return None
     chosen = set(choose_categories(rows, pilot_labels))
     test = [row for row in rows if row.question_id in test_labels]
-    answers = [
-        {
-            "sample1": row.samples[0],
-            "routed": row.answer,
-            "categoryAware": row.answer
-            if category_of(row) in chosen
-            else row.answer_without_resolver,
-        }
-        for row in test
-    ]
+    answers = []
+    for row in test:
+        aware = row.answer if category_of(row) in chosen else row.answer_without_resolver
+        answers.append({"sample1": row.samples[0], "routed": row.answer, "categoryAware": aware})
     right = _hits(test, answers, test_labels)
     comparison = AccuracyComparison(test, right, settings.final_check.resamples, settings.seed)
     return Router(
@@ -183,9 +177,8 @@ def _verdict(questions: int, disagreements: int, accuracy: Mapping[str, Accuracy
     sent = f"{disagreements} of {questions} questions went to the resolver."
     if accuracy is None:
         return f"{sent} There are no labels, so accuracy was not evaluated."
-    before, after = (
-        formatting.exact_fraction(accuracy[name].avg) for name in ("sample1", "routed")
-    )
+    before = formatting.exact_fraction(accuracy["sample1"].avg)
+    after = formatting.exact_fraction(accuracy["routed"].avg)
     change = accuracy["routed"].over_sample1.avg
     if before == after:
         return f"{sent} Accuracy stayed at {after}."

@@ -14,13 +14,11 @@ D = TypeVar("D", bound=Document)
 
 def read_sealed(store: Store, key: str, checksum: str | None = None) -> bytes:
     """Return an object that must exist, and that must match `checksum` (or its start) if given."""
-    content = store.get(key)
+    content, uri = store.get(key), f"{store.uri}/{key}"
     if content is None:
-        raise IntegrityError(f"{store.uri}/{key} is missing", f"{store.uri}/{key}")
+        raise IntegrityError(f"{uri} is missing", uri)
     if checksum is not None and not (checksum and digests.of_bytes(content).startswith(checksum)):
-        raise IntegrityError(
-            f"{store.uri}/{key} has changed since it was sealed", f"{store.uri}/{key}"
-        )
+        raise IntegrityError(f"{uri} has changed since it was sealed", uri)
     return content
 
 

@@ -45,15 +45,10 @@ class Lease:
     """Holds the lease as a context manager. Entering waits for it, and tells `on_wait` who has
     it."""
 
-    def __init__(
-        self,
-        store: Store,
-        on_wait: Callable[[str], None] = lambda _holder: None,
-        term_seconds: float | None = None,
-    ) -> None:
+    def __init__(self, store: Store, on_wait: Callable[[str], None] = lambda _: None) -> None:
         self._store = store
         self._on_wait = on_wait
-        self._term = term_seconds or float(os.environ.get(TERM_VARIABLE, TERM_SECONDS))
+        self._term = float(os.environ.get(TERM_VARIABLE, TERM_SECONDS))
         self._holder = f"{socket.gethostname()}/{uuid.uuid4().hex[:12]}"
         self._ending = threading.Event()
         self._lost = threading.Event()

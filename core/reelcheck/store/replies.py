@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 
 from pydantic import Field
@@ -48,12 +49,10 @@ def write_reply(store: Store, stored: StoredReply) -> str:
     content = stored.to_bytes()
     name = f"{stored.key}/{digests.short(digests.of_bytes(content))}.json"
     for seconds in _WAITS_SECONDS:
-        try:
+        with suppress(StoreError):
             store.create(name, content)
-        except StoreError:
-            time.sleep(seconds)
-        else:
             return name
+        time.sleep(seconds)
     store.create(name, content)
     return name
 

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from reelcheck.errors import InputError, ReelcheckError, StoreError
 from reelcheck.job.permissions import Permissions
@@ -10,7 +10,7 @@ from reelcheck.job.progress import read_progress, request_stop
 from reelcheck.job.request import JobOrder
 from reelcheck.spec.evaluation import SCHEDULE_LABEL, Evaluation
 from reelcheck.spec.validation import parse_evaluation
-from reelcheck.store.backends import open_store
+from reelcheck.store.backends import Store
 from reelcheck.store.layout import Namespace, RunHistory
 from reelcheck_operator import events
 from reelcheck_operator.api.conditions import Moment
@@ -28,29 +28,27 @@ logger = logging.getLogger(__name__)
 _MIN_TTL_OF_A_SCHEDULED_RUN = 60
 
 
+@dataclass(frozen=True)
 class Controller:
     """Does all the reading and writing around `Reconciler`, which makes the decisions."""
 
-    def __init__(
-        self, kube: Kube, launcher: Launcher, permissions: Permissions, retry_seconds: float
-    ) -> None:
-        self._kube = kube
-        self._launcher = launcher
-        self._permissions = permissions
-        self._retry_seconds = retry_seconds
-        self._store = open_store(permissions.store)
+    kube: Kube
+    launcher: Launcher
+    store: Store
+    permissions: Permissions
+    retry_seconds: float
 
     def step(self, owner: Owner) -> float:
         """Reconcile once, and return the seconds until the next reconcile; 0 means poll.
 
         The object is always read from the API server, never from a cache.
         """
-        body = self._kube.read(EVALUATIONS, owner)
+        body = self.kube.read(EVALUATIONS, owner)
         if body is None:
-            self._launcher.release(owner)
+            self.launcher.release(owner)
             return math.inf
         at = Moment.of(body)
-        history = Namespace(self._store, owner.namespace).history(owner.name)
+        history = Namespace(self.store, owner.namespace).history(owner.name)
         status = Status.of(body).with_generation(at)
         if not status.finished:
             try:
@@ -60,12 +58,12 @@ class Controller:
             status = headline.with_checkpoint_condition(status, _previous_checkpoints(body), at)
             status = status.updated(headline=headline.headline(status))
         if _needs_report_copy(status):
-            status = copy_report(self._kube, body, history, status, at)
-        if not events.record(self._kube, EVALUATIONS, body, status, at):
+            status = copy_report(self.kube, body, history, status, at)
+        if not events.record(self.kube, EVALUATIONS, body, status, at):
             return 0
         # Release only after the status is written, or a crash here would look like a lost job.
         if status.job is None:
-            self._launcher.release(owner, None if status.finished else status.attempts)
+            self.launcher.release(owner, None if status.finished else status.attempts)
         if status.phase in ("Pending", "Running") or _needs_report_copy(status):
             return 0
         return self._expire(owner, body, status, at)
@@ -74,7 +72,7 @@ class Controller:
         self, owner: Owner, evaluation: Evaluation, history: RunHistory, status: Status, at: Moment
     ) -> Status:
         """Submit, adopt or follow the Evaluation's job, and return the new status."""
-        reconciler = Reconciler(evaluation.spec, at, self._retry_seconds)
+        reconciler = Reconciler(evaluation.spec, at, self.retry_seconds)
         try:
             if status.job and reconciler.outdated(status):
                 _ask_to_stop(history, status.job)
@@ -97,7 +95,7 @@ class Controller:
 
     def _observe(self, owner: Owner, history: RunHistory, name: str) -> ObservedState:
         try:
-            job = self._launcher.find(owner, name)
+            job = self.launcher.find(owner, name)
         except LauncherError:
             # The store may hold the final status even when Ray has since gone away.
             if (progress := read_progress(history, name)) and progress.ended:
@@ -105,7 +103,7 @@ class Controller:
             raise
         observed = ObservedState(name, job, read_progress(history, name))
         if observed.waiting:
-            return replace(observed, obstacle=self._launcher.obstacle(owner, name))
+            return replace(observed, obstacle=self.launcher.obstacle(owner, name))
         return observed
 
     def _submit(
@@ -116,17 +114,17 @@ class Controller:
         The job checks its permissions again, and also checks the paths in the questions table.
         """
         spec = evaluation.spec
-        permissions = self._launcher.admit(spec, self._permissions)
+        permissions = self.launcher.admit(spec, self.permissions)
         for location in spec.dataset.locations.values():
             permissions.require_location(location)
         for model in spec.sources.values():
             permissions.require_model(model)
         if status.attempts:
-            self._launcher.release(owner, status.attempts)
+            self.launcher.release(owner, status.attempts)
         order = JobOrder(
-            job=name, evaluation=evaluation, store=self._store.uri, permissions=permissions
+            job=name, evaluation=evaluation, store=self.store.uri, permissions=permissions
         )
-        return ObservedState(name, self._launcher.submit(owner, order, at.generation), None)
+        return ObservedState(name, self.launcher.submit(owner, order, at.generation), None)
 
     def _expire(self, owner: Owner, body: Body, status: Status, at: Moment) -> float:
         """Delete the Evaluation if its TTL has run out, or else return the seconds left."""
@@ -137,7 +135,7 @@ class Controller:
             ttl = max(ttl, _MIN_TTL_OF_A_SCHEDULED_RUN)
         if (left := ttl - (at.now - status.completion_time).total_seconds()) > 0:
             return left
-        self._kube.delete(EVALUATIONS, owner)
+        self.kube.delete(EVALUATIONS, owner)
         return math.inf
 
 

@@ -1,6 +1,7 @@
 """The columns of `kubectl get`, and the condition that says whether a checkpoint is new."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from reelcheck.results.formatting import dollars
 from reelcheck.results.summary import Summary
@@ -14,18 +15,11 @@ def with_checkpoint_condition(status: Status, previous: Mapping[str, str], at: M
     `previous` comes from the last complete run of the Evaluation's schedule.
     """
     known = {n: c for n, c in status.checkpoints.items() if c.pointer and n in previous}
-    if same := [f"{n} ({c.path})" for n, c in known.items() if c.digest == previous[n]]:
-        message = (
-            f"The same weights as in the last complete run: {', '.join(same)}. Is training alive?"
-        )
-        return status.with_condition(
-            at, "CheckpointChanged", "False", "CheckpointUnchanged", message
-        )
-    if known:
-        return status.with_condition(
-            at, "CheckpointChanged", "True", "NewCheckpoint", ", ".join(known)
-        )
-    return status
+    changed = partial(status.with_condition, at, "CheckpointChanged")
+    if same := ", ".join(f"{n} ({c.path})" for n, c in known.items() if c.digest == previous[n]):
+        message = f"The same weights as in the last complete run: {same}. Is training alive?"
+        return changed("False", "CheckpointUnchanged", message)
+    return changed("True", "NewCheckpoint", ", ".join(known)) if known else status
 
 
 def headline(status: Status) -> Headline | None:

@@ -32,15 +32,9 @@ class ExistingCluster:
         return granted
 
     def submit(self, owner: Owner, order: JobOrder, generation: int) -> Job:
-        request = {
-            "submission_id": order.job,
-            "entrypoint": order.entrypoint(),
-            "metadata": {
-                "reelcheckStore": self._store,
-                "generation": str(generation),
-                **vars(owner),
-            },
-        }
+        metadata = {"reelcheckStore": self._store, "generation": str(generation), **vars(owner)}
+        command = order.entrypoint()
+        request = {"submission_id": order.job, "entrypoint": command, "metadata": metadata}
         try:
             with _as_launcher_error():
                 self._http.post("/api/jobs/", json=request).raise_for_status()

@@ -38,25 +38,19 @@ class _LastSeen:
     schedule: Owner | None
 
 
+@dataclass
 class Handlers:
     """Turns watch events and periodic listings into reconciles and metrics."""
 
-    def __init__(
-        self,
-        kube: Kube,
-        launcher: Launcher,
-        queues: dict[Resource, WorkQueue],
-        metrics: Metrics,
-        health: Health,
-        namespaces: Collection[str],
-    ) -> None:
-        self._kube = kube
-        self._launcher = launcher
-        self._queues = queues
-        self._metrics = metrics
-        self._health = health
-        self._namespaces = namespaces
-        self._seen: dict[Resource, dict[Owner, _LastSeen]] = {resource: {} for resource in queues}
+    kube: Kube
+    launcher: Launcher
+    queues: dict[Resource, WorkQueue]
+    metrics: Metrics
+    health: Health
+    namespaces: Collection[str]
+
+    def __post_init__(self) -> None:
+        self._seen: dict[Resource, dict[Owner, _LastSeen]] = {kind: {} for kind in self.queues}
         self._syncing: asyncio.Task[None] | None = None
 
     def register(self, registry: kopf.OperatorRegistry, sync_seconds: float) -> None:
@@ -67,7 +61,7 @@ class Handlers:
             else:
                 self._notice(param, body)
 
-        for resource in self._queues:
+        for resource in self.queues:
             watch = kopf.on.event(
                 resource.api_version, resource.plural, param=resource, registry=registry
             )
@@ -81,22 +75,22 @@ class Handlers:
         async def on_cleanup(**_: Any) -> None:
             if self._syncing:
                 self._syncing.cancel()
-            for queue in self._queues.values():
+            for queue in self.queues.values():
                 queue.close()
 
     def _notice(self, resource: Resource, body: Body) -> None:
         """Update an object's metrics, and queue it and its schedule if they have work to do."""
         owner, metadata, outcome = Owner.of(body), body["metadata"], None
-        queue, before = self._queues[resource], self._seen[resource].get(owner)
+        queue, before = self.queues[resource], self._seen[resource].get(owner)
         desired = (metadata["generation"], metadata.get("annotations", {}).get(RUN_NOW))
         schedule = Owner.above(body, SCHEDULES)
         if resource is SCHEDULES:
             schedule_status = ScheduleStatus.of(body)
-            self._metrics.show_schedule(owner, schedule_status, body["spec"].get("suspend", False))
+            self.metrics.show_schedule(owner, schedule_status, body["spec"].get("suspend", False))
             wanted = True
         else:
             status = Status.of(body)
-            self._metrics.show_evaluation(owner, status)
+            self.metrics.show_evaluation(owner, status)
             wanted, outcome = needs_reconcile(body, status), (status.phase, status.run)
         self._seen[resource][owner] = _LastSeen(
             metadata["resourceVersion"], desired, outcome, schedule
@@ -105,24 +99,24 @@ class Handlers:
             # Objects that were there before this operator started are not urgent.
             (queue.wake if before or "status" not in body else queue.follow)(owner)
         if schedule and (before is None or before.outcome != outcome):
-            self._queues[SCHEDULES].wake(schedule)
+            self.queues[SCHEDULES].wake(schedule)
 
     def _forget(self, resource: Resource, owner: Owner) -> None:
         """Drop a deleted object, and queue it once more so that its jobs are ended."""
-        self._metrics.hide(owner)
-        self._queues[resource].wake(owner)
+        self.metrics.hide(owner)
+        self.queues[resource].wake(owner)
         if (seen := self._seen[resource].pop(owner, None)) and seen.schedule:
-            self._queues[SCHEDULES].wake(seen.schedule)
+            self.queues[SCHEDULES].wake(seen.schedule)
 
     async def _keep_in_sync(self, seconds: float) -> None:
         """List all objects at intervals, since a watch can fall silent or miss a deletion."""
         for turn in itertools.count():
             # One at a time: a deleted namespace takes our Role with it, and so fails.
-            for namespace in self._namespaces or [""]:
+            for namespace in self.namespaces or [""]:
                 try:
-                    for resource in self._queues:
+                    for resource in self.queues:
                         await self._sync(resource, namespace)
-                    self._health.synced()
+                    self.health.synced()
                     if turn % _SYNCS_BETWEEN_SWEEPS == 0:
                         await self._sweep(namespace)
                 except Exception as error:
@@ -137,15 +131,15 @@ class Handlers:
             self._forget(resource, owner)
         for owner, version in versions.items():
             if (before := seen.get(owner)) is None or before.version != version:
-                body = await asyncio.to_thread(self._kube.read, resource, owner)
+                body = await asyncio.to_thread(self.kube.read, resource, owner)
                 if body and seen.get(owner) is before:  # unless the watch saw it first
                     self._notice(resource, body)
 
     def _versions(self, resource: Resource, namespace: str) -> dict[Owner, str]:
-        listed = self._kube.list(resource, namespace, whole=False)
+        listed = self.kube.list(resource, namespace, whole=False)
         return {Owner.of(item): item["metadata"]["resourceVersion"] for item in listed}
 
     async def _sweep(self, namespace: str) -> None:
         """Queue every owner of a job, to end the jobs that a dying operator left behind."""
-        for owner in await asyncio.to_thread(self._launcher.owners_of_live_jobs, namespace):
-            self._queues[EVALUATIONS].follow(owner)
+        for owner in await asyncio.to_thread(self.launcher.owners_of_live_jobs, namespace):
+            self.queues[EVALUATIONS].follow(owner)

@@ -66,11 +66,8 @@ class _SingleFamily:
 def _metrics(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
     """Answer /metrics one family at a time. The library's app holds the whole text three times."""
     zipped, body = gzip_accepted(request.get("HTTP_ACCEPT_ENCODING", "")), io.BytesIO()
-    with (
-        gzip.GzipFile(fileobj=body, mode="wb", compresslevel=1)
-        if zipped
-        else nullcontext(body) as page
-    ):
+    stream = gzip.GzipFile(fileobj=body, mode="wb", compresslevel=1) if zipped else None
+    with stream or nullcontext(body) as page:
         for family in REGISTRY.collect():
             page.write(generate_latest(_SingleFamily(family)))
     encoding = [("Content-Encoding", "gzip")] if zipped else []

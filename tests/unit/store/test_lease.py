@@ -24,13 +24,15 @@ def test_racing_drivers_hold_the_lease_one_after_another(store):
 
 
 @pytest.mark.slow
-def test_a_live_holder_keeps_the_lease_past_its_term(store):
+def test_a_live_holder_keeps_the_lease_past_its_term(store, monkeypatch):
+    monkeypatch.setenv(leases.TERM_VARIABLE, "3")
+
     def beats():
         return Heartbeat.model_validate_json(store.get("00000001.json")).beat
 
     with ThreadPoolExecutor() as pool:
-        with Lease(store, term_seconds=3):
-            rival = Lease(store, term_seconds=3)
+        with Lease(store):
+            rival = Lease(store)
             taken = pool.submit(rival.__enter__)
             eventually(lambda: beats() > 8)
             assert not taken.done()
@@ -38,15 +40,17 @@ def test_a_live_holder_keeps_the_lease_past_its_term(store):
         rival.__exit__(None, None, None)
 
 
-def test_the_lease_of_a_dead_driver_lapses(store):
+def test_the_lease_of_a_dead_driver_lapses(store, monkeypatch):
+    monkeypatch.setenv(leases.TERM_VARIABLE, "0.3")
     store.create("00000007.json", Heartbeat(holder="gone").to_bytes())
     waited_for = []
-    with Lease(store, waited_for.append, term_seconds=0.3) as lease:
+    with Lease(store, waited_for.append) as lease:
         assert (lease.epoch, waited_for) == (8, ["gone"])
 
 
-def test_a_holder_that_was_overtaken_stops(store):
-    with Lease(store, term_seconds=0.3) as lease:
+def test_a_holder_that_was_overtaken_stops(store, monkeypatch):
+    monkeypatch.setenv(leases.TERM_VARIABLE, "0.3")
+    with Lease(store) as lease:
         lease.check()
         store.create("00000002.json", Heartbeat(holder="rival").to_bytes())
         with pytest.raises(LeaseLostError):
@@ -76,7 +80,8 @@ def test_a_variable_sets_the_term(store, monkeypatch):
         assert lease.epoch == 2
 
 
-def test_a_truncated_lease_lapses(store):
+def test_a_truncated_lease_lapses(store, monkeypatch):
+    monkeypatch.setenv(leases.TERM_VARIABLE, "0.3")
     store.create("00000001.json", b'{"holder": "go')
-    with Lease(store, term_seconds=0.3) as lease:
+    with Lease(store) as lease:
         assert lease.epoch == 2
