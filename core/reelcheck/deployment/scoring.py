@@ -77,5 +77,6 @@ def _missing_views(responses: Responses) -> list[str]:
         return []
     return [
         f"Responses under some views are missing for {len(rows)} of {len(responses.subjects)} "
-        f"questions, such as {responses.subjects[rows[0]].question_id}. Those scores are in doubt."
+        f"questions, such as {responses.subjects[rows[0]].question_id}. Their scores may be "
+        "less reliable than the check showed."
     ]

@@ -29,7 +29,7 @@ def fit_candidate(
     correct = pilot.correct[part]
     if not has_both_classes(correct):
         rare = "wrong" if correct.all() else "right"
-        raise CannotFitError(f"The pilot has too few {rare} answers to fit in every fold.")
+        raise CannotFitError(f"The pilot has too few {rare} answers to cross-validate a score.")
     return fit_logistic(pilot.features[part], correct, settings.pilot_logistic.c)
 
 
@@ -55,12 +55,14 @@ class SelectionRound:
         if (selected := self.winner) != "original":
             result = self.results[selected]
             return (
-                f"On the pilot, {selected} lowered AURC by {result.pilot_gain:.1f}%, with a lower "
-                f"bound of {result.lower_bound:.1f}%."
+                f"On the pilot, {selected} ranked the answers better than the model's own "
+                f"confidence: it lowered AURC by {result.pilot_gain:.1f}%, and by at least "
+                f"{result.lower_bound:.1f}% after allowing for chance."
             )
         shortfalls = [
-            f"On the pilot, {name} was not clearly better: the lower bound of its gain is "
-            f"{result.lower_bound:.1f}%, and must be above {result.required_bound:g}%."
+            f"On the pilot, {name} was not clearly better than the model's own confidence: after "
+            f"allowing for chance, its gain may be as low as {result.lower_bound:.1f}%, and it "
+            f"must be above {result.required_bound:g}%."
             for name, result in self.results.items()
         ]
         return " ".join([*shortfalls, *self.unavailable.values()])
@@ -111,9 +113,9 @@ class CandidateSelection:
             found.results["development-hgb"] = self.judge(score, settings.min_lower_bound)
         elif self.development.uses:
             found.unavailable["development-hgb"] = (
-                "The development answers are all right, or all wrong."
+                "The development runs cannot train a score without right and wrong answers."
                 if self.development.correct.size
-                else "Every development row shares a video, or its name, with this dataset."
+                else "Every development question shares a video, or its name, with this dataset."
             )
         return found
 

@@ -62,18 +62,20 @@ def fragility_warnings(reliability: Reliability) -> list[str]:
     warnings = []
     if judged and min(judged) < STEADY_VIDEOS:
         warnings.append(
-            f"The pilot has only {min(judged)} videos. Below {STEADY_VIDEOS}, a useless score is "
-            "accepted more often than the stated error rate."
+            f"The pilot has only {min(judged)} videos. With fewer than {STEADY_VIDEOS}, a useless "
+            "score is chosen more often than targetCheck.alpha allows. Label more videos."
         )
     for name, model in reliability.models.items():
         if model.other_folds and 2 * (model.agreeing_folds or 0) <= model.other_folds:
             warnings.append(
                 f"The choice of {model.selected} for {name} is a close call: only "
-                f"{model.agreeing_folds} of {model.other_folds} other assignments of folds agree."
+                f"{model.agreeing_folds} of {model.other_folds} repeats of the cross-validation, "
+                "with the pilot's videos shuffled, made the same choice."
             )
     warnings += [
-        f"{use.namesake_rows} rows of development run {use.name} were dropped because their "
-        "videos have the names of videos here. If they are other footage, give them a group_id."
+        f"{use.namesake_rows} answers of development run {use.name} were left out of training, "
+        "because their videos have the same names as videos in this dataset. If they are "
+        "different footage, give them another group_id."
         for use in reliability.development
         if use.namesake_rows
     ]
@@ -90,14 +92,14 @@ def _threshold_warnings(reliability: Reliability) -> Iterator[str]:
         return
     if none := [name for name, model in reliability.models.items() if not model.threshold]:
         yield (
-            f"No threshold qualifies for {', '.join(none)}: the pilot cannot show a risk of at "
-            f"most {100 * limit:g}% even for the best fifth of the answers."
+            f"No threshold qualifies for {', '.join(none)}: the pilot cannot show that at most "
+            f"{100 * limit:g}% of the answers are wrong, even among the highest-scored fifth."
         )
     for name, model in reliability.models.items():
         if model.accepted and (model.accepted.risk or 0) > limit:
             yield (
-                f"On the test half, the accepted answers of {name} have a risk of "
-                f"{model.accepted.risk:.1%}, which is above the limit of {100 * limit:g}%."
+                f"On the test half, {model.accepted.risk:.1%} of the accepted answers of {name} "
+                f"are wrong, which is above the limit of {100 * limit:g}%."
             )
 
 
@@ -161,7 +163,7 @@ def _criteria(
         ),
         Criterion(
             name="OriginalsUntouched",
-            requirement="each model without a learned score has its original exactly",
+            requirement="each model without a learned score keeps its own confidence unchanged",
             met=all(np.array_equal(answers.score, answers.original_score) for answers in kept),
         ),
     ]
@@ -180,7 +182,7 @@ def _verdict(
     if 0 < len(silent) < len(models):
         return f"Not evaluated: {', '.join(silent)} answered no test question."
     if passed is None and taken_from:
-        return f"Scored with the decision of {taken_from}. There is no new label to check it on."
+        return f"Scored with the decision of {taken_from}. There are no new labels to check it."
     if passed is None:
         return "Not evaluated: there are no labelled test questions, so no score was checked."
     if passed:

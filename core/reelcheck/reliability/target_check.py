@@ -118,7 +118,7 @@ def pilot_problem(pilot: ModelAnswers, settings: TargetCheck) -> str | None:
         )
     if not has_both_classes(pilot.correct):
         every = "right" if pilot.correct.all() else "wrong"
-        return f"Every pilot answer is {every}, so there is only one class to learn from."
+        return f"Every pilot answer is {every}, and learning a score takes right and wrong ones."
     return None
 
 

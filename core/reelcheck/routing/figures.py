@@ -189,7 +189,7 @@ def _verdict(questions: int, disagreements: int, accuracy: Mapping[str, Accuracy
     else:
         reading = "That may be noise"
     return (
-        f"{sent} Accuracy went from {before} for sample 1 to {after} routed. "
+        f"{sent} Accuracy went from {before} for the first answer to {after} after routing. "
         f"{reading}: {formatting.difference(change)} points."
     )
 

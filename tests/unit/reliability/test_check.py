@@ -180,7 +180,7 @@ def test_development_cannot_be_fed_the_targets_own_videos(tmp_path, shared):
     only_copy = target.check(tmp_path / "a", development=[copy.write(tmp_path / "copy")])
     (use,) = only_copy.reliability.development
     assert (use.rows, use.dropped_rows) == (0, 24 * 4 * 3)
-    warned = any("have the names of videos here" in text for text in only_copy.warnings)
+    warned = any("same names as videos" in text for text in only_copy.warnings)
     assert warned == (shared == "source video")
     assert "shares a video" in only_copy.reliability.models["m1"].unavailable["development-hgb"]
 
