@@ -1671,7 +1671,7 @@ spec:
                     type: integer
                   models:
                     additionalProperties:
-                      description: A call is one question, put to one model under one view or as one sample.
+                      description: Counts of calls. A call puts one question to one model, under one view or as one sample.
                       properties:
                         failed:
                           description: Calls with no result. The next attempt tries them again.

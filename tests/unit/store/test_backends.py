@@ -6,9 +6,9 @@ import pytest
 
 from reelcheck.errors import IntegrityError, NewerFormatError, ReelcheckError, StoreError
 from reelcheck.files import locations, s3
-from reelcheck.report.data_table import DataTable, write_tables
+from reelcheck.report.data_table import DataTable
 from reelcheck.store import parquet
-from reelcheck.store.backends import open_store
+from reelcheck.store.backends import blank_others, open_store
 from reelcheck.store.documents import find_document
 from reelcheck.store.layout import Pointer
 
@@ -41,9 +41,11 @@ def test_stale_tables_are_deleted_and_a_users_files_are_kept(store):
     theirs = {"mine.csv": b"a\n1\n", "mine.json": b'[{"a":1}]', "lone.json": b'[{"a": 1}]\n'}
     for name, content in theirs.items():
         store.put(f"tables/{name}", content)
-    kept, stale = (DataTable(name, [("a", "A")], [{"a": "é"}]) for name in ("kept", "stale"))
-    write_tables(store, [kept, stale])
-    write_tables(store, [kept])
+    table = DataTable("any", [("a", "A")], [{"a": "é"}])
+    for name in ("kept", "stale"):
+        store.put(f"tables/{name}.csv", table.csv)
+        store.put(f"tables/{name}.json", table.json)
+    blank_others(store, "tables", {"tables/kept.csv", "tables/kept.json"})
     assert store.at("tables").list() == sorted(["kept.csv", "kept.json", *theirs])
     assert {name: store.get(f"tables/{name}") for name in theirs} == theirs
 
