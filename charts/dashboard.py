@@ -12,7 +12,7 @@ SHARE, PERCENT, DOLLARS, COUNT, WHEN = (
     {"unit": "dateTimeFromNow"},
 )
 SECONDS, AURC, RATE = {"unit": "s", "min": 0}, {"decimals": 4}, {"unit": "ops", "min": 0}
-ABOUT_AURC = "The area under the risk-coverage curve on the test half. Lower is better."
+ABOUT_AURC = "The area under the risk-coverage curve on the test split. Lower is better."
 ABOUT_GAIN = "How much the selected confidence score lowers the test AURC. Higher is better."
 ABOUT_ROUTING = "sample1 is the primary's first answer; routed is the answer after resolution."
 

@@ -66,9 +66,8 @@ def main() -> None:
     try:
         app()
     except ReelcheckError as error:
-        print(
-            f"{'paused' if isinstance(error, PausedError) else 'error'}: {error}", file=sys.stderr
-        )
+        kind = "paused" if isinstance(error, PausedError) else "error"
+        print(f"{kind}: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
     except ModuleNotFoundError as error:
         if error.name not in RUN_EXTRA_MODULES:

@@ -32,10 +32,8 @@ _NAMESPACE = "The namespace of the run, which is metadata.namespace in its spec.
 _RUN = "A run's name (NAME for its latest version, or NAME@DIGEST), or an output folder."
 _STUDY = "Add a further, slower analysis to the report. May be repeated."
 
-Answers = Annotated[
-    Literal["auto", "letter", "text", "index0", "index1"],
-    typer.Option("--answer-format", help=_ANSWERS),
-]
+AnswerFormat = Literal["auto", "letter", "text", "index0", "index1"]
+Answers = Annotated[AnswerFormat, typer.Option("--answer-format", help=_ANSWERS)]
 Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML file that holds an Evaluation.")]
 StoreUri = Annotated[str, typer.Option("--store", envvar="REELCHECK_STORE", help=_STORE)]
 NamespaceName = Annotated[str, typer.Option("--namespace", "-n", help=_NAMESPACE)]

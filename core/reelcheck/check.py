@@ -1,13 +1,13 @@
 """The target check on saved probabilities, with no Ray and no torch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from reelcheck import digests
 from reelcheck.datasets.labels import read_labels
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.errors import InputError
-from reelcheck.pipeline.assemble import assemble, store_assembled
+from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered
 from reelcheck.reliability.development import LabelledRun, require_usable
 from reelcheck.reliability.responses import Responses
@@ -58,16 +58,13 @@ def check_saved(
         content = labels_to_bytes({question: saved.labels[question] for question in ids})
         results.put(key, content)
         checksums[key] = digests.of_bytes(content)
-    decide_and_seal(
-        saved.responses, runs, settings, results=results, labels=results, label_checksums=checksums
-    )
-    written = Results(results, results)
+    decide_and_seal(saved.responses, runs, settings, results, results, checksums)
     calls = calls_in({layout.RESPONSES: saved.responses.to_table()})
     assembled = assemble(Gathered(calls), unseal(results, results), results)
-    report = store_assembled(written, assembled, studies)
+    report = assembled.store(results, studies)
     attempt = {"calls": Calls(reused=len(calls)), "warnings": warnings + report.warnings}
     report = Report(**dict(report) | attempt)
-    publish(written, report, assembled.data)
+    publish(Results(results, results), report, assembled.data)
     return report
 
 
@@ -95,31 +92,24 @@ def _read_saved(
     counts = {key: facts.option_count for key, facts in saved.questions.items()}
     gold = read_labels(labels, counts, answer_format, saved.videos)
     labelled = [saved.questions[key] for key in gold.answers]
+    members = (Member(facts.group_id, side=facts.split) for facts in labelled)
     sides = assign_sides(
-        (Member(facts.group_id, side=facts.split) for facts in labelled),
-        salt=settings.salt,
-        pilot_fraction=settings.pilot_fraction,
-        source=saved.source,
+        members, salt=settings.salt, pilot_fraction=settings.pilot_fraction, source=saved.source
     )
-    subjects = [
-        facts.subject(
-            key,
-            sides[facts.group_id] if key in gold.answers else "unlabelled",
-            gold.categories.get(key),
-        )
-        for key, facts in saved.questions.items()
-    ]
+    subjects = []
+    for key, facts in saved.questions.items():
+        split = sides[facts.group_id] if key in gold.answers else "unlabelled"
+        subjects.append(facts.subject(key, split, gold.categories.get(key)))
     warnings = saved.warnings + gold.warnings
-    warnings += [
-        f"{problem}: {len(ids)}, such as {min(ids)}. They are left out of every figure."
-        for problem, ids in {
-            "Labelled questions with no response": gold.unmatched,
-            "Questions with no label": counts.keys() - gold.answers.keys(),
-        }.items()
-        if ids
-    ]
+    warnings += _left_out("Labelled questions with no response", gold.unmatched)
+    warnings += _left_out("Questions with no label", counts.keys() - gold.answers.keys())
     gathered = Responses.gather(subjects, saved.responses, saved.setups)
     return LabelledRun(name, gathered, gold.answers), warnings
+
+
+def _left_out(problem: str, ids: Collection[str]) -> Iterator[str]:
+    if ids:
+        yield f"{problem}: {len(ids)}, such as {min(ids)}. They are left out of every figure."
 
 
 def _read_development(

@@ -1718,7 +1718,7 @@ spec:
                         description: What those replies cost.
                         type: number
                       own:
-                        description: The model's own accuracy on the test half.
+                        description: The model's own accuracy on the test split.
                         type: number
                       routed:
                         description: The same with the resolver's answers.
@@ -1741,7 +1741,7 @@ spec:
                     additionalProperties:
                       properties:
                         accuracy:
-                          description: The share of right answers on the test half.
+                          description: The share of right answers on the test split.
                           type: number
                         aurc:
                           description: The test AURC of the selected score.
@@ -1753,7 +1753,7 @@ spec:
                           description: The percent by which the selected score lowers the test AURC.
                           type: number
                         questions:
-                          description: The questions in the test half.
+                          description: The questions in the test split.
                           type: integer
                         selected:
                           description: 'The score that the pilot chose: `original`, or a candidate such as `pilot-logistic`.'
@@ -1762,7 +1762,7 @@ spec:
                           additionalProperties:
                             properties:
                               accuracy:
-                                description: The share of right answers on the test half.
+                                description: The share of right answers on the test split.
                                 type: number
                               aurc:
                                 description: The test AURC of the selected score.
@@ -1774,7 +1774,7 @@ spec:
                                 description: The percent by which the selected score lowers the test AURC.
                                 type: number
                               questions:
-                                description: The questions in the test half.
+                                description: The questions in the test split.
                                 type: integer
                             type: object
                           description: The same figures for the 40 largest categories. The report has them all.

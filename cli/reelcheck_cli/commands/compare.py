@@ -12,30 +12,24 @@ from reelcheck_cli.options import DEFAULT_STORE, NamespaceName, StoreUri, open_r
 REGRESSED = 3
 NOT_BETTER = 4
 
+_BEFORE = "The baseline: a run's name or an output folder."
+_METRIC = "Accuracy, or the AURC of the selected score or of the model's own confidence."
+_MODEL = "Compare only this model. May be given several times."
+_MIN_DROP = "The smallest drop, in points, that counts as a regression."
+_BETTER = "Exit with 4 unless some model is better."
+_OUTPUT = "A folder to write the comparison to, as JSON and CSV."
+
+Metric = Literal["accuracy", "aurc", "aurcOriginal"]
+
 
 def compare(
-    before: Annotated[
-        str, typer.Argument(metavar="A", help="The baseline: a run's name or an output folder.")
-    ],
+    before: Annotated[str, typer.Argument(metavar="A", help=_BEFORE)],
     after: Annotated[str, typer.Argument(metavar="B", help="The run or folder to compare with A.")],
-    metric: Annotated[
-        Literal["accuracy", "aurc", "aurcOriginal"],
-        typer.Option(
-            help="Accuracy, or the AURC of the selected score or of the model's own confidence."
-        ),
-    ] = "accuracy",
-    model: Annotated[
-        list[str] | None, typer.Option(help="Compare only this model. May be given several times.")
-    ] = None,
-    min_drop: Annotated[
-        float, typer.Option(help="The smallest drop, in points, that counts as a regression.")
-    ] = 0,
-    require_better: Annotated[
-        bool, typer.Option("--require-better", help="Exit with 4 unless some model is better.")
-    ] = False,
-    output: Annotated[
-        str | None, typer.Option(help="A folder to write the comparison to, as JSON and CSV.")
-    ] = None,
+    metric: Annotated[Metric, typer.Option(help=_METRIC)] = "accuracy",
+    model: Annotated[list[str] | None, typer.Option(help=_MODEL)] = None,
+    min_drop: Annotated[float, typer.Option(help=_MIN_DROP)] = 0,
+    require_better: Annotated[bool, typer.Option("--require-better", help=_BETTER)] = False,
+    output: Annotated[str | None, typer.Option(help=_OUTPUT)] = None,
     store: StoreUri = DEFAULT_STORE,
     namespace: NamespaceName = "default",
 ) -> None:
@@ -51,9 +45,8 @@ def compare(
 
         fields = {"metric": metric, "models": model or [], "minDrop": min_drop}
         settings = parse_setting(Regression, fields, "the options")
-        baseline, run = (
-            read_graded(open_results(name, store, namespace)) for name in (before, after)
-        )
+        baseline = read_graded(open_results(before, store, namespace))
+        run = read_graded(open_results(after, store, namespace))
         comparison = compare_runs(dict.fromkeys(run.models, baseline), run, settings)
     if not comparison.models or set(settings.models) - set(comparison.models):
         raise InputError(

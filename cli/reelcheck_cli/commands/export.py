@@ -4,15 +4,9 @@ from typing import Annotated
 
 import typer
 
+from reelcheck_cli import options
 from reelcheck_cli.display.progress import waiting
-from reelcheck_cli.options import (
-    DEFAULT_STORE,
-    NamespaceName,
-    RunName,
-    StoreUri,
-    open_results,
-    write_output,
-)
+from reelcheck_cli.options import DEFAULT_STORE, NamespaceName, RunName, StoreUri
 
 _OUTPUT = "The file to write, as a path or an s3:// URI."
 _ALLOW_FAILED = "Export the score even if it did not pass its final check."
@@ -30,7 +24,7 @@ def export(
     with waiting(f"Exporting the score of {run}"):
         from reelcheck.deployment.bundle import make_bundle
 
-        results = open_results(run, store, namespace)
+        results = options.open_results(run, store, namespace)
         bundle = make_bundle(results, allow_failed=allow_failed, override="add --allow-failed")
-        write_output(output, bundle.to_bytes())
+        options.write_output(output, bundle.to_bytes())
     print(f"{bundle.verdict}\nWrote {output}, for {', '.join(bundle.setups)}.")

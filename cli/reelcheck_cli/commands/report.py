@@ -10,23 +10,22 @@ from reelcheck_cli import options
 from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.options import DEFAULT_STORE, NamespaceName, RunName, StoreUri, Studies
 
+_ADDRESS = "The address of a Ray cluster to run the studies on."
+_OUTPUT = "A folder to copy a stored run's results to."
+
 
 def report(
     run: RunName,
     study: Studies = None,
     store: StoreUri = DEFAULT_STORE,
     namespace: NamespaceName = "default",
-    address: Annotated[
-        str | None, typer.Option(help="The address of a Ray cluster to run the studies on.")
-    ] = None,
-    output: Annotated[
-        str | None, typer.Option(help="A folder to copy a stored run's results to.")
-    ] = None,
+    address: Annotated[str | None, typer.Option(help=_ADDRESS)] = None,
+    output: Annotated[str | None, typer.Option(help=_OUTPUT)] = None,
 ) -> None:
     """Write a finished result's report again, and add studies to it. No model is called."""
 
     with waiting("Writing the report"):
-        from reelcheck.pipeline.redraw import redraw
+        from reelcheck.pipeline.finish import redraw
         from reelcheck_cli.display.results import show_report
 
         results, studies = options.open_results(run, store, namespace), options.studies_in(study)

@@ -41,11 +41,8 @@ def _show_scoring(prepared: PreparedRun, records: RecordIndex) -> None:
         to_make[batch.role.name] += len(batch.calls)
     rows = []
     for model in prepared.plan.scored_models:
-        counts = (
-            records.planned[model.name],
-            records.calls[model.name].reused,
-            to_make[model.name],
-        )
+        name = model.name
+        counts = records.planned[name], records.calls[name].reused, to_make[name]
         rows.append((model.name, model.revision[:19], model.precision, *counts))
     print_table(("Model", "Pinned to", "Precision", "Calls", "Stored", "To make"), rows, range(3))
     print(f"{to_make.total()} calls to make.")
@@ -67,9 +64,8 @@ def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHisto
     calls = sum(row.likely_calls for row in rows)
     print(f"About {calls} calls to make. Cost: about {dollars(likely)}, at most {dollars(most)}.")
     if spec.budget_usd is not None:
-        left = max(
-            0, spec.budget_usd - sum((SpendingLog(history.spend).charges | replies.paid).values())
-        )
+        spent = sum((SpendingLog(history.spend).charges | replies.paid).values())
+        left = max(0, spec.budget_usd - spent)
         short = " The run is likely to pause there." if likely and likely > left else ""
         print(f"{dollars(left)} of the budget of {dollars(spec.budget_usd)} is left.{short}")
 

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -50,11 +50,9 @@ class Status:
 _waits: list[Callable[[], Status]] = []
 
 
-@contextmanager
-def waiting(message: str) -> Iterator[None]:
+def waiting(message: str) -> AbstractContextManager[None]:
     """Show `message` and any downloads if the block takes long. Blocks may be nested."""
-    with _showing(lambda: Status(message)):
-        yield
+    return _showing(lambda: Status(message))
 
 
 @contextmanager
@@ -103,13 +101,11 @@ def _transfer_statuses() -> list[Status]:
 
 @contextmanager
 def _showing(status: Callable[[], Status]) -> Iterator[None]:
+    display = _drawing if plain_console(stderr=True).is_interactive else _logging
     _waits.append(status)
     try:
-        if len(_waits) > 1:
+        with display() if len(_waits) == 1 else nullcontext():  # the outermost wait shows them all
             yield
-        else:
-            with _drawing() if plain_console(stderr=True).is_interactive else _logging():
-                yield
     finally:
         _waits.remove(status)
 

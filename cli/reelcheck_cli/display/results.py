@@ -84,9 +84,8 @@ def _show_table(data: DataTable) -> None:
 def show_quirks(quirks: Iterable[Quirk]) -> None:
     """Print the known issues of a benchmark's data, and how each was handled."""
     for quirk in quirks:
-        print(
-            f"Note: {quirk.questions} of the questions, such as {quirk.examples[0]}: {quirk.rule}"
-        )
+        which = f"{quirk.questions} of the questions, such as {quirk.examples[0]}"
+        print(f"Note: {which}: {quirk.rule}")
 
 
 def show_reply(stored: StoredReply) -> None:
@@ -114,9 +113,8 @@ def _show_routing(routing: RoutingReport) -> None:
     if routing.accuracy:
         rows = []
         for name, row in routing.accuracy.items():
-            variant = formatting.variant(name) + (
-                " (by the labels)" if name == "bestSample" else ""
-            )
+            note = " (by the labels)" if name == "bestSample" else ""
+            variant = formatting.variant(name) + note
             gain = "" if name == "sample1" else formatting.difference(row.over_sample1.avg)
             rows.append((variant, exact_fraction(row.avg), exact_fraction(row.macro), gain))
         print_table(("Answer", "AvgAcc", "MacroAvgAcc", "Over sample 1 [95%]"), rows)
@@ -129,19 +127,16 @@ def _show_accuracy(models: dict[str, ModelResult]) -> None:
     if not any(model.labelled_questions for model in models.values()):
         return
     print("Accuracy on all labelled questions:")
-    rows = [
-        [name, fraction(m.labelled_accuracy), m.labelled_questions] for name, m in models.items()
-    ]
-    print_table(("Model", "Accuracy", "Questions"), rows)
+    totals = ((n, fraction(m.labelled_accuracy), m.labelled_questions) for n, m in models.items())
+    print_table(("Model", "Accuracy", "Questions"), totals)
 
     categories = sorted({category for model in models.values() for category in model.tasks})
     if 1 < len(categories) <= _LISTED_CATEGORIES and len(models) <= _LISTED_MODELS:
         rows = []
         for category in categories:
             found = (model.tasks.get(category, Figures()) for model in models.values())
-            rows.append(
-                [category, *(f"{fraction(one.accuracy)} of {one.questions}" for one in found)]
-            )
+            cells = (f"{fraction(one.accuracy)} of {one.questions}" for one in found)
+            rows.append([category, *cells])
         print("Accuracy by category, on the test split only:")
         print_table(("Category", *models), rows)
 

@@ -29,9 +29,6 @@ class Answer:
         return None if self.place is None else LETTERS[order[self.place]]
 
 
-FAILED = Answer("failed")
-
-
 def read_answer(reply: Reply, options: Sequence[str]) -> Answer:
     """The answer in a reply. Cut-off text is not read, as the model might have changed its mind."""
     outcome: Outcome

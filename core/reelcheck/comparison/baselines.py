@@ -27,10 +27,8 @@ def pin_baseline(spec: EvaluationSpec, namespace: Namespace, name: str) -> Pinne
     if settings.baseline == name:
         raise InputError(f"{name} would always mean this very run; give {name}@DIGEST")
     run = namespace.find_run(settings.baseline)
-    pinned, plan = (
-        PinnedRun(reference=run.reference, manifest=run.require_finished()),
-        read_plan(run),
-    )
+    pinned = PinnedRun(reference=run.reference, manifest=run.require_finished())
+    plan = read_plan(run)
     theirs = [*named_models(plan.panel, None), *([SAMPLE1, ROUTED] if plan.routing else [])]
     ours = [*named_models(spec.panel, None), *([ROUTED] if spec.routing else [])]
     if set(settings.models) - set(theirs) or not set(ours) & set(theirs):

@@ -7,14 +7,7 @@ import numpy as np
 
 from reelcheck.comparison.grading import GradedAnswer, GradedRun
 from reelcheck.reliability.predictions import Predictions
-from reelcheck.results.comparison import (
-    Change,
-    Comparison,
-    Difference,
-    Flip,
-    ModelChange,
-    ModelPair,
-)
+from reelcheck.results.comparison import Comparison, Difference, Flip, ModelChange, ModelPair
 from reelcheck.spec.analysis import Metric, Regression
 from reelcheck.spec.evaluation import SAMPLE1
 from reelcheck.stats.paired import Pairs, judge
@@ -60,12 +53,11 @@ def compare(baselines: Mapping[str, GradedRun], run: GradedRun, settings: Regres
     for model, change in zip(family, judge(list(family.values())), strict=True):
         own = list(_flips(baselines[model], run, model, shared[model]))
         flips += own
+        drop = round(abs(change.points), 9)  # rounded, so that a drop of exactly the limit counts
         models[model] = ModelChange(
             **dict(change),
             baseline=baselines[model].name,
-            # Rounded, so that a drop of exactly the limit counts.
-            regressed=change.verdict == "worse"
-            and round(abs(change.points), 9) >= settings.min_drop,
+            regressed=change.verdict == "worse" and drop >= settings.min_drop,
             now_right=sum(flip.now_right for flip in own),
             now_wrong=sum(not flip.now_right for flip in own),
         )
@@ -73,10 +65,8 @@ def compare(baselines: Mapping[str, GradedRun], run: GradedRun, settings: Regres
     notes = [note for before in used.values() for note in _question_notes(before, run)]
     notes += [note for m in watched for note in _model_notes(baselines.get(m), run, m, metric)]
     gone = {model for before in used.values() for model in watched_models(before, settings)}
-    notes += [
-        f"{model} was not compared: {run.name} has no model of that name."
-        for model in sorted(gone - run.models.keys() - set(watched))
-    ]
+    for model in sorted(gone - run.models.keys() - set(watched)):
+        notes.append(f"{model} was not compared: {run.name} has no model of that name.")
     return Comparison(
         metric=metric,
         min_drop=settings.min_drop,
@@ -100,20 +90,15 @@ def compare_models(panel: Sequence[Predictions], seed: int) -> list[ModelPair]:
             correct = np.array([one.correct[mine], other.correct[theirs]])
             video = np.unique(one.video[mine], return_inverse=True)[1]
             family[one.model, other.model] = Pairs(correct, video)
-    return [
-        ModelPair(first=first, second=second, change=change)
-        for (first, second), change in zip(family, judge(list(family.values()), seed), strict=True)
-    ]
+    changes = zip(family, judge(list(family.values()), seed), strict=True)
+    return [ModelPair(first=one, second=other, change=change) for (one, other), change in changes]
 
 
 def _counted(answers: Mapping[str, GradedAnswer], metric: Metric) -> set[str]:
     if metric == "accuracy":
         return set(answers)
-    return {
-        key
-        for key, answer in answers.items()
-        if answer.split == "test" and answer.score is not None
-    }
+    scored = {key for key, answer in answers.items() if answer.score is not None}
+    return {key for key in scored if answers[key].split == "test"}
 
 
 def _is_same_question(before: GradedRun, after: GradedRun, key: str) -> bool:
@@ -125,13 +110,8 @@ def _flips(before: GradedRun, after: GradedRun, model: str, keys: Sequence[str])
     for key in keys:
         old, new = before.models[model][key], after.models[model][key]
         if old.correct != new.correct:
-            yield Flip(
-                model=model,
-                question_id=key,
-                before=old.letter,
-                after=new.letter,
-                now_right=new.correct,
-            )
+            letters = {"before": old.letter, "after": new.letter}
+            yield Flip(model=model, question_id=key, now_right=new.correct, **letters)
 
 
 def _question_notes(before: GradedRun, after: GradedRun) -> Iterator[str]:
@@ -183,7 +163,7 @@ def _verdict(models: Mapping[str, ModelChange], settings: Regression) -> str:
     return " ".join(["Regressed:" if regressed else "No regression was found:", *sentences])
 
 
-def _describe(change: Change, metric: str) -> str:
+def _describe(change: ModelChange, metric: str) -> str:
     moved = f"{metric} {change.points:+z.1f} points"
     if change.verdict != "inconclusive":
         return f"{change.verdict}, {moved}"

@@ -58,11 +58,10 @@ def grade(results: Results, report: Report, data: ResultData) -> GradedRun:
 
 
 def _settings(plan: Plan, report: Report) -> dict[str, Any]:
+    panel = {name: model.model_dump(exclude=_MEASURED) for name, model in report.panel.items()}
     return {
         "reelcheck": report.reelcheck_version,
-        "panel": {
-            name: model.model_dump(exclude=_MEASURED) for name, model in report.panel.items()
-        },
+        "panel": panel,
         "views": report.views,
         "answeredBy": {name: list(stage.model_versions) for name, stage in report.stages.items()},
         "datasetCommits": list(report.dataset_commits.values()),

@@ -35,7 +35,7 @@ class Bundle(Document):
     passed: bool | None
     verdict: str
     accepted: dict[str, Accepted]
-    """The coverage and risk of each model's threshold on the test half."""
+    """The coverage and risk of each model's threshold on the test split."""
     setups: dict[str, dict[str, ModelSetup]]
     pilot: dict[str, dict[str, Signal]]
     decision: Decision

@@ -1,6 +1,6 @@
 """Assembling a result from the answers table, for `run`, `check` and `verify` alike.
 
-Each step returns its own section, and nothing is written until `store_assembled`. `verify`
+Each step returns its own section, and nothing is written until `Assembled.store`. `verify`
 assembles again, and compares with what is stored.
 """
 
@@ -31,7 +31,7 @@ from reelcheck.routing.routed import routed_questions, routing_warnings
 from reelcheck.routing.second_opinion import second_opinion_table
 from reelcheck.runs.answers import final_answers_in
 from reelcheck.runs.labels import both_labels
-from reelcheck.runs.output import ResultData, Results
+from reelcheck.runs.output import ResultData
 from reelcheck.runs.plan import Plan
 from reelcheck.spec.analysis import Study
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
@@ -51,6 +51,20 @@ class Assembled:
     tables: dict[str, pa.Table]
     submissions: dict[str, bytes]
     decision: OpenedDecision | None
+
+    def store(
+        self, folder: Store, studies: Sequence[Study], parallel_map: ParallelMap = map_here
+    ) -> Report:
+        """Write the tables and submissions, and return the report with the optional studies."""
+        for key, table in self.tables.items():
+            folder.put(key, parquet.to_bytes(table))
+        for key, content in self.submissions.items():
+            folder.put(key, content)
+        if self.decision is None:
+            return self.report
+        standard = self.report.studies
+        found = with_heavy_studies(standard, studies, self.decision, folder, parallel_map)
+        return self.report.extended([], studies=found)
 
 
 @dataclass(frozen=True)
@@ -85,9 +99,8 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
         benchmark, submissions, warnings = benchmark_scores(plan, planned, final, labels)
         sections.append(_Section({"benchmark": benchmark}, warnings))
 
-    counts: Counter[str] = Counter(
-        q.split for q in (decision.responses.subjects if decision else gathered.questions)
-    )
+    questions = decision.responses.subjects if decision else gathered.questions
+    counts: Counter[str] = Counter(question.split for question in questions)
     report = Report(
         **{name: value for section in sections for name, value in section.fields.items()},
         questions=QuestionCounts(**{split: counts[split] for split in QuestionCounts.model_fields}),
@@ -95,24 +108,6 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
     )
     data = ResultData(plan, gathered.questions, labels, pa.concat_tables([gathered.calls, final]))
     return Assembled(report, data, tables, submissions, decision)
-
-
-def store_assembled(
-    results: Results,
-    assembled: Assembled,
-    studies: Sequence[Study],
-    parallel_map: ParallelMap = map_here,
-) -> Report:
-    """Write the tables and submissions, and return the report with the optional studies added."""
-    for key, table in assembled.tables.items():
-        results.folder.put(key, parquet.to_bytes(table))
-    for key, content in assembled.submissions.items():
-        results.folder.put(key, content)
-    report, decision = assembled.report, assembled.decision
-    if decision is None:
-        return report
-    found = with_heavy_studies(report.studies, studies, decision, results.folder, parallel_map)
-    return report.extended([], studies=found)
 
 
 def _run_section(plan: Plan, gathered: Gathered) -> _Section:

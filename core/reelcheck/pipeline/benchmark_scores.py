@@ -29,12 +29,10 @@ def benchmark_scores(
     files: dict[str, bytes] = {}
     models, warnings = {}, []
     for name, given in letters.items():
-        answers = {**given, **forced}
-        graded = [
-            Graded(**row, answer=answers.get(key), gold=labels.get(key))
-            for row in roster
-            for key in [row["question_id"]]
-        ]
+        answers, graded = {**given, **forced}, []
+        for row in roster:
+            key = row["question_id"]
+            graded.append(Graded(**row, answer=answers.get(key), gold=labels.get(key)))
         texts = benchmark.submission(name, graded) if benchmark.submission else {}
         own = {f"{layout.SUBMISSIONS}/{name}/{file}": text.encode() for file, text in texts.items()}
         models[name] = result = _result(benchmark, graded, list(own))
@@ -59,11 +57,9 @@ def _result(benchmark: Format, graded: Sequence[Graded], files: list[str]) -> Of
     labelled = [question for question in graded if question.gold]
     headline = next(iter(benchmark.metrics.values()))
     breakdowns = {field: _by(field, labelled, headline) for field in benchmark.breakdowns}
+    metrics = benchmark.metrics.items()
     return OfficialResult(
-        metrics={
-            name: metric(labelled) if labelled else None
-            for name, metric in benchmark.metrics.items()
-        },
+        metrics={name: metric(labelled) if labelled else None for name, metric in metrics},
         unanswered=sum(question.answer is None for question in graded),
         breakdowns={field: parts for field, parts in breakdowns.items() if parts},
         submission=files,

@@ -1,4 +1,7 @@
-"""The last steps of a run: decide and seal, assemble the results, and write the report."""
+"""The last steps of a run: decide and seal, assemble the results, and write the report.
+
+`redraw` repeats only the last of these, for a result that is already finished.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,27 +12,28 @@ from reelcheck.comparison.baselines import compare_with_baseline
 from reelcheck.comparison.grading import grade
 from reelcheck.deployment.bundle import read_bundle
 from reelcheck.deployment.scoring import adopted
-from reelcheck.errors import IntegrityError
-from reelcheck.pipeline.assemble import assemble, store_assembled
+from reelcheck.errors import InputError, IntegrityError
+from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered, gather
 from reelcheck.pipeline.provenance import describe_model
-from reelcheck.pipeline.repeat import find_cache, write_cache
+from reelcheck.pipeline.repeat import Cache, find_cache
 from reelcheck.planning.earlier_runs import open_development
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.report.write import publish
 from reelcheck.results.report import Calls, Report
 from reelcheck.routing.escalation import choose
 from reelcheck.runs.history import note_finished
-from reelcheck.runs.output import Results
+from reelcheck.runs.output import CACHE, Results
 from reelcheck.runs.plan import PinnedRun, read_plan
 from reelcheck.runs.sealing import copy_sealed, decide_and_seal, open_decision, seal, unseal
+from reelcheck.spec.analysis import Study
 from reelcheck.spec.evaluation import ESCALATION, EvaluationSpec
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import Entry, read_manifest, seal_manifest
-from reelcheck.studies.run import ParallelMap, map_here
+from reelcheck.studies.run import ParallelMap, map_here, with_heavy_studies
 
 if TYPE_CHECKING:
     from reelcheck.files.versions import FileVersion
@@ -89,6 +93,21 @@ def finish_run(
     return report
 
 
+def redraw(
+    results: Results, studies: Sequence[Study], parallel_map: ParallelMap = map_here
+) -> Report:
+    """Write the page and its tables again, with these studies added. No stored figure changes."""
+    report = results.report()
+    if studies:
+        if report.reliability is None:
+            raise InputError(f"{report.run} has no panel, which the studies need")
+        decision = unseal(results.folder, results.planned)
+        found = with_heavy_studies(report.studies, studies, decision, results.folder, parallel_map)
+        report = report.extended([], studies=found)
+    publish(results, report, results.data(report))
+    return report
+
+
 def _write_results(
     namespace: Namespace, run: Run, manifest: str, inputs: ReportInputs, parallel_map: ParallelMap
 ) -> Report:
@@ -110,7 +129,7 @@ def _write_results(
                 copy_sealed(decided, results.folder)
         decision = unseal(results.folder, run.store) if plan.panel else None
         assembled = assemble(gathered, decision, run.store)
-        report = store_assembled(results, assembled, settings.studies, parallel_map)
+        report = assembled.store(results.folder, settings.studies, parallel_map)
         data, warnings = assembled.data, report.warnings
         complete = write_previews(results, data, inputs.videos, inputs.spec)
     attempt = {
@@ -128,7 +147,7 @@ def _write_results(
         report = report.extended([], regression=found)
     plots = publish(results, report, data, cache.plots if cache else {})
     if complete:
-        write_cache(results.folder, settings, warnings, plots)
+        results.folder.put(CACHE, Cache.of(results.folder, settings, warnings, plots).to_bytes())
     return report
 
 
@@ -152,11 +171,5 @@ def _decide(namespace: Namespace, run: Run, gathered: Gathered, folder: Store) -
     if bundle := read_bundle(run.store, plan):
         seal(responses, DevelopmentRows(), adopted(bundle, responses), folder, plan.checksums)
     else:
-        decide_and_seal(
-            responses,
-            [open_development(namespace, pinned) for pinned in plan.development],
-            plan.target_check,
-            results=folder,
-            labels=run.store,
-            label_checksums=plan.checksums,
-        )
+        earlier = [open_development(namespace, pinned) for pinned in plan.development]
+        decide_and_seal(responses, earlier, plan.target_check, folder, run.store, plan.checksums)

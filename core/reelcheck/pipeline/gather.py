@@ -113,9 +113,8 @@ def _reply_rows(
     }
     for entry in entries:
         row = _row(entry, **read[str(entry.object), entry.model])
-        if row.get("letter") and (
-            order := orders.get((entry.question_id, entry.model, entry.view))
-        ):
+        order = orders.get((entry.question_id, entry.model, entry.view))
+        if order and row.get("letter"):
             row["letter"] = LETTERS[order[LETTERS.index(row["letter"])]]
         yield row
 

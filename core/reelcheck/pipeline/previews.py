@@ -21,13 +21,8 @@ from reelcheck.video.types import Sampling
 
 _STRIP = {"strip": Sampling("centred", 4)}
 _FRAME_BOX = (192, 144)
-_SCHEMA = pa.schema(
-    [
-        ("question_id", pa.string()),
-        ("thumbnail", pa.binary()),
-        ("replies", pa.list_(pa.struct([("slot", pa.string()), ("text", pa.string())]))),
-    ]
-)
+_REPLIES = pa.list_(pa.struct({"slot": pa.string(), "text": pa.string()}))
+_SCHEMA = pa.schema({"question_id": pa.string(), "thumbnail": pa.binary(), "replies": _REPLIES})
 
 
 def write_previews(
@@ -37,10 +32,8 @@ def write_previews(
     questions = {question.question_id: question for question in data.questions}
     strips: dict[Clip, bytes | None] = {}
     with suppress(IntegrityError):  # there are none yet
-        stored = results.table(layout.DETAILS).to_pylist()
-        strips = {
-            questions[r["question_id"]].clip: r["thumbnail"] for r in stored if r["thumbnail"]
-        }
+        stored = having(results.table(layout.DETAILS), "thumbnail").to_pylist()
+        strips = {questions[row["question_id"]].clip: row["thumbnail"] for row in stored}
     rows: dict[str, Row] = defaultdict(dict)
     for key in confidently_wrong(data)[: spec.report.thumbnails]:
         if (clip := questions[key].clip) not in strips:

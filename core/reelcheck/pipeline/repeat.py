@@ -1,6 +1,5 @@
 """Recognising results that are already finished, so that repeating a run computes nothing."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 
@@ -24,31 +23,22 @@ class Cache(Document):
     fingerprint: str
     """A digest of the above, of every file, and of the version and settings that made them."""
 
+    @classmethod
+    def of(
+        cls, folder: Store, settings: ReportSettings, warnings: list[str], plots: dict[str, str]
+    ) -> "Cache":
+        """Return the cache for the files that are in `folder` at this moment."""
+        keys = [key for key in folder.list() if key != CACHE]
+        files = read_ahead(keys, lambda key: digests.of_bytes(read_sealed(folder, key)))
+        checksums = {key: str(checksum) for key, checksum in files}
+        inputs = (version("reelcheck"), settings.model_dump(), warnings, plots, checksums)
+        return cls(warnings=warnings, plots=plots, fingerprint=digests.of_values(*inputs))
+
 
 def find_cache(folder: Store, settings: ReportSettings) -> Cache | None:
     """Return the cache if this version finished these results, and nothing has changed since."""
     with suppress(IntegrityError):  # the results are then made again
         cache = find_document(folder, CACHE, Cache)
-        if cache and cache.fingerprint == _fingerprint(
-            folder, settings, cache.warnings, cache.plots
-        ):
+        if cache and cache == Cache.of(folder, settings, cache.warnings, cache.plots):
             return cache
     return None
-
-
-def write_cache(
-    folder: Store, settings: ReportSettings, warnings: list[str], plots: dict[str, str]
-) -> None:
-    fingerprint = _fingerprint(folder, settings, warnings, plots)
-    folder.put(CACHE, Cache(warnings=warnings, plots=plots, fingerprint=fingerprint).to_bytes())
-
-
-def _fingerprint(
-    folder: Store, settings: ReportSettings, warnings: Sequence[str], plots: Mapping[str, str]
-) -> str:
-    keys = [key for key in folder.list() if key != CACHE]
-    files = read_ahead(keys, lambda key: digests.of_bytes(read_sealed(folder, key)))
-    checksums = {key: str(checksum) for key, checksum in files}
-    return digests.of_values(
-        version("reelcheck"), settings.model_dump(), warnings, plots, checksums
-    )

@@ -10,7 +10,7 @@ from reelcheck.deployment.scoring import adopted
 from reelcheck.errors import IntegrityError
 from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered, gather
-from reelcheck.reliability.target_check import OpenedDecision, decide
+from reelcheck.reliability.target_check import CheckOutcome, OpenedDecision, decide
 from reelcheck.results.decision import ModelDecision
 from reelcheck.results.report import Report
 from reelcheck.runs.answers import NO_ANSWERS, calls_in
@@ -124,17 +124,19 @@ def _check_decision(results: Results, gathered: Gathered, opened: OpenedDecision
         fresh = adopted(bundle, opened.responses)
     else:
         fresh = decide(opened.responses, opened.pilot_labels, opened.development, settings)
-    stored_files, fresh_files = (
-        {
-            layout.DECISION: outcome.decision.model_dump(exclude=_DECISION_SENTENCES)
-            | _unavailable(outcome.decision.models),
-            layout.FITTED_MODELS: outcome.fitted.model_dump(),
-            layout.PILOT_SCORES: {name: s.tolist() for name, s in outcome.pilot_scores.items()},
-        }
-        for outcome in (sealed, fresh)
-    )
-    for key, content in fresh_files.items():
-        _compare(folder, key, stored_files[key], content, _REFIT_TOLERANCE)
+    stored = _decision_files(sealed)
+    for key, content in _decision_files(fresh).items():
+        _compare(folder, key, stored[key], content, _REFIT_TOLERANCE)
+
+
+def _decision_files(outcome: CheckOutcome) -> dict[str, Any]:
+    """Return what is compared of each of a decision's files, by file name."""
+    figures = outcome.decision.model_dump(exclude=_DECISION_SENTENCES)
+    return {
+        layout.DECISION: figures | _unavailable(outcome.decision.models),
+        layout.FITTED_MODELS: outcome.fitted.model_dump(),
+        layout.PILOT_SCORES: {name: s.tolist() for name, s in outcome.pilot_scores.items()},
+    }
 
 
 def _compare(
@@ -152,12 +154,9 @@ def _first_difference(stored: Any, fresh: Any, tolerance: float, path: str) -> s
             return f"{path} has {len(stored)} entries, and should have {len(fresh)}"
         pairs = list(zip(range(len(fresh)), stored, fresh, strict=True))
     else:
-        close = (
-            isinstance(stored, float)
-            and isinstance(fresh, float)
-            and math.isclose(stored, fresh, rel_tol=tolerance, abs_tol=tolerance)
-        )
-        same = close or stored == fresh
+        same = stored == fresh
+        if isinstance(stored, float) and isinstance(fresh, float):
+            same = math.isclose(stored, fresh, rel_tol=tolerance, abs_tol=tolerance)
         return None if same else f"{path} is {stored!r:.200}, and should be {fresh!r:.200}"
     for key, one, other in pairs:
         if difference := _first_difference(one, other, tolerance, f"{path}/{key}"):

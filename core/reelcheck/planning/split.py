@@ -78,7 +78,7 @@ def straddling_warnings(questions: Sequence[PlannedQuestion]) -> list[str]:
         return []
     return [
         f"The group_id column puts the same footage in both halves ({len(both)} files, such as "
-        f"{min(both)}). The test half is then not independent of the pilot."
+        f"{min(both)}). The test split is then not independent of the pilot."
     ]
 
 

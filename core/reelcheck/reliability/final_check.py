@@ -1,4 +1,4 @@
-"""The final check: whether the scores that the pilot selected hold up on the test half."""
+"""The final check: whether the scores that the pilot selected hold up on the test split."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -82,7 +82,7 @@ def fragility_warnings(reliability: Reliability) -> list[str]:
     warnings += _threshold_warnings(reliability)
     if reliability.interval and reliability.test_videos < STEADY_VIDEOS:
         warnings.append(
-            f"The test half has only {reliability.test_videos} videos, so its figures are rough."
+            f"The test split has only {reliability.test_videos} videos, so its figures are rough."
         )
     return warnings
 
@@ -98,7 +98,7 @@ def _threshold_warnings(reliability: Reliability) -> Iterator[str]:
     for name, model in reliability.models.items():
         if model.accepted and (model.accepted.risk or 0) > limit:
             yield (
-                f"On the test half, {model.accepted.risk:.1%} of the accepted answers of {name} "
+                f"On the test split, {model.accepted.risk:.1%} of the accepted answers of {name} "
                 f"are wrong, which is above the limit of {100 * limit:g}%."
             )
 
@@ -193,5 +193,5 @@ def _verdict(
     unmet = "; ".join(criterion.requirement for criterion in criteria if not criterion.met)
     return (
         "Not passed: keep each model's own confidence. The pilot chose a learned score for "
-        f"{', '.join(learned)}, but the test half did not show that {unmet}."
+        f"{', '.join(learned)}, but the test split did not show that {unmet}."
     )

@@ -101,9 +101,8 @@ def _risk_coverage(test: pa.Table, correct: Bools, selected: str, limit: float |
     ]
     lines += [_line("risk limit", ORANGE, "-", (0, 1), (limit, limit))] if limit else []
     top = max(0.05, 1.05 * max(max(line.y) for line in lines))
-    return LinePlot(
-        tuple(lines), "Coverage: share of answers kept", "Risk: errors among those kept", top
-    )
+    labels = "Coverage: share of answers kept", "Risk: errors among those kept"
+    return LinePlot(tuple(lines), *labels, top)
 
 
 def _calibration(test: pa.Table, correct: Bools) -> LinePlot:

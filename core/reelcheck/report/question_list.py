@@ -64,9 +64,8 @@ def list_questions(data: ResultData, previews: Sequence[Row]) -> QuestionList:
     }
     answers = data.answers.filter(pc.is_in(data.answers["question_id"], pa.array(list(listed))))
     _add_final_answers(listed, answers)
-    _add_routing(
-        listed, answers, data.plan.trigger.model if data.plan and data.plan.trigger else ""
-    )
+    trigger = data.plan.trigger if data.plan else None
+    _add_routing(listed, answers, trigger.model if trigger else "")
     for question in data.questions:
         if item := listed.get(question.question_id):
             item |= {"question": question.prompt.question, "options": question.prompt.options}
@@ -97,21 +96,15 @@ def _add_final_answers(listed: dict[str, Row], answers: pa.Table) -> None:
 def _add_routing(listed: dict[str, Row], answers: pa.Table, routed_model: str) -> None:
     """Add what came before the resolver (the samples, or a model's answer), and what it said."""
     first, second = defaultdict(list), {}
-    for row in (
-        *sorted(rows_of(where(answers, model=PRIMARY), "letter", "view"), key=_sample_number),
-        *rows_of(where(answers, model=routed_model, view=None), "letter"),
-    ):
+    samples = sorted(rows_of(where(answers, model=PRIMARY), "letter", "view"), key=_sample_number)
+    for row in samples + rows_of(where(answers, model=routed_model, view=None), "letter"):
         first[row["question_id"]].append(row["letter"])
     for model in (RESOLVER, ESCALATION):
         for row in rows_of(where(answers, model=model), "letter"):
             second[row["question_id"]] = row["letter"]
     for row in rows_of(where(answers, model=ROUTED), "sent"):
-        key = row["question_id"]
-        listed[key]["routing"] = {
-            "sent": row["sent"],
-            "first": first[key],
-            "resolver": second.get(key),
-        }
+        key, sent = row["question_id"], row["sent"]
+        listed[key]["routing"] = {"sent": sent, "first": first[key], "resolver": second.get(key)}
 
 
 def _sample_number(row: Row) -> int:

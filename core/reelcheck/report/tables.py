@@ -1,39 +1,18 @@
-"""Every table of a report, by name."""
+"""Every table of a report, by name. Their columns are in `columns.py`."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, get_args
 
+from reelcheck.report.columns import BY_SCORE, COLUMNS, regression_columns
 from reelcheck.report.data_table import Column, DataTable
-from reelcheck.report.routing_tables import escalation_tables, routing_tables
-from reelcheck.report.study_tables import study_tables
 from reelcheck.results import formatting as f
 from reelcheck.results.benchmark import Benchmark
 from reelcheck.results.comparison import Comparison
 from reelcheck.results.report import Figures, ModelResult, Reliability, Report
-
-_MODEL: Column = ("model", "Model")
-_QUESTIONS: Column = ("questions", "Questions", f.whole)
-_BY_SCORE: list[Column] = [
-    ("score", "Score"),
-    ("aurc", "AURC", f.decimal),
-    ("auroc", "AUROC", f.decimal),
-    ("risk_at_half", "Risk at 50% coverage", f.fraction),
-    ("ece", "ECE", f.decimal),
-    ("brier", "Brier", f.decimal),
-]
-_AURCS_AND_GAIN: list[Column] = [
-    ("aurc_original", "AURC, own confidence", f.decimal),
-    ("aurc", "AURC, score", f.decimal),
-    ("gain", "Gain", f.percent),
-]
-_BEFORE_AND_AFTER: list[Column] = [("before", "Before"), ("after", "After")]
-_CHANGE: list[Column] = [
-    ("points", "Change, points", f.points),
-    ("interval", "95% interval", f.points_interval),
-    ("p_value", "p, corrected", f.p_value),
-    ("verdict", "Verdict"),
-    ("detectable", "Smallest detectable change", f.size),
-]
+from reelcheck.results.routing import Accuracy, EscalationReport, RoutingReport
+from reelcheck.results.studies import Studies
+from reelcheck.runs.answers import Row
+from reelcheck.spec.analysis import Study
 
 
 def tables_of(report: Report) -> dict[str, DataTable]:
@@ -42,212 +21,142 @@ def tables_of(report: Report) -> dict[str, DataTable]:
         *(_check_tables(report.reliability) if report.reliability else ()),
         *(comparison_tables(report.regression) if report.regression else ()),
         *(_benchmark_tables(report.benchmark) if report.benchmark else ()),
-        *(routing_tables(report.routing) if report.routing else ()),
-        *(escalation_tables(report.escalation) if report.escalation else ()),
-        *study_tables(report.studies),
+        *(_routing_tables(report.routing) if report.routing else ()),
+        *(_escalation_tables(report.escalation) if report.escalation else ()),
+        *_study_tables(report.studies),
         *_run_tables(report),
-        DataTable(
-            "model-pairs",
-            [
-                *(("first", "From"), ("second", "To"), _QUESTIONS),
-                *(("before", "Accuracy, from", f.fraction), ("after", "Accuracy, to", f.fraction)),
-                *_CHANGE,
-            ],
-            [dict(pair) | dict(pair.change) for pair in report.model_pairs],
-        ),
+        _table("model-pairs", (dict(pair) | dict(pair.change) for pair in report.model_pairs)),
     ]
     return {table.name: table for table in tables if table.rows}
 
 
 def comparison_tables(comparison: Comparison) -> Iterator[DataTable]:
-    level = f.fraction if comparison.metric == "accuracy" else f.decimal
-    yield DataTable(
-        "regression",
-        [
-            *(_MODEL, ("baseline", "Baseline"), _QUESTIONS),
-            *(("before", "Before", level), ("after", "After", level), *_CHANGE),
-            *(("now_right", "Now right", f.whole), ("now_wrong", "Now wrong", f.whole)),
-        ],
-        _named("model", comparison.models),
-    )
-    yield DataTable(
-        "differences",
-        [("baseline", "Baseline"), ("setting", "Setting"), *_BEFORE_AND_AFTER],
-        list(map(dict, comparison.differences)),
-    )
-    yield DataTable(
-        "flips",
-        [_MODEL, ("question_id", "Question"), *_BEFORE_AND_AFTER, ("now", "Now")],
-        [dict(flip) | {"now": "right" if flip.now_right else "wrong"} for flip in comparison.flips],
-    )
+    changes = _named("model", comparison.models)
+    yield DataTable("regression", regression_columns(comparison.metric), changes)
+    yield _table("differences", comparison.differences)
+    flips = (dict(flip, now="right" if flip.now_right else "wrong") for flip in comparison.flips)
+    yield _table("flips", flips)
 
 
-def _named(key: str, schemas: Mapping[Any, Any]) -> list[dict[str, Any]]:
-    return [dict(schema) | {key: name} for name, schema in schemas.items()]
+def _table(name: str, rows: Iterable[Any], added: Iterable[Column] = ()) -> DataTable:
+    """Return a table with its usual columns and those `added`. A row is a dict or a schema."""
+    return DataTable(name, [*COLUMNS[name], *added], list(map(dict, rows)))
+
+
+def _named(key: str, schemas: Mapping[Any, Any], **shared: str) -> list[Row]:
+    """Return a row for each schema, with its name under `key`, and with the `shared` cells."""
+    return [dict(schema) | {key: name} | shared for name, schema in schemas.items()]
 
 
 def _check_tables(check: Reliability) -> Iterator[DataTable]:
     models = _named("model", check.models)
-    yield DataTable(
-        "models",
-        [
-            *(_MODEL, ("selected", "Score")),
-            ("labelled_accuracy", "Accuracy, all labelled", f.fraction),
-            ("accuracy", "Accuracy, test", f.fraction),
-            *_AURCS_AND_GAIN,
-            ("interval", "95% interval", f.interval),
-        ],
-        [row | {"interval": None} if row["selected"] == "original" else row for row in models],
-    )
-    yield DataTable(
-        "decisions",
-        [
-            *(_MODEL, ("reason", "Why"), ("pilot_videos", "Pilot videos", f.whole)),
-            ("agreeing_folds", "Same choice in 10 reshuffles †", f.whole),
-        ],
-        models,
-    )
-    yield DataTable(
-        "candidates",
-        [
-            *(_MODEL, ("candidate", "Candidate"), ("pilot_gain", "Pilot gain", f.percent)),
-            ("lower_bound", "Lower bound", f.percent),
-            ("required_bound", "Must exceed", f.percent),
-        ],
-        [
-            row | {"model": name}
-            for name, model in check.models.items()
-            for row in _named("candidate", model.candidates)
-        ],
-    )
-    yield DataTable(
-        "thresholds",
-        [
-            *(_MODEL, ("score", "Accept from", f.score)),
-            *(("coverage", "Pilot coverage", f.fraction), ("risk", "Pilot risk", f.fraction)),
-            ("bound", "Upper bound on risk", f.fraction),
-            ("test_coverage", "Test coverage", f.fraction),
-            ("test_risk", "Test risk", f.fraction),
-        ],
-        [
-            dict(model.threshold)
-            | {f"test_{key}": getattr(model.accepted, key, None) for key in ("coverage", "risk")}
-            | {"model": name}
-            for name, model in check.models.items()
-            if model.threshold
-        ],
-    )
+    shown = (row | {"interval": None} if row["selected"] == "original" else row for row in models)
+    yield _table("models", shown)
+    yield _table("decisions", models)
+
+    candidates, thresholds, scores = [], [], []
+    for name, model in check.models.items():
+        candidates += _named("candidate", model.candidates, model=name)
+        if model.threshold:
+            on_test = {f"test_{k}": getattr(model.accepted, k, None) for k in ("coverage", "risk")}
+            thresholds.append(dict(model.threshold, model=name, **on_test))
+        if model.questions:
+            scores += _named("score", _by_score(model, model), model=name)
+    yield _table("candidates", candidates)
+    yield _table("thresholds", thresholds)
+    yield _table("scores", scores)
+
     judged = {name: model for name, model in check.models.items() if model.questions}
-    yield DataTable(
-        "scores",
-        [_MODEL, *_BY_SCORE],
-        [
-            row | {"model": name}
-            for name, model in judged.items()
-            for row in _by_score(model, model)
-        ],
-    )
-    tasks = sorted((task, name) for name, model in judged.items() for task in model.tasks)
-    yield DataTable(
-        "tasks",
-        [
-            *(("task", "Task"), _MODEL, _QUESTIONS, ("accuracy", "Accuracy", f.fraction)),
-            *_AURCS_AND_GAIN,
-        ],
-        [dict(judged[name].tasks[task]) | {"task": task, "model": name} for task, name in tasks],
-    )
-    yield DataTable(
-        "task-scores",
-        [("task", "Task"), _MODEL, *_BY_SCORE],
-        [
-            row | {"task": task, "model": name}
-            for task, name in tasks
-            for row in _by_score(judged[name], judged[name].tasks[task])
-        ],
-    )
+    tasks, task_scores = [], []
+    for task, name in sorted((task, m) for m in judged for task in judged[m].tasks):
+        figures = judged[name].tasks[task]
+        tasks.append(dict(figures, task=task, model=name))
+        task_scores += _named("score", _by_score(judged[name], figures), task=task, model=name)
+    yield _table("tasks", tasks)
+    yield _table("task-scores", task_scores)
 
 
-def _by_score(model: ModelResult, figures: Figures) -> Iterator[dict[str, Any]]:
+def _by_score(model: ModelResult, figures: Figures) -> dict[str, Row]:
+    """Return the figures of the model's own confidence, and of any selected or calibrated score."""
     suffixes = {"own confidence": "_original"}
     suffixes |= {model.selected: ""} if model.selected != "original" else {}
     suffixes |= {"calibrated": "_calibrated"} if figures.ece_calibrated is not None else {}
-    for score, suffix in suffixes.items():
-        row = {key: getattr(figures, key + suffix, None) for key, *_ in _BY_SCORE}
-        yield row | {"score": score}
+    return {
+        score: {key: getattr(figures, key + suffix, None) for key, *_ in BY_SCORE}
+        for score, suffix in suffixes.items()
+    }
 
 
 def _benchmark_tables(benchmark: Benchmark) -> Iterator[DataTable]:
-    first = next(iter(benchmark.models.values()))
-    yield DataTable(
-        "benchmark",
-        [
-            *(_MODEL, *((metric, metric, f.exact_fraction) for metric in first.metrics)),
-            ("unanswered", "Unanswered", f.whole),
-            *([("submission", "Submission")] if first.submission else []),
-        ],
-        [row | row["metrics"] for row in _named("model", benchmark.models)],
-    )
-    yield DataTable(
-        "benchmark-parts",
-        [
-            *(("by", "By"), ("part", "Part"), _QUESTIONS),
-            *((f"model:{name}", name, f.exact_fraction) for name in benchmark.models),
-        ],
-        [
-            {f"model:{name}": m.breakdowns[by][value].score for name, m in benchmark.models.items()}
-            | {"by": by.replace("_", " "), "part": value, "questions": part.questions}
-            for by, parts in first.breakdowns.items()
-            for value, part in parts.items()
-        ],
-    )
+    models, first = benchmark.models, next(iter(benchmark.models.values()))
+    columns: list[Column] = [(metric, metric, f.exact_fraction) for metric in first.metrics]
+    columns.append(("unanswered", "Unanswered", f.whole))
+    if first.submission:
+        columns.append(("submission", "Submission"))
+    yield _table("benchmark", (row | row["metrics"] for row in _named("model", models)), columns)
+
+    parts = [
+        {f"model:{name}": model.breakdowns[by][value].score for name, model in models.items()}
+        | {"by": by.replace("_", " "), "part": value, "questions": part.questions}
+        for by, breakdown in first.breakdowns.items()
+        for value, part in breakdown.items()
+    ]
+    yield _table("benchmark-parts", parts, ((f"model:{m}", m, f.exact_fraction) for m in models))
 
 
-def _answered_by(stage: Mapping[str, Any]) -> list[str]:
-    versions = (f"{version} ({count})" for version, count in stage["model_versions"].items())
-    return [*versions, *stage["servers"]]
+def _routing_tables(routing: RoutingReport) -> Iterator[DataTable]:
+    yield _table("routing", _variant_rows(routing.accuracy or {}, routing))
+    if routing.router:
+        yield _table("routing-by-pilot", _variant_rows(routing.router.accuracy, routing))
+    yield _table("routing-categories", _named("category", routing.categories))
+
+    agreements = routing.questions - routing.disagreements
+    disagreed = _detector_row(routing, "inside", routing.disagreements)
+    agreed = _detector_row(routing, "outside", agreements)
+    yield _table("routing-detectors", _named("samples", {"disagree": disagreed, "agree": agreed}))
+
+    outcomes = [(name, name.capitalize(), f.whole) for name in routing.outcomes["primary"]]
+    yield _table("routing-replies", _named("stage", routing.outcomes), outcomes)
+
+
+def _variant_rows(variants: Mapping[str, Accuracy], routing: RoutingReport) -> Iterator[Row]:
+    best = f" ({f.variant(routing.best_sample or '').lower()}, chosen with the labels)"
+    for variant, accuracy in variants.items():
+        row = dict(accuracy, answer=f.variant(variant) + (best if variant == "bestSample" else ""))
+        row |= {f"{kind}_over_sample1": change for kind, change in accuracy.over_sample1}
+        yield row | {f"{kind}_routed_lead": change for kind, change in accuracy.routed_lead}
+
+
+def _detector_row(routing: RoutingReport, side: str, questions: int) -> Row:
+    found, keys = dict(routing.detectors), ("labelled", "sample1", "routed", "thinking")
+    return {key: found.get(f"{key}_{side}") for key in keys} | {"questions": questions}
+
+
+def _escalation_tables(escalation: EscalationReport) -> Iterator[DataTable]:
+    if escalation.change:
+        yield _table("escalation", [dict(escalation) | dict(escalation.change)])
+    points = (dict(point, order=way) for way, curve in escalation.curves.items() for point in curve)
+    yield _table("escalation-curves", points)
+
+
+def _study_tables(studies: Studies) -> Iterator[DataTable]:
+    if baselines := studies.baselines:
+        rows = (dict(b) | {f"gain:{m}": gain for m, gain in b.models.items()} for b in baselines)
+        yield _table("baselines", rows, ((f"gain:{m}", m, f.percent) for m in baselines[0].models))
+    for name in ("unanimity", *get_args(Study)):
+        yield _table(name, getattr(studies, name.replace("-", "_")) or [])
 
 
 def _run_tables(report: Report) -> Iterator[DataTable]:
-    panel = _named("name", report.panel)
-    stages = [row | {"calls": row["replies"]} for row in _named("name", report.stages)]
-    yield DataTable(
-        "cost",
-        [
-            *(("name", "Model"), ("calls", "Calls", f.whole), ("seconds", "Time", f.duration)),
-            *(("seconds_each", "Time per call", f.duration), ("cost_usd", "API cost", f.price)),
-        ],
-        [
-            row | {"seconds_each": row["seconds"] / row["calls"] if row["calls"] else None}
-            for row in (*panel, *stages)
-        ],
-    )
-    yield DataTable(
-        "stages",
-        [
-            *(("name", "Stage"), ("provider", "Provider"), ("model", "Model requested")),
-            *(("answered_by", "Answered by"), ("input", "Input tokens", f.whole)),
-            *(("cached_input", "Cache read", f.whole), ("cache_write", "Cache written", f.whole)),
-            ("output", "Output tokens", f.whole),
-        ],
-        [row | dict(row["usage"]) | {"answered_by": _answered_by(row)} for row in stages],
-    )
-    yield DataTable(
-        "panel",
-        [
-            *(("name", "Model"), ("model", "Checkpoint"), ("revision", "Revision")),
-            *(("precision", "Precision"), ("frame_size", "Frame size", f.whole)),
-            *(("routes", "Route"), ("devices", "Device")),
-            ("median_letter_mass", "Median probability on letters", f.fraction),
-        ],
-        panel,
-    )
-    yield DataTable(
-        "failures",
-        [("video", "Video"), ("cause", "Cause"), _QUESTIONS, ("calls", "Calls", f.whole)],
-        [dict(item) | {"questions": len(item.question_ids)} for item in report.failures],
-    )
-    yield DataTable(
-        "quirks",
-        [("rule", "Rule"), _QUESTIONS, ("examples", "Such as")],
-        list(map(dict, report.quirks)),
-    )
+    panel, stages = _named("name", report.panel), _named("name", report.stages)
+    for row in stages:
+        versions = [f"{version} ({count})" for version, count in row["model_versions"].items()]
+        row.update(row["usage"], calls=row["replies"], answered_by=[*versions, *row["servers"]])
+    for row in panel + stages:
+        row["seconds_each"] = row["seconds"] / row["calls"] if row["calls"] else None
+    yield _table("cost", panel + stages)
+    yield _table("stages", stages)
+    yield _table("panel", panel)
+    failures = (dict(failure, questions=len(failure.question_ids)) for failure in report.failures)
+    yield _table("failures", failures)
+    yield _table("quirks", report.quirks)

@@ -1,15 +1,34 @@
-"""Writing a finished result's report: its tables, its page and report.json."""
+"""Writing a finished result's report: its tables, report.json, and a page that needs no network."""
 
+from base64 import b64encode
 from collections.abc import Mapping
+from hashlib import sha256
+from importlib.resources import files
+from inspect import getmembers, isfunction
 
-from reelcheck.report.html import render_html
-from reelcheck.report.plots import Plotter
-from reelcheck.report.question_list import list_questions
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from reelcheck.report.advice import next_steps
+from reelcheck.report.plots import Plotter, plots_of
+from reelcheck.report.question_list import CONFIDENT, list_questions
 from reelcheck.report.tables import tables_of
+from reelcheck.results import formatting
 from reelcheck.results.report import Report
 from reelcheck.runs.output import ResultData, Results, put_if_changed
 from reelcheck.store import layout
-from reelcheck.store.backends import blank_others
+from reelcheck.store.backends import delete_stale_tables
+
+MAX_ROWS = 500  # of a table on the page; its files have them all
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("reelcheck.report", "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.filters.update(getmembers(formatting, isfunction))
+_ENVIRONMENT.filters["base64"] = lambda content: b64encode(content).decode()
+_ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 def publish(
@@ -18,17 +37,30 @@ def publish(
     """Write the report's files, and return its plots. Those among `plots` are not drawn again."""
     previews = results.table(layout.DETAILS).to_pylist() if data.plan else []
     questions, tables = list_questions(data, previews), tables_of(report)
-    files = {
+    table_files = {
         f"{layout.TABLES}/{table.name}.{kind}": content
         for table in (*tables.values(), questions.table)
         for kind, content in (("csv", table.csv), ("json", table.json))
         if table.rows
     }
-    for key, content in files.items():
+    for key, content in table_files.items():
         put_if_changed(results.folder, key, content)
-    blank_others(results.folder, layout.TABLES, files)
+    delete_stale_tables(results.folder, layout.TABLES, table_files)
+
     plotter = Plotter(plots or {})
-    page = render_html(report, data, tables, questions, plotter)
+    script = files("reelcheck.report").joinpath("templates/questions.js").read_text("utf-8")
+    page = _ENVIRONMENT.get_template("report.html").render(
+        report=report,
+        steps=list(next_steps(report)),
+        tables=tables,
+        plots=plots_of(report, data),
+        svg=plotter.svg,
+        listed=questions,
+        script=script,
+        script_hash=sha256(script.encode()).digest(),
+        confident=CONFIDENT,
+        max_rows=MAX_ROWS,
+    )
     results.folder.put(layout.REPORT_HTML, page.encode())
     results.folder.put(layout.REPORT_JSON, report.to_bytes())
     return plotter.drawn

@@ -29,11 +29,7 @@ class Calls(Schema):
         return self.made + self.reused + self.failed
 
     def __add__(self, other: "Calls") -> "Calls":
-        return Calls(
-            made=self.made + other.made,
-            reused=self.reused + other.reused,
-            failed=self.failed + other.failed,
-        )
+        return Calls(**{name: count + getattr(other, name) for name, count in self})
 
 
 class Figures(Schema):

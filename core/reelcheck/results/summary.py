@@ -15,9 +15,9 @@ MAX_TASK_NAME_CHARACTERS = 100
 
 class HeadlineFigures(Schema):
     questions: int = 0
-    """The questions in the test half."""
+    """The questions in the test split."""
     accuracy: float | None = None
-    """The share of right answers on the test half."""
+    """The share of right answers on the test split."""
     aurc_original: float | None = None
     """The test AURC of the model's own confidence."""
     aurc: float | None = None
@@ -59,7 +59,7 @@ class EscalationSummary(Schema):
     sent: int
     """The answers that went to the resolver."""
     own: float | None = None
-    """The model's own accuracy on the test half."""
+    """The model's own accuracy on the test split."""
     routed: float | None = None
     """The same with the resolver's answers."""
     cost_usd: float | None = Field(default=None, alias="costUSD")
@@ -109,17 +109,13 @@ class Summary(Schema):
                 **{name: accuracy[name].avg for name in ("sample1", "routed") if accuracy},
             }
         if escalation := report.escalation:
-            fields["escalation"] = {
-                "sent": escalation.sent,
-                "cost_usd": escalation.resolver.cost_usd,
-            }
+            cost_usd = escalation.resolver.cost_usd
+            fields["escalation"] = {"sent": escalation.sent, "cost_usd": cost_usd}
             if change := escalation.change:
                 fields["escalation"] |= {"own": change.before, "routed": change.after}
         if regression := report.regression:
             changes = {name: change.points for name, change in regression.models.items()}
-            fields["regression"] = RegressionSummary(
-                regressed=regression.regressed, verdict=regression.verdict, changes=changes
-            )
+            fields["regression"] = dict(regression, changes=changes)
         return cls.model_validate(fields | {"verdict": report.verdict})
 
 

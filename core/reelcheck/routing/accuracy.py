@@ -50,6 +50,9 @@ class AccuracyComparison:
         self._macro = dict(zip(right, np.hstack(macro), strict=True))
         self._changes = np.hstack(changes)
 
+    def accuracies(self) -> dict[str, Accuracy]:
+        return {variant: self.accuracy(variant) for variant in self._right}
+
     def accuracy(self, variant: str) -> Accuracy:
         """Return the variant's accuracy over questions (avg) and over categories (macro)."""
         return Accuracy(

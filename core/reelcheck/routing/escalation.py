@@ -56,13 +56,11 @@ def choose(trigger: Trigger, responses: Responses, outcome: CheckOutcome) -> lis
     model = responses.models.index(trigger.model)
     answers, scores = responses.answers(model), sealed_scores(responses, model, outcome)
     originals, subjects = responses.original_scores(model), responses.subjects
-    rows = [
-        Escalated(
-            *(subjects[row].question_id, subjects[row].group_id, subjects[row].split),
-            *(LETTERS[answers[row]], float(originals[row]), float(scores[row])),
-        )
-        for row in responses.rows(model)
-    ]
+    rows = []
+    for row in responses.rows(model):
+        about = subjects[row].question_id, subjects[row].group_id, subjects[row].split
+        own = LETTERS[answers[row]]
+        rows.append(Escalated(*about, own, float(originals[row]), float(scores[row])))
     if trigger.share:
         count = most_sent(trigger, len(rows))
     else:
@@ -72,12 +70,8 @@ def choose(trigger: Trigger, responses: Responses, outcome: CheckOutcome) -> lis
         {row.question_id for row in in_order(rows, way, outcome.decision.settings.seed)[:count]}
         for way in (WAYS if trigger.baselines else WAYS[:1])
     ]
-    return [
-        replace(
-            row, sent=row.question_id in picks[0], asked=any(row.question_id in p for p in picks)
-        )
-        for row in rows
-    ]
+    sent, asked = picks[0], set().union(*picks)
+    return [replace(r, sent=r.question_id in sent, asked=r.question_id in asked) for r in rows]
 
 
 def most_sent(trigger: Trigger, questions: int) -> int:
@@ -87,11 +81,9 @@ def most_sent(trigger: Trigger, questions: int) -> int:
 
 def with_replies(chosen: Sequence[Escalated], calls: pa.Table) -> list[Escalated]:
     """Return the rows with the resolver's answers filled in from the answers table."""
-    replies = rows_of(where(calls, model=ESCALATION), "letter", "cost_usd")
-    found = {
-        r["question_id"]: {"resolver": r["letter"], "cost_usd": r["cost_usd"]} for r in replies
-    }
-    return [
-        replace(row, asked=row.question_id in found, **found.get(row.question_id, {}))
-        for row in chosen
-    ]
+    rows = {row.question_id: replace(row, asked=False) for row in chosen}
+    for reply in rows_of(where(calls, model=ESCALATION), "letter", "cost_usd"):
+        if row := rows.get(key := reply["question_id"]):
+            letter, cost_usd = reply["letter"], reply["cost_usd"]
+            rows[key] = replace(row, asked=True, resolver=letter, cost_usd=cost_usd)
+    return list(rows.values())

@@ -47,24 +47,19 @@ def escalation_figures(
 def _curve(rows: Sequence[Escalated], labels: Mapping[str, str], way: str) -> list[Point]:
     """Return accuracy and cost as more rows are routed, up to the first one not asked."""
     known = list(takewhile(lambda row: row.asked, rows))
-    gold = [labels[row.question_id] for row in known]
-    steps = np.array(
-        [
-            ((row.second_opinion == right) - (row.own == right), row.cost_usd or 0)
-            for row, right in zip(known, gold, strict=True)
-        ]
-    ).reshape(-1, 2)
+    steps = np.zeros((len(known), 2))  # what each row adds to the right answers, and to the cost
+    for step, row in zip(steps, known, strict=True):
+        gold = labels[row.question_id]
+        step[:] = (row.second_opinion == gold) - (row.own == gold), row.cost_usd or 0
     if way == "random" and len(known) == len(rows):
         steps[:] = steps.mean(axis=0)  # the mean over all orders
     totals = np.vstack([[0, 0], np.cumsum(steps, axis=0)])
     own = sum(row.own == labels[row.question_id] for row in rows)
     priced = any(row.cost_usd is not None for row in rows)
-    counts = {min(len(known), step * len(rows) // _STEPS) for step in range(_STEPS + 1)}
-    return [
-        Point(
-            share=count / len(rows),
-            accuracy=(own + totals[count, 0]) / len(rows),
-            cost_usd=totals[count, 1] if priced else None,
-        )
-        for count in sorted(counts)
-    ]
+    counts = {min(len(known), part * len(rows) // _STEPS) for part in range(_STEPS + 1)}
+    points = []
+    for count in sorted(counts):
+        gained, cost_usd = totals[count]
+        share, accuracy = count / len(rows), (own + gained) / len(rows)
+        points.append(Point(share=share, accuracy=accuracy, cost_usd=cost_usd if priced else None))
+    return points

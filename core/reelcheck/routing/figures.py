@@ -13,6 +13,7 @@ from reelcheck.routing.routed import Routed
 from reelcheck.spec.evaluation import TargetCheck
 
 Labels = Mapping[str, str]
+Variants = Mapping[str, str | None]  # one question's answer under each way of answering
 
 _OUTCOMES = ("right", "wrong", "unlabelled", *(o for o in get_args(Outcome) if o != "answered"))
 
@@ -25,13 +26,10 @@ def routing_figures(
     labelled = [row for row in rows if row.question_id in labels]
     accuracy, best, categories, videos = None, None, {}, 0
     if labelled:
-        right = _hits(labelled, [row.variants() for row in labelled], labels)
-        samples = [variant for variant in right if variant.startswith("sample")]
-        best = max(samples, key=lambda variant: sum(right[variant]))
-        comparison = AccuracyComparison(
-            labelled, right, settings.final_check.resamples, settings.seed
-        )
-        accuracy = {variant: comparison.accuracy(variant) for variant in right}
+        comparison = _compare(labelled, [row.variants() for row in labelled], labels, settings)
+        accuracy = comparison.accuracies()
+        right = {name: accuracy[name].right for name in accuracy if name.startswith("sample")}
+        best = max(right, key=lambda name: right[name])
         accuracy["bestSample"] = accuracy[best]
         categories, videos = _by_category(labelled, labels, comparison), comparison.videos
     disagreements = sum(row.disagree for row in rows)
@@ -62,7 +60,7 @@ def choose_categories(rows: Sequence[Routed], pilot_labels: Labels) -> list[str]
 def _router(
     rows: Sequence[Routed], pilot_labels: Labels, test_labels: Labels, settings: TargetCheck
 ) -> Router | None:
-    """Measure, on the test half, routing only the categories that gained on the pilot."""
+    """Measure, on the test split, routing only the categories that gained on the pilot."""
     if not (pilot_labels and test_labels and len({row.category for row in rows}) > 1):
         return None
     chosen = set(choose_categories(rows, pilot_labels))
@@ -71,26 +69,22 @@ def _router(
     for row in test:
         aware = row.answer if category_of(row) in chosen else row.answer_without_resolver
         answers.append({"sample1": row.samples[0], "routed": row.answer, "categoryAware": aware})
-    right = _hits(test, answers, test_labels)
-    comparison = AccuracyComparison(test, right, settings.final_check.resamples, settings.seed)
     return Router(
         categories=sorted(chosen),
         questions=len(test),
         resolver_calls=sum(row.disagree and category_of(row) in chosen for row in test),
         resolver_calls_routed=sum(row.disagree for row in test),
-        accuracy={variant: comparison.accuracy(variant) for variant in right},
+        accuracy=_compare(test, answers, test_labels, settings).accuracies(),
     )
 
 
-def _hits(
-    rows: Sequence[Routed], answers: Sequence[Mapping[str, str | None]], labels: Labels
-) -> dict[str, list[bool]]:
-    """Return, for each way of answering, whether it got each row right."""
-    golds = [labels[row.question_id] for row in rows]
-    return {
-        variant: [given[variant] == gold for given, gold in zip(answers, golds, strict=True)]
-        for variant in answers[0]
-    }
+def _compare(
+    rows: Sequence[Routed], answers: Sequence[Variants], labels: Labels, settings: TargetCheck
+) -> AccuracyComparison:
+    """Compare the ways of answering, given each row's answer under each of them."""
+    graded = list(zip(answers, (labels[row.question_id] for row in rows), strict=True))
+    right = {variant: [given[variant] == gold for given, gold in graded] for variant in answers[0]}
+    return AccuracyComparison(rows, right, settings.final_check.resamples, settings.seed)
 
 
 def _by_category(

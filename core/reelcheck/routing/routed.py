@@ -104,11 +104,8 @@ def routing_warnings(rows: Sequence[Routed], figures: RoutingFigures, perturbed:
         advice = "" if perturbed else " If it is deterministic, set routing.primary.perturb."
         warnings.append(f"The primary's samples never gave different letters.{advice}")
     for stage, counts in figures.outcomes.items():
-        lost = [
-            kind for kind in counts if counts[kind] and kind not in ("right", "wrong", "unlabelled")
-        ]
-        if lost:
-            listed = ", ".join(f"{counts[kind]} {kind}" for kind in lost)
+        lost = {k: n for k, n in counts.items() if n and k not in ("right", "wrong", "unlabelled")}
+        if listed := ", ".join(f"{count} {kind}" for kind, count in lost.items()):
             warnings.append(f"Calls of the {stage} that gave no letter: {listed}.")
     if unanswered := sum(row.answer is None and row.split != "unlabelled" for row in rows):
         warnings.append(f"Questions with no routed answer, which count as wrong: {unanswered}.")

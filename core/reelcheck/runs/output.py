@@ -13,7 +13,7 @@ from reelcheck.runs.labels import open_labels
 from reelcheck.runs.plan import Plan, PlannedQuestion, read_plan, read_questions_in
 from reelcheck.runs.sealing import LABEL_FILES, read_seal
 from reelcheck.store import layout, parquet
-from reelcheck.store.backends import Store, blank_others, open_store
+from reelcheck.store.backends import Store, delete_stale_tables, open_store
 from reelcheck.store.documents import read_document, read_sealed
 from reelcheck.store.layout import Namespace, Run
 
@@ -93,7 +93,7 @@ def copy_results(run: Run, manifest: str, destination: Store) -> None:
         destination.delete(key)
     for key, source in sources.items():
         put_if_changed(destination, key, read_sealed(source, key))
-    blank_others(destination, layout.TABLES, sources)
+    delete_stale_tables(destination, layout.TABLES, sources)
 
 
 def _submissions_in(folder: Store) -> set[str]:
@@ -101,9 +101,8 @@ def _submissions_in(folder: Store) -> set[str]:
     with suppress(IntegrityError, NewerFormatError):
         if benchmark := Results(folder, folder).report().benchmark:
             listed = {key for model in benchmark.models.values() for key in model.submission}
-            return listed & {
-                f"{layout.SUBMISSIONS}/{k}" for k in folder.at(layout.SUBMISSIONS).list()
-            }
+            present = {f"{layout.SUBMISSIONS}/{k}" for k in folder.at(layout.SUBMISSIONS).list()}
+            return listed & present
     return set()
 
 

@@ -31,7 +31,6 @@ def decide_and_seal(
     responses: Responses,
     development_runs: Sequence[LabelledRun],
     settings: TargetCheck,
-    *,
     results: Store,
     labels: Store,
     label_checksums: Mapping[str, str],
@@ -69,10 +68,8 @@ def read_seal(results: Store) -> dict[str, str]:
     """Return the checksums in seal.json, by file name."""
     checksums = read_document(results, layout.SEAL, Seal).checksums
     if missing := {*_BESIDE_THE_SEAL, *LABEL_FILES} - set(checksums):
-        raise IntegrityError(
-            f"{results.uri}/{layout.SEAL} has no checksum for {min(missing)}",
-            f"{results.uri}/{layout.SEAL}",
-        )
+        uri = f"{results.uri}/{layout.SEAL}"
+        raise IntegrityError(f"{uri} has no checksum for {min(missing)}", uri)
     return checksums
 
 
@@ -84,32 +81,25 @@ def copy_sealed(source: Store, destination: Store) -> None:
 
 def open_decision(results: Store) -> tuple[Responses, CheckOutcome]:
     """Return the sealed responses and decision, after checking them. No label is opened."""
-    checksums = read_seal(results)
-    decision = read_document(results, layout.DECISION, Decision, checksums[layout.DECISION])
+    sealed = read_seal(results)
+    decision = read_document(results, layout.DECISION, Decision, sealed[layout.DECISION])
     fitted = read_document(
-        results, layout.FITTED_MODELS, FittedModels, checksums[layout.FITTED_MODELS]
+        results, layout.FITTED_MODELS, FittedModels, sealed[layout.FITTED_MODELS]
     )
-    scores = _table(results, layout.PILOT_SCORES, checksums).to_pydict()
+    scores = parquet.read(results, layout.PILOT_SCORES, sealed[layout.PILOT_SCORES]).to_pydict()
     owners, values = np.array(scores["model"], dtype=object), np.array(scores["score"], dtype=float)
-    outcome = CheckOutcome(
-        decision, fitted, {name: values[owners == name] for name in decision.models}
-    )
-    return Responses.from_table(_table(results, layout.RESPONSES, checksums)), outcome
+    pilot_scores = {name: values[owners == name] for name in decision.models}
+    responses = parquet.read(results, layout.RESPONSES, sealed[layout.RESPONSES])
+    return Responses.from_table(responses), CheckOutcome(decision, fitted, pilot_scores)
 
 
 def unseal(results: Store, labels: Store) -> OpenedDecision:
     """Check every sealed file, and only then open the labels."""
-    checksums, (responses, outcome) = read_seal(results), open_decision(results)
-    development = _table(results, layout.DEVELOPMENT, checksums)
-    return OpenedDecision(
-        responses=responses,
-        development=DevelopmentRows.from_table(
-            outcome.decision.development, development, responses
-        ),
-        outcome=outcome,
-        pilot_labels=open_labels(labels, layout.PILOT_LABELS, checksums[layout.PILOT_LABELS]),
-        test_labels=open_labels(labels, layout.TEST_LABELS, checksums[layout.TEST_LABELS]),
-    )
+    sealed, (responses, outcome) = read_seal(results), open_decision(results)
+    table = parquet.read(results, layout.DEVELOPMENT, sealed[layout.DEVELOPMENT])
+    development = DevelopmentRows.from_table(outcome.decision.development, table, responses)
+    pilot_labels, test_labels = (open_labels(labels, key, sealed[key]) for key in LABEL_FILES)
+    return OpenedDecision(responses, development, outcome, pilot_labels, test_labels)
 
 
 def open_labelled_run(name: str, results: Store, labels: Store) -> LabelledRun:
@@ -118,17 +108,11 @@ def open_labelled_run(name: str, results: Store, labels: Store) -> LabelledRun:
     return LabelledRun(name, opened.responses, opened.labels)
 
 
-def _table(results: Store, key: str, checksums: Mapping[str, str]) -> pa.Table:
-    return parquet.read(results, key, checksums[key])
-
-
 def _scores_table(responses: Responses, outcome: CheckOutcome) -> pa.Table:
-    rows = [
-        {"question_id": responses.subjects[row].question_id, "model": name, "score": score}
-        for model, name in enumerate(responses.models)
-        for row, score in zip(
-            responses.rows(model, "pilot"), outcome.pilot_scores[name], strict=True
-        )
-    ]
-    fields = [("question_id", pa.string()), ("model", pa.string()), ("score", pa.float64())]
-    return pa.Table.from_pylist(rows, pa.schema(fields))
+    rows = []
+    for model, name in enumerate(responses.models):
+        ids = [responses.subjects[row].question_id for row in responses.rows(model, "pilot")]
+        for key, score in zip(ids, outcome.pilot_scores[name], strict=True):
+            rows.append({"question_id": key, "model": name, "score": score})
+    schema = pa.schema({"question_id": pa.string(), "model": pa.string(), "score": pa.float64()})
+    return pa.Table.from_pylist(rows, schema)

@@ -54,7 +54,7 @@ def open_store(uri: str) -> Store:
     return FolderStore(Path(uri).expanduser().absolute())
 
 
-def blank_others(store: Store, folder: str, current: Container[str]) -> None:
+def delete_stale_tables(store: Store, folder: str, current: Container[str]) -> None:
     """Delete the tables that an earlier result left in `folder`, except those in `current`.
 
     Users keep their own files in output folders. A table is taken for ours only if it is a CSV

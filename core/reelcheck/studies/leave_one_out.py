@@ -29,7 +29,7 @@ def datasets(opened: OpenedDecision) -> list[str]:
 def leave_one_out(opened: OpenedDecision, name: str) -> list[HeldOut]:
     """Return the gains on one dataset of a score that is fitted on the other development runs.
 
-    The target dataset is measured on its test half, and is never fitted on.
+    The target dataset is measured on its test split, and is never fitted on.
     """
     runs = {run.name: run for run in opened.development.runs}
     test = opened.responses.take(np.flatnonzero(opened.responses.splits == "test"))

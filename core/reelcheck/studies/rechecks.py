@@ -22,7 +22,7 @@ Panel = tuple[Sequence[str], Sequence[str]]  # models and views
 
 @dataclass(frozen=True)
 class _Recheck:
-    """One model's decision on a part of the data, and the gain that it has on the test half."""
+    """One model's decision on a part of the data, and the gain that it has on the test split."""
 
     decision: ModelDecision
     test: ModelAnswers

@@ -20,7 +20,7 @@ _ByGauge = dict[str, list[tuple[tuple[str, ...], float]]]
 _RESULTS = {
     "target_check_passed": ("1 if the final check passed, and 0 if it did not.", ()),
     "mean_gain_percent": ("The gain, averaged over the models.", ()),
-    "accuracy_ratio": ("The share of right answers on the test half.", ("model",)),
+    "accuracy_ratio": ("The share of right answers on the test split.", ("model",)),
     "aurc": ("The test AURC of the original or the selected score.", ("model", "score")),
     "gain_percent": ("How much the selected score lowers the test AURC.", ("model",)),
     "task_questions": ("The test questions in one category.", ("model", "task")),

@@ -8,7 +8,7 @@ from reelcheck.errors import IntegrityError, NewerFormatError, ReelcheckError, S
 from reelcheck.files import locations, s3
 from reelcheck.report.data_table import DataTable
 from reelcheck.store import parquet
-from reelcheck.store.backends import blank_others, open_store
+from reelcheck.store.backends import delete_stale_tables, open_store
 from reelcheck.store.documents import find_document
 from reelcheck.store.layout import Pointer
 
@@ -45,7 +45,7 @@ def test_stale_tables_are_deleted_and_a_users_files_are_kept(store):
     for name in ("kept", "stale"):
         store.put(f"tables/{name}.csv", table.csv)
         store.put(f"tables/{name}.json", table.json)
-    blank_others(store, "tables", {"tables/kept.csv", "tables/kept.json"})
+    delete_stale_tables(store, "tables", {"tables/kept.csv", "tables/kept.json"})
     assert store.at("tables").list() == sorted(["kept.csv", "kept.json", *theirs])
     assert {name: store.get(f"tables/{name}") for name in theirs} == theirs
 
