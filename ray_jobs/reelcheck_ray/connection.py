@@ -79,11 +79,12 @@ def _embedded() -> Iterator[None]:
         import ray
 
         try:
+            on_sigterm = signal.getsignal(signal.SIGTERM)
             _start(scratch / "start.log", home)
             removal.callback(shutil.rmtree, scratch, ignore_errors=True)
             os.environ.update(home)
             # Ray's own handler ends the cluster first, and our clean-up would then crash.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            signal.signal(signal.SIGTERM, on_sigterm)
             yield
         finally:
             ray.shutdown()

@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from types import FrameType
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -73,10 +74,16 @@ def _open_executor(name: ExecutorName | None, address: str | None, stack: ExitSt
         return stack.enter_context(connect(address))
 
 
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Act as Ctrl-C does at this moment, which lets calls that are paid for be stored first."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+
 @contextmanager
 def _resumable() -> Iterator[None]:
     """End on Ctrl-C or SIGTERM with a word on how to resume, once the run has cleaned up."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    before = signal.signal(signal.SIGTERM, _interrupt)
     try:
         yield
     except KeyboardInterrupt:

@@ -32,6 +32,11 @@ ROUTING_IDLE_SECONDS = 300.0
 # A clip's routing calls are submitted one by one, and are worth a moment's wait to share a batch.
 _GATHER_SECONDS = 0.05
 
+_CRASH_NOTE = (
+    "\n  Before that, a scorer crashed with: {}\n  A crash can leave a process's GPU unusable. "
+    "With --executor ray, a new process takes over, and only that clip's questions fail."
+)
+
 Scorer = WorkerHandle[ScoringWorker]
 
 
@@ -63,6 +68,7 @@ class BatchScheduler:
         self._changed = asyncio.Event()
         self._bad_clips: dict[Clip, str] = {}
         self._losses_in_a_row = 0
+        self._crash_note = ""
         self._keep_scorers_until = 0.0
         self.in_flight: set[asyncio.Task[None]] = set()
         self._loading: Counter[str] = Counter()  # how many scorers are loading each model
@@ -202,7 +208,7 @@ class BatchScheduler:
             await self._load(scorer, batch)
             stored = await scorer.run(ScoringWorker.score, batch, frames)
         except ModelError as error:
-            raise ModelError(f"model {batch.role.name}: {error}") from error
+            raise ModelError(f"model {batch.role.name}: {error}{self._crash_note}") from error
         except VideoError as error:  # frames that this model cannot take
             self._idle.append(scorer)
             self._end(job, str(error))
@@ -210,7 +216,7 @@ class BatchScheduler:
             self._retry(scorer, job, error)
         else:
             self._idle.append(scorer)
-            self._losses_in_a_row = 0
+            self._losses_in_a_row, self._crash_note = 0, ""
             self._look_ahead.scoring_seconds.append(stored.latency_seconds * len(batch.calls))
             job.index.batch_stored(batch, stored)
             job.done.set()
@@ -252,9 +258,12 @@ class BatchScheduler:
         """Drop a lost scorer. While a result is within reach, crashes do not end the run."""
         self._stop(scorer)
         self._losses_in_a_row += 1
+        self._crash_note = self._crash_note or _CRASH_NOTE.format(error)
         limit = _MAX_LOSSES_FOR_EACH_SCORER * (len(self._scorers) + 1)
         if hopeless and self._losses_in_a_row > limit:
-            raise ReelcheckError(f"scorers keep failing, most recently with: {error}")
+            raise ReelcheckError(
+                f"scorers keep failing, most recently with: {error}{self._crash_note}"
+            )
 
     def _end(self, job: _Job, cause: str) -> None:
         """End a job. Those of its calls that are not stored by now have failed."""

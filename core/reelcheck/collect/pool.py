@@ -26,6 +26,7 @@ class PoolShape:
     threads: int
     api_workers: int
     helper_nodes: bool = False  # whether some nodes are set aside for decoding and API calls
+    warning: str = ""
 
     @property
     def description(self) -> str:

@@ -16,6 +16,7 @@ from reelcheck.collect.batch_scheduler import BatchScheduler
 from reelcheck.collect.batches import MAX_QUESTIONS_IN_A_BATCH, Batch
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.errors import ProviderUnavailableError, VideoError
+from reelcheck.planning.prepare import PRICE_WARNING
 from reelcheck.runs.plan import Clip, PlannedQuestion
 from reelcheck.spec.evaluation import PRIMARY, RESOLVER
 
@@ -49,6 +50,9 @@ class ReplyScheduler:
             warnings += redirection_warnings(role, reused)
             if not role.is_routed:  # routing's own come with its results
                 warnings += origin_warnings(role, reused | self._index.origins_made[name])
+        prepared = self._index.prepared
+        if prepared.tariffs != prepared.plan.tariffs and any(self._index.origins_made.values()):
+            warnings.append(PRICE_WARNING)
         if count := self._api.undeleted_uploads:
             warnings.append(f"Uploads that could not be deleted, and expire in 48 hours: {count}.")
         return warnings

@@ -2,13 +2,14 @@
 
 import asyncio
 import ctypes
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+
+from joblib import cpu_count
 
 from reelcheck.collect.pool import PoolShape, fixed_pool_shape
 from reelcheck.collect.workers import ThreadWorker
@@ -29,13 +30,18 @@ class LocalExecutor:
     map = staticmethod(map_here)
 
     def __init__(self) -> None:
-        self._cores = len(os.sched_getaffinity(0))
+        self._cores = cpu_count()  # within a container's quota
         self._decoders = ThreadPoolExecutor(self._cores)
 
     def pool_shape(self, spec: EvaluationSpec) -> PoolShape:
         shape = fixed_pool_shape(spec, [{"CPU": self._cores, "GPU": min(count_gpus(), 1)}])
         threads = shape.threads if shape.gpus else spec.workers.cpus or self._cores
-        return replace(shape, scorers=1, threads=threads, api_workers=1)
+        warning = ""
+        if shape.scorers > 1 and any(model.is_local for model in spec.sources.values()):
+            warning = (
+                f"This process runs one scorer. With --executor ray, {shape.scorers} would run."
+            )
+        return replace(shape, scorers=1, threads=threads, api_workers=1, warning=warning)
 
     def scorer(self, create: Callable[[], W], shape: PoolShape) -> ThreadWorker[W]:
         return ThreadWorker(create)

@@ -58,7 +58,7 @@ def run_evaluation(
     """Run an Evaluation, or resume it.
 
     `job` names the progress object. `on_warning` gets the plan's warnings before anything is paid
-    for; the report repeats them.
+    for; the report repeats those about the data.
     """
     namespace = Namespace(store, evaluation.metadata.namespace)
     history = namespace.history(evaluation.metadata.name)
@@ -77,7 +77,7 @@ def run_evaluation(
             )
             lease.check()
             run = commit(prepared, history)
-            for warning in prepared.warnings:
+            for warning in filter(None, [*prepared.warnings, shape.warning]):
                 on_warning(warning)
             tracker.update(run=run.reference, checkpoints=used_checkpoints(prepared.plan))
             tracker.enter("Planning", "Finding the answers that are already stored")

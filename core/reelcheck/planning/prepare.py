@@ -27,7 +27,7 @@ from reelcheck.store import layout
 from reelcheck.store.layout import Namespace, Run, RunHistory
 
 _EXAMPLES = 5
-_PRICE_WARNING = (
+PRICE_WARNING = (
     "A list price has changed since this run began. New calls are charged to the budget at "
     "today's price, and the report's costs use the earlier one."
 )
@@ -132,7 +132,7 @@ def prepare(
     plan, objects = match_stored_run(plan, objects, history)
     plan_file = objects.pop(layout.PLAN)
     if plan == unfinished and plan.tariffs != tariffs:
-        warnings.append(_PRICE_WARNING)
+        warnings.append(PRICE_WARNING)
     return PreparedRun(
         plan=plan,
         questions=questions,

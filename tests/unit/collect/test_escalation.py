@@ -35,6 +35,7 @@ def accuracy_with(rows, routed):
     return sum(row["correct"] or row["question_id"] in mended for row in rows) / len(rows)
 
 
+@pytest.mark.slow
 def test_the_least_reliable_share_is_routed_and_the_curves_go_as_far_as_replies_do(
     project, vendors, tmp_path, monkeypatch
 ):

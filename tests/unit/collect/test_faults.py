@@ -48,6 +48,7 @@ def test_a_daily_quota_pauses_the_run_although_it_suggests_a_short_wait(project,
 
 
 @pytest.mark.parametrize("trouble", [Trouble.OVERLOADED, Trouble.SILENT, Trouble.TRICKLE])
+@pytest.mark.slow
 def test_a_call_that_never_succeeds_is_given_up_and_tried_by_the_next_run(
     project, vendors, trouble
 ):

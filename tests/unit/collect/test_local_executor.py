@@ -1,6 +1,9 @@
 """A run in this process: what overlaps, what is killed, and what follows a scorer's fault."""
 
 import gc
+import itertools
+import signal
+import subprocess
 import threading
 import weakref
 from collections import Counter
@@ -8,6 +11,7 @@ from collections import Counter
 import pytest
 
 from reelcheck.collect import batch_scheduler, batches, collector
+from reelcheck.collect.api.dispatch import ApiDispatcher
 from reelcheck.errors import (
     BudgetReachedError,
     InputError,
@@ -24,6 +28,7 @@ from tests.support.commands import reelcheck
 from tests.support.evaluations import Project
 from tests.support.scripts import CLAUDE, GEMINI, dispute_odd_things, routing_project
 from tests.support.servers.processes import eventually
+from tests.support.servers.vendors import Trouble
 from tests.support.sleeping import scorer as sleeping
 
 PATIENCE = 60  # only so that a broken test does not hang
@@ -119,6 +124,45 @@ def test_replies_in_flight_are_stored_when_a_model_fails(mixed, vendors, before_
     assert vendors.files == {}
 
 
+def test_replies_in_flight_are_stored_when_a_stop_follows_a_pause(mixed, vendors, monkeypatch):
+    paused, finish = threading.Event(), ApiDispatcher.finish
+    monkeypatch.setattr(ApiDispatcher, "finish", lambda api: (paused.set(), finish(api))[1])
+    stopping, turn = threading.Event(), itertools.count()
+
+    def script(_):
+        if next(turn):
+            return Trouble.DAILY_QUOTA
+        assert paused.wait(PATIENCE)
+        request_stop(mixed.namespace.history("trial"), "command-line")
+        return stopping.wait(PATIENCE) and "Answer: A"
+
+    vendors.script = script
+    with pytest.raises(StopRequestedError):
+        mixed.run(lambda progress: progress.message.startswith("Stopping") and stopping.set())
+    assert (len(mixed.namespace.history("trial").replies.list()), vendors.files) == (1, {})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_lets_the_paid_calls_in_flight_be_stored(tmp_path, vendors, ending):
+    project, stopping = routing_project(tmp_path, 2, 2, primary=GEMINI), threading.Event()
+    vendors.script = lambda _: stopping.wait(PATIENCE) and "Answer: A"
+    command = ["reelcheck", "run", project.write(), "--store", project.store.uri]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        eventually(lambda: len(vendors.calls) == 2)
+        run.send_signal(ending)
+        assert any("Stopping" in line for line in run.stderr)
+        stopping.set()
+        assert "run the same command again" in run.stderr.read()
+    assert (run.returncode, vendors.files) == (130, {})
+    assert len(project.namespace.history("trial").replies.list()) == 2
+
+
 def test_a_run_that_is_asked_to_stop_stores_the_batch_that_it_began(project, before_scoring):
     stopping = threading.Event()
 
@@ -166,7 +210,9 @@ def test_a_batch_that_always_crashes_the_scorer_fails_alone(project, before_scor
 
 def test_scorers_that_keep_failing_end_the_run_early(project, before_scoring):
     before_scoring(lambda _: 1 / 0)
-    with pytest.raises(ReelcheckError, match=r"keep failing.*ZeroDivisionError"):
+    with pytest.raises(
+        ReelcheckError, match=r"(?s)keep failing.*ZeroDivisionError.*--executor ray"
+    ):
         project.run()
     assert project.progress.calls.failed < 8
 
@@ -206,6 +252,12 @@ def test_ray_is_used_for_a_cluster_or_several_gpus(monkeypatch, name, address, g
 
     monkeypatch.setattr(local_executor, "count_gpus", lambda: gpus)
     assert (run_command._open_executor(name, address, Stack()) == "ray") == uses_ray
+
+
+def test_a_spec_that_asks_for_more_scorers_is_told_how_to_get_them(project):
+    project.spec["workers"]["max"] = 4
+    shape = local_executor.LocalExecutor().pool_shape(project.evaluation().spec)
+    assert (shape.scorers, "--executor ray, 4" in shape.warning) == (1, True)
 
 
 def test_the_local_executor_takes_no_address_and_no_gpu_that_is_absent(project, monkeypatch):

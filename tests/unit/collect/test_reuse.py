@@ -189,7 +189,7 @@ def test_sealed_objects_are_not_opened_until_they_are_rechecked(project, monkeyp
     for project.name in ("trial", "tomorrow"):
         prepared = project.prepare()
         with monkeypatch.context() as patch:
-            patch.setattr(records, "read_sealed", None)
+            patch.setattr(records, "parquet", None)
             index = RecordIndex(prepared, project.namespace)
         assert (index.batches(), index.calls["b"].reused) == ([], 8)
         assert index.forget_damaged()

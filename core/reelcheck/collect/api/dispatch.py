@@ -132,13 +132,13 @@ class ApiDispatcher:
     async def finish(self) -> None:
         """Wait for the calls that are paid for, delete the uploads, and stop the workers."""
         self._ended = True
-        await asyncio.gather(*self.in_flight, return_exceptions=True)
+        await _outlast(self.in_flight)
         for clip in list(self._clips):
             self.close(clip)
-        await asyncio.gather(*self._closing, return_exceptions=True)
+        await _outlast(self._closing)
         for worker in self._workers:
             worker.stop()
-        await self._budget.write()
+        await asyncio.shield(self._budget.write())
 
     async def _attempt(self, role: Role, call: Call, clip: _OpenClip, *, cache: bool) -> None:
         source = self._sources[role.name]
@@ -236,6 +236,12 @@ class ApiDispatcher:
             return 0.0
         tokens = most_input_tokens(role.model, call.text, call.frames, extent)
         return role.tariff.worst_case(tokens, most_output_tokens(role.model))
+
+
+async def _outlast(tasks: set[asyncio.Task[None]]) -> None:
+    """Wait for tasks to end. Unlike `gather`, this leaves them running if it is cancelled."""
+    if tasks:
+        await asyncio.wait(set(tasks))
 
 
 def _limiters(roles: Mapping[str, Role]) -> dict[str, RateLimiter]:
