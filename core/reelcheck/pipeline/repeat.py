@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 
 from reelcheck import digests
 from reelcheck.base import Document
@@ -21,7 +22,7 @@ class Cache(Document):
     plots: dict[str, str]
     """The page's plots as SVG, by the digest of what they show."""
     fingerprint: str
-    """A digest of the above, of every file, and of the version and settings that made them."""
+    """A digest of the above, of every file, and of the code and settings that made them."""
 
     @classmethod
     def of(
@@ -31,12 +32,20 @@ class Cache(Document):
         keys = [key for key in folder.list() if key != CACHE]
         files = read_ahead(keys, lambda key: digests.of_bytes(read_sealed(folder, key)))
         checksums = {key: str(checksum) for key, checksum in files}
-        inputs = (version("reelcheck"), settings.model_dump(), warnings, plots, checksums)
+        inputs = (_software(), settings.model_dump(), warnings, plots, checksums)
         return cls(warnings=warnings, plots=plots, fingerprint=digests.of_values(*inputs))
 
 
+def _software() -> list[str]:
+    """Identify the code behind the figures. Two checkouts can share a version number."""
+    package = Path(digests.__file__).parent
+    files = sorted(path for path in package.rglob("*.*") if path.parent.name != "__pycache__")
+    source = digests.of_bytes(b"".join(map(Path.read_bytes, files)))
+    return [source, *map(version, ("reelcheck", "numpy", "scikit-learn"))]
+
+
 def find_cache(folder: Store, settings: ReportSettings) -> Cache | None:
-    """Return the cache if this version finished these results, and nothing has changed since."""
+    """Return the cache if this code finished these results, and nothing has changed since."""
     with suppress(IntegrityError):  # the results are then made again
         cache = find_document(folder, CACHE, Cache)
         if cache and cache == Cache.of(folder, settings, cache.warnings, cache.plots):

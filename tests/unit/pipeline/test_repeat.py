@@ -50,6 +50,17 @@ def test_other_settings_or_another_version_make_the_results_again(project, assem
     assert len(assembled) == 3
 
 
+def test_other_code_under_the_same_version_makes_the_results_again(
+    project, assembled, monkeypatch, tmp_path
+):
+    (source := tmp_path / "package" / "digests.py").parent.mkdir()
+    monkeypatch.setattr(repeat.digests, "__file__", str(source))
+    for code in ("before", "before", "after"):
+        source.write_text(code)
+        project.run()
+    assert len(assembled) == 2
+
+
 def test_a_missing_or_changed_file_is_made_again(project):
     project.run()
     folder = Path(project.results().uri)
