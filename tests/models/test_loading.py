@@ -7,7 +7,9 @@ import sys
 
 import pytest
 import torch
+from huggingface_hub import constants
 from safetensors.torch import load_file, save_file
+from transformers.integrations import hub_kernels
 
 from reelcheck.errors import ModelError
 from reelcheck.models.letters import LetterHead, letter_tokens
@@ -149,3 +151,12 @@ def test_options_that_bfloat16_would_tie_are_told_apart(shared):
     assert head(state)[0, a[0]] == head(state)[0, b[0]]
     [scores] = LetterHead(head, tokenizer).read(state, [2])
     assert scores.probabilities[1] == pytest.approx(torch.tensor(1 / 16).sigmoid().item(), abs=1e-5)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_folder_loads_without_the_hub_on_what_looks_like_a_gpu(load, monkeypatch, family):
+    monkeypatch.setattr(hub_kernels, "get_device_type", lambda *_, **__: "cuda")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda *_: (9, 0))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    scorer = load(family)
+    assert (scorer.route, scorer.family.model.use_kernels) == ("shared-prefix", False)

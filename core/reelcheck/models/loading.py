@@ -39,6 +39,8 @@ def load_family(config: ScorerConfig, device: torch.device) -> Family:
         # Straight to the GPU where possible, as the host may have less memory than the card.
         device_map=device if device.type != "cpu" and is_accelerate_available() else None,
         output_loading_info=True,
+        # On a GPU, transformers would download unpinned kernels, which also need a C compiler.
+        use_kernels=False,
         **options,
     )
     # transformers fills missing weights with random numbers and carries on.
@@ -51,7 +53,7 @@ def load_family(config: ScorerConfig, device: torch.device) -> Family:
     model.to(device).eval().requires_grad_(False)
     if device.type == "cuda":
         # cuDNN would otherwise round a float32 convolution's inputs to 10 bits.
-        torch.backends.cudnn.conv.fp32_precision = "ieee"  # type: ignore[attr-defined]
+        torch.backends.cudnn.allow_tf32 = False
     if config.precision == "mixed":
         for name in family.vision_modules:
             run_in_bfloat16(model.base_model.get_submodule(name), device.type)
