@@ -1,10 +1,12 @@
 """The parts from which keys are made, as the release computed them."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from reelcheck.datasets.split import Member, assign_sides
+from reelcheck.models.families import supported_model_types
 from reelcheck.planning.checkpoints import Checkpoint, CheckpointPart
 from reelcheck.planning.pin_models import pin_model
 from reelcheck.runs.plan import Clip
@@ -23,12 +25,15 @@ ADAPTER = CheckpointPart("org/lora", "main", commit="a" * 40)
         (None, True, "e430efa3a108c8edb06c7d240b78b7220dcba90f9051804dd3f946b00a522d8d"),
     ],
 )
-def test_a_models_key(adapter, remote_code, key):
+@pytest.mark.parametrize("family", sorted(supported_model_types()))
+def test_a_models_key(adapter, remote_code, key, family):
     files = [
         SimpleNamespace(location=at, checksum=str(n) * 64) for n, at in enumerate(FOLDER.files)
     ]
     model = PanelModel(name="m", model="/m", trustRemoteCode=remote_code)
-    assert pin_model("m", model, Checkpoint("/m", FOLDER, adapter), files, "bfloat16").key == key
+    checkpoint = Checkpoint("/m", replace(FOLDER, model_type=family), adapter)
+    kept = pin_model("m", model, checkpoint, files, "bfloat16").key == key
+    assert kept == (family != "internvl")  # the release normalised its frames wrongly
 
 
 @pytest.mark.parametrize(

@@ -137,3 +137,9 @@ def test_too_few_or_too_many_options_are_refused(shared, count):
 def test_frames_that_a_processor_refuses_fail_the_clip_and_not_the_model(shared):
     with pytest.raises(VideoError, match="1000x2 are too narrow"):
         shared("qwen3_vl").score(make_clip({"base": [0]}, shape=(2, 1000)), {"base": PROMPTS})
+
+
+def test_internvl_frames_are_normalised_with_imagenets_constants(shared):
+    white = torch.full((1, 3, 128, 128), 255, dtype=torch.uint8)
+    pixels = shared("internvl").family.preprocess(white)["pixel_values"]
+    assert pixels[0, :, 0, 0].tolist() == pytest.approx([2.249, 2.429, 2.640], abs=1e-3)

@@ -19,12 +19,12 @@ from tests.models.samples import (
     largest_difference,
     make_clip,
 )
-from tests.support.tiny_models import ONEVISION2_CODE, QWEN_VIDEO
+from tests.support.tiny_models import IMAGENET, ONEVISION2_CODE, QWEN_VIDEO
 
 FRAMES = [0, 3, 4, 9, 11]
 # Settings that give each tiny model's own frame size, which its processor's defaults do not.
 SIZES = {
-    "internvl": {"size": {"height": 128, "width": 128}},
+    "internvl": {"size": {"height": 128, "width": 128}, **IMAGENET},
     "qwen3_vl": {"size": {"shortest_edge": 4096, "longest_edge": 6 * 128**2}},
 }
 

@@ -24,6 +24,7 @@ VISION = {
     "num_hidden_layers": 1,
     "num_attention_heads": 2,
 }
+IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
 CHAT_TOKENS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
 QWEN_TOKENS = ["<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
 QWEN_VIDEO = "<|vision_start|><|video_pad|><|vision_end|>"
@@ -206,7 +207,7 @@ def _internvl(folder, size):
         video_token="<video>",
     )
     tf.InternVLProcessor(
-        tf.GotOcr2ImageProcessor(),
+        tf.GotOcr2ImageProcessor(**IMAGENET),
         tokenizer,
         tf.InternVLVideoProcessor(),
         image_seq_length=size.frame_tokens,

@@ -9,6 +9,8 @@ from reelcheck.video.types import DecodedClip
 
 # Part of every record's key: raise it when the same call would yield other probabilities.
 SCORER_VERSION = 1
+# To void the records of one family only, raise its version here. A family not listed is at 1.
+FAMILY_VERSIONS = {"internvl": 2}
 ADAPTER_CONFIG = "adapter_config.json"
 CHAT_TEMPLATE = "chat_template.jinja"
 

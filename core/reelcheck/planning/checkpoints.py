@@ -29,6 +29,7 @@ class CheckpointPart:
     commit: str | None = None
     files: tuple[str, ...] = ()
     adapter_config: dict[str, Any] | None = None
+    model_type: str | None = None
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class _Finder:
         settings = _read_config(str(config), model.model)
         # The cache keeps each commit in its own folder.
         commit = config.parent.name
-        return CheckpointPart(model.model, model.revision, commit, adapter_config=settings)
+        return CheckpointPart(model.model, model.revision, commit, **settings)
 
 
 def _from_hub(model: ModelSource, commit: str | None, names: tuple[str, ...]) -> Path:
@@ -144,13 +145,14 @@ def _in_folder(folder: str, ref: str, configs: tuple[str, ...]) -> CheckpointPar
         files = adapter_files(folder, names)
         settings = _read_config(f"{folder}/{ADAPTER_CONFIG}", folder)
     else:
-        settings = _read_config(f"{folder}/{_CONFIG}", folder) if _CONFIG in names else None
+        settings = _read_config(f"{folder}/{_CONFIG}", folder) if _CONFIG in names else {}
         files = model_files(folder, names)
-    return CheckpointPart(folder, ref, None, tuple(f"{folder}/{name}" for name in files), settings)
+    paths = tuple(f"{folder}/{name}" for name in files)
+    return CheckpointPart(folder, ref, None, paths, **settings)
 
 
-def _read_config(location: str, source: str) -> dict[str, Any] | None:
-    """Check that a config describes something we can score. Returns it only for an adapter."""
+def _read_config(location: str, source: str) -> dict[str, Any]:
+    """Check that a config describes something we can score, and return its part's fields."""
     try:
         config = read_object(location)
     except InputError as error:
@@ -160,10 +162,10 @@ def _read_config(location: str, source: str) -> dict[str, Any] | None:
             raise InputError(f"{source} is an adapter of type {kind}; only LORA is supported")
         if features := [name for name in _UNMERGEABLE if config.get(name)]:
             raise InputError(f"{source} uses {features[0]}, and so cannot be merged into its base")
-        return config
+        return {"adapter_config": config}
     if "model_type" not in config:
         raise InputError(f"the config.json of {source} gives no model_type")
     if (model_type := str(config["model_type"])) not in supported_model_types():
         supported = ", ".join(sorted(supported_model_types()))
         raise InputError(f"{source} is of type {model_type}; supported are {supported}")
-    return None
+    return {"model_type": model_type}

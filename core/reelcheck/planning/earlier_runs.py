@@ -48,6 +48,14 @@ class ReusedDecision:
         """Raise unless the plan has the panel that was checked. Another precision gives nearly the
         same probabilities, so it is returned as a warning."""
         self.bundle.require_same_panel(plan.setups, f"targetCheck.from {self.run.reference}")
+        inputs = {model.name: model.input_settings for model in self.plan.scored_models}
+        for model in plan.scored_models:
+            if (then := inputs.get(model.name, model.input_settings)) != model.input_settings:
+                raise InputError(
+                    f"targetCheck.from {self.run.reference}: the input of {model.name} is prepared "
+                    f"with {model.input_settings or 'the defaults'}, but the score was checked "
+                    f"with {then or 'the defaults'}; run that check again"
+                )
         checked = {model.name: model.precision for model in self.plan.scored_models}
         return [
             f"{model.name} runs in {model.precision}, and was checked in {checked[model.name]}."

@@ -7,7 +7,7 @@ from reelcheck import digests
 from reelcheck.errors import noting
 from reelcheck.files.versions import FileVersion
 from reelcheck.job.permissions import Permissions
-from reelcheck.models.types import SCORER_VERSION, Precision
+from reelcheck.models.types import FAMILY_VERSIONS, SCORER_VERSION, Precision
 from reelcheck.planning.checkpoints import Checkpoint, CheckpointPart, find_checkpoint
 from reelcheck.runs.pinned_model import FOLDER_REVISION, Lora, Pin, PinnedModel
 from reelcheck.runs.plan import Plan
@@ -63,8 +63,8 @@ def pin_model(
     base = _pin(checkpoint.base, files)
     lora = Lora(adapter=_pin(checkpoint.adapter, files), base=base) if checkpoint.adapter else None
     revision = (lora or base).revision
-    settings = (precision, model.frame_size, model.route, model.trust_remote_code)
-    return PinnedModel(
+    model_type = checkpoint.base.model_type
+    pinned = PinnedModel(
         name=name,
         source=checkpoint.source,
         revision=revision,
@@ -73,8 +73,13 @@ def pin_model(
         frame_size=model.frame_size,
         route=model.route,
         trust_remote_code=model.trust_remote_code,
-        key=digests.of_values(revision, *settings, SCORER_VERSION, DECODER_VERSION),
+        versions={name: n for name, n in FAMILY_VERSIONS.items() if name == model_type},
+        key="",
     )
+    settings = (precision, model.frame_size, model.route, model.trust_remote_code)
+    added = [pinned.input_settings] if pinned.input_settings else []
+    key = digests.of_values(revision, *settings, SCORER_VERSION, DECODER_VERSION, *added)
+    return pinned.model_copy(update={"key": key})
 
 
 def _pin(part: CheckpointPart, files: Sequence[FileVersion]) -> Pin:

@@ -1,6 +1,6 @@
 """A local model as a plan stores it."""
 
-from reelcheck.base import Schema
+from reelcheck.base import Schema, added_field
 from reelcheck.models.types import Precision, Route, ScorerConfig
 
 FOLDER_REVISION = "sha256:"
@@ -47,6 +47,8 @@ class PinnedModel(Schema, extra="forbid"):
     trust_remote_code: bool
     key: str
     """The model's part of a cache key: a digest of everything that can change its output."""
+    versions: dict[str, int] = added_field({})
+    """The versions of the scoring code that only some architectures use. They are in the key."""
 
     @property
     def base(self) -> Pin:
@@ -58,6 +60,11 @@ class PinnedModel(Schema, extra="forbid"):
     @property
     def adapter(self) -> Pin | None:
         return self.lora.adapter if self.lora else None
+
+    @property
+    def input_settings(self) -> dict[str, object]:
+        """What decides the model's input besides its frames, without the fields that are unset."""
+        return self.model_dump(include={"versions"})
 
     def scorer_config(self) -> ScorerConfig:
         return ScorerConfig(

@@ -32,7 +32,10 @@ class InternVL(Family):
 
     def preprocess(self, frames: Tensor) -> Inputs:
         size = {"height": self._edge, "width": self._edge}
-        video = process_video(self.processor.video_processor, frames, size=size)
+        # The video processor has CLIP's constants, which the model was not trained with.
+        images = self.processor.image_processor
+        trained = {"image_mean": images.image_mean, "image_std": images.image_std}
+        video = process_video(self.processor.video_processor, frames, size=size, **trained)
         return {"pixel_values": video["pixel_values_videos"][0]}
 
     def encode(self, pixels: Inputs) -> Tensor:
