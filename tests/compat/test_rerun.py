@@ -91,8 +91,9 @@ def test_an_empty_store_gets_the_releases_plan_and_split(folder, name):
     project.store_uri = str(folder / "empty")
     prepared = project.prepare()
     assert prepared.questions == read_questions(run, stored)
-    # These depend on the version of pyarrow, on the date and on wording.
-    given = {field: getattr(stored, field) for field in ("checksums", "tariffs", "quirks")}
+    # These depend on the versions of pyarrow and of the parser, on the date and on wording.
+    fields = ("checksums", "parser_version", "tariffs", "quirks")
+    given = {field: getattr(stored, field) for field in fields}
     assert prepared.plan.model_copy(update=given).digest == RUNS[name][0]
 
 

@@ -759,6 +759,14 @@ spec:
                     x-kubernetes-validations:
                     - message: maxFailedFraction cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                       rule: self == oldSelf
+                  parserVersion:
+                    description: 'The version of the rules that find the letter in a reply. Changing it reads the stored replies again. Default: the newest, unless a stored run would then need new calls.'
+                    maximum: 2
+                    minimum: 1
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: parserVersion cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                      rule: self == oldSelf
                   primary:
                     default:
                       adapterRevision: main
@@ -1214,6 +1222,8 @@ spec:
                 x-kubernetes-validations:
                 - message: trigger cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                   rule: has(self.trigger) == has(oldSelf.trigger)
+                - message: parserVersion cannot be changed; delete the Evaluation and apply it again, which reuses stored records
+                  rule: has(self.parserVersion) == has(oldSelf.parserVersion)
               startDeadlineSeconds:
                 default: 3600
                 description: 'Operator only: how long to wait for the job to start, or for resources for a model replica. Time in a queue does not count.'

@@ -803,6 +803,11 @@ spec:
                             maximum: 1
                             minimum: 0
                             type: number
+                          parserVersion:
+                            description: 'The version of the rules that find the letter in a reply. Changing it reads the stored replies again. Default: the newest, unless a stored run would then need new calls.'
+                            maximum: 2
+                            minimum: 1
+                            type: integer
                           primary:
                             default:
                               adapterRevision: main

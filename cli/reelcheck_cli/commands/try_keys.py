@@ -8,11 +8,11 @@ from reelcheck_cli.options import DEFAULT_STORE, Spec, StoreUri
 def try_keys(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
     """Put the first question once to each API model, and print the replies. This costs money."""
 
-    prepared = prepare_here(spec, store)
+    evaluation, prepared, namespace = prepare_here(spec, store)
     with waiting("Waiting for the API models to reply"):
         from reelcheck.pipeline.try_keys import try_first_question
         from reelcheck_cli.display.results import show_reply
 
-        replies = try_first_question(*prepared)
+        replies = try_first_question(evaluation, prepared, namespace)
     for stored in replies:
-        show_reply(stored)
+        show_reply(stored, prepared.plan.parser_version)

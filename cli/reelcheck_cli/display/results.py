@@ -88,9 +88,9 @@ def show_quirks(quirks: Iterable[Quirk]) -> None:
         print(f"Note: {which}: {quirk.rule}")
 
 
-def show_reply(stored: StoredReply) -> None:
+def show_reply(stored: StoredReply, parser_version: int) -> None:
     """Print an API reply without its control characters, and the answer read from it."""
-    answer = read_answer(stored.reply, stored.options)
+    answer = read_answer(stored.reply, stored.options, parser_version)
     reading = answer.letter(range(len(stored.options))) or f"no letter ({answer.outcome})"
     print(f"{stored.role}, answered by {answer.model_version}, on question {stored.question_id}:")
     print(indent(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", stored.reply.text), "  "))

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from reelcheck.calls.parser import parse_answer
+from reelcheck.calls import parser, parser_v1
 from reelcheck.calls.served_by import ServedBy
 from reelcheck.datasets.types import LETTERS
 from reelcheck.providers.types import Reply, Usage
 from reelcheck.store import replies
 
 Outcome = Literal["answered", "refused", "truncated", "malformed", "empty", "unparseable", "failed"]
+_PARSERS = {1: parser_v1.parse_answer, 2: parser.parse_answer}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,7 @@ class Answer:
         return None if self.place is None else LETTERS[order[self.place]]
 
 
-def read_answer(reply: Reply, options: Sequence[str]) -> Answer:
+def read_answer(reply: Reply, options: Sequence[str], parser_version: int) -> Answer:
     """The answer in a reply. Cut-off text is not read, as the model might have changed its mind."""
     outcome: Outcome
     letter = None
@@ -38,7 +39,7 @@ def read_answer(reply: Reply, options: Sequence[str]) -> Answer:
     elif not reply.text.strip():
         outcome = "empty"
     else:
-        letter = parse_answer(reply.text, options)
+        letter = _PARSERS[parser_version](reply.text, options)
         outcome = "answered" if letter else "unparseable"
     place = LETTERS.index(letter) if letter else None
     return Answer(outcome, place, reply.usage, reply.model_version)
@@ -83,10 +84,10 @@ class ReplySummary:
         return ServedBy(self.answer.model_version, self.server)
 
     @classmethod
-    def of(cls, name: str, stored: replies.StoredReply) -> "ReplySummary":
+    def of(cls, name: str, stored: replies.StoredReply, parser_version: int) -> "ReplySummary":
         return cls(
             object=name,
-            answer=read_answer(stored.reply, stored.options),
+            answer=read_answer(stored.reply, stored.options, parser_version),
             server=stored.server,
             reservation=stored.reservation,
             cost_usd=stored.cost_usd,

@@ -1,187 +1,188 @@
 """Finding the option that a reply commits to. The rules are in docs/reference/parser.md."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
-from string import ascii_uppercase
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
-# Time stays linear: blanks are collapsed first, and each statement is seen through a fixed window.
-_WINDOW = 400
-_BOX = "\N{BALLOT BOX}"
-_REWRITES = [
-    (r"(?s)\A.*</think(?:ing)?>|<think(?:ing)?>.*", ""),
-    (r"(?i)<answer>([^<]*)(?:</answer>)?", r"\nAnswer: \1\n"),
-    (r"""(?i)["'](?:final.?)?answer["'] ?: ?("[^"]*"|'[^']*')""", r"\nAnswer: \1\n"),
-    (r'"\w+": ?"[^"]*"', ""),  # the other fields of a JSON reply
-    (r"\\boxed\b|<\|begin_of_box\|>", _BOX),
-    (r"<\|\w+\|>|</?[a-z_]{2,20}>|</[bis]>|```[a-z]+\n|\\(?:text|math)[a-z]*|\\[][() ]", " "),
-    (r"""[*_`${}"“”✅]|\B#|\B'|'\B""", ""),
-    ("[\N{EN DASH}\N{EM DASH}]", " - "),
-    ("\N{RIGHT SINGLE QUOTATION MARK}", "'"),
-    (r"[^\S\n]+", " "),
-    (r" ?\n[\n ]*", "\n"),
-    (r"(?s)(?<=Answer: [A-Z])\.?\nQuestion:.*", ""),  # a model that goes on to invent a question
-]
-# A statement opens a clause, which leaves out "wrong answer: A" and "some think the answer is A".
-_STATEMENT = re.compile(
-    rf"""(?: ^ | [-.,;:!?)>]\ | \b(?:so|thus|therefore|hence|i\ think)\ )
-    (?: (?:(?:the|my)\ )? (?:(?:final|correct|best|right)\ ){{0,2}}
+from reelcheck.calls import parser_doubts as doubts
+from reelcheck.calls.parser_text import (
+    BOX,
+    LETTER,
+    LIST_ITEM,
+    SENTENCE_END,
+    WINDOW,
+    comparable,
+    final_letter,
+    letter_of,
+    opening_choice,
+    option_texts,
+    plain,
+)
+
+_THINK_TAG = re.compile(r"◁(/?think)▷|\[(/?THINK)\]")
+_SO = r"so|thus|therefore|hence"
+_HEDGE = r"""(?: (?:(?:most|very|more|almost)\ )? (?:likely|probably|certainly) | maybe | perhaps
+    | possibly | presumably | clearly | definitely | actually | indeed | still | therefore | thus
+    | i(?:\ would|'d)?\ (?:think|believe|guess|say|suspect)(?:\ that)?
+    | i(?:\ am|'m)\ (?:(?:fairly|pretty|quite)\ )?(?:sure|confident)(?:\ that)?
+    | it\ (?:seems|appears|looks)(?:\ that|\ like)? )"""
+_IS = rf"""(?:\ {_HEDGE})? (?: \ is | 's | \ (?:would|should|must|will)(?:\ {_HEDGE})?\ be
+    | \ (?:has|seems|appears)\ to\ be )\b (?: ,?\ {_HEDGE},?(?:\ to\ be)?(?=[ :]) ){{0,2}}"""
+_RANK = r"""(?: (?:final|correct|best|right|closest|revised|corrected
+    |most\ (?:likely|plausible|probable|accurate|appropriate|suitable))\ ){0,2}"""
+_LONE_LETTER = r"""(?=(?:option\ )?
+    (?-i: \([A-Za-z]\) | [A-Z](?:[.!):](?!\w)|$|,\ not\b|,?\ (?:because|since)\b) ))"""
+# A claim opens a clause, which leaves out "wrong answer: A" and "some think the answer is A".
+_CLAIM = re.compile(
+    rf"""(?: ^ | [-.,;:!?)>]\ | (?<={BOX})\ ? | \b(?:{_SO}|but|i\ think)\ ) (?:{_HEDGE}\ ){{0,2}}
+    (?: (?:(?:the|my)\ )? {_RANK}
         (?: (?:answer|antwort|respuesta|réponse|ответ) (?P<label> \ ?: | \ -(?=\ ) | $ )
-          | (?:answer|option|choice)\ is\b (?!\ a$) :? )
-      | i(?:'ll|\ will)?\ (?:choose|pick|select|go\ with)\b :?
-      | (?<!,\ ) (?= (?:option\ )? \(?[a-z]\)?\ is\ (?:the\ )?(?:correct|best|answer)\b ) )
+            (?:\s{_HEDGE},?(?=\ )){{0,2}} (?:\sit{_IS})?
+          | (?:answer|option|choice) (?:\ here|\ to\ (?:the|this)\ question)? {_IS}
+            (?!(?-i:\ a)$) :? )
+      | (?:best|correct|final)\ (?:option|choice):
+      | i(?:'ll|\ will|'d|\ would)?\ (?:choose|pick|select|go\ with)\b :?
+      | (?<!,\ ) (?= (?:option\ )? \(?[a-z]\)?\ is\ (?:the\ )?(?:correct|best|answer)\b )
+      | (?P<aside> (?:it{_IS} | my\ (?:best\ )?guess(?:{_IS}|:) | {_HEDGE}:?
+            | (?:which|that|this)\ leaves | (?:{_SO}|but|(?:no\ )?wait|sorry|correction)[,:]?
+            | i\ mean | if\ i\ had\ to\ (?:guess|choose|pick), )\ {_LONE_LETTER} ) )
+    | (?P<instead> \bnot\ (?:option\ )?\(?(?-i:[A-Z])\)? (?:,?\ but(?:\ rather)?|[.;])\s
+        {_LONE_LETTER} )
     | (?: ^ | \.\ | 。| 所以 )
       (?: (?:正确|最终)?答案[是为:]:? | la\ respuesta\ (?:correcta\ )?es(?:\ la)?\b )
-    | {_BOX}""",
+    | {BOX}""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-_LETTER = re.compile(
-    r"""(?i:option\ |choice\ )? (?: [(\[<]?([A-Za-z])[)\]>] | ([A-Z])(?![A-Za-z0-9]) | ([a-z])\.?$ )
-    (?: 选项 | \ is\ (?:the\ )?(?:correct|best|answer)(?:\ answer|\ choice|\ option)? )?""",
-    re.MULTILINE | re.VERBOSE,
-)
-_REASON = r" (?:because|since|as)\b"
-_BREAK = re.compile(rf"$|[.,:;!]+(?:\s|$)|。| ?\(| - |{_REASON}", re.MULTILINE)
-_SENTENCE_END = re.compile(r"[.!](?: |$)|(?<=\?) |[。\n]", re.MULTILINE)
-_LIST_ITEM = re.compile(r"^(?:- )?(?:Option )?\(?([A-Z])(?:[.):]| -|$)", re.MULTILINE)
-_HEDGE = re.compile(
-    r"(?i)\?|\b(?:if|unless|suppos\w+|assum\w+|otherwise|maybe|perhaps|possibly|initially|at first"
-    rf"|or)\b|^(?:had|were)\b|\bnot {_BOX}"
-)
-_DENIAL = r"(?: is| are| was| does| can|'s)?(?: ?not| never| wrong| incorrect| ruled out|n?'t)\b"
-_DISMISSED = re.compile(
-    rf"\bnot \(?[A-Z]\b|\b[A-Z]\)?(?:(?:,|,? and) \(?[A-Z]\)?){{0,25}}(?! can){_DENIAL}"
-)
-_RETRACTION = re.compile(
-    r"(?i)\b(?:wait|correction|mistake|sorry|oops|on second|take (?:that|it) back)\b"
-    rf"|^\W*(?:actually|however|but|hmm+|or|no(?=,|$)|wrong|incorrect|(?:that|this){_DENIAL})\b"
-)
-# A letter on its own, except the pronoun in "I see" and the article in "A man" (but not "A fits").
-_MENTION = re.compile(
-    r"(?<![A-Za-z0-9°'])(?!I'|I (?!is\b)[a-z]|^A (?!(?:or|and|[a-z]*[a-rt-z]s)\b)[a-z])"
-    r"(?:[A-Z](?![A-Za-z0-9]|-[a-z])|(?<!\.)[a-z](?=\)|$))"
-)
+_TENTATIVE = re.compile(r"(?i)\b(?:maybe|perhaps|possibly)\b")
+_SET_ASIDE = re.compile(rf"(?i)\?|\b(?:initially|at first)\b|\bor\W*$|\bnot {BOX}")
+_CONCLUSION = re.compile(rf"(?i)(?:^(?:but |however, )?|\b(?:{_SO}),? )(?:the|my) [a-z ]*answer ")
+_GLOSSED = re.compile(r"\A(\s?\(?[A-Z]\)) (?=[A-Z][a-z ])")  # as in "(B) The van turns"
+_WORD = re.compile(r"\b(?!(?:the|and)\b)\w{3,}")
+
+
+class _Claim(NamedTuple):
+    """A place where the reply names its choice."""
+
+    kind: Literal["label", "statement", "aside"]
+    start: int  # where the choice begins
+    lead: str  # the sentence up to there
+    letter: str | None  # None if the choice does not begin with a letter
 
 
 def parse_answer(reply: str, options: Sequence[str]) -> str | None:
     """The letter of the one option that `reply` commits to, counting from A, or None."""
-    text = _plain(reply)
-    texts = dict(zip(ascii_uppercase, (_key(_plain(option)) for option in options), strict=False))
-    letter = _final_letter(text)
+    text = plain(_THINK_TAG.sub(lambda tag: f"<{(tag[1] or tag[2]).lower()}>", reply))
+    texts = option_texts(options)
+    letter = _last_line(text, texts)
     if letter and _is_contradicted(letter, text, texts):
         return None
-    letter = letter or _stated_letter(text, texts)
+    letter = letter or _claimed(text, texts)
     return letter if letter in texts else None
 
 
-def _plain(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text)
-    for pattern, replacement in _REWRITES:
-        text = re.sub(pattern, replacement, text)
-    return text.strip()
-
-
-def _key(text: str) -> str:
-    return text.lower().rstrip(" .!。")
-
-
-def _letter(match: re.Match[str]) -> str:
-    return "".join(match.groups("")).upper()
-
-
-def _final_letter(text: str) -> str | None:
-    """A letter alone on the last line, unless it continues a list or the line above."""
+def _last_line(text: str, texts: dict[str, str]) -> str | None:
+    """A letter alone on the last line. Its option's text may follow, if no list is under way."""
     earlier, _, last = text.rpartition("\n")
-    above = earlier.rpartition("\n")[2]
-    match = _LETTER.fullmatch(last.removesuffix("."))
-    if not match or " " in last:
-        return None
-    letter, items = _letter(match), _LIST_ITEM.findall(earlier)
-    is_next_item = bool(items) and ord(letter) == ord(items[-1]) + 1 and letter not in items
-    follows_rival = re.search(rf"(?:^|nswer: )\(?(?!{letter})[A-Z]\W{{0,2}}$|\b(?:or|and)$", above)
-    is_denied = above.endswith(":") and re.search(_DENIAL, " " + above.lower())
-    return None if is_next_item or follows_rival or is_denied else letter
+    has_text = LIST_ITEM.match(last) and not LETTER.fullmatch(last.removesuffix("."))
+    choice = opening_choice(last, texts) if earlier and has_text else None
+    is_open = not (LIST_ITEM.search(earlier) or earlier.endswith(":")) or earlier.endswith(" is:")
+    if choice and is_open and not comparable(choice[1]) and not _claims(earlier):
+        text = f"{earlier}\n{choice[0]}"
+    return final_letter(text)
 
 
 def _is_contradicted(final: str, text: str, texts: dict[str, str]) -> bool:
-    """Whether the lines above a lone last letter have chosen another."""
-    earlier = text.rpartition("\n")[0]
-    named = _letters_at(text, _statements(text)) | {_stated_letter(earlier, texts)}
+    """Whether the lines above a lone last letter have chosen another, and not taken it back."""
+    text = doubts.REVISION.split(text)[-1]
+    named = {claim.letter for claim in _claims(text) if claim.kind != "aside"}
+    named.add(_claimed(text.rpartition("\n")[0], texts))
     return bool((named & texts.keys()) - {final})
 
 
-def _statements(text: str) -> list[int]:
-    """Where the choice starts, in the last label and in each statement after it."""
-    starts: list[int] = []
-    for statement in _STATEMENT.finditer(text):
-        lead = _SENTENCE_END.split(text[max(0, statement.start() - _WINDOW) : statement.end()])[-1]
-        if _HEDGE.search(lead):
+def _claims(text: str) -> list[_Claim]:
+    """The last label and the claims after it, without those that are only supposed."""
+    claims: list[_Claim] = []
+    for match in _CLAIM.finditer(text):
+        before = text[max(0, match.start() - WINDOW) : match.end()].rstrip(" .\n")
+        lead = SENTENCE_END.split(before)[-1]
+        clause = re.split(r", but |; ", lead)[-1]
+        opener = clause.removesuffix(match[0].rstrip())
+        if doubts.CONDITION.search(clause) or any(map(_SET_ASIDE.search, (clause, opener))):
             continue
-        # Two labels with no words between them are two answers, not a correction.
-        if statement["label"] is not None and starts and statement.start() - starts[-1] > 7:
-            starts.clear()
-        starts.append(statement.end())
-    return starts
+        letter = LETTER.match(text[match.end() : match.end() + WINDOW].lstrip(f" \n{BOX}"))
+        claim = _Claim("statement", match.end(), lead, letter and letter_of(letter))
+        if match["aside"] or match["instead"] or _TENTATIVE.search(clause):
+            claim = claim._replace(kind="aside")
+        elif match["label"] is not None or "final" in match[0].lower():
+            claim = claim._replace(kind="label")
+            # Two labels with no words between them are two answers, not a correction.
+            if claims and match.start() - claims[-1].start > 7:
+                claims.clear()
+        claims.append(claim)
+    return claims
 
 
-def _letters_at(text: str, starts: Sequence[int]) -> set[str]:
-    matches = (_LETTER.match(text[at : at + _WINDOW].lstrip(f" \n{_BOX}")) for at in starts)
-    return {_letter(match) for match in matches if match}
-
-
-def _stated_letter(text: str, texts: dict[str, str]) -> str | None:
-    """The letter on which the last label and the statements after it agree."""
-    if not (starts := _statements(text)):
-        return _unannounced_letter(text, texts)
-    letter = _read(text[starts[-1] :], texts)
-    return letter if _letters_at(text, starts[:-1]) & texts.keys() <= {letter} else None
-
-
-def _unannounced_letter(text: str, texts: dict[str, str]) -> str | None:
-    """A first line that holds only a letter and its text, or a reply that is one option's text."""
-    first = text.partition("\n")[0]
-    if (match := _LETTER.match(first)) and not first.endswith(":"):
-        remainder = _key(first[match.end() :]).lstrip(" .:,-").strip("()")
-        if remainder in ("", texts.get(_letter(match), "").strip("()")):
-            return _read(text, texts)
-    return _read(text, texts) if _key(text) in texts.values() else None
-
-
-def _read(text: str, texts: dict[str, str]) -> str | None:
-    """The option that `text` opens with, if the rest of it leaves that choice standing."""
-    text = text.lstrip(f" \n{_BOX}")
-    line, _, below = text.partition("\n")
-    match = _LETTER.match(text)
-    named = [letter for letter, option in texts.items() if option and option == _key(line)]
-    if named and not (match and len(_key(line).strip("()")) == 1 and _letter(match) in texts):
-        return named[0] if len(named) == 1 and _stands(named[0], "\n" + below, texts) else None
-    if not match:
+def _claimed(text: str, texts: dict[str, str]) -> str | None:
+    """The choice of the last claim, if the words before and after it leave it standing."""
+    claims = _claims(text)
+    if all(claim.kind == "aside" for claim in claims) and (first := _first_line(text, texts)):
+        claims.insert(0, first)
+    if not claims:
         return None
-    letter, rest = _letter(match), text[match.end() :]
-    quoted = {name: end for name, option in texts.items() if (end := _quote_end(rest, option))}
-    if quoted and quoted.get(letter) != max(quoted.values()):
+    last = claims[-1]
+    # An aside that only repeats a claim adds nothing, and "B, so B" is judged by the claim.
+    firm = [claim for claim in claims if claim.kind != "aside"]
+    if firm and {claim.letter for claim in claims[claims.index(firm[-1]) :]} == {last.letter}:
+        last, claims = firm[-1], firm
+    words = text[last.start :]
+    choice = opening_choice(words, texts) or opening_choice(_GLOSSED.sub(r"\1: ", words), texts)
+    if not choice:
         return None
-    rest = rest[quoted.get(letter, 0) :]
-    return letter if _BREAK.match(rest) and _stands(letter, rest, texts) else None
+    letter, rest = choice
+    rival = next(_rivals(claims[:-1], letter, texts), None)
+    if rival and not _replaces(last, text[rival.start : last.start]):
+        return None
+    if last.kind == "aside":
+        before = doubts.REVISION.split(text[: last.start])[-1]
+        if doubts.CONTRAST.search(rest) or not doubts.dismisses_others(letter, before, texts):
+            return None
+    opens_line = last.start == 0 or words.startswith("\n")
+    if opens_line and _continues_as_list(letter, rest):
+        return None
+    return letter if doubts.stands(letter, words, rest, texts) else None
 
 
-def _quote_end(text: str, option: str) -> int:
-    """Where `option` ends, if `text` opens with it as a whole phrase; otherwise 0."""
-    match = re.match(rf"(?i)[.,:]?\s?(?:- )?\(?{re.escape(option)}\)?", text)
-    return match.end() if option and match and _BREAK.match(text, match.end()) else 0
+def _rivals(claims: Sequence[_Claim], letter: str, texts: dict[str, str]) -> Iterator[_Claim]:
+    """The claims for other options, the latest first."""
+    return (c for c in reversed(claims) if c.letter in texts and c.letter != letter)
 
 
-def _stands(letter: str, rest: str, texts: dict[str, str]) -> bool:
-    """Whether the words after a choice neither hedge it, withdraw it nor offer another."""
-    sentences = _SENTENCE_END.split(rest)
-    if _HEDGE.search(re.split(_REASON, sentences[0])[0]):
+def _replaces(claim: _Claim, between: str) -> bool:
+    """Whether a claim corrects an earlier one, rather than adds a second answer."""
+    if _TENTATIVE.search(claim.lead):
         return False
-    rivals, chosen = texts.keys() - {letter}, texts.get(letter, "")
-    for sentence in sentences:
-        is_denied = any(letter in dismissed for dismissed in _DISMISSED.findall(sentence))
-        offered = {name.upper() for name in _MENTION.findall(_DISMISSED.sub("", sentence))}
-        if is_denied or offered & rivals or _RETRACTION.search(sentence):
-            return False
-    # One-word texts, such as "No" or "3", turn up in any explanation.
-    phrases = (option for option in texts.values() if " " in option and option not in chosen)
-    return not any(phrase in rest.lower() for phrase in phrases)
+    has_argued = len(between.split()) > 9 or doubts.CONTRAST.search(between)
+    concludes = claim.kind != "aside" and _CONCLUSION.search(claim.lead)
+    return bool(doubts.REVISION.search(between) or (has_argued and concludes))
+
+
+def _first_line(text: str, texts: dict[str, str]) -> _Claim | None:
+    """A reply that is one option's text, or opens with a letter and words that fit its option."""
+    first = text.partition("\n")[0]
+    if comparable(text) in texts.values():
+        return _Claim("statement", 0, "", None)
+    if not (match := LETTER.match(first)) or (first.endswith(":") and first != text):
+        return None
+    letter, words = letter_of(match), comparable(first[match.end() :]).lstrip(" .:,-")
+    said = set(_WORD.findall(words))
+    shared = {name: len(said & set(_WORD.findall(option))) for name, option in texts.items()}
+    # Other words could follow an initial, a numeral, or the "A:" that answers a "Q:".
+    fits = shared.pop(letter, 0) > max(shared.values(), default=0)
+    is_plain = words.strip("()") in ("", texts.get(letter, "").strip("()"))
+    is_claim = is_plain or fits or words.startswith("because ")
+    return _Claim("statement", 0, "", letter) if is_claim else None
+
+
+def _continues_as_list(letter: str, rest: str) -> bool:
+    """Whether other options follow as items of the same list, with no heading between."""
+    return bool(set(LIST_ITEM.findall(rest.partition(":\n")[0].partition("\n")[2])) - {letter})

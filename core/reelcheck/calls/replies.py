@@ -50,4 +50,4 @@ def store_reply(
         created_at=datetime.now(UTC),
         reply=reply,
     )
-    return ReplySummary.of(write_reply(store, stored), stored)
+    return ReplySummary.of(write_reply(store, stored), stored, role.parser_version)

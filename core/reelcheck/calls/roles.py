@@ -23,6 +23,7 @@ class Role:
     views: Sequence[View]
     pinned: PinnedModel | None  # None for a model behind an API
     tariff: Tariff | None
+    parser_version: int
 
     @cached_property
     def is_routed(self) -> bool:
@@ -58,7 +59,14 @@ def roles_of(plan: Plan, tariffs: Mapping[str, Tariff | None] | None = None) -> 
     """The plan's roles by name. `tariffs` replaces the prices that the plan was stored with."""
     pinned, tariffs = {model.name: model for model in plan.models}, tariffs or plan.tariffs
     return {
-        name: Role(name, model, _views_of(model, plan), pinned.get(name), tariffs[name])
+        name: Role(
+            name,
+            model,
+            _views_of(model, plan),
+            pinned.get(name),
+            tariffs[name],
+            plan.parser_version,
+        )
         for name, model in plan.sources.items()
     }
 

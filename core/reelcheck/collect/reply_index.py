@@ -37,7 +37,7 @@ class ReplyIndex(CallIndex):
         self.origins_reused: dict[str, set[ServedBy]] = defaultdict(set)
         self.origins_made: dict[str, set[ServedBy]] = defaultdict(set)
         self.disagreement = Disagreement(answered=0, disputed=0) if PRIMARY in self.roles else None
-        self._store = store
+        self._store, self._parser = store, prepared.plan.parser_version
         self._disputed_at_first: set[str] = set()
         self._sampled: set[str] = set()
         self._escalated: Container[str] = ()
@@ -133,7 +133,9 @@ class ReplyIndex(CallIndex):
         names = [f"{call.key}/{name}" for name in self._store.at(call.key).list()]
         found = read_replies(self._store, names)
         sound = [
-            ReplySummary.of(n, reply) for n, reply in found if not isinstance(reply, Exception)
+            ReplySummary.of(n, reply, self._parser)
+            for n, reply in found
+            if not isinstance(reply, Exception)
         ]
         return min(sound, key=_age, default=None)
 
@@ -188,7 +190,7 @@ class ReplyIndex(CallIndex):
             if isinstance(stored, IntegrityError):
                 self.damaged.add(name)
                 continue
-            reply = ReplySummary.of(name, stored)
+            reply = ReplySummary.of(name, stored, self._parser)
             oldest = min(reply, self.replies.get(stored.key, reply), key=_age)
             self.replies[stored.key], self.objects[stored.key] = oldest, oldest.object
             if stored.reply.usage:

@@ -102,7 +102,7 @@ def _reply_rows(
     by_object, panel, read = _by_object(entries), named_models(plan.panel, None), {}
     for name, stored in read_sealed_replies(store, by_object):
         for model in {entry.model for entry in by_object[name]}:
-            answer = _from_first_token(stored) if model in panel else _from_text(stored)
+            answer = _from_first_token(stored) if model in panel else _from_text(stored, plan)
             read[name, model] = answer | _provenance(stored, plan.tariffs[model])
     # Only the primary's samples may see the options in another order.
     primary = roles_of(plan).get(PRIMARY)
@@ -129,8 +129,8 @@ def _from_first_token(stored: StoredReply) -> Row:
     }
 
 
-def _from_text(stored: StoredReply) -> Row:
-    answer, text = read_answer(stored.reply, stored.options), stored.reply.text
+def _from_text(stored: StoredReply, plan: Plan) -> Row:
+    answer, text = read_answer(stored.reply, stored.options, plan.parser_version), stored.reply.text
     return {
         "outcome": answer.outcome,
         "letter": answer.letter(range(len(stored.options))),

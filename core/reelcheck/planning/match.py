@@ -3,10 +3,10 @@
 A run is named by the digest of its plan.json, but those bytes also depend on things that do not
 change the run: list prices, the wording of quirks, and the pyarrow version, which shows in the
 checksums of the Parquet objects. So plans are compared by content. A run that matches keeps its
-stored bytes, and with them its name, its checksums and its decision.
+stored bytes, and with them its name, its checksums, its parser and its decision.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from reelcheck import digests
@@ -18,20 +18,24 @@ from reelcheck.store.layout import Run, RunHistory
 
 
 def match_stored_run(
-    plan: Plan, objects: Mapping[str, bytes], history: RunHistory
+    plan: Plan, objects: Mapping[str, bytes], history: RunHistory, parsers: Sequence[int]
 ) -> tuple[Plan, dict[str, bytes]]:
     """Return the plan and objects of the stored run with the same content, or else those given.
 
-    The objects that are returned include plan.json.
+    The stored run may have any parser version in `parsers`. The objects that are returned include
+    plan.json.
     """
-    digest = plan.digest
-    for run in _candidates(history, digest):
-        if run.digest == digest:
+    variants = (plan.model_copy(update={"parser_version": version}) for version in parsers)
+    by_digest = {variant.digest: variant for variant in variants}
+    for run in _candidates(history, plan.digest):
+        if run.digest in by_digest:  # known even if its plan.json is damaged
+            plan = by_digest[run.digest]
             break
         with suppress(IntegrityError, NewerFormatError):  # what cannot be read cannot match
             content = read_sealed(run.store, layout.PLAN, run.digest)
             stored = parse_document(content, Plan, f"{run.store.uri}/{layout.PLAN}")
-            if _content(stored) == _content(plan) and (same := _same_objects(run, stored, objects)):
+            fits = stored.parser_version in parsers and _content(stored) == _content(plan)
+            if fits and (same := _same_objects(run, stored, objects)):
                 return stored, same | {layout.PLAN: content}
     return plan, {**objects, layout.PLAN: plan.to_bytes()}
 
@@ -50,7 +54,8 @@ def _candidates(history: RunHistory, digest: str) -> Iterator[Run]:
 def _content(plan: Plan) -> dict[str, object]:
     """The fields that decide whether two plans are one run. A spec's own prices are among them."""
     quirks = sorted((quirk.questions, quirk.examples) for quirk in plan.quirks)
-    return dict(plan) | {"tariffs": None, "quirks": quirks, "checksums": set(plan.checksums)}
+    ignored = {"tariffs": None, "parser_version": None}
+    return dict(plan) | ignored | {"quirks": quirks, "checksums": set(plan.checksums)}
 
 
 def _same_objects(run: Run, stored: Plan, objects: Mapping[str, bytes]) -> dict[str, bytes] | None:

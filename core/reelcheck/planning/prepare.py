@@ -15,7 +15,7 @@ from reelcheck.planning import split
 from reelcheck.planning.checksums import checksum_files, checksum_videos
 from reelcheck.planning.earlier_runs import pin_development, take_decision
 from reelcheck.planning.find_videos import scan_dataset
-from reelcheck.planning.match import match_stored_run
+from reelcheck.planning.parsers import match_with_best_parser, parser_versions
 from reelcheck.planning.pin_models import find_checkpoints, pin_model, precision_of
 from reelcheck.providers.pricing import Tariff, tariff_of
 from reelcheck.results.benchmark import Quirk
@@ -27,6 +27,7 @@ from reelcheck.store import layout
 from reelcheck.store.layout import Namespace, Run, RunHistory
 
 _EXAMPLES = 5
+_NOT_IN_ROUTING = {"budget_usd": None, "parser_version": None}
 PRICE_WARNING = (
     "A list price has changed since this run began. New calls are charged to the budget at "
     "today's price, and the report's costs use the earlier one."
@@ -114,13 +115,14 @@ def prepare(
             for rule, ids in sorted(table.quirks.items())
         ],
         panel=spec.panel,
-        routing=spec.routing and spec.routing.model_copy(update={"budget_usd": None}),
+        routing=spec.routing and spec.routing.model_copy(update=_NOT_IN_ROUTING),
         tariffs=tariffs,
         target_check=spec.target_check,
         models=models,
         development=development,
         taken_from=reused.run if reused else None,
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
+        parser_version=max(parser_versions(spec)),
     )
     warnings = [*table.warnings, *split.straddling_warnings(questions)]
     sides_given = any(q.side for q in table.questions if q.question_id in table.answers)
@@ -129,7 +131,7 @@ def prepare(
         warnings += split.imbalance_warnings(questions, spec.target_check)
     if reused:
         warnings += reused.require_same_panel(plan) + reused.overlap_warnings(questions)
-    plan, objects = match_stored_run(plan, objects, history)
+    plan, objects = match_with_best_parser(spec, plan, objects, history, warnings)
     plan_file = objects.pop(layout.PLAN)
     if plan == unfinished and plan.tariffs != tariffs:
         warnings.append(PRICE_WARNING)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from reelcheck import digests
-from reelcheck.base import Document, Schema
+from reelcheck.base import Document, Schema, added_field
 from reelcheck.datasets.types import Split
 from reelcheck.models.types import Prompt
 from reelcheck.providers.pricing import Tariff
@@ -43,7 +43,7 @@ class Plan(Document, extra="forbid"):
     quirks: list[Quirk]
     panel: Panel | None
     routing: Routing | None
-    """The spec's routing without its budget, which may change during a run."""
+    """The spec's routing without its budget, which may change during a run, or its parser."""
     target_check: TargetCheck
     models: list[PinnedModel]
     """The local models, of the panel and of routing."""
@@ -54,6 +54,8 @@ class Plan(Document, extra="forbid"):
     """The run whose decision `targetCheck.from` reuses."""
     checksums: dict[str, str]
     """The checksum of each object beside the plan: questions, labels, and any roster or bundle."""
+    parser_version: int = added_field(1)
+    """The version of the parser that reads routing's replies."""
 
     @property
     def sources(self) -> dict[str, ModelSource]:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from reelcheck.base import SpecSchema
+from reelcheck.base import SpecSchema, added_field
 from reelcheck.spec.analysis import Regression, ReportSettings, RunReference
 from reelcheck.spec.cluster import LABEL, NAME, Cluster
 from reelcheck.spec.models import (
@@ -28,6 +28,7 @@ VERSION = "v1alpha1"
 PRIMARY = "routing/primary"
 RESOLVER = "routing/resolver"
 ESCALATION = "routing/escalation"  # the resolver, under a trigger
+NEWEST_PARSER = 2
 # The names of routing's answers, where results list them beside the panel's models.
 SAMPLE1 = "routing/sample1"
 ROUTED = "routing/routed"
@@ -280,6 +281,9 @@ class Routing(SpecSchema):
     max_failed_fraction: float = Field(default=0.05, ge=0, lt=1)
     """The largest share of the primary's or the resolver's calls that may get no reply. Above it,
     the run fails and gives no results."""
+    parser_version: int | None = added_field(None, ge=1, le=NEWEST_PARSER)
+    """The version of the rules that find the letter in a reply. Changing it reads the stored
+    replies again. Default: the newest, unless a stored run would then need new calls."""
 
     @model_validator(mode="after")
     def _has_one_trigger(self) -> Self:

@@ -1,115 +1,22 @@
 """The replies written out here are model-written and model-labelled."""
 
 import json
+import re
+from itertools import permutations
 from string import ascii_uppercase
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reelcheck import parse_answer
+from tests.unit.calls.parser_cases import CHOOSES_B, CHOOSES_NOTHING, KITCHEN
 
-KITCHEN = ["She dries a bowl", "She boils water", "She peels a pear", "She sweeps the floor"]
 GATES = ["Gate C", "Gate A", "Gate D", "Gate B"]
 ALPHABET = [f"Scene {number}" for number in range(26)]
-JUDGED = (
-    "A. She dries a bowl - no\nB. She boils water - yes\n"
-    "C. She peels a pear - no\nD. She sweeps the floor - she does not"
-)
-
-CHOOSES_B = [
-    "b",
-    "\N{FULLWIDTH LATIN CAPITAL LETTER B}",
-    "B. She boils water",
-    "She boils water.",
-    "B\n\nSteam rises at 00:04.",
-    f"{JUDGED}\nB",
-    f"{JUDGED}\n\n**Answer:** B",
-    f"{JUDGED}\nAnswer: B. She boils water",
-    "Answer: A\nWait, no.\nAnswer: B",
-    "Answer: A. Wait, no. Final answer: B",
-    "Answer: A\nWait, no.\nFinal answer:\nB",
-    "The answer is B.\nThe kettle steams.\nB",
-    "Is it A or C? Answer: B",
-    "If she swept, the answer is D. She does not, so the answer is B.",
-    "I think the answer is B",
-    "I'll go with option B because the kettle steams.",
-    "B is the best answer.",
-    "Answer: B, not C.",
-    "Answer: B\nA and C are wrong. A kettle whistles, and I hear it.",
-    "Answer: B\n\nLet me know if you need more!",
-    "Answer: B\n\nQuestion: What next?\nAnswer: D",
-    "## Final Answer\n**B. She boils water**",
-    "**Step 3 - Answer:** [B]",
-    "Answer: 'B'",
-    r"\[ \boxed{\text{B}} \]",
-    r"Final Answer: The final answer is $\boxed{B}$.",
-    "<think>Answer: A</think>B",
-    "<answer>B</answer>",
-    '{"answer": "B", "why": "A comes first."}',
-    "{'answer': 'B'}",
-    "Réponse : B",
-    "答案是B。",
-]
-
-CHOOSES_NOTHING = {
-    "withdrawn": [
-        "Answer: A, no wait, B",
-        "Answer: A -> B",
-        "Answer: A\nThat can't be right. Let me look again at",
-        "Answer: A\nI take that back.",
-        "Answer: A\nNo towel is used, it must be B.",
-        "Answer: B\nA makes more sense.",
-        "answer: a\nmake that b",
-        "The answer is A. On reflection she boils water.",
-        "Answer: A\nThe light is poor.\nFinal answer: unknown",
-    ],
-    "hypothetical": [
-        "If that is a towel, the answer is A.",
-        "Were that a towel, the answer is A.",
-        "The answer is A, assuming that is a towel.",
-        "One might think the answer is A.",
-        "如果她在擦碗,答案是A。",
-        "Answer: B?",
-    ],
-    "denied": [
-        "I don't think the answer is A.",
-        "Wrong answer: A",
-        "Answer: (B) is wrong",
-        "C is the best distractor.",
-        "Ruled out:\nD",
-        r"It is not $\boxed{B}$",
-    ],
-    "two letters": [
-        "Answer: AC",
-        "Answer: A. C.",
-        "Answer: A\nC",
-        "Answer: B\nEliminated:\nC",
-        "Answer: B\n\nThe sign on the door reads:\nA",
-        "Answer: She boils water\nSecond best:\nD",
-        "The correct answer is B.\nRunner-up:\n(C)",
-        "Answer: (a), (c)",
-        "Answer: A or\nAnswer: C",
-        "Answer: B. C cannot be ruled out.",
-        "Either\nA\nor\nC",
-        "A is correct. C is correct.",
-        r"\boxed{A}, \boxed{C}",
-        "<answer>A</answer><answer>C</answer>",
-    ],
-    "list": [JUDGED, f"Answer:\n{JUDGED}", "A\nB\nC\nD", "A. She dries a bowl\nThis is not shown."],
-    "cut off": [
-        "A. She dries a bowl\nNo towel appears.\nB.",
-        "Let me check each.\n**Option A**",
-        "So the answer is a",
-        "<think>Answer: A",
-    ],
-    "not an option's letter": ["Answer: A woman cooks", "Answer: C#", "Answer: D.C.", "Answer: X"],
-    "another option's text": [
-        "Answer: B. She sweeps the floor",
-        "Answer: B - she sweeps the floor at the end",
-        "B) She sweeps the floor",
-    ],
-}
+VANS = ["left", "right", "not moving", "there are no vans in the clip"]
+LETTER = re.compile(r"(?a)(?<![~\w])(?<!\w')(?:[A-D\uff21-\uff24]|[a-d](?! \w|\.m))(?!\w)")
 
 letters = st.sampled_from("ABCD")
 fragments = st.sampled_from(
@@ -118,17 +25,35 @@ fragments = st.sampled_from(
 reasoning = st.lists(fragments, max_size=30).map(" ".join)
 
 
+def relabelled(reply):
+    """The reply, its options and the letter that was B, with A to D in many other places."""
+    shifts = [range(shift, shift + 4) for shift in range(23)]
+    # In any other order, a list that is cut off would not be a list.
+    for places in shifts if "\nB." in reply else [*shifts, *permutations(range(4))]:
+        options = ALPHABET[: max(places) + 1]
+        for place, option in zip(places, KITCHEN, strict=True):
+            options[place] = option
+
+        def move(match, places=places):
+            old = "ABCD".index(normalize("NFKC", match[0]).upper())
+            return chr(ord(match[0]) - old + places[old])
+
+        yield LETTER.sub(move, reply).replace("~", ""), options, ascii_uppercase[places[1]]
+
+
 @pytest.mark.parametrize("reply", CHOOSES_B)
-def test_reads_a_clear_choice(reply):
-    assert parse_answer(reply, KITCHEN) == "B"
+def test_reads_a_clear_choice_under_every_letter(reply):
+    for moved, options, letter in relabelled(reply):
+        assert parse_answer(moved, options) == letter, moved
 
 
 @pytest.mark.parametrize(
     ("kind", "reply"),
     [(kind, reply) for kind, replies in CHOOSES_NOTHING.items() for reply in replies],
 )
-def test_does_not_guess(kind, reply):
-    assert parse_answer(reply, KITCHEN) is None, kind
+def test_does_not_guess_under_any_letter(kind, reply):
+    for moved, options, _ in relabelled(reply):
+        assert parse_answer(moved, options) is None, (kind, moved)
 
 
 @pytest.mark.parametrize(
@@ -143,6 +68,11 @@ def test_does_not_guess(kind, reply):
         ("Answer: A. No", ["Yes", "No"], None),
         ("Answer: B. No", ["Yes", "No"], "B"),
         ("Answer: A. No one else is there.", ["Yes", "No"], "A"),
+        ("Answer: A. The van is moving to the right, past the gate.", VANS, None),
+        ("Answer: B. The van leaves the left lane and goes right.", VANS, "B"),
+        ("Answer: B (right; it is not going left or up)", VANS, "B"),
+        ("D: no vans", VANS, "D"),
+        ("B. The van goes left.", VANS, None),
         ("Answer: -5", ["5", "-5"], "B"),
         ("Answer: .5", ["5", ".5"], "B"),
         ("Answer: 3 or 4", ["3", "4"], None),
@@ -190,7 +120,7 @@ def test_model_labelled_cases(shared_data):
     cases = read_rows(shared_data, "cases.jsonl")
     read = [(case, got) for case in cases if (got := parse_answer(case["reply"], case["options"]))]
     assert [case for case, got in read if got != case["expected"]] == []
-    assert len(read) >= 0.9 * sum(case["expected"] is not None for case in cases)
+    assert len(read) >= 0.97 * sum(case["expected"] is not None for case in cases)
 
 
 def test_real_replies(shared_data):
