@@ -149,6 +149,8 @@ def flipped(content, position):
         (flipped(as_tar(REST), 512), "bad checksum"),
         (flipped(gzip.compress(as_tar({"a": b"x"})), -5), "CRC check failed"),
         (as_tar({"a": b"x"})[:1024], "its end is missing"),
+        (as_tar({"a/" * 1500 + "v": b"x"}), "1,500 folders deep, and the limit is 100"),
+        (as_zip({"a/" * 1500 + "v": b"x"}), "1,500 folders deep, and the limit is 100"),
         (as_zip({}), "holds no files"),
         (b"version https://git-lfs.github.com/spec/v1", "no zip, tar or tar.gz"),
     ],
@@ -196,3 +198,15 @@ def test_no_file_is_dropped_or_replaced_for_a_namesake(tmp_path):
     for pattern in ("[12].tar", "3.tar"):
         assert "its v differs" in reelcheck("unpack", f"{root}/{pattern}", "--to", f"{root}/o").err
     assert contents(tmp_path / "o") == {"v": b"AAAA"}
+
+
+@pytest.mark.parametrize("pack", [as_zip, as_tar])
+@pytest.mark.parametrize("place", ["tmp_path", pytest.param("bucket", marks=pytest.mark.server)])
+def test_another_file_of_the_same_size_is_not_already_there(request, tmp_path, pack, place):
+    root = put({"1": pack({"v": b"AAAA"}), "2": pack({"v": b"AAAB"})}, str(tmp_path))
+    out = f"{request.getfixturevalue(place)}/out"
+    assert "1 written" in reelcheck("unpack", f"{root}/1", "--to", out).out
+    other = reelcheck("unpack", f"{root}/2", "--to", out)
+    assert (other.code, other.out) == (2, "")
+    assert "its v differs from the one that is in" in other.err
+    assert "1 already there" in reelcheck("unpack", f"{root}/1", "--to", out).out

@@ -4,10 +4,10 @@ import fcntl
 import os
 import shutil
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -57,6 +57,12 @@ class _Folder:
                     staged.unlink(missing_ok=True)
                     raise
 
+    def location_of(self, name: str) -> str:
+        return str(self._root / name)
+
+    def start(self, task: Callable[[], None]) -> None:
+        task()
+
     def finish(self) -> None:
         """Do nothing, since each write is complete when it returns."""
 
@@ -74,18 +80,24 @@ class _Prefix:
         return fingerprint.size if fingerprint else None
 
     def write(self, member: Member) -> None:
-        uri = f"{self._uri}/{member.name}"
+        uri = self.location_of(member.name)
         if member.size > _SMALL_BYTES:
             with _explained(uri, StoreError):
                 s3.client().upload_fileobj(cast(BinaryIO, member), *s3.bucket_and_key(uri))
             return
-        # Small files are sent in parallel, or an archive of frames would mostly wait for replies.
-        self._pending.append(self._pool.submit(_put, uri, member.read()))
+        self.start(partial(_put, uri, member.read()))
+
+    def location_of(self, name: str) -> str:
+        return f"{self._uri}/{name}"
+
+    def start(self, task: Callable[[], None]) -> None:
+        """Run a task beside others, or an archive of frames would mostly wait for replies."""
+        self._pending.append(self._pool.submit(task))
         if len(self._pending) > s3.PARALLEL_REQUESTS:
             self._pending.popleft().result()
 
     def finish(self) -> None:
-        """Wait until all the writes so far have finished."""
+        """Wait until all the tasks so far have finished."""
         while self._pending:
             self._pending.popleft().result()
 

@@ -15,6 +15,7 @@ from typing import IO, BinaryIO, Self
 
 from reelcheck.errors import InputError
 
+MAX_FOLDER_DEPTH = 100
 _UTF8_FLAG = 0x800
 _ENCRYPTED_FLAG = 0x1
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
@@ -116,6 +117,11 @@ def _in_tar(stream: BinaryIO | gzip.GzipFile, archive: str) -> Iterator[Member]:
 def _safe_path(name: str, is_plain: bool, archive: str) -> str | None:
     """A member's path in the destination, or None for the metadata files that macOS adds."""
     parts = [part for part in name.split("/") if part not in ("", ".")]
+    if (depth := len(parts) - 1) > MAX_FOLDER_DEPTH:
+        raise InputError(
+            f"{archive}: the path that begins {name[:40]!r} is {depth:,} folders deep, and the "
+            f"limit is {MAX_FOLDER_DEPTH}; pack the files again with shorter paths"
+        )
     if not parts or ".." in parts or re.match("/|[A-Za-z]:/", name):
         raise InputError(f"{archive}: {name!r} would lie outside the destination")
     if "__MACOSX" in parts or parts[-1].startswith("._"):

@@ -1,12 +1,16 @@
 """Unpacking archives into one place, without rewriting the files that are already there."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from reelcheck.errors import InputError
+from reelcheck.files import locations
 from reelcheck.files.archives.destinations import open_destination
 from reelcheck.files.archives.members import members_of
 from reelcheck.files.archives.parts import find_archives, open_joined
+from reelcheck.files.sources import BLOCK_BYTES
 
 
 @dataclass(frozen=True)
@@ -28,24 +32,36 @@ def unpack_archives(patterns: Iterable[str], to: str) -> Iterator[Unpacked]:
             for member in members_of(stream, archive.name):
                 if member.name in seen:
                     earlier, size, crc = seen[member.name]
-                    if size != member.size or crc not in (None, member.find_crc()):
+                    if size != member.size or crc != member.find_crc():
                         raise InputError(
                             f"{archive.name}: its {member.name} differs from the one in {earlier}; "
                             "unpack them to different places"
                         )
-                there = member.size if member.name in seen else destination.size_of(member.name)
-                if there is None:
+                    already_there += 1
+                elif (size_there := destination.size_of(member.name)) is None:
                     destination.write(member)
                     written += 1
-                elif there == member.size:
-                    already_there += 1
                 else:
-                    raise InputError(
+                    location = destination.location_of(member.name)
+                    differs = InputError(
                         f"{archive.name}: its {member.name} differs from the one that is in {to}; "
                         "delete that, or unpack to another place"
                     )
-                seen[member.name] = archive.name, member.size, member.crc
+                    if size_there != member.size:
+                        raise differs
+                    destination.start(partial(_require_crc, location, member.find_crc(), differs))
+                    already_there += 1
+                seen[member.name] = archive.name, member.size, member.find_crc()
         destination.finish()
         if not written + already_there:
             raise InputError(f"{archive.name}: holds no files")
         yield Unpacked(archive.name, written, already_there)
+
+
+def _require_crc(location: str, expected: int | None, otherwise: InputError) -> None:
+    crc = 0
+    with locations.open_binary(location) as stream:
+        while block := stream.read(BLOCK_BYTES):
+            crc = zlib.crc32(block, crc)
+    if crc != expected:
+        raise otherwise
