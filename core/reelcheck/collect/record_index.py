@@ -139,9 +139,9 @@ class RecordIndex(CallIndex):
     def _list_objects(self) -> Iterator[str]:
         clips = {digests.short(clip.key) for clip in self._clips}
         for model in {digests.short(role.key) for role in self.roles.values()}:
-            for key in self._store.at(model).list():
-                if key.partition("/")[0] in clips:
-                    yield f"{model}/{key}"
+            for key in records.objects_in(self._store, model):
+                if key.split("/")[1] in clips:
+                    yield key
 
     def _objects_that_may_help(self) -> list[str]:
         incomplete = {

@@ -16,7 +16,7 @@ from reelcheck.runs.plan import PlannedQuestion
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.store.backends import Store
 from reelcheck.store.manifest import Entry
-from reelcheck.store.replies import read_replies
+from reelcheck.store.replies import names_in, read_replies
 
 
 class ReplyIndex(CallIndex):
@@ -42,7 +42,7 @@ class ReplyIndex(CallIndex):
         self._sampled: set[str] = set()
         self._escalated: Container[str] = ()
         if self.roles:
-            self._adopt(store.list())
+            self._adopt(names_in(store))
         self.stored_at_first = set(self.replies)
         self._first_round = [name for name in self.roles if name not in (RESOLVER, ESCALATION)]
         self._start_round(self._first_round, prepared.questions)
@@ -130,7 +130,7 @@ class ReplyIndex(CallIndex):
 
     def recover(self, call: Call) -> ReplySummary | None:
         """The reply that a worker may have stored just before it died."""
-        names = [f"{call.key}/{name}" for name in self._store.at(call.key).list()]
+        names = [f"{call.key}/{name}" for name in names_in(self._store.at(call.key))]
         found = read_replies(self._store, names)
         sound = [
             ReplySummary.of(n, reply, self._parser)

@@ -14,7 +14,7 @@ from reelcheck.files.cache import Cache
 from reelcheck.files.sources import Fingerprint, NoSuchFileError
 from reelcheck.files.transfers import OnBytes, tracked
 from reelcheck.files.versions import FileVersion
-from reelcheck.store.backends import Store
+from reelcheck.store.backends import Store, keys_like
 from reelcheck.store.documents import read_document
 
 # A plan that is interrupted loses at most this many checksums.
@@ -127,7 +127,7 @@ def _checksums(
         return {}
 
     with ThreadPoolExecutor(s3.PARALLEL_REQUESTS) as pool:
-        known = _merged(pool.map(recall, store.list()))
+        known = _merged(pool.map(recall, keys_like(store, r"[0-9a-f]{64}\.json")))
         unknown = [file for file, key in keys.items() if key not in known]
         action = "Downloading" if any(map(locations.is_remote, unknown)) else "Checksumming"
         with tracked(f"{action} {kind}", sum(fingerprints[f].size for f in unknown)) as transfer:

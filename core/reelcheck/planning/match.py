@@ -41,7 +41,7 @@ def match_stored_run(
 
 
 def _candidates(history: RunHistory, digest: str) -> Iterator[Run]:
-    """The newest run comes first, so that repeating or resuming it needs no listing."""
+    """The newest run comes first, so that repeating or resuming it reads no other plan."""
     newest = None
     with suppress(IntegrityError):
         newest = history.newest()

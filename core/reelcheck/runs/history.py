@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from reelcheck.base import Document
 from reelcheck.runs.plan import PinnedRun
+from reelcheck.store.backends import keys_like
 from reelcheck.store.layout import RunHistory
 
 
@@ -19,5 +20,6 @@ def note_finished(series: RunHistory, run: PinnedRun) -> None:
 
 def finished_runs(series: RunHistory) -> list[PinnedRun]:
     """Return the finished runs, newest first."""
-    names = (key.removesuffix(".json").split("_") for key in reversed(series.finished.list()))
-    return [PinnedRun(reference=n[1], manifest=n[2]) for n in names if len(n) == 3]
+    keys = keys_like(series.finished, r"[0-9T.]+_[^_/]+_[0-9a-f]{16}\.json")
+    names = (key.removesuffix(".json").split("_") for key in reversed(keys))
+    return [PinnedRun(reference=run, manifest=manifest) for _, run, manifest in names]

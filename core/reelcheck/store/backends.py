@@ -4,7 +4,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +36,7 @@ class Store(Protocol):
         writers at once, exactly one wins."""
 
     def list(self) -> list[str]:
-        """Return every key under this prefix, sorted."""
+        """Return every key under this prefix, sorted. Hidden files and folders are left out."""
 
     def folders(self) -> Sequence[str]:
         """Return the names of the folders directly under this prefix, sorted."""
@@ -52,6 +52,15 @@ def open_store(uri: str) -> Store:
     if "://" in uri:
         raise InputError(f"{uri}: the store must be a folder or an s3:// URI")
     return FolderStore(Path(uri).expanduser().absolute())
+
+
+def keys_like(store: Store, pattern: str) -> list[str]:
+    """Return the keys that match a regular expression, so that a stray file is never read."""
+    return list(filter(re.compile(pattern).fullmatch, store.list()))
+
+
+def _visible(keys: Iterable[str]) -> list[str]:
+    return sorted(key for key in keys if "/." not in f"/{key}")
 
 
 def delete_stale_tables(store: Store, folder: str, current: Container[str]) -> None:
@@ -100,12 +109,12 @@ class FolderStore:
 
     def list(self) -> list[str]:
         with _explained("list", self, ""):
-            files = (path for path in self.root.rglob("[!.]*") if path.is_file())
-            return sorted(path.relative_to(self.root).as_posix() for path in files)
+            files = (path for path in self.root.rglob("*") if path.is_file())
+            return _visible(path.relative_to(self.root).as_posix() for path in files)
 
     def folders(self) -> Sequence[str]:
         with _explained("list", self, ""):
-            return sorted(path.name for path in self.root.glob("*/"))
+            return _visible(path.name for path in self.root.glob("*/"))
 
     def delete(self, key: str) -> None:
         with _explained("delete", self, key):
@@ -164,10 +173,10 @@ class S3Store:
         raise StoreError(f"cannot write {self.uri}/{key}: another write to it does not end")
 
     def list(self) -> list[str]:
-        return sorted(self._listed("Contents", "Key"))
+        return _visible(self._listed("Contents", "Key"))
 
     def folders(self) -> Sequence[str]:
-        return sorted(name[:-1] for name in self._listed("CommonPrefixes", "Prefix", Delimiter="/"))
+        return _visible(p[:-1] for p in self._listed("CommonPrefixes", "Prefix", Delimiter="/"))
 
     def delete(self, key: str) -> None:
         bucket, path = self._address(key)

@@ -1,5 +1,7 @@
 """Reading stored objects, with checks for damage and for newer formats."""
 
+import json
+from contextlib import suppress
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -10,6 +12,20 @@ from reelcheck.errors import IntegrityError, NewerFormatError
 from reelcheck.store.backends import Store
 
 D = TypeVar("D", bound=Document)
+_CHECKSUM = "checksum"
+
+
+class Checksummed(Document):
+    """A document that carries its own checksum, because no other object holds one for it.
+
+    The first release wrote these documents without it, and ignores it.
+    """
+
+    def to_bytes(self) -> bytes:
+        fields = json.loads(self.model_dump_json())
+        return (
+            json.dumps(fields | {_CHECKSUM: digests.of_values(fields)}, indent=1).encode() + b"\n"
+        )
 
 
 def read_sealed(store: Store, key: str, checksum: str | None = None) -> bytes:
@@ -35,6 +51,11 @@ def find_document(store: Store, key: str, kind: type[D]) -> D | None:
 
 def parse_document(content: bytes, kind: type[D], uri: str) -> D:
     """Parse a document. A later format version or an unknown field means a newer release."""
+    if issubclass(kind, Checksummed):
+        with suppress(ValueError, KeyError, TypeError, AttributeError):  # no JSON, or no checksum
+            fields = json.loads(content)
+            if fields.pop(_CHECKSUM) != digests.of_values(fields):
+                raise IntegrityError(f"{uri} is damaged: it does not match its checksum", uri)
     try:
         return kind.model_validate_json(content)
     except ValidationError as error:

@@ -1,14 +1,13 @@
 """The names of the store's folders and objects. docs/reference/store.md draws the tree."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from reelcheck.base import Document
-from reelcheck.errors import InputError, StoreError
+from reelcheck.errors import InputError, IntegrityError, StoreError
 from reelcheck.spec.analysis import RUN_REFERENCE
 from reelcheck.store.backends import Store
-from reelcheck.store.documents import find_document
+from reelcheck.store.documents import Checksummed, find_document
 
 PLAN = "plan.json"
 QUESTIONS = "questions.parquet"
@@ -35,11 +34,13 @@ SUBMISSIONS = "submissions"
 REPORT_JSON = "report.json"
 REPORT_HTML = "report.html"
 
+RUN_AGAIN = "To restore it, run the same spec again. Stored answers are not computed again."
+
 _NEWEST = "newest.json"
 _DIGEST = re.compile("[0-9a-f]{16}")
 
 
-class Pointer(Document):
+class Pointer(Checksummed):
     """The content of newest.json: a name's newest run, or a run's newest result."""
 
     digest: str
@@ -114,8 +115,8 @@ class RunHistory:
         return [self.run(name) for name in self.store.folders() if _DIGEST.fullmatch(name)]
 
     def newest(self) -> "Run | None":
-        pointer = find_document(self.store, _NEWEST, Pointer)
-        return self.run(pointer.digest) if pointer else None
+        digest = _read_pointer(self.store, self.store.folders)
+        return self.run(digest) if digest else None
 
     def set_newest(self, run: "Run") -> None:
         self.store.put(_NEWEST, Pointer(digest=run.digest).to_bytes())
@@ -150,8 +151,7 @@ class Run:
 
     def finished_manifest(self) -> str | None:
         """Return the digest of the newest report's manifest, or None if the run is unfinished."""
-        pointer = find_document(self.store, _NEWEST, Pointer)
-        return pointer.digest if pointer else None
+        return _read_pointer(self.store, self.manifests)
 
     def require_finished(self) -> str:
         digest = self.finished_manifest()
@@ -161,3 +161,15 @@ class Run:
 
     def set_finished(self, manifest_digest: str) -> None:
         self.store.put(_NEWEST, Pointer(digest=manifest_digest).to_bytes())
+
+
+def _read_pointer(store: Store, folders: Callable[[], Sequence[str]]) -> str | None:
+    """Return the digest in a folder's newest.json, which must name one of `folders`."""
+    uri = f"{store.uri}/{_NEWEST}"
+    try:
+        pointer = find_document(store, _NEWEST, Pointer)
+        if pointer and pointer.digest not in folders():
+            raise IntegrityError(f"{uri} names {pointer.digest!r:.40}, which is not there")
+    except IntegrityError as error:
+        raise IntegrityError(f"{error}. {RUN_AGAIN}", uri) from error
+    return pointer.digest if pointer else None

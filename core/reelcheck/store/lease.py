@@ -18,7 +18,7 @@ from typing import Self
 
 from reelcheck.base import Document
 from reelcheck.errors import IntegrityError, ReelcheckError, StoreError
-from reelcheck.store.backends import Store
+from reelcheck.store.backends import Store, keys_like
 from reelcheck.store.documents import find_document
 
 # Long enough for a busy driver to miss several beats; it is also the wait after a `kill -9`.
@@ -81,7 +81,7 @@ class Lease:
     def _wait_for_vacancy(self) -> int:
         """Wait until the lease is released or has expired, and return its number."""
         seen, seen_at, looked_at = None, time.monotonic(), time.monotonic()
-        while epoch := max((int(key[:-5]) for key in self._store.list()), default=0):
+        while epoch := self._last_epoch():
             try:
                 heartbeat = find_document(self._store, _key(epoch), Heartbeat)
             except IntegrityError:  # a live holder soon writes it again
@@ -98,6 +98,9 @@ class Lease:
                 break
             time.sleep(min(1.0, self._term / _BEATS_IN_A_TERM))
         return epoch
+
+    def _last_epoch(self) -> int:
+        return max((int(key[:-5]) for key in keys_like(self._store, r"[0-9]{8}\.json")), default=0)
 
     def _beat(self) -> None:
         beat = 0

@@ -11,7 +11,7 @@ import pyarrow as pa
 from reelcheck import digests
 from reelcheck.errors import IntegrityError
 from reelcheck.store import parquet
-from reelcheck.store.backends import Store
+from reelcheck.store.backends import Store, keys_like
 from reelcheck.store.reading import read_ahead
 
 # Below this share on the option letters, a model was not really choosing among them.
@@ -68,7 +68,9 @@ def folder_of(model_key: str, clip_key: str) -> str:
 
 
 def objects_in(store: Store, folder: str) -> list[str]:
-    return [f"{folder}/{key}" for key in store.at(folder).list()]
+    """Return the keys of the batches in a model's folder, or in that of a model on one clip."""
+    keys = keys_like(store.at(folder), r"([0-9a-f]+/)?[0-9a-f]{64}\.parquet")
+    return [f"{folder}/{key}" for key in keys]
 
 
 def write_batch(store: Store, folder: str, records: Sequence[Record]) -> str:

@@ -11,7 +11,7 @@ from reelcheck import digests
 from reelcheck.base import Document
 from reelcheck.errors import IntegrityError, StoreError
 from reelcheck.providers.types import Reply
-from reelcheck.store.backends import Store
+from reelcheck.store.backends import Store, keys_like
 from reelcheck.store.documents import read_document
 from reelcheck.store.reading import read_ahead
 
@@ -55,6 +55,11 @@ def write_reply(store: Store, stored: StoredReply) -> str:
         time.sleep(seconds)
     store.create(name, content)
     return name
+
+
+def names_in(store: Store) -> list[str]:
+    """Return the names of the replies in a store, or in the folder of one key."""
+    return keys_like(store, r"([^/]+/)?[0-9a-f]{16}\.json")
 
 
 def key_of(name: str) -> str:

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from reelcheck.base import Document
 from reelcheck.errors import IntegrityError
-from reelcheck.store.backends import Store
+from reelcheck.store.backends import Store, keys_like
 from reelcheck.store.documents import read_document
 from reelcheck.store.lease import LeaseLostError
 from reelcheck.store.reading import read_ahead
@@ -52,8 +52,8 @@ class SpendingLog:
         return written
 
     def _catch_up(self) -> None:
-        names = self._store.list()
-        last = max((int(name[:-5]) for name in names if name[:-5].isdecimal()), default=-1)
+        names = keys_like(self._store, r"[0-9]{10}\.json")
+        last = max((int(name[:-5]) for name in names), default=-1)
         unread = map(_key, range(self._pages, last + 1))
         for _, page in read_ahead(unread, lambda key: read_document(self._store, key, _Page)):
             if isinstance(page, IntegrityError):
