@@ -22,8 +22,9 @@ _RETRACTION = re.compile(
     rf"(?i)^\W*(?:however|but|or|no(?=,|$)|wrong|incorrect|(?:that|this){DENIAL})\b"
 )
 # "A man" and "I see" name no option, but "A fits" and "I is wrong" do.
-_VERB = r"""(?: is|it|or|and|nor|(?:would|could|should|might|may|must|can|did)(?:not)?|never|also|too
-    |fit|seemed|looked|matched|\w+n't|(?!series|species|lens|gas|canvas)[a-z]*[a-hj-rtv-z]s )\b"""
+_VERB = r"""(?: is|it|or|and|nor|(?:would|could|should|might|may|must|can|did)(?:not)?|never|also
+    |too|fit|seemed|looked|matched
+    |\w+n't|(?!series|species|lens|gas|canvas)[a-z]*[a-hj-rtv-z]s )\b"""
 _ARTICLE = re.compile(
     rf"""(?<![\w'])(?<![a-z,]\ ) A (?=\ (?!(?:\w+ly\ )?{_VERB})\w)
     | \bI (?= ' | \ (?! (?:\w+ly\ )?[a-z]*[^\Wsa]s\b | it\b | (?:and|or)\ \(?[A-Z]\b
