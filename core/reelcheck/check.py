@@ -1,16 +1,16 @@
 """The target check on saved probabilities, with no Ray and no torch."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from reelcheck import digests
-from reelcheck.datasets.labels import read_labels
+from reelcheck.datasets.labels import Labels, read_labels
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.errors import InputError
 from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered
 from reelcheck.reliability.development import LabelledRun, require_usable
-from reelcheck.reliability.responses import Responses
+from reelcheck.reliability.responses import QuestionInfo, Responses
 from reelcheck.reliability.responses_file import read_responses
 from reelcheck.report.write import publish
 from reelcheck.results.report import Calls, Report
@@ -46,21 +46,25 @@ def check_saved(
     settings = settings or TargetCheck()
     results = open_store(output)
     _refuse_to_overwrite(results.uri, [*responses, *labels], development)
-    saved, warnings = _read_saved(output, responses, labels, settings, answer_format)
+    saved, gold, warnings = _read_saved(output, responses, labels, settings, answer_format)
     folders = {folder.resolve(): folder for folder in development}
     runs = [_read_development(folder, settings, answer_format) for folder in folders.values()]
     for run in runs:
         require_usable(run, saved.responses.models)
 
-    checksums = {}
+    # A question with no response has no known video, and the pilot never sees it.
+    absent = [QuestionInfo(k, k, "test", 0, gold.categories.get(k)) for k in sorted(gold.unmatched)]
+    letters, checksums = gold.answers | gold.unmatched, {}
     for key, split in ((layout.PILOT_LABELS, "pilot"), (layout.TEST_LABELS, "test")):
-        ids = [s.question_id for s in saved.responses.subjects if s.split == split]
-        content = labels_to_bytes({question: saved.labels[question] for question in ids})
+        ids = [s.question_id for s in (*saved.responses.subjects, *absent) if s.split == split]
+        content = labels_to_bytes({question: letters[question] for question in ids})
         results.put(key, content)
         checksums[key] = digests.of_bytes(content)
     decide_and_seal(saved.responses, runs, settings, results, results, checksums)
     calls = calls_in({layout.RESPONSES: saved.responses.to_table()})
-    assembled = assemble(Gathered(calls), unseal(results, results), results)
+    assembled = assemble(
+        Gathered(calls, without_response=absent), unseal(results, results), results
+    )
     report = assembled.store(results, studies)
     attempt = {"calls": Calls(reused=len(calls)), "warnings": warnings + report.warnings}
     report = Report(**dict(report) | attempt)
@@ -87,7 +91,7 @@ def _read_saved(
     labels: Sequence[str],
     settings: TargetCheck,
     answer_format: AnswerFormat,
-) -> tuple[LabelledRun, list[str]]:
+) -> tuple[LabelledRun, Labels, list[str]]:
     saved = read_responses(responses)
     counts = {key: facts.option_count for key, facts in saved.questions.items()}
     gold = read_labels(labels, counts, answer_format, saved.videos)
@@ -101,15 +105,18 @@ def _read_saved(
         split = sides[facts.group_id] if key in gold.answers else "unlabelled"
         subjects.append(facts.subject(key, split, gold.categories.get(key)))
     warnings = saved.warnings + gold.warnings
-    warnings += _left_out("Labelled questions with no response", gold.unmatched)
-    warnings += _left_out("Questions with no label", counts.keys() - gold.answers.keys())
+    if absent := gold.unmatched:
+        warnings.append(
+            f"Labelled questions with no response: {len(absent)}, such as {min(absent)}. They "
+            "count as wrong in accuracy. If they were never asked, remove them from the labels."
+        )
+    if unlabelled := counts.keys() - gold.answers.keys():
+        warnings.append(
+            f"Questions with no label: {len(unlabelled)}, such as {min(unlabelled)}. They are "
+            "left out of every figure."
+        )
     gathered = Responses.gather(subjects, saved.responses, saved.setups)
-    return LabelledRun(name, gathered, gold.answers), warnings
-
-
-def _left_out(problem: str, ids: Collection[str]) -> Iterator[str]:
-    if ids:
-        yield f"{problem}: {len(ids)}, such as {min(ids)}. They are left out of every figure."
+    return LabelledRun(name, gathered, gold.answers), gold, warnings
 
 
 def _read_development(

@@ -269,4 +269,6 @@ class BatchScheduler:
         """End a job. Those of its calls that are not stored by now have failed."""
         if missing := job.index.missing_part(job.batch):
             job.index.batch_failed(missing, cause)
+            if missing.calls[0].clip in self._bad_clips:
+                job.index.unreadable.update(call.key for call in missing.calls)
         job.done.set()

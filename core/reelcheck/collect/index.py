@@ -22,6 +22,7 @@ class CallIndex(ABC):
         self.roles = {role.name: role for role in roles if role.stores_records == of_records}
         self.objects: dict[str, str] = {}  # the stored object of each key that has one
         self.failures: dict[str, str] = {}  # the cause, for each key whose call failed
+        self.unreadable: set[str] = set()  # those of them whose video could not be read
         self.damaged: set[str] = set()
         self.planned: Counter[str] = Counter()  # the calls that each role is known to need
         self.latencies = Latencies()
@@ -47,8 +48,10 @@ class CallIndex(ABC):
 
     def entry(self, question_id: str, role: str, view: str, key: str) -> Entry:
         """The manifest's row for a call that is stored or has failed."""
-        name = self.objects.get(key)
-        return Entry(question_id, role, view, key, name, None if name else self.failures[key])
+        if name := self.objects.get(key):
+            return Entry(question_id, role, view, key, name, None)
+        fault = "video" if key in self.unreadable else None
+        return Entry(question_id, role, view, key, None, self.failures[key], fault)
 
     def adopt_new(self, batch: Batch, objects: Iterable[str]) -> None:  # noqa: B027
         """Reuse what other Evaluations have stored of a batch. Only records are shared."""

@@ -129,6 +129,7 @@ class ReplyScheduler:
         try:
             await self._make(call, question)
         except VideoError as error:
+            index.unreadable.add(call.key)
             index.failed(call, str(error))
         except GaveUpError as error:
             index.failed(call, str(error))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from reelcheck.datasets.answers import Gold, read_answers
 from reelcheck.datasets.resaved import GAPS, Place, as_resaved, read_id
+from reelcheck.datasets.types import LETTERS
 from reelcheck.errors import InputError, raise_problems
 from reelcheck.files.tables import Row, RowError, Table
 from reelcheck.spec.evaluation import AnswerFormat
@@ -18,7 +19,7 @@ class Labels:
 
     answers: dict[str, str] = field(default_factory=dict)
     categories: dict[str, str] = field(default_factory=dict)
-    unmatched: list[str] = field(default_factory=list)  # labelled ids that have no response
+    unmatched: dict[str, str] = field(default_factory=dict)  # gold letters with no response
     warnings: list[str] = field(default_factory=list)
 
 
@@ -38,10 +39,9 @@ def read_labels(
     if labels.unmatched and not labels.answers:
         raise InputError(
             f"{', '.join(locations)}: no question_id matches the responses; "
-            f"here is {labels.unmatched[0]!r}, there {min(option_counts)!r}"
+            f"here is {next(iter(labels.unmatched))!r}, there {min(option_counts)!r}"
         )
     raise_problems(_spelling_mismatches(reader.places, option_counts))
-    labels.unmatched.sort()
     labels.warnings = list(dict.fromkeys(labels.warnings))
     return labels
 
@@ -65,17 +65,18 @@ class _Reader:
                 key = self._read_row(row, Place(location, row.place))
                 answer = row.text("answer") or row.text(_INDEX_COLUMN)
                 if answer and answer not in GAPS:
-                    if key in self.option_counts:
-                        golds[key] = Gold(row.place, answer, [""] * self.option_counts[key])
-                    else:
-                        self.labels.unmatched.append(key)
+                    options = self.option_counts.get(key, len(LETTERS))
+                    golds[key] = Gold(row.place, answer, [""] * options)
         if {"answer", _INDEX_COLUMN} <= table.columns:
             raise InputError(f"{location}: has both answer and {_INDEX_COLUMN}; keep the gold one")
         if table.columns and not {"answer", _INDEX_COLUMN} & table.columns:
             found = ", ".join(sorted(table.columns))[:300]
             raise InputError(f"{location}: no column named answer; found: {found}")
         answer_format = "index0" if _INDEX_COLUMN in table.columns else self.answer_format
-        self.labels.answers |= read_answers(golds, answer_format, table.report)
+        for key, letter in read_answers(golds, answer_format, table.report).items():
+            (self.labels.answers if key in self.option_counts else self.labels.unmatched)[key] = (
+                letter
+            )
         used = ["answer", _INDEX_COLUMN, "category", "video_id"]
         self.labels.warnings += table.unused_columns(used if self.videos else used[:-1], "labels")
         return table.problems

@@ -29,7 +29,8 @@ from reelcheck.routing.escalation_figures import escalation_figures
 from reelcheck.routing.figures import routing_figures
 from reelcheck.routing.routed import routed_questions, routing_warnings
 from reelcheck.routing.second_opinion import second_opinion_table
-from reelcheck.runs.answers import final_answers_in
+from reelcheck.runs.accuracy import accuracy_of, unanswered_warnings
+from reelcheck.runs.final_answers import answers_file, final_answers_in
 from reelcheck.runs.labels import both_labels
 from reelcheck.runs.output import ResultData
 from reelcheck.runs.plan import Plan
@@ -75,7 +76,7 @@ class _Section:
 
 
 def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store) -> Assembled:
-    """Compute every figure of a result. Only a run without a panel has no `decision`.
+    """Compute every figure of a result. There is no `decision` without probabilities.
 
     This opens the test labels, which is why it takes a decision that is already sealed.
     """
@@ -84,22 +85,29 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
     if plan:
         pilot, test = both_labels(plan, planned)
         sections.append(_run_section(plan, gathered))
-        if plan.panel and decision:
+        if plan.panel:
             sections.append(_panel_section(plan, gathered, decision, planned))
-        if plan.trigger and decision:
+        if gathered.escalates and decision:
             sections.append(_escalation_section(plan, gathered, decision))
-        elif plan.routing:
+        elif plan.routing and not plan.trigger:
             sections.append(_routing_section(plan, gathered, pilot, test))
     if decision:
         sections.append(_target_check_section(decision))
     labels = decision.labels if decision else pilot | test
     tables = {key: table for section in sections for key, table in section.tables.items()}
+    subjects = [question.subject for question in gathered.questions]
+    if decision and not plan:
+        subjects = [*decision.responses.subjects, *gathered.without_response]
+    answers = answers_file(plan, subjects, labels, gathered.calls, tables, gathered.unreadable)
+    accuracy = accuracy_of(answers)
+    sections.insert(0, _Section({"accuracy": accuracy}, unanswered_warnings(accuracy)))
+    tables[layout.ANSWERS] = answers
     final = final_answers_in(tables)
     if plan and layout.ROSTER in plan.checksums:
         benchmark, submissions, warnings = benchmark_scores(plan, planned, final, labels)
         sections.append(_Section({"benchmark": benchmark}, warnings))
 
-    questions = decision.responses.subjects if decision else gathered.questions
+    questions = decision.responses.subjects if decision else subjects
     counts: Counter[str] = Counter(question.split for question in questions)
     report = Report(
         **{name: value for section in sections for name, value in section.fields.items()},
@@ -117,14 +125,18 @@ def _run_section(plan: Plan, gathered: Gathered) -> _Section:
 
 
 def _panel_section(
-    plan: Plan, gathered: Gathered, decision: OpenedDecision, planned: Store
+    plan: Plan, gathered: Gathered, decision: OpenedDecision | None, planned: Store
 ) -> _Section:
     assert plan.panel
     panel, warnings = {}, []
     for model in plan.panel.models if gathered.entries else ():
         panel[model.name], own = describe_model(plan, model, gathered.calls)
         warnings += own
-    if bundle := read_bundle(planned, plan):
+    if silent := sorted(plan.setups.keys() - gathered.scored_models):
+        effect = "The target check leaves that out" if decision else "There is no target check"
+        effect += ", and nothing was routed" if plan.trigger and not gathered.escalates else ""
+        warnings.append(f"{', '.join(silent)} gave no option's letter at all. {effect}.")
+    if decision and (bundle := read_bundle(planned, plan)):
         warnings += bundle_warnings(bundle, decision.responses)
     views = {view: sampling.frames for view, sampling in plan.panel.views.samplings().items()}
     return _Section({"panel": panel, "views": views}, warnings)

@@ -5,6 +5,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import TYPE_CHECKING
 
 from reelcheck.collect.failures import require_letter_mass
@@ -15,20 +16,21 @@ from reelcheck.deployment.scoring import adopted
 from reelcheck.errors import InputError, IntegrityError
 from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered, gather
-from reelcheck.pipeline.provenance import describe_model
 from reelcheck.pipeline.repeat import Cache, find_cache
 from reelcheck.planning.earlier_runs import open_development
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.report.write import publish
 from reelcheck.results.report import Calls, Report
 from reelcheck.routing.escalation import choose
+from reelcheck.runs.accuracy import accuracy_of, unanswered_warnings
+from reelcheck.runs.answers import having, where
 from reelcheck.runs.history import note_finished
 from reelcheck.runs.output import CACHE, Results
 from reelcheck.runs.plan import PinnedRun, read_plan
 from reelcheck.runs.sealing import copy_sealed, decide_and_seal, open_decision, seal, unseal
 from reelcheck.spec.analysis import Study
 from reelcheck.spec.evaluation import ESCALATION, EvaluationSpec
-from reelcheck.store import layout
+from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
@@ -62,8 +64,11 @@ def questions_to_escalate(namespace: Namespace, run: Run, manifest: str) -> set[
     plan, entries = read_plan(run), read_manifest(run, manifest)
     assert plan.trigger
     folder = _decision_folder(run, manifest, entries)
+    gathered = gather(namespace, run, plan, entries)
+    if not gathered.escalates:
+        return set()
     if folder.get(layout.SEAL) is None:
-        _decide(namespace, run, gather(namespace, run, plan, entries), folder)
+        _decide(namespace, run, gathered, folder)
     return {row.question_id for row in choose(plan.trigger, *open_decision(folder)) if row.asked}
 
 
@@ -98,9 +103,14 @@ def redraw(
 ) -> Report:
     """Write the page and its tables again, with these studies added. No stored figure changes."""
     report = results.report()
+    if report.accuracy is None:  # the first release stored none
+        answers = results.answers(report)
+        results.folder.put(layout.ANSWERS, parquet.to_bytes(answers))
+        accuracy = accuracy_of(answers)
+        report = report.extended(unanswered_warnings(accuracy), accuracy=accuracy)
     if studies:
         if report.reliability is None:
-            raise InputError(f"{report.run} has no panel, which the studies need")
+            raise InputError(f"{report.run} has no target check, which the studies need")
         decision = unseal(results.folder, results.planned)
         found = with_heavy_studies(report.studies, studies, decision, results.folder, parallel_map)
         report = report.extended([], studies=found)
@@ -121,13 +131,13 @@ def _write_results(
     else:
         from reelcheck.pipeline.previews import write_previews  # imports the video decoder
 
-        if plan.panel:
+        if gathered.has_target_check:
             decided = _decision_folder(run, manifest, entries)
             if decided.get(layout.SEAL) is None:
                 _decide(namespace, run, gathered, decided)
             if decided.uri != results.folder.uri:
                 copy_sealed(decided, results.folder)
-        decision = unseal(results.folder, run.store) if plan.panel else None
+        decision = unseal(results.folder, run.store) if gathered.has_target_check else None
         assembled = assemble(gathered, decision, run.store)
         report = assembled.store(results.folder, settings.studies, parallel_map)
         data, warnings = assembled.data, report.warnings
@@ -165,9 +175,12 @@ def _decide(namespace: Namespace, run: Run, gathered: Gathered, folder: Store) -
     plan, responses = gathered.plan, gathered.responses()
     assert plan
     assert plan.panel
-    for model in plan.panel.models:
-        mass = describe_model(plan, model, gathered.calls)[0].median_letter_mass
-        require_letter_mass(model.name, mass, plan.panel.min_letter_mass)
+    scored = having(
+        gathered.calls.select(["model", "probabilities", "letter_mass"]), "probabilities"
+    )
+    for model in responses.models:  # a call with no letter is unanswered, and has no say here
+        masses = where(scored, model=model)["letter_mass"].to_pylist()
+        require_letter_mass(model, median(masses), plan.panel.min_letter_mass)
     if bundle := read_bundle(run.store, plan):
         seal(responses, DevelopmentRows(), adopted(bundle, responses), folder, plan.checksums)
     else:

@@ -1,8 +1,9 @@
 """Reading the records and replies that a manifest names into the answers table."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import pyarrow as pa
@@ -12,10 +13,10 @@ from reelcheck.calls.call import calls_of
 from reelcheck.calls.logprobs import served_scores
 from reelcheck.calls.roles import roles_of
 from reelcheck.datasets.types import LETTERS
-from reelcheck.errors import IntegrityError, ModelError
+from reelcheck.errors import IntegrityError
 from reelcheck.providers.pricing import Tariff
-from reelcheck.reliability.responses import Response, Responses
-from reelcheck.runs.answers import Row, from_rows, having
+from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo, Response, Responses
+from reelcheck.runs.answers import Row, from_rows, having, where
 from reelcheck.runs.plan import Plan, PlannedQuestion, read_questions
 from reelcheck.spec.evaluation import PRIMARY, named_models
 from reelcheck.store.backends import Store
@@ -36,16 +37,32 @@ class Gathered:
     plan: Plan | None = None
     questions: Sequence[PlannedQuestion] = ()
     entries: Sequence[Entry] = ()
+    unreadable: Collection[str] = ()  # the questions whose video could not be read
+    without_response: Sequence[QuestionInfo] = ()  # in a check, those that only the labels have
+
+    @cached_property
+    def scored_models(self) -> set[str]:
+        """The panel's models that gave probabilities under the base view."""
+        calls = self.calls.select(["model", "view", "probabilities"])
+        return set(where(having(calls, "probabilities"), view=BASE_VIEW)["model"].to_pylist())
+
+    @property
+    def has_target_check(self) -> bool:
+        """Whether the panel gave enough to check. A reused decision needs all of its models."""
+        if self.plan and self.plan.taken_from:
+            return self.scored_models >= self.plan.setups.keys()
+        return bool(self.scored_models)
+
+    @property
+    def escalates(self) -> bool:
+        """Whether there is a trigger, and its model has scored answers to send."""
+        trigger = self.plan and self.plan.trigger
+        return bool(trigger and self.has_target_check and trigger.model in self.scored_models)
 
     def responses(self) -> Responses:
         """Return the panel's probabilities as the array that the target check takes."""
         assert self.plan
         scored = having(self.calls, "probabilities")
-        answering = set(scored["model"].unique().to_pylist())
-        if silent := [name for name in self.plan.setups if name not in answering]:
-            raise ModelError(
-                f"model {silent[0]} never listed an option's letter as its first token"
-            )
         names = ("question_id", "model", "view", "probabilities")
         responses = list(map(Response, *(scored[name].to_pylist() for name in names)))
         return Responses.gather((q.subject for q in self.questions), responses, self.plan.setups)
@@ -61,7 +78,8 @@ def gather(namespace: Namespace, run: Run, plan: Plan, entries: Sequence[Entry])
         _reply_rows(namespace.history(run.name).replies, replies, plan, questions),
         (_row(entry, outcome="failed") for entry in entries if not entry.object),
     )
-    return Gathered(from_rows(rows), plan, questions, entries)
+    unreadable = {entry.question_id for entry in entries if entry.fault == "video"}
+    return Gathered(from_rows(rows), plan, questions, entries, unreadable)
 
 
 def _by_object(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
@@ -121,7 +139,9 @@ def _reply_rows(
 
 def _from_first_token(stored: StoredReply) -> Row:
     scores = served_scores(stored.reply.first_token or (), len(stored.options))
-    return _from_probabilities(scores.probabilities) | {
+    # A reply of one token is always cut off, so only a refusal says more than its token does.
+    refused = stored.reply.ending == "refused" and not scores.probabilities
+    return ({"outcome": "refused"} if refused else _from_probabilities(scores.probabilities)) | {
         "letter_mass": scores.letter_mass,
         "absent_letters": scores.absent_letters,
         "route": "log-probabilities",

@@ -4,21 +4,26 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from reelcheck import digests
 from reelcheck.deployment.bundle import read_bundle
 from reelcheck.deployment.scoring import adopted
 from reelcheck.errors import IntegrityError
 from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered, gather
+from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo
 from reelcheck.reliability.target_check import CheckOutcome, OpenedDecision, decide
 from reelcheck.results.decision import ModelDecision
 from reelcheck.results.report import Report
-from reelcheck.runs.answers import NO_ANSWERS, calls_in
+from reelcheck.runs.answers import calls_in, rows_of, where, with_schema
+from reelcheck.runs.final_answers import UNREADABLE
 from reelcheck.runs.labels import both_labels
 from reelcheck.runs.output import Results
 from reelcheck.runs.plan import read_plan, read_questions_in
-from reelcheck.runs.sealing import unseal
-from reelcheck.store import layout
+from reelcheck.runs.sealing import read_seal, unseal
+from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
@@ -67,28 +72,50 @@ def verify_folder(folder: Store) -> Report:
     """Verify the output folder of `run` or `check` from its tables, and return its report."""
     results = Results(folder, folder)
     report = results.report()
-    gathered = Gathered(NO_ANSWERS)
-    if plan := results.plan(report):
-        # The panel's calls are not needed here: they are sealed with the decision.
-        keys = [layout.ESCALATION if plan.trigger else layout.ROUTING] if plan.routing else []
-        calls = calls_in({key: results.table(key) for key in keys})
-        gathered = Gathered(calls, plan, read_questions_in(folder, plan))
-    return _verify(results, report, gathered, _NOT_COMPARED_IN_A_FOLDER)
+    return _verify(results, report, _gather_from_tables(results, report), _NOT_COMPARED_IN_A_FOLDER)
+
+
+def _gather_from_tables(results: Results, report: Report) -> Gathered:
+    """Return a folder's calls. Only answers.parquet has those that gave no probabilities."""
+    folder, plan, tables = results.folder, results.plan(report), {}
+    if plan is None or report.reliability or folder.get(layout.SEAL):
+        checksum = read_seal(folder)[layout.RESPONSES]
+        tables[layout.RESPONSES] = parquet.read(folder, layout.RESPONSES, checksum)
+    for key, part in ((layout.ROUTING, report.routing), (layout.ESCALATION, report.escalation)):
+        if part:
+            tables[key] = results.table(key)
+    calls, answers = calls_in(tables), results.answers(report)
+    # A letter of a model that has sealed responses must come from them.
+    sealed = pc.is_in(answers["model"], calls["model"].unique())
+    others = answers.filter(pc.or_(pc.is_null(answers["answer"]), pc.invert(sealed)))
+    base = with_schema(others, view=pa.repeat(BASE_VIEW, len(others)), letter=others["answer"])
+    both = pa.concat_tables([calls, base])
+    if plan:
+        unreadable = where(answers, outcome=UNREADABLE)["question_id"].to_pylist()
+        return Gathered(both, plan, read_questions_in(folder, plan), unreadable=unreadable)
+    absent = answers.filter(pc.invert(pc.is_in(answers["question_id"], calls["question_id"])))
+    about = {row["question_id"]: row for row in rows_of(absent, "group_id", "split", "category")}
+    return Gathered(
+        both, without_response=[QuestionInfo(**q, option_count=0) for q in about.values()]
+    )
 
 
 def _verify(results: Results, stored: Report, gathered: Gathered, skipped: Any) -> Report:
     folder, plan = results.folder, gathered.plan
     if plan:
         both_labels(plan, results.planned)  # by the plan's checksums, not only the seal's
-    decision = unseal(folder, results.planned) if plan is None or plan.panel else None
+    decision = unseal(folder, results.planned) if gathered.has_target_check else None
     if decision:
         _check_decision(results, gathered, decision)
     assembled = assemble(gathered, decision, results.planned)
     for key, table in assembled.tables.items():
-        _compare(folder, key, results.table(key).to_pydict(), table.to_pydict())
+        found = results.answers(stored) if key == layout.ANSWERS else results.table(key)
+        _compare(folder, key, found.to_pydict(), table.to_pydict())
     for key, content in assembled.submissions.items():
         read_sealed(folder, key, digests.of_bytes(content))
     fresh = assembled.report
+    if stored.accuracy is None:  # the first release stored none
+        stored = stored.extended([], accuracy=fresh.accuracy)
     _compare(folder, layout.REPORT_JSON, _figures(stored, skipped), _figures(fresh, skipped))
     for study, tolerance in _STUDY_TOLERANCES.items():
         given, found = (r.model_dump(include={"studies": {study}}) for r in (stored, fresh))

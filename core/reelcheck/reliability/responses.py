@@ -198,7 +198,8 @@ class Responses:
         """Return a warning for each model that left questions unanswered."""
         total = len(self.subjects)
         return [
-            f"{model} has no answer to {total - count} of {total} questions; its figures omit them."
+            f"{model} has no answer to {total - count} of {total} questions; its confidence "
+            "figures omit them."
             for model, count in zip(self.models, self.present[:, :, 0].sum(axis=0), strict=True)
             if count < total
         ]

@@ -12,7 +12,7 @@ from reelcheck.reliability.metrics import calibration_bins
 from reelcheck.results import formatting
 from reelcheck.results.report import Report
 from reelcheck.results.routing import Point
-from reelcheck.runs.answers import where
+from reelcheck.runs.answers import having, where
 from reelcheck.runs.output import ResultData
 from reelcheck.stats.aurc import Bools, risk_curve
 
@@ -75,7 +75,7 @@ class Plotter:
 def plots_of(report: Report, data: ResultData) -> dict[str, Any]:
     """Return the report's plots by name. `risk` and `calibration` hold one for each model."""
     plots: dict[str, Any] = {"risk": {}, "calibration": {}, **_forests(report)}
-    check, final = report.reliability, where(data.answers, view=None, split="test")
+    check, final = report.reliability, where(having(data.answers, "score"), split="test")
     for name, model in check.models.items() if check else ():
         if check and len(test := where(final, model=name)):
             gold = [data.labels[key] for key in test["question_id"].to_pylist()]

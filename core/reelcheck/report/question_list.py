@@ -47,7 +47,7 @@ def confidently_wrong(data: ResultData) -> list[str]:
     worst: dict[str, float] = {}
     sampled = bool(data.plan and not data.plan.trigger)
     for row in rows_of(where(data.answers, view=None), "letter", "original_score", "sent"):
-        key, agreed = row["question_id"], sampled and row["sent"] is False
+        key, agreed = row["question_id"], sampled and row["sent"] is False and row["letter"]
         confidence = CONFIDENT if agreed else row["original_score"] or 0
         if confidence >= CONFIDENT and key in data.labels and row["letter"] != data.labels[key]:
             worst[key] = max(worst.get(key, 0), confidence)

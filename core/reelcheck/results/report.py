@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from reelcheck.base import Document, Schema
+from reelcheck.results.accuracy import ModelAccuracy
 from reelcheck.results.benchmark import Benchmark, Quirk
 from reelcheck.results.comparison import Comparison, ModelPair
 from reelcheck.results.decision import DevelopmentUse, ModelDecision
@@ -99,7 +100,7 @@ class Reliability(Schema):
 
 
 class QuestionCounts(Schema):
-    """The number of questions in each split."""
+    """The number of questions in each split. With a target check, those that it had answers to."""
 
     pilot: int
     test: int
@@ -141,6 +142,8 @@ class RunMetadata(Schema):
     """The time from this attempt's start to its last step."""
     calls: Calls = Calls()
     charged_usd: float | None = Field(default=None, alias="chargedUSD")
+    accuracy: dict[str, ModelAccuracy] | None = None
+    """By model. Empty without labels, and null in a report of the first release."""
     views: dict[str, int] = Field(default_factory=dict)
     panel: dict[str, ModelProvenance] = Field(default_factory=dict)
     failures: list[Failure] = Field(default_factory=list)

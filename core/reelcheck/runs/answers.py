@@ -1,9 +1,10 @@
 """The answers table: what every model said to every question, as one Arrow table.
 
 A row with a `view` is one call, whether the model gave probabilities or text. A row without one is
-a final answer: a panel model's, with its confidence scores, or routing's. Accuracy, benchmark
-scores, comparisons and the report's question list read only this table. A column that a source
-does not have is null: an output folder, for one, does not say how long a call took.
+a final answer. Every panel model, and each of routing's answers, has one for every question, with
+a null `letter` where there is none. Benchmark scores, comparisons and the report's question list
+read only this table. A column that a source does not have is null: an output folder, for one, does
+not say how long a call took.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,7 +17,7 @@ import pyarrow.compute as pc
 
 from reelcheck.datasets.types import LETTERS
 from reelcheck.providers.types import Usage
-from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER, ROUTED, SAMPLE1
+from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.store import layout
 
 Row = dict[str, Any]
@@ -27,8 +28,8 @@ SCHEMA = pa.schema(
     {
         **dict.fromkeys(("question_id", "model", "view"), _TEXT),
         "letter": _TEXT,  # in the question's own order of options
-        # Calls only.
         "outcome": _TEXT,  # "answered", or why there is no letter
+        # Calls only.
         "probabilities": pa.list_(_NUMBER),
         "text": _TEXT,  # the end of a reply
         **dict.fromkeys(("object", "route", "device", "model_version", "server"), _TEXT),
@@ -82,7 +83,7 @@ def calls_in(tables: Tables) -> pa.Table:
         padded = np.column_stack([responses[name].to_numpy() for name in options])
         given = ~np.isnan(padded)
         offsets = np.concatenate([[0], np.cumsum(given.sum(axis=1))])
-        calls = _with_schema(
+        calls = with_schema(
             responses.select(["question_id", "model", "view"]),
             letter=pa.array(list(LETTERS)).take(np.nanargmax(padded, axis=1)),
             outcome=pa.repeat("answered", len(responses)),
@@ -92,25 +93,8 @@ def calls_in(tables: Tables) -> pa.Table:
     return pa.concat_tables(parts)
 
 
-def final_answers_in(tables: Tables) -> pa.Table:
-    """Return the final answers in a result's tables: the panel's first, then routing's."""
-    parts = [NO_ANSWERS]
-    if (predictions := tables.get(layout.PREDICTIONS)) is not None:
-        parts.append(_with_schema(predictions, letter=predictions["answer"]))
-    if (routed := tables.get(layout.ROUTING)) is not None:
-        first = pc.list_element(routed["samples"], 0)
-        about = routed.select(["question_id", "group_id", "split", "category"])
-        parts.append(_with_schema(about, model=pa.repeat(SAMPLE1, len(routed)), letter=first))
-    for key, sent in ((layout.ROUTING, "disagree"), (layout.ESCALATION, "sent")):
-        if (table := tables.get(key)) is not None:
-            kept = {"question_id", "group_id", "split", "category"}
-            about = table.select([name for name in table.column_names if name in kept])
-            model = pa.repeat(ROUTED, len(table))
-            parts.append(_with_schema(about, model=model, letter=table["answer"], sent=table[sent]))
-    return pa.concat_tables(parts)
-
-
-def _with_schema(table: pa.Table, **added: Any) -> pa.Table:
+def with_schema(table: pa.Table, **added: Any) -> pa.Table:
+    """Return a table and the `added` columns as an answers table. Its other columns are null."""
     columns = dict(zip(table.column_names, table.columns, strict=True)) | added
     return pa.table([columns.get(f.name, pa.nulls(len(table), f.type)) for f in SCHEMA], SCHEMA)
 

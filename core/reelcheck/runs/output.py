@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from reelcheck.errors import InputError, IntegrityError, NewerFormatError
 from reelcheck.results.report import Report
-from reelcheck.runs.answers import calls_in, final_answers_in
+from reelcheck.runs.answers import calls_in
+from reelcheck.runs.final_answers import final_answers_in, released_answers_file
 from reelcheck.runs.labels import open_labels
 from reelcheck.runs.plan import Plan, PlannedQuestion, read_plan, read_questions_in
 from reelcheck.runs.sealing import LABEL_FILES, read_seal
@@ -58,8 +59,6 @@ class Results:
     def data(self, report: Report, calls: pa.Table | None = None) -> ResultData:
         """Read the data behind this result's report. The calls are read unless they are given."""
         plan = self.plan(report)
-        checksums = plan.checksums if plan else read_seal(self.folder)
-        pilot, test = (open_labels(self.planned, key, checksums[key]) for key in LABEL_FILES)
         stored = {
             layout.RESPONSES: report.reliability and calls is None,
             layout.PREDICTIONS: report.reliability,
@@ -68,9 +67,30 @@ class Results:
         }
         tables = {key: self.table(key) for key in stored if stored[key]}
         calls = calls_in(tables) if calls is None else calls
-        answers = pa.concat_tables([calls, final_answers_in(tables)])
+        final = final_answers_in(tables | {layout.ANSWERS: self.answers(report)})
         questions = read_questions_in(self.planned, plan) if plan else []
-        return ResultData(plan, questions, pilot | test, answers)
+        return ResultData(plan, questions, self._labels(plan), pa.concat_tables([calls, final]))
+
+    def answers(self, report: Report) -> pa.Table:
+        """Read answers.parquet. The first release wrote none, so its other tables stand in."""
+        if report.accuracy is not None:
+            return self.table(layout.ANSWERS)
+        plan = self.plan(report)
+        stored = {
+            layout.MANIFEST: plan,
+            layout.RESPONSES: not plan,
+            layout.PREDICTIONS: report.reliability,
+            layout.ROUTING: report.routing,
+            layout.ESCALATION: report.escalation,
+        }
+        tables = {key: self.table(key) for key in stored if stored[key]}
+        questions = read_questions_in(self.planned, plan) if plan else []
+        return released_answers_file(plan, questions, self._labels(plan), tables)
+
+    def _labels(self, plan: Plan | None) -> dict[str, str]:
+        checksums = plan.checksums if plan else read_seal(self.folder)
+        pilot, test = (open_labels(self.planned, key, checksums[key]) for key in LABEL_FILES)
+        return pilot | test
 
 
 def find_results(name: str, namespace: Namespace) -> Results:

@@ -23,6 +23,7 @@ class Entry:
     key: str
     object: str | None
     failure: str | None
+    fault: str | None = None  # "video" if the call failed because its video could not be read
 
 
 def entries_to_bytes(entries: Sequence[Entry]) -> bytes:
@@ -64,4 +65,5 @@ def read_picks(run: layout.Run, digest: str) -> dict[str, str]:
 def _columns(run: layout.Run, digest: str, names: Sequence[str]) -> list[Any]:
     table = parquet.read(run.results(digest), layout.MANIFEST, digest, list(names))
     # Going through numpy is many times faster, and equal strings then share their memory.
-    return [table[name].to_numpy().tolist() for name in names]
+    # The first release wrote no `fault`.
+    return [table[name].to_numpy().tolist() for name in names if name in table.column_names]

@@ -1,0 +1,72 @@
+"""Each model's accuracy, counted from the final answers."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from reelcheck.results.accuracy import ModelAccuracy, Tally
+from reelcheck.results.formatting import fraction
+from reelcheck.runs.answers import having, where
+from reelcheck.runs.final_answers import MISSING, UNREADABLE
+from reelcheck.stats.proportion import accuracy_interval
+
+MAX_QUIETLY_UNANSWERED = 0.05
+_CAUSES = {
+    "unparseable": "with no letter in the reply",
+    "empty": "with an empty reply",
+    "truncated": "cut off",
+    "failed": "whose call failed",
+    UNREADABLE: "whose video could not be read",
+    MISSING: "with no row in the responses",
+}
+
+
+def accuracy_of(answers: pa.Table) -> dict[str, ModelAccuracy]:
+    """Return each model's accuracy, given answers.parquet. Without labels there is none."""
+    labelled, found = having(answers, "correct"), {}
+    for model in labelled["model"].unique().to_pylist():
+        own = where(labelled, model=model)
+        because = Counter(sorted(where(own, answer=None)["outcome"].to_pylist()))
+        found[model] = ModelAccuracy(
+            **_tally(own),
+            videos=len(own["group_id"].unique()),
+            unreadable=because[UNREADABLE],
+            unanswered_because=because,
+            by_category={name: Tally(**_tally(rows)) for name, rows in _by_category(own)},
+        )
+    return found
+
+
+def unanswered_warnings(accuracy: Mapping[str, ModelAccuracy]) -> list[str]:
+    """Return a warning for each model whose accuracy rests on many unanswered questions."""
+    warnings = []
+    for name, model in accuracy.items():
+        if (share := model.unanswered / model.labelled) > MAX_QUIETLY_UNANSWERED:
+            causes = (f"{n} {_CAUSES.get(why, why)}" for why, n in model.unanswered_because.items())
+            warnings.append(
+                f"{name} left {model.unanswered} of {model.labelled} labelled questions "
+                f"unanswered ({fraction(share)}), and they count as wrong: {', '.join(causes)}."
+            )
+    return warnings
+
+
+def _by_category(rows: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+    ordered, start = having(rows, "category").sort_by("category"), 0
+    for name, count in Counter(ordered["category"].to_pylist()).items():
+        yield name, ordered.slice(start, count)
+        start += count
+
+
+def _tally(rows: pa.Table) -> dict[str, Any]:
+    video = rows["group_id"].combine_chunks().dictionary_encode().indices.to_numpy()
+    right = np.bincount(video, rows["correct"].to_numpy()).astype(float)
+    return {
+        "right": int(right.sum()),
+        "labelled": len(rows),
+        "unanswered": rows["answer"].null_count,
+        "value": right.sum() / len(rows),
+        "interval": accuracy_interval(right, np.bincount(video).astype(float)),
+    }
