@@ -23,7 +23,7 @@ def value_labels(*choices):
     return {"mappings": [{"type": "value", "options": options}]}
 
 
-VERDICT = value_labels(("Not passed", "red"), ("Passed", "green"))
+VERDICT = value_labels(("Not passed", "red"), ("Passed", "green"), ("Skipped", "text"))
 CHECKPOINT = value_labels(("New", "green"), ("Unchanged", "orange"))
 REGRESSED = value_labels(("No drop found", "green"), ("Regressed", "red"))
 LAST_RUN = value_labels(("Not failed", "text"), ("Failed", "red"))
@@ -135,10 +135,19 @@ def row(title):
     return {"type": "row", "title": title, "collapsed": False, "gridPos": {"w": 24, "h": 1}}
 
 
+def verdict(read):
+    """Return the query for `VERDICT`. A check that was skipped has not failed."""
+    return f"{read('target_check_passed')} + 2 * {read('target_check_skipped')}"
+
+
 def task_tables(read):
+    accuracy = {
+        "Questions": (read("task_labelled_questions", "task", "model"), COUNT),
+        "Accuracy": (read("task_labelled_accuracy_ratio", "task", "model"), SHARE),
+    }
     by_model = {
-        "Questions": (read("task_questions", "task", "model"), COUNT),
-        "Accuracy": (read("task_accuracy_ratio", "task", "model"), SHARE),
+        "Test questions": (read("task_questions", "task", "model"), COUNT),
+        "Test accuracy": (read("task_accuracy_ratio", "task", "model"), SHARE),
         "Gain": (read("task_gain_percent", "task", "model"), PERCENT),
     }
     routing = {"Questions": (read("routing_task_questions", "task"), COUNT)} | {
@@ -147,7 +156,8 @@ def task_tables(read):
     }
     about = "The latest results, for the 40 largest categories. The report has them all."
     return [
-        table("Panel results by task", ["task", "model"], by_model, about=about),
+        table("Accuracy by task", ["task", "model"], accuracy, 24, about=about),
+        table("Target check by task", ["task", "model"], by_model, about=about),
         table("Routing's accuracy by task", ["task"], routing, about=about),
     ]
 
@@ -163,9 +173,9 @@ def fleet():
     runs = {
         "Attempts": (f"{phase} * on (namespace, evaluation) group_left () {attempts}", COUNT),
         "Progress": (f"{done} / {every('evaluation', 'planned_calls')}", SHARE),
-        "Best accuracy": (every("evaluation", "accuracy_ratio"), SHARE),
+        "Best accuracy": (every("evaluation", "labelled_accuracy_ratio"), SHARE),
         "Gain": (every("evaluation", "mean_gain_percent"), PERCENT),
-        "Verdict": (every("evaluation", "target_check_passed"), VERDICT),
+        "Verdict": (verdict(lambda gauge: every("evaluation", gauge)), VERDICT),
         "Charged": (charged, DOLLARS),
         "Finished": (f"1000 * {every('evaluation', 'finished_timestamp_seconds')}", WHEN),
     }
@@ -203,8 +213,16 @@ def one_run():
         "{{model}} retries": run("api_retries", "model"),
     }
     money = {"charged": run("charged_dollars"), "budget": run("budget_dollars")}
+    accuracy = {
+        "Accuracy": (run("labelled_accuracy_ratio", "model"), SHARE),
+        "95% from": (run("labelled_accuracy_bound_ratio", "model", bound="low"), SHARE),
+        "95% to": (run("labelled_accuracy_bound_ratio", "model", bound="high"), SHARE),
+        "Labelled": (run("labelled_questions", "model"), COUNT),
+        "Unanswered": (run("unanswered_questions", "model"), COUNT),
+        "Video unreadable": (run("unreadable_questions", "model"), COUNT),
+    }
     results = {
-        "Accuracy": (run("accuracy_ratio", "model"), SHARE),
+        "Test accuracy": (run("accuracy_ratio", "model"), SHARE),
         "AURC, own confidence": (run("aurc", "model", score="original"), AURC),
         "AURC, selected score": (run("aurc", "model", score="selected"), AURC),
         "Gain": (run("gain_percent", "model"), PERCENT),
@@ -216,13 +234,14 @@ def one_run():
         stat("Progress", f"sum({calls}) / {run('planned_calls')}", SHARE),
         stat("Scoring time left", run("remaining_seconds"), SECONDS),
         stat("Since the last finished call", idle, SECONDS),
-        stat("Verdict", run("target_check_passed"), VERDICT),
+        stat("Verdict", verdict(run), VERDICT),
         stat("Mean gain", run("mean_gain_percent"), PERCENT, about=ABOUT_GAIN),
+        table("Accuracy on all labelled questions", ["model"], accuracy, 24),
         graph("Calls", progress, COUNT, "A call is one question, put to one model in one way."),
         graph("Calls made per second", {"rate": run("calls_per_second")}, RATE),
         graph("Time of a call", latency, SECONDS, "Over each model's last 256 calls."),
         table("Calls by model", ["model"], outcomes),
-        table("Results by model", ["model"], results, about=f"{ABOUT_AURC} {ABOUT_GAIN}"),
+        table("Target check by model", ["model"], results, about=f"{ABOUT_AURC} {ABOUT_GAIN}"),
         graph("API requests and retries", requests, COUNT, "Totals of the latest job."),
         graph("API tokens", {"{{model}} {{kind}}": run("api_tokens", "model", "kind")}, COUNT),
         graph("Spend against budget", money, DOLLARS | {"min": 0}),
@@ -245,6 +264,7 @@ def against_baseline(query):
 def one_schedule():
     aurc = {"{{model}} {{score}}": schedule("aurc", "model", "score")}
     routing = {"{{variant}}": schedule("routing_accuracy_ratio", "variant")}
+    accuracy = {"{{model}}": schedule("labelled_accuracy_ratio", "model")}
     unchanged = schedule("checkpoint_unchanged")
     steps = CHECKPOINT | {"min": 0, "max": 1, "decimals": 0}
     about = "Unchanged: a pointer named the same weights as in the run before."
@@ -255,8 +275,8 @@ def one_schedule():
         stat("Active runs", schedule("active_runs"), COUNT),
         stat("Newest run", schedule("last_run_failed"), LAST_RUN),
         stat("Checkpoint", unchanged, CHECKPOINT, about=about),
-        stat("Latest verdict", schedule("target_check_passed"), VERDICT),
-        trend("Accuracy over time", {"{{model}}": schedule("accuracy_ratio", "model")}, SHARE),
+        stat("Latest verdict", verdict(schedule), VERDICT),
+        trend("Accuracy over time", accuracy, SHARE, "On all labelled questions."),
         trend("AURC over time", aurc, AURC, ABOUT_AURC),
         trend("Gain over time", {"{{model}}": schedule("gain_percent", "model")}, PERCENT),
         trend("Routing's accuracy over time", routing, SHARE, ABOUT_ROUTING),

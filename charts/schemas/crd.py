@@ -35,7 +35,8 @@ SCHEDULE_PATTERN = f"^ *({'|'.join(MACROS)}|{' +'.join(map(_field, _FIELDS))}) *
 def evaluation_definition() -> JsonSchema:
     spec = evaluation_spec_schema()
     make_immutable(spec)
-    shown = ("Progress", "Accuracy", "Gain", "Verdict", "Cost")
+    shown = {"Progress": "progress", "Accuracy": "labelledAccuracy", "Unanswered": "unanswered"}
+    shown |= {"Gain": "gain", "Verdict": "verdict", "Cost": "cost"}
     return _definition(
         EVALUATIONS,
         "One evaluation of video-language models on one dataset.",
@@ -44,7 +45,7 @@ def evaluation_definition() -> JsonSchema:
         longest_name=63,  # it becomes a label
         columns={
             "Phase": ".status.phase",
-            **{name: f".status.headline.{name.lower()}" for name in shown},
+            **{name: f".status.headline.{field}" for name, field in shown.items()},
         },
         wide={"Message": ".status.message"},
     )
@@ -75,7 +76,7 @@ def schedule_definition() -> JsonSchema:
             "Last run": ".status.lastRun.created",
             "Phase": ".status.lastRun.phase",
             "Last success": ".status.lastSuccessfulTime",
-            "Accuracy": ".status.lastSuccess.headline.accuracy",
+            "Accuracy": ".status.lastSuccess.headline.labelledAccuracy",
             "Verdict": ".status.lastSuccess.headline.verdict",
         },
         wide={"Time zone": ".spec.timeZone", "Next": ".status.nextScheduleTime"},

@@ -1,5 +1,6 @@
 """What earlier releases stored still opens, whole, and gives the same scores."""
 
+import json
 import tarfile
 from pathlib import Path
 
@@ -51,3 +52,11 @@ def test_a_run_is_verified_drawn_and_compared(folder, run):
         outcome = command(*arguments)
         assert outcome.code == 0, outcome.err
     assert (folder / "out" / layout.REPORT_HTML).exists()
+    assert command("verify", "out").code == 0
+    report = json.loads((folder / "out" / layout.REPORT_JSON).read_text())
+    if routing := report["routing"]:
+        assert (
+            report["accuracy"]["routing/routed"]["right"] == routing["accuracy"]["routed"]["right"]
+        )
+    for name, model in (report["reliability"] or {"models": {}})["models"].items():
+        assert report["accuracy"][name]["value"] == pytest.approx(model["labelledAccuracy"])

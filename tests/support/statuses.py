@@ -23,7 +23,10 @@ def results(accuracy=0.75, *, routing=True):
     shares = {"questions": 10, "sample1": 0.5, "routed": 0.6}
     tasks = ("counting", HOSTILE_TASK)
     routed = {"disagreements": 4, "cost_usd": 2, "tasks": dict.fromkeys(tasks, shares)}
+    tally = {"right": 7, "labelled": 10, "unanswered": 2, "value": accuracy, "interval": [0.4, 1]}
+    causes = {"videos": 5, "unreadable": 1, "unanswered_because": {"unreadable": 1, "refused": 1}}
     return Summary(
+        accuracy={"a": tally | causes | {"by_category": dict.fromkeys(tasks, tally)}},
         verdict="Passed.",
         passed=True,
         gain=50,

@@ -32,7 +32,7 @@ spec:
       name: Last success
       priority: 0
       type: date
-    - jsonPath: .status.lastSuccess.headline.accuracy
+    - jsonPath: .status.lastSuccess.headline.labelledAccuracy
       name: Accuracy
       priority: 0
       type: string
@@ -1665,16 +1665,97 @@ spec:
                       gain:
                         description: The test gain, averaged over the models.
                         type: string
+                      labelledAccuracy:
+                        description: The range of the models' accuracies on all labelled questions.
+                        type: string
                       progress:
                         description: The share of calls that is done.
                         type: string
+                      unanswered:
+                        description: The most labelled questions that a model left unanswered, over all of them.
+                        type: string
                       verdict:
-                        description: Passed, NotPassed or NotEvaluated, with `Stale` if a pointer's checkpoint is not new.
+                        description: Passed, NotPassed, NotEvaluated or Skipped, with `Stale` if a checkpoint is not new.
                         type: string
                     type: object
                   results:
                     description: Its headline results.
                     properties:
+                      accuracy:
+                        additionalProperties:
+                          description: One model's accuracy on all the labelled questions, and on each category.
+                          properties:
+                            byCategory:
+                              additionalProperties:
+                                description: One model's accuracy on a set of questions. An unanswered question counts as wrong.
+                                properties:
+                                  interval:
+                                    description: Its 95% interval, which allows for questions that share a video.
+                                    items:
+                                      type: number
+                                    type: array
+                                  labelled:
+                                    description: All the questions that have a label, answered or not.
+                                    type: integer
+                                  right:
+                                    description: The questions that were answered correctly.
+                                    type: integer
+                                  unanswered:
+                                    description: Those with no letter, for any reason. They count as wrong.
+                                    type: integer
+                                  value:
+                                    description: 'The accuracy: `right` over `labelled`.'
+                                    type: number
+                                required:
+                                - right
+                                - labelled
+                                - unanswered
+                                - value
+                                - interval
+                                type: object
+                              description: The same for each category. A status has the 40 largest, and the report has them all.
+                              type: object
+                            interval:
+                              description: Its 95% interval, which allows for questions that share a video.
+                              items:
+                                type: number
+                              type: array
+                            labelled:
+                              description: All the questions that have a label, answered or not.
+                              type: integer
+                            right:
+                              description: The questions that were answered correctly.
+                              type: integer
+                            unanswered:
+                              description: Those with no letter, for any reason. They count as wrong.
+                              type: integer
+                            unansweredBecause:
+                              additionalProperties:
+                                type: integer
+                              description: The unanswered questions by their `outcome` in answers.parquet.
+                              type: object
+                            unreadable:
+                              description: The unanswered questions whose video could not be read.
+                              type: integer
+                            value:
+                              description: 'The accuracy: `right` over `labelled`.'
+                              type: number
+                            videos:
+                              description: The source videos of those questions.
+                              type: integer
+                          required:
+                          - right
+                          - labelled
+                          - unanswered
+                          - value
+                          - interval
+                          - videos
+                          - unreadable
+                          - unansweredBecause
+                          - byCategory
+                          type: object
+                        description: The accuracy on all labelled questions, by model name.
+                        type: object
                       escalation:
                         description: The same under a trigger.
                         properties:
@@ -1746,7 +1827,7 @@ spec:
                           required:
                           - selected
                           type: object
-                        description: The headline figures, by model name.
+                        description: The target check's figures, by model name. They cover only the answered test questions.
                         type: object
                       passed:
                         description: Whether the final check passed. Absent when there are no test labels.
@@ -1805,8 +1886,11 @@ spec:
                         required:
                         - disagreements
                         type: object
+                      tooLittleData:
+                        description: Whether the target check was skipped, because the pilot allowed no score to be tried.
+                        type: boolean
                       verdict:
-                        description: The result in plain words.
+                        description: The other results in plain words.
                         type: string
                     required:
                     - verdict

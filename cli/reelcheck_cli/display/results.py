@@ -11,10 +11,11 @@ from reelcheck.report.advice import next_steps
 from reelcheck.report.data_table import DataTable
 from reelcheck.report.tables import comparison_tables, tables_of
 from reelcheck.results import formatting
+from reelcheck.results.accuracy import ModelAccuracy
 from reelcheck.results.benchmark import Benchmark, Quirk
 from reelcheck.results.comparison import Comparison
 from reelcheck.results.formatting import decimal, dollars, exact_fraction, fraction, percent
-from reelcheck.results.report import Figures, ModelResult, Reliability, Report
+from reelcheck.results.report import Reliability, Report
 from reelcheck.results.routing import RoutingReport
 from reelcheck.spec.analysis import Study
 from reelcheck.store import layout
@@ -29,8 +30,8 @@ _LISTED_CATEGORIES, _LISTED_MODELS = 20, 4
 
 def show_report(report: Report, results: Store) -> None:
     """Print a report's main figures, accuracy first, and where in `results` the whole is."""
-    if report.reliability:
-        _show_accuracy(report.reliability.models)
+    if report.accuracy:
+        _show_accuracy(report.accuracy)
     if report.benchmark:
         _show_benchmark(report.benchmark)
     if report.reliability:
@@ -123,44 +124,42 @@ def _show_routing(routing: RoutingReport) -> None:
     print(f"Cost: {dollars(routing.cost_usd)} ({', '.join(stages)}).")
 
 
-def _show_accuracy(models: dict[str, ModelResult]) -> None:
-    if not any(model.labelled_questions for model in models.values()):
-        return
-    print("Accuracy on all labelled questions:")
-    totals = ((n, fraction(m.labelled_accuracy), m.labelled_questions) for n, m in models.items())
-    print_table(("Model", "Accuracy", "Questions"), totals)
-
-    categories = sorted({category for model in models.values() for category in model.tasks})
-    if 1 < len(categories) <= _LISTED_CATEGORIES and len(models) <= _LISTED_MODELS:
-        rows = []
-        for category in categories:
-            found = (model.tasks.get(category, Figures()) for model in models.values())
-            cells = (f"{fraction(one.accuracy)} of {one.questions}" for one in found)
-            rows.append([category, *cells])
-        print("Accuracy by category, on the test split only:")
+def _show_accuracy(models: dict[str, ModelAccuracy]) -> None:
+    print("Accuracy on all labelled questions (95% interval by video; unanswered counts as wrong):")
+    width = max(map(len, models))
+    for name, model in models.items():
+        print(f"  {name:<{width}} {formatting.accuracy(model)}")
+    categories = next(iter(models.values())).by_category
+    if len(categories) > _LISTED_CATEGORIES or (categories and len(models) > _LISTED_MODELS):
+        print(f"Each category is in the report, and in {layout.TABLES}/accuracy-by-category.csv.")
+    elif categories:
+        rows = (
+            [category, *(formatting.tally(m.by_category[category]) for m in models.values())]
+            for category in categories
+        )
         print_table(("Category", *models), rows)
 
 
 def _show_target_check(check: Reliability) -> None:
-    models = check.models.values()
-    learned = any(model.selected != "original" for model in models)
+    if check.skipped:
+        print(check.skipped)
+        return
+    learned = any(model.selected != "original" for model in check.models.values())
     if check.evaluated and not learned and not check.taken_from:
-        if any(model.candidates for model in models):
-            reasons = ["No learned score ranked the pilot split's answers clearly better."]
-        else:
-            reasons = list(dict.fromkeys(model.reason for model in models))
-        print("Target check: keep each model's own confidence.", *reasons)
+        reason = "No learned score ranked the pilot split's answers clearly better."
+        print("Target check: keep each model's own confidence.", reason)
         return
     rows = []
     for name, model in check.models.items():
         areas = map(decimal, (model.aurc_original, model.aurc))
         rows.append((name, model.selected, fraction(model.accuracy), *areas, percent(model.gain)))
-    print("Target check, on the test split (a lower AURC is better):")
-    headings = ("Model", "Score", "Accuracy", "AURC of own\nconfidence", "AURC of\nscore", "Gain")
+    print("Target check, on the answered questions of the test split (a lower AURC is better):")
+    aurcs = ("AURC of own\nconfidence", "AURC of\nscore")
+    headings = ("Model", "Score", "Test\naccuracy", *aurcs, "Gain")
     print_table(headings, rows, text_columns=(0, 1))
     print(check.verdict)
     if learned and check.evaluated:
         interval = formatting.interval(check.interval)
-        print(f"Mean gain: {percent(check.gain)} (95% interval: {interval}).")
+        print(f"Mean gain on the test split: {percent(check.gain)} (95% interval: {interval}).")
     for name, model in check.models.items():
         print(f"  {name}: {model.reason}")

@@ -150,7 +150,8 @@ def _target_check_section(decision: OpenedDecision) -> _Section:
         "model_pairs": compare_models(panel, decided.settings.seed),
         "studies": standard_studies(decision, panel),
     }
-    warnings = [*decision.responses.gaps(), *fragility_warnings(reliability)]
+    gaps = [] if reliability.skipped else decision.responses.gaps()
+    warnings = [*gaps, *fragility_warnings(reliability)]
     return _Section(fields, warnings, {layout.PREDICTIONS: predictions_table(panel)})
 
 

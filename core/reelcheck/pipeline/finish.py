@@ -103,11 +103,8 @@ def redraw(
 ) -> Report:
     """Write the page and its tables again, with these studies added. No stored figure changes."""
     report = results.report()
-    if report.accuracy is None:  # the first release stored none
-        answers = results.answers(report)
-        results.folder.put(layout.ANSWERS, parquet.to_bytes(answers))
-        accuracy = accuracy_of(answers)
-        report = report.extended(unanswered_warnings(accuracy), accuracy=accuracy)
+    if report.accuracy is None:
+        report = _with_accuracy(results, report)
     if studies:
         if report.reliability is None:
             raise InputError(f"{report.run} has no target check, which the studies need")
@@ -116,6 +113,15 @@ def redraw(
         report = report.extended([], studies=found)
     publish(results, report, results.data(report))
     return report
+
+
+def _with_accuracy(results: Results, report: Report) -> Report:
+    """Add answers.parquet to a result of the first release, and return its report with accuracy."""
+    answers = results.answers(report)
+    results.folder.put(layout.ANSWERS, parquet.to_bytes(answers))
+    accuracy, check = accuracy_of(answers), report.reliability
+    sections = {"accuracy": accuracy, "reliability": check and check.with_plain_verdict()}
+    return report.extended(unanswered_warnings(accuracy), **sections)
 
 
 def _write_results(

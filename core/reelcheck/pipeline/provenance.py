@@ -39,12 +39,10 @@ def describe_model(
         frame_size=model.frame_size if pinned else model.frame_side,
         routes=sorted(own["route"].unique().to_pylist()),
         devices=sorted(own["device"].unique().to_pylist()),
-        median_letter_mass=median(masses or [0]),
+        median_letter_mass=median(masses),
         calls_with_absent_letters=sum(map(bool, absent)),
         calls=len(own),
-        seconds=np.cumsum(np.append(0, seconds))[
-            -1
-        ],  # added in order, to the last digit of stored reports
+        seconds=np.cumsum(seconds)[-1],  # added in order, to the last digit of stored reports
         cost_usd=sum(reply["cost_usd"] or 0 for reply in replies) if priced else None,
     )
     of_scorer = sorted(pc.list_flatten(own["warnings"]).unique().to_pylist())

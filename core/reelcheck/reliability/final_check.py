@@ -53,7 +53,7 @@ def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability
         criteria=criteria,
         development=decision.development,
         models=models,
-    )
+    ).with_plain_verdict()
 
 
 def fragility_warnings(reliability: Reliability) -> list[str]:
@@ -80,7 +80,7 @@ def fragility_warnings(reliability: Reliability) -> list[str]:
         if use.namesake_rows
     ]
     warnings += _threshold_warnings(reliability)
-    if reliability.interval and reliability.test_videos < STEADY_VIDEOS:
+    if reliability.interval and reliability.test_videos < STEADY_VIDEOS and not reliability.skipped:
         warnings.append(
             f"The test split has only {reliability.test_videos} videos, so its figures are rough."
         )

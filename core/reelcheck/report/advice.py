@@ -40,6 +40,8 @@ def _of_the_check(check: Reliability, run: str) -> Iterator[str]:
         yield "Add gold answers for more videos, so that a score can be checked."
     elif check.passed:
         yield f"Export the learned score for use: reelcheck export {run} --output score.json"
+    elif check.skipped:
+        pass
     elif min(model.pilot_videos for model in check.models.values()) < STEADY_VIDEOS:
         yield (
             "Rank answers by each model's own confidence. To test a learned score, label "

@@ -30,6 +30,13 @@ _TESTED_CHANGE: list[Column] = [
     ("verdict", "Verdict"),
     ("detectable", "Smallest detectable change", f.size),
 ]
+_TALLY: list[Column] = [
+    ("value", "Accuracy", f.fraction),
+    ("interval", "95% interval", f.fraction_interval),
+    ("right", "Right", f.whole),
+    ("labelled", "Labelled", f.whole),
+    ("unanswered", "Unanswered", f.whole),
+]
 _VARIANT_ACCURACY: list[Column] = [
     ("answer", "Answer"),
     ("right", "Right", f.whole),
@@ -43,12 +50,14 @@ _VARIANT_ACCURACY: list[Column] = [
 
 # By table name. A table with a column for each model or outcome adds those after these.
 COLUMNS: dict[str, list[Column]] = {
+    "accuracy": [_MODEL, *_TALLY, ("unreadable", "Of those, video unreadable", f.whole)],
+    "accuracy-by-category": [("category", "Category"), _MODEL, *_TALLY],
     # The target check.
     "models": [
         _MODEL,
         ("selected", "Score"),
-        ("labelled_accuracy", "Accuracy, all labelled", f.fraction),
-        ("accuracy", "Accuracy, test", f.fraction),
+        ("labelled_accuracy", "Accuracy, answered, both splits", f.fraction),
+        ("accuracy", "Accuracy, answered, test split", f.fraction),
         *_AURCS_AND_GAIN,
         ("interval", "95% interval", f.interval),
     ],
@@ -75,7 +84,13 @@ COLUMNS: dict[str, list[Column]] = {
         ("test_risk", "Test risk", f.fraction),
     ],
     "scores": [_MODEL, *BY_SCORE],
-    "tasks": [_TASK, _MODEL, _QUESTIONS, ("accuracy", "Accuracy", f.fraction), *_AURCS_AND_GAIN],
+    "tasks": [
+        _TASK,
+        _MODEL,
+        ("questions", "Test questions", f.whole),
+        ("accuracy", "Test accuracy", f.fraction),
+        *_AURCS_AND_GAIN,
+    ],
     "task-scores": [_TASK, _MODEL, *BY_SCORE],
     # Comparisons.
     "differences": [_BASELINE, ("setting", "Setting"), *_BEFORE_AND_AFTER],

@@ -6,6 +6,7 @@ from typing import Any, get_args
 from reelcheck.report.columns import BY_SCORE, COLUMNS, regression_columns
 from reelcheck.report.data_table import Column, DataTable
 from reelcheck.results import formatting as f
+from reelcheck.results.accuracy import ModelAccuracy
 from reelcheck.results.benchmark import Benchmark
 from reelcheck.results.comparison import Comparison
 from reelcheck.results.report import Figures, ModelResult, Reliability, Report
@@ -18,6 +19,7 @@ from reelcheck.spec.analysis import Study
 def tables_of(report: Report) -> dict[str, DataTable]:
     """Return the report's tables that have rows, by name."""
     tables = [
+        *_accuracy_tables(report.accuracy or {}),
         *(_check_tables(report.reliability) if report.reliability else ()),
         *(comparison_tables(report.regression) if report.regression else ()),
         *(_benchmark_tables(report.benchmark) if report.benchmark else ()),
@@ -46,6 +48,12 @@ def _table(name: str, rows: Iterable[Any], added: Iterable[Column] = ()) -> Data
 def _named(key: str, schemas: Mapping[Any, Any], **shared: str) -> list[Row]:
     """Return a row for each schema, with its name under `key`, and with the `shared` cells."""
     return [dict(schema) | {key: name} | shared for name, schema in schemas.items()]
+
+
+def _accuracy_tables(models: Mapping[str, ModelAccuracy]) -> Iterator[DataTable]:
+    yield _table("accuracy", _named("model", models))
+    rows = (r for name, m in models.items() for r in _named("category", m.by_category, model=name))
+    yield _table("accuracy-by-category", sorted(rows, key=lambda row: row["category"]))
 
 
 def _check_tables(check: Reliability) -> Iterator[DataTable]:

@@ -14,7 +14,7 @@ class Tally(Schema):
     """Those with no letter, for any reason. They count as wrong."""
     value: float
     """The accuracy: `right` over `labelled`."""
-    interval: tuple[float, float]
+    interval: list[float]
     """Its 95% interval, which allows for questions that share a video."""
 
 
@@ -28,3 +28,4 @@ class ModelAccuracy(Tally):
     unanswered_because: dict[str, int]
     """The unanswered questions by their `outcome` in answers.parquet."""
     by_category: dict[str, Tally]
+    """The same for each category. A status has the 40 largest, and the report has them all."""

@@ -1,7 +1,9 @@
 """How figures are written, on the page and in the terminal alike."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
+from reelcheck.results.accuracy import ModelAccuracy, Tally
 from reelcheck.results.routing import Difference
 from reelcheck.results.studies import Estimate
 
@@ -18,6 +20,22 @@ _VARIANTS = {
 
 def fraction(value: float | None) -> str:
     return ABSENT if value is None else f"{100 * value:.1f}%"
+
+
+def tally(value: Tally) -> str:
+    return f"{value.right}/{value.labelled} = {fraction(value.value)}"
+
+
+def fraction_interval(bounds: Sequence[float]) -> str:
+    return " to ".join(map(fraction, bounds))
+
+
+def accuracy(value: ModelAccuracy) -> str:
+    """Format an accuracy with all that it covers: 9/12 = 75.0% (42.8% to 94.5%), 3 unanswered."""
+    text = f"{tally(value)} ({fraction_interval(value.interval)}), {value.unanswered} unanswered"
+    if value.unreadable:
+        text += f" (the video could not be read for {value.unreadable} of {value.labelled})"
+    return text
 
 
 def decimal(value: float | None) -> str:

@@ -98,6 +98,18 @@ class Reliability(Schema):
     development: list[DevelopmentUse]
     models: dict[str, ModelResult]
 
+    @property
+    def skipped(self) -> str | None:
+        """If the labels allowed no score to be tried for any model, the sentence that says so."""
+        labelled = [model for model in self.models.values() if model.labelled_questions]
+        if self.taken_from or not labelled or any(model.candidates for model in labelled):
+            return None
+        return f"The target check was skipped. {labelled[0].reason}"
+
+    def with_plain_verdict(self) -> Self:
+        """Return a copy whose verdict does not call too little data a failure."""
+        return self.model_copy(update={"verdict": self.skipped or self.verdict})
+
 
 class QuestionCounts(Schema):
     """The number of questions in each split. With a target check, those that it had answers to."""

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import Field
 
 from reelcheck.base import Schema
-from reelcheck.results.report import Figures, Report
-from reelcheck.results.routing import CategoryResult
+from reelcheck.results.accuracy import ModelAccuracy
+from reelcheck.results.report import Report
 
 MAX_TASKS = 40
 MAX_TASK_NAME_CHARACTERS = 100
@@ -76,8 +76,12 @@ class RegressionSummary(Schema):
 
 
 class Summary(Schema):
+    accuracy: dict[str, ModelAccuracy] = Field(default_factory=dict)
+    """The accuracy on all labelled questions, by model name."""
     verdict: str
-    """The result in plain words."""
+    """The other results in plain words."""
+    too_little_data: bool | None = None
+    """Whether the target check was skipped, because the pilot allowed no score to be tried."""
     passed: bool | None = None
     """Whether the final check passed. Absent when there are no test labels."""
     gain: float | None = None
@@ -85,7 +89,7 @@ class Summary(Schema):
     interval: list[float] | None = None
     """The 95% interval of that gain."""
     models: dict[str, ModelSummary]
-    """The headline figures, by model name."""
+    """The target check's figures, by model name. They cover only the answered test questions."""
     routing: RoutingSummary | None = None
     """Routing's headline figures."""
     escalation: EscalationSummary | None = None
@@ -97,7 +101,7 @@ class Summary(Schema):
     def of(cls, report: Report) -> "Summary":
         fields: dict[str, Any] = {"models": {}}
         if reliability := report.reliability:
-            fields = reliability.model_dump()
+            fields = reliability.model_dump() | {"too_little_data": bool(reliability.skipped)}
             for name, model in reliability.models.items():
                 fields["models"][name]["tasks"] = _largest(model.tasks)
         if routing := report.routing:
@@ -116,10 +120,14 @@ class Summary(Schema):
         if regression := report.regression:
             changes = {name: change.points for name, change in regression.models.items()}
             fields["regression"] = dict(regression, changes=changes)
+        fields["accuracy"] = {
+            name: dict(model, by_category=_largest(model.by_category, "labelled"))
+            for name, model in (report.accuracy or {}).items()
+        }
         return cls.model_validate(fields | {"verdict": report.verdict})
 
 
-def _largest(tasks: Mapping[str, Figures | CategoryResult]) -> dict[str, Any]:
+def _largest(tasks: Mapping[str, Schema], size: str = "questions") -> dict[str, Any]:
     names = [name for name in tasks if len(name) <= MAX_TASK_NAME_CHARACTERS]
-    names.sort(key=lambda name: (-tasks[name].questions, name))
+    names.sort(key=lambda name: (-getattr(tasks[name], size), name))
     return {name: tasks[name].model_dump() for name in names[:MAX_TASKS]}

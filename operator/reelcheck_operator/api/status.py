@@ -35,12 +35,16 @@ class CallProgress(Calls):
 class Headline(Schema):
     progress: str | None = None
     """The share of calls that is done."""
+    labelled_accuracy: str | None = None
+    """The range of the models' accuracies on all labelled questions."""
+    unanswered: str | None = None
+    """The most labelled questions that a model left unanswered, over all of them."""
     accuracy: str | None = None
     """The range of the panel's test accuracies; with no panel, the routed accuracy."""
     gain: str | None = None
     """The test gain, averaged over the models."""
     verdict: str | None = None
-    """Passed, NotPassed or NotEvaluated, with `Stale` if a pointer's checkpoint is not new."""
+    """Passed, NotPassed, NotEvaluated or Skipped, with `Stale` if a checkpoint is not new."""
     cost: str | None = None
     """What has been charged for API calls."""
 

@@ -56,7 +56,7 @@ class Controller:
             except InputError as error:
                 status = reconcile.failed(status, error.reason, str(error), at)
             status = headline.with_checkpoint_condition(status, _previous_checkpoints(body), at)
-            status = status.updated(headline=headline.headline(status))
+        status = status.updated(headline=headline.headline(status))
         if _needs_report_copy(status):
             status = copy_report(self.kube, body, history, status, at)
         if not events.record(self.kube, EVALUATIONS, body, status, at):

@@ -13,6 +13,7 @@ from reelcheck.job.progress import Progress
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck_operator.api.conditions import Moment, Truth
 from reelcheck_operator.api.status import CallProgress, Phase, Status
+from reelcheck_operator.evaluations.headline import final_message
 from reelcheck_operator.launchers.launcher import Job, Obstacle, attempt_of
 
 # A retry would fail in the same way. An unusable model is retried, as its download may have failed.
@@ -269,7 +270,7 @@ class Reconciler:
         check = _CHECK_CONDITIONS[results.passed]
         status = status.with_condition(self.at, "Complete", "True", "ReportWritten", report or "")
         status = status.with_condition(self.at, "TargetCheckPassed", *check, results.verdict)
-        status = _finished(status, "Complete", results.verdict, self.at)
+        status = _finished(status, "Complete", final_message(results), self.at)
         return status.updated(results=results, report=report)
 
 

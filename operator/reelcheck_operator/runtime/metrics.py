@@ -8,6 +8,7 @@ from typing import get_args
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from reelcheck.results.accuracy import ModelAccuracy
 from reelcheck.results.summary import Summary
 from reelcheck_operator.api.schedule_spec import ScheduleStatus
 from reelcheck_operator.api.status import Phase, Status
@@ -18,6 +19,14 @@ _ByGauge = dict[str, list[tuple[tuple[str, ...], float]]]
 
 # Each gauge's help text, and its labels beyond the object's namespace and name.
 _RESULTS = {
+    "labelled_accuracy_ratio": ("The accuracy on all labelled questions.", ("model",)),
+    "labelled_accuracy_bound_ratio": ("The ends of its 95% interval.", ("model", "bound")),
+    "labelled_questions": ("All labelled questions, answered or not.", ("model",)),
+    "unanswered_questions": ("Those with no letter, which count as wrong.", ("model",)),
+    "unreadable_questions": ("Those unanswered as their video was unreadable.", ("model",)),
+    "task_labelled_accuracy_ratio": ("The accuracy on a whole category.", ("model", "task")),
+    "task_labelled_questions": ("The labelled questions of a category.", ("model", "task")),
+    "target_check_skipped": ("1 if the data were too few to try a learned score.", ()),
     "target_check_passed": ("1 if the final check passed, and 0 if it did not.", ()),
     "mean_gain_percent": ("The gain, averaged over the models.", ()),
     "accuracy_ratio": ("The share of right answers on the test split.", ("model",)),
@@ -156,6 +165,10 @@ def _of_results(status: Status | ScheduleStatus, results: Summary | None) -> Ite
         yield "checkpoint_unchanged", (), changed.status == "False"
     if results is None:
         return
+    for model, accuracy in results.accuracy.items():
+        yield from _of_accuracy(model, accuracy)
+    if results.models:
+        yield "target_check_skipped", (), bool(results.too_little_data)
     yield "target_check_passed", (), results.passed
     yield "mean_gain_percent", (), results.gain
     for model, result in results.models.items():
@@ -185,6 +198,17 @@ def _of_results(status: Status | ScheduleStatus, results: Summary | None) -> Ite
             yield "routing_accuracy_ratio", (variant,), getattr(routing, variant)
             for task, shares in routing.tasks.items():
                 yield "routing_task_accuracy_ratio", (variant, task), getattr(shares, variant)
+
+
+def _of_accuracy(model: str, accuracy: ModelAccuracy) -> Iterator[Sample]:
+    yield "labelled_accuracy_ratio", (model,), accuracy.value
+    for bound, value in zip(("low", "high"), accuracy.interval, strict=True):
+        yield "labelled_accuracy_bound_ratio", (model, bound), value
+    for count in ("labelled", "unanswered", "unreadable"):
+        yield f"{count}_questions", (model,), getattr(accuracy, count)
+    for task, tally in accuracy.by_category.items():
+        yield "task_labelled_accuracy_ratio", (model, task), tally.value
+        yield "task_labelled_questions", (model, task), tally.labelled
 
 
 def _timestamp(time: datetime | None) -> float | None:

@@ -105,11 +105,11 @@ def test_two_pods_double_nothing(scraped):
 
 
 def test_a_name_with_a_dot_selects_one_run_of_one_namespace(scraped):
-    assert shown(scraped.prom, "Results by model", by="model") == {"a": 0.75}
+    assert shown(scraped.prom, "Target check by model", by="model") == {"a": 0.75}
 
 
 def test_a_hostile_task_name_comes_back_unchanged(scraped):
-    tasks = shown(scraped.prom, "Panel results by task", by="task")
+    tasks = shown(scraped.prom, "Accuracy by task", by="task")
     assert tasks.keys() == {"counting", HOSTILE_TASK}
 
 

@@ -72,12 +72,14 @@ def test_kubectl_apply_runs_a_real_model_on_real_footage(
         eventually(lambda: team.metrics()["phase", "Complete"])
         metrics = team.metrics()
         assert re.search(
-            r"trial +Complete +100% .* NotPassed", team.kubectl("get", "evaluations").stdout
+            r"trial +Complete +100% .* Skipped", team.kubectl("get", "evaluations").stdout
         )
 
     report = json.loads(locations.read_bytes(status["report"].replace(".html", ".json"), 1 << 20))
     result = report["reliability"]["models"]["smol"]
     assert result["labelledAccuracy"] >= 0.75
+    assert status["results"]["accuracy"] == report["accuracy"]
+    assert metrics["labelled_accuracy_ratio", "smol"] == report["accuracy"]["smol"]["value"]
     assert re.fullmatch("[0-9a-f]{40}", report["panel"]["smol"]["revision"])
     assert report["panel"]["smol"]["routes"] == ["shared-prefix"]
     assert (

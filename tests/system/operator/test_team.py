@@ -129,9 +129,10 @@ def test_a_panel_with_routing_and_a_nightly_checkpoint_run_under_the_chart_and_s
             report["routing"]["categories"][task]["routed"]
             == metrics["routing_task_accuracy_ratio", task, "routed"]
         )
-    accuracy = f"{report['reliability']['models']['b']['accuracy']:.1%}"
+    values = sorted({report["accuracy"][model]["value"] for model in ("b", "routing/routed")})
+    accuracy = "-".join(f"{100 * value:.1f}" for value in values)
     shown = team.kubectl("get", "evaluation", name).stdout
-    assert re.search(rf"Complete +100% +{accuracy} +\+0.0% +NotPassed +\$\d", shown)
+    assert re.search(rf"Complete +100% +{accuracy}% +0/\d+ +\+0.0% +Skipped +\$\d", shown)
     assert_no_key(vendors, json.dumps([run, kuberay.seen]), (tmp_path / "operator.log").read_text())
 
     first, second = first["status"], second["status"]
@@ -143,8 +144,8 @@ def test_a_panel_with_routing_and_a_nightly_checkpoint_run_under_the_chart_and_s
     assert first["checkpoints"]["ours"]["path"] == f"{bucket}/checkpoints/step-100"
     assert re.fullmatch("sha256:[0-9a-f]{64}", first["checkpoints"]["ours"]["digest"])
     assert [night["headline"]["verdict"] for night in (first, second)] == [
-        "NotPassed",
-        "NotPassed,Stale",
+        "Skipped",
+        "Skipped,Stale",
     ]
     assert [
         [item["reason"] for item in night["conditions"] if item["type"] == "Regressed"]

@@ -74,7 +74,7 @@ def test_it_is_whole_offline_with_the_verdict_on_the_first_screen(page):
     assert page.execute_script("return performance.getEntriesByType('resource').length") == 0
     assert find(page, ".verdict")[0].text.startswith("Passed: a learned score may replace")
     assert "reelcheck export trial@" in find(page, "#steps")[0].text
-    assert find(page, "#models")[0].location["y"] < 900
+    assert find(page, "#accuracy")[0].location["y"] < 300
     page.set_window_size(450, 800)
     assert page.execute_script("return document.documentElement.scrollWidth <= innerWidth")
 

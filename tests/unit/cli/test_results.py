@@ -28,9 +28,21 @@ def check(tmp_path):
 
 def test_accuracy_comes_first_and_then_each_category(check):
     printed, _ = check(videos=6)
-    places = [printed.index(row) for row in ("m 50.0% 12", "colour 100.0% of 3", "count 0.0% of 3")]
+    places = [printed.index(row) for row in ("m 6/12 = 50.0%", "colour 6/6", "count 0/6")]
     assert places == sorted(places)
-    assert places[-1] < printed.index("Target check")
+    assert places[-1] < printed.index("The target check was skipped")
+
+
+def test_a_category_covers_all_its_questions_and_not_its_test_split(tmp_path):
+    rows = [f"q{n},v{n},{'pilot' if n < 4 else 'test'},count,m,base,0.8,0.2" for n in range(7)]
+    columns = "question_id,group_id,split,category,model,view,p_A,p_B"
+    (tmp_path / "p.csv").write_text("\n".join([columns, *rows]))
+    labels = [f"q{n},{'A' if n < 3 else 'B'}" for n in range(7)]
+    (tmp_path / "l.csv").write_text("\n".join(["question_id,answer", *labels]))
+    arguments = ("--labels", tmp_path / "l.csv", "--output", tmp_path / "out")
+    printed = " ".join(reelcheck("check", tmp_path / "p.csv", *arguments).out.split())
+    assert "count 3/7 = 42.9%" in printed
+    assert " 0.0%" not in printed
 
 
 @pytest.mark.parametrize(("videos", "reason"), [(6, "too small"), (20, "No learned score")])

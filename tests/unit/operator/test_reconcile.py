@@ -12,6 +12,7 @@ from reelcheck_operator.api.status import Status
 from reelcheck_operator.evaluations.headline import headline
 from reelcheck_operator.evaluations.reconcile import ObservedState, Reconciler
 from reelcheck_operator.launchers.launcher import Job
+from tests.support.statuses import results
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 RUNNING = Job("RUNNING", generation=1)
@@ -37,6 +38,23 @@ def progress(phase, made=2, **fields):
 
 def complete(passed):
     return progress("Complete", results=Summary(verdict="words", passed=passed, models={}))
+
+
+def test_accuracy_on_all_questions_leads_and_too_little_data_is_no_failure():
+    fields = {"verdict": "Skipped.", "passed": False, "too_little_data": True}
+    summary = results().model_copy(update=fields)
+    summary.models["a"] = summary.models["a"].model_copy(update={"accuracy": 1})
+    status = reconciled(Status(), None, progress("Complete", results=summary))
+    assert status.message.startswith("a 7/10 = 75.0% (40.0% to 100.0%), 2 unanswered")
+    shown = headline(status)
+    assert (shown.labelled_accuracy, shown.unanswered, shown.accuracy) == (
+        "75.0%",
+        "2/10",
+        "100.0%",
+    )
+    assert shown.verdict.startswith("Skipped")
+    released = status.updated(results=summary.model_copy(update={"accuracy": {}}))
+    assert headline(released).labelled_accuracy == "100.0%(test)"
 
 
 @pytest.mark.parametrize(
