@@ -57,10 +57,15 @@ def test_a_table_with_a_category_for_each_question_gives_few_series():
     tasks["x" * (MAX_TASK_NAME_CHARACTERS + 1)] = Figures(questions=9, accuracy=1, gain=0)
     reliability = SimpleNamespace(
         models={"a": SimpleNamespace(tasks=tasks)},
+        skipped=None,
         model_dump=lambda: {"models": {"a": {"selected": "original"}}},
     )
     absent = dict.fromkeys(("routing", "escalation", "regression"))
-    summary = Summary.of(SimpleNamespace(reliability=reliability, verdict="", **absent))
+    model = results().accuracy["a"]
+    by_category = dict.fromkeys(tasks, model.by_category["counting"])
+    accuracy = {"a": model.model_copy(update={"by_category": by_category})}
+    sections = {"accuracy": accuracy, "reliability": reliability}
+    summary = Summary.of(SimpleNamespace(verdict="", **sections, **absent))
     metrics = Metrics()
     metrics.show_evaluation(owner("wide"), complete().updated(results=summary))
     shown = {sample.labels["task"] for sample in series(metrics) if "task" in sample.labels}
