@@ -1,10 +1,12 @@
 """Turns decoded frames into upright images of one size, with square pixels."""
 
+import errno
 import struct
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+import av
 import numpy as np
 from av.sidedata.sidedata import Type
 from av.video.frame import VideoFrame
@@ -12,10 +14,13 @@ from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
+from reelcheck.errors import VideoError
 from reelcheck.video.source import open_source
 
 # Models take far smaller frames, and the four views of 8K footage would otherwise fill 5 GB.
 MAX_IMAGE_SIDE = 1920
+# By their numbers in ITU-T H.273.
+_RARE_MATRICES = {8: "YCgCo", 10: "BT.2020 with constant luminance", 14: "ICtCp"}
 
 
 class Converter:
@@ -42,24 +47,35 @@ class Converter:
         self.color_primaries, self.color_trc = first.color_primaries, first.color_trc
 
     def __call__(self, frame: VideoFrame) -> NDArray[np.uint8]:
-        rgb = self._reformatter.reformat(frame, self._width, self._height, "rgb24", threads=1)
+        rgb = self._reformat(frame, self._width, self._height, "rgb24")
         return np.array(self._upright(rgb.to_ndarray()), dtype=np.uint8, order="C")
 
     def to_yuv(self, frame: VideoFrame) -> VideoFrame:
         """A 4:2:0 frame of `even_size` for an encoder, with none of the decoded frame's tags."""
-        stored = self._reformatter.reformat(
+        stored = self._reformat(
             frame,
             _even(self._width),
             _even(self._height),
             "yuv420p",
             dst_colorspace=self.colorspace,
             dst_color_range=ColorRange.MPEG,
-            threads=1,
         )
         upright = VideoFrame(*self.even_size, "yuv420p")
         for source, target in zip(stored.planes, upright.planes, strict=True):
             _pixels(target)[:] = self._upright(_pixels(source))
         return upright
+
+    def _reformat(self, frame: VideoFrame, *shape: Any, **colours: Any) -> VideoFrame:
+        try:
+            return self._reformatter.reformat(frame, *shape, **colours, threads=1)
+        except av.FFmpegError as error:
+            if error.errno != errno.ENOTSUP:
+                raise
+            matrix = _RARE_MATRICES.get(frame.colorspace, f"number {frame.colorspace}")
+            raise VideoError(
+                f"FFmpeg cannot convert its colours ({frame.format.name}, with the colour matrix "
+                f"{matrix}); encode it again as BT.709"
+            ) from error
 
     def _upright(self, image: NDArray[Any]) -> NDArray[Any]:
         return np.flip(image.swapaxes(0, 1) if self._swaps_axes else image, self._flipped_axes)

@@ -3,6 +3,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from reelcheck.errors import VideoError
+from reelcheck.video.cut import cut_clip
 from reelcheck.video.decode import decode_clip
 from reelcheck.video.picture import MAX_IMAGE_SIDE
 from reelcheck.video.types import Window
@@ -47,3 +49,12 @@ def test_a_stream_that_changes_size_keeps_its_first_size_in_every_window(tmp_pat
     late = decode_clip(path, Window(start=3), VIEWS)
     assert shapes(late) == {(48, 64, 3)}
     assert read_number(late.images[39]) == 19
+
+
+@pytest.mark.parametrize(("tag", "name"), [("YCgCo", "YCgCo"), ("bt2020c", "BT.2020 with")])
+def test_colours_that_cannot_be_converted_are_not_called_damage(tmp_path, tag, name):
+    path = write_clip(tmp_path / "a.mp4", codec_options={"x264-params": f"colormatrix={tag}"})
+    with pytest.raises(VideoError, match=f"cannot convert its colours .*{name}"):
+        decode_clip(path, Window(), VIEWS)
+    with pytest.raises(VideoError, match="cannot convert its colours"):
+        cut_clip(path, Window(0.1), tmp_path / "cut.mp4")
