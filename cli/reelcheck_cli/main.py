@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from reelcheck.errors import PausedError, ReelcheckError
+from reelcheck.terminal import inert_output
 from reelcheck_cli.commands.check import check
 from reelcheck_cli.commands.compare import compare
 from reelcheck_cli.commands.export import export
@@ -63,6 +64,11 @@ for command in (check, report, compare, export, score, verify, questions, unpack
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr already does
+    with inert_output():
+        _run_command()
+
+
+def _run_command() -> None:
     try:
         app()
     except ReelcheckError as error:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from reelcheck.job.permissions import Permissions
 from reelcheck.store.backends import open_store
+from reelcheck.terminal import inert_output
 from reelcheck_operator.evaluations.controller import Controller
 from reelcheck_operator.kube import EVALUATIONS, SCHEDULES, Kube
 from reelcheck_operator.launchers.existing_cluster import ExistingCluster
@@ -122,5 +123,6 @@ def _log_in(registry: kopf.OperatorRegistry) -> Kube:
     return Kube(kubernetes.client.ApiClient())
 
 
+@inert_output()
 def main() -> None:
     typer.run(serve)

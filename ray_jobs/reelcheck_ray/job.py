@@ -6,9 +6,11 @@ from reelcheck.errors import ReelcheckError
 from reelcheck.job.request import JobOrder
 from reelcheck.pipeline.run import run_evaluation
 from reelcheck.store.backends import open_store
+from reelcheck.terminal import inert_output
 from reelcheck_ray.connection import connect
 
 
+@inert_output()
 def main(argument: str) -> int:
     order = JobOrder.from_argument(argument)
     try:

@@ -1,15 +1,26 @@
 """The console and the table style that all commands use."""
 
 from collections.abc import Container, Iterable, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
+from rich.text import Text
+
+from reelcheck.terminal import inert
+
+
+class _InertConsole(Console):
+    """rich writes past `inert_output` to send its own codes, so its text is made inert here."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(inert(text), **options)
 
 
 def plain_console(stderr: bool = False) -> Console:
     """Return a console without markup, so that brackets in a user's names stay text."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return _InertConsole(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def print_table(

@@ -22,6 +22,7 @@ from rich.table import Table
 from rich.text import Text
 
 from reelcheck.files import transfers
+from reelcheck.terminal import inert, inert_output
 from reelcheck_cli.display.console import plain_console
 
 if TYPE_CHECKING:
@@ -110,8 +111,9 @@ def _showing(status: Callable[[], Status]) -> Iterator[None]:
         _waits.remove(status)
 
 
-def _drawing() -> Live:
-    """Return the terminal's display. Whatever is printed meanwhile appears above it."""
+@contextmanager
+def _drawing() -> Iterator[None]:
+    """Show the terminal's display. Whatever is printed meanwhile appears above it."""
     shown_from, spinner = time.monotonic() + QUIET_SECONDS, Spinner("dots")
 
     def draw() -> Table:
@@ -120,17 +122,19 @@ def _drawing() -> Live:
             for status in (_waits[-1](), *_transfer_statuses()):
                 row = Table.grid(padding=(0, 1))
                 bar = [ProgressBar(status.total, status.done, width=20)] if status.total else []
-                row.add_row(*bar, Text(str(status), overflow="fold"))
+                row.add_row(*bar, Text(inert(str(status)), overflow="fold"))
                 rows.add_row(spinner, row)
         return rows
 
-    return Live(
+    live = Live(
         console=plain_console(stderr=True),
         get_renderable=draw,
         transient=True,
         refresh_per_second=1 / _TICK_SECONDS,
         redirect_stdout=sys.stdout.isatty(),  # output to a file or a pipe must stay there
     )
+    with live, inert_output():  # rich has put streams of its own in the place of the inert ones
+        yield
 
 
 @contextmanager

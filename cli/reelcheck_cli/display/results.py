@@ -1,6 +1,5 @@
 """Printing a report, a comparison or an API reply in a terminal."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from textwrap import indent
@@ -90,11 +89,11 @@ def show_quirks(quirks: Iterable[Quirk]) -> None:
 
 
 def show_reply(stored: StoredReply, parser_version: int) -> None:
-    """Print an API reply without its control characters, and the answer read from it."""
+    """Print an API reply, and the answer read from it."""
     answer = read_answer(stored.reply, stored.options, parser_version)
     reading = answer.letter(range(len(stored.options))) or f"no letter ({answer.outcome})"
     print(f"{stored.role}, answered by {answer.model_version}, on question {stored.question_id}:")
-    print(indent(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", stored.reply.text), "  "))
+    print(indent(stored.reply.text, "  "))
     cost = dollars(stored.cost_usd)
     print(f"Read as {reading}. It took {stored.latency_seconds:.1f} s; cost: {cost}.\n")
 
