@@ -75,6 +75,12 @@ def _add_dataset_rules(dataset: JsonSchema) -> None:
         "columns and answerFormat do not apply to a benchmark's format",
     )
     require(
+        dataset,
+        f"!(self.format in {json.dumps(FORMATS[1:])}) "
+        "|| size(self.unlabelled) == 0 && size(self.filler) == 0",
+        "unlabelled and filler do not apply to a benchmark's format",
+    )
+    require(
         fields["columns"],
         f"self.all(name, name in {json.dumps([*TABLE_COLUMNS, *ascii_uppercase])})",
         f"the names on the left must be among {', '.join(TABLE_COLUMNS)}, and A to Z",

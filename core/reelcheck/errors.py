@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from reelcheck.problems import summarise
+
 MAX_LISTED_PROBLEMS = 1000
 
 
@@ -106,13 +108,13 @@ class ScoreWarning(UserWarning):
 
 def raise_problems(problems: Sequence[str]) -> None:
     """Raise one `InputError` that names all the problems, so that one edit can fix them."""
-    if len(problems) == 1:
-        raise InputError(problems[0])
-    if problems:
-        lines = [f"{len(problems)} problems:", *problems[:MAX_LISTED_PROBLEMS]]
-        if len(problems) > MAX_LISTED_PROBLEMS:
-            lines.append(f"and {len(problems) - MAX_LISTED_PROBLEMS} more")
-        raise InputError("\n  ".join(lines))
+    lines = summarise(problems)
+    if len(lines) == 1:
+        raise InputError(lines[0])
+    if lines:
+        more = len(lines) - MAX_LISTED_PROBLEMS
+        listed = [*lines[:MAX_LISTED_PROBLEMS], *([f"and {more} more"] if more > 0 else [])]
+        raise InputError("\n  ".join([f"{len(lines)} problems:", *listed]))
 
 
 @contextmanager

@@ -29,6 +29,7 @@ BAD_SPECS = [
     (with_dataset(format="mvbnech"), "should match", "dataset.format"),
     (with_dataset(columns={"qid": "x"}), "names on the left", "'qid'"),
     (with_dataset(format="star", columns={"A": "x"}), "do not apply", "do not apply"),
+    (with_dataset(format="star", filler=["nan"]), "filler do not apply", "filler do not apply"),
     ({"targetCheck": {"from": "checked", "maxRisk": 0.1}}, "belong to the run", "maxRisk"),
     (
         {"routing": {"trigger": {"model": "other", "share": 0.1}}},

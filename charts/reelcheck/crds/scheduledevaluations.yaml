@@ -441,10 +441,9 @@ spec:
                           columns:
                             additionalProperties:
                               maxLength: 255
-                              minLength: 1
                               type: string
                             default: {}
-                            description: "For the `table` format: your file's name for each column, as in `{question_id: qid, A: option_1}`."
+                            description: "For the `table` format: your file's name for each column, as in `{question_id: qid, A: option_1}`. An empty name, as in `{split: \"\"}`, ignores the file's column."
                             maxProperties: 64
                             type: object
                             x-kubernetes-validations:
@@ -458,6 +457,14 @@ spec:
                             x-kubernetes-validations:
                             - message: must be an s3:// URI, an hf:// URI, or an absolute path in a volume
                               rule: self.startsWith('s3://') || self.startsWith('/') || self.startsWith('hf://')
+                          filler:
+                            default: []
+                            description: "For the `table` format: the texts that stand for an empty cell, such as `nan`. They are dropped from the end of a question's options, and from its optional columns but `answer`."
+                            items:
+                              maxLength: 255
+                              type: string
+                            maxItems: 16
+                            type: array
                           format:
                             default: table
                             description: "How the questions are laid out: `table` for your own file, a benchmark's name such as `herbench` or `mvbench`, or a format that another package provides."
@@ -482,6 +489,10 @@ spec:
                             maximum: 2147483647
                             minimum: 0
                             type: integer
+                          skipBadRows:
+                            default: false
+                            description: Leave out the rows that cannot be used, and count them beside the accuracy. By default, one bad row stops the run.
+                            type: boolean
                           splitFile:
                             description: A table that assigns each `video_id` to the pilot or test split, in a column `split` or `role`. Videos that it does not list are left out.
                             maxLength: 2048
@@ -490,6 +501,14 @@ spec:
                             x-kubernetes-validations:
                             - message: must be an s3:// URI, an hf:// URI, or an absolute path in a volume
                               rule: self.startsWith('s3://') || self.startsWith('/') || self.startsWith('hf://')
+                          unlabelled:
+                            default: []
+                            description: 'For the `table` format: the texts that stand for a hidden answer, such as `NA` or `"-1"`. Such a question is asked, but enters no metric.'
+                            items:
+                              maxLength: 255
+                              type: string
+                            maxItems: 16
+                            type: array
                           videos:
                             description: 'The folder or prefix that holds the videos. Default: the folder of the questions.'
                             maxLength: 2048
@@ -504,6 +523,8 @@ spec:
                         x-kubernetes-validations:
                         - message: columns and answerFormat do not apply to a benchmark's format
                           rule: "!(self.format in [\"implicitqa\", \"herbench\", \"perception-test\", \"nextgqa\", \"nextqa\", \"star\", \"mvbench\", \"tempcompass\", \"video-mme\", \"video-mme-v2\", \"egoschema\", \"vhd\"]) || size(self.columns) == 0 && self.answerFormat == 'auto'"
+                        - message: unlabelled and filler do not apply to a benchmark's format
+                          rule: '!(self.format in ["implicitqa", "herbench", "perception-test", "nextgqa", "nextqa", "star", "mvbench", "tempcompass", "video-mme", "video-mme-v2", "egoschema", "vhd"]) || size(self.unlabelled) == 0 && size(self.filler) == 0'
                       panel:
                         description: The models to evaluate, and the frames that they see. Give `panel`, `routing` or both.
                         properties:

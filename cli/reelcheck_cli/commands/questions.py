@@ -12,7 +12,13 @@ from reelcheck_cli.options import Answers
 
 _FILE = "The file of questions, as a path, an s3:// URI or an hf:// URI."
 _FORMAT = "The file's format: `table` for your own, or a benchmark's name such as `mvbench`."
-_COLUMN = "Read a column that has another name, as in question_id=qid. May be repeated."
+_COLUMN = (
+    "Read a column that has another name, as in question_id=qid, or ignore one, as in split=. "
+    "May be repeated."
+)
+_UNLABELLED = "A text that stands for a hidden answer, such as NA. May be repeated."
+_FILLER = "A text that stands for an empty option or cell, such as nan. May be repeated."
+_SKIP = "Leave out the rows that cannot be used, and count them."
 _COMPANIONS = "The folder that holds the benchmark's other files."
 _SPLIT_FILE = "A file that lists the videos to use, and says which are pilot and which are test."
 _LIMIT = "Use only this many source videos."
@@ -24,6 +30,9 @@ def questions(
     file_format: Annotated[str, typer.Option("--format", help=_FORMAT)] = "table",
     answer_format: Answers = "auto",
     column: Annotated[list[str] | None, typer.Option(metavar="OURS=YOURS", help=_COLUMN)] = None,
+    unlabelled: Annotated[list[str] | None, typer.Option(metavar="TEXT", help=_UNLABELLED)] = None,
+    filler: Annotated[list[str] | None, typer.Option(metavar="TEXT", help=_FILLER)] = None,
+    skip_bad_rows: Annotated[bool, typer.Option("--skip-bad-rows", help=_SKIP)] = False,
     companions: Annotated[str | None, typer.Option(help=_COMPANIONS)] = None,
     split_file: Annotated[str | None, typer.Option(help=_SPLIT_FILE)] = None,
     limit: Annotated[int | None, typer.Option(help=_LIMIT)] = None,
@@ -35,6 +44,9 @@ def questions(
         "questions": file,
         "answerFormat": answer_format,
         "columns": _columns(column or []),
+        "unlabelled": unlabelled or [],
+        "filler": filler or [],
+        "skipBadRows": skip_bad_rows,
         "companions": companions,
         "splitFile": split_file,
         "limit": limit,
@@ -43,13 +55,14 @@ def questions(
     with waiting(f"Reading {file}"):
         from reelcheck.datasets.read import find_format, read_dataset
         from reelcheck.datasets.table import as_row
+        from reelcheck.results.formatting import rows_left_out
         from reelcheck.spec.evaluation import Dataset
         from reelcheck.spec.validation import parse_setting
 
         find_format(file_format)
         found = read_dataset(parse_setting(Dataset, fields, "the options"))
     raise_problems(found.problems)
-    for warning in found.warnings:
+    for warning in (*rows_left_out(found.rows_left_out), *found.warnings):
         print(f"warning: {warning}", file=sys.stderr)
     for rule, ids in found.quirks.items():
         print(f"note: {len(ids)} of the questions, such as {ids[0]}: {rule}", file=sys.stderr)
@@ -59,6 +72,6 @@ def questions(
 
 def _columns(pairs: list[str]) -> dict[str, str]:
     columns = {ours: theirs for ours, _, theirs in (pair.partition("=") for pair in pairs)}
-    if len(columns) < len(pairs) or not all(columns.values()):
+    if len(columns) < len(pairs) or not all("=" in pair for pair in pairs):
         raise InputError("give --column once for each column, as in --column question_id=qid")
     return columns

@@ -10,8 +10,12 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import product
 
+from reelcheck.datasets.own_letters import as_written, describe_letters, letters_of
+from reelcheck.datasets.resaved import composed
 from reelcheck.datasets.types import LETTERS
+from reelcheck.files.tables import Table
 from reelcheck.spec.evaluation import AnswerFormat
 
 _LETTER = re.compile(r"\(?([A-Za-z])[.):]?")
@@ -31,7 +35,12 @@ class Gold:
 
 def _as_letter(gold: Gold) -> int | None:
     match = _LETTER.fullmatch(gold.value)
-    return _in_range(LETTERS.index(match[1].upper()), gold) if match else None
+    return _lettered(match[1], gold) if match else None
+
+
+def _lettered(letter: str, gold: Gold) -> int | None:
+    """The position of the option that the file gives this letter."""
+    return _in_range(letters_of(gold.options).find(letter.upper()), gold)
 
 
 def _as_number(text: str) -> Decimal | str:
@@ -39,18 +48,23 @@ def _as_number(text: str) -> Decimal | str:
     return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text
 
 
+_FOLDS: Sequence[Callable[[str], object]] = (str, composed, str.casefold, _as_number)
+
+
 def _as_text(gold: Gold) -> int | None:
-    for fold in (str, str.casefold, _as_number):
-        matches = [i for i, option in enumerate(gold.options) if fold(option) == fold(gold.value)]
-        if matches:
+    for fold, options in product(_FOLDS, (as_written(gold.options), gold.options)):
+        wanted = fold(gold.value)
+        if matches := [i for i, option in enumerate(options) if fold(option) == wanted]:
             return matches[0] if len(matches) == 1 else None
     if match := _LETTER_AND_TEXT.fullmatch(gold.value):
-        index = _in_range(LETTERS.index(match[1].upper()), gold)
+        index = _lettered(match[1], gold)
         return index if index is not None and gold.options[index] == match[2] else None
     return None
 
 
 def _as_index(gold: Gold, first: int) -> int | None:
+    if not LETTERS.startswith(letters_of(gold.options)):
+        return None  # it could count the options that are left, or the letters
     match = _INDEX.fullmatch(gold.value)
     return _in_range(int(match[1]) - first, gold) if match else None
 
@@ -76,9 +90,17 @@ _FORMATS: dict[str, tuple[Callable[[Gold], int | None], str]] = {
 
 
 def read_answers(
-    golds: Mapping[str, Gold], answer_format: AnswerFormat, report: Callable[[str, str], None]
+    golds: Mapping[str, Gold],
+    answer_format: AnswerFormat,
+    table: Table,
+    to_hide: str,
+    skipping: bool = False,
 ) -> dict[str, str]:
-    """The gold letters by question id. `report` is given the place and problem of each bad row."""
+    """The gold letters by question id. Each bad row is reported to the table.
+
+    `to_hide` says how to mark a hidden answer. With `skipping`, the bad rows will be left out, so
+    the format must be clear without them.
+    """
     column, formats = golds.values(), _FORMATS if answer_format == "auto" else [answer_format]
     read = {name: [_FORMATS[name][0](gold) for gold in column] for name in formats}
     letters = {}
@@ -86,20 +108,28 @@ def read_answers(
     for (key, gold), index in zip(golds.items(), read[best], strict=True):
         if index is not None:
             letters[key] = LETTERS[index]
-        else:
-            options = f"A to {LETTERS[len(gold.options) - 1]}"
-            report(gold.place, f"answer {gold.value!r} is not {_FORMATS[best][1]} ({options})")
+            continue
+        options = describe_letters(gold.options)
+        problem = f"answer {gold.value!r} is not {_FORMATS[best][1]} ({options})"
+        if not _LETTER.fullmatch(gold.value):
+            problem += f"; if it stands for a hidden answer, {to_hide.format(repr(gold.value))}"
+        table.report(gold.place, problem)
     for other, indices in read.items():
+        pairs = list(zip(column, read[best], indices, strict=True))
+        misfits = sum(b is None and not (skipping and a is None) for _, a, b in pairs)
         # One typing error among numeric texts must not turn the whole column into indices.
         allowed_misfits = len(column) // 2 if other == "text" and best.startswith("index") else 0
-        pairs = zip(column, read[best], indices, strict=True)
+        if skipping and best.startswith("index") and other.startswith("index"):
+            # Nor may a majority decide between 0 and 1, when each fits rows that the other cannot.
+            allowed_misfits = len(column) * any(a is None and b is not None for _, a, b in pairs)
         differing = [g for g, a, b in pairs if b is not None and a != b]
-        if differing and indices.count(None) <= allowed_misfits:
+        if differing and misfits <= allowed_misfits:
             gold = differing[0]
-            report(
+            table.report(
                 gold.place,
                 f"answer {gold.value!r} could be {_FORMATS[best][1]} or {_FORMATS[other][1]}; "
                 f"set dataset.answerFormat or --answer-format to {best} or {other}",
+                affects_others=True,
             )
             break
     return letters

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from reelcheck.datasets.option_lists import as_list
+from reelcheck.datasets.option_lists import as_items
+from reelcheck.datasets.own_letters import (
+    as_written,
+    describe_letters,
+    letters_of,
+    with_letters,
+    without_own_letters,
+)
 from reelcheck.datasets.types import LETTERS
 from reelcheck.files.tables import Row, RowError, as_text
 from reelcheck.video.types import Window
@@ -22,22 +29,24 @@ def options_of(cells: Iterable[Any], fewest: int = 1) -> tuple[str, ...]:
         raise RowError(f"has {len(options)} options; a question needs {fewest} to {len(LETTERS)}")
     if None in options:
         raise RowError(f"option {LETTERS[options.index(None)]} is empty")
-    return _without_own_letters([option for option in options if option])
+    return without_own_letters([option for option in options if option])
 
 
 def listed_options(row: Row, column: str) -> tuple[str, ...]:
-    """The options in a cell that holds a list."""
-    return options_of(as_list(row.cells.get(column)))
+    """The options in a cell that holds a list, or an object that is keyed by their letters."""
+    return lettered_options(*as_items(row.cells.get(column)), fewest=1)
 
 
-def _without_own_letters(options: list[str]) -> tuple[str, ...]:
-    """Drop `A. `, `B. `, ... when every option starts with its own, as the prompt adds them."""
-    bare = []
-    for letter, option in zip(LETTERS, options, strict=False):
-        if not (start := re.match(rf"{letter}[.)] |\({letter}\) ", option)):
-            return tuple(options)
-        bare.append(option[start.end() :].strip())
-    return tuple(bare)
+def lettered_options(cells: Sequence[Any], letters: str, fewest: int) -> tuple[str, ...]:
+    """The options in these cells, for which the file gives these letters, if any."""
+    options = options_of(cells, fewest)
+    if not letters or letters_of(options) == letters:
+        return options
+    if list(options) != [as_text(cell, "each option") for cell in cells]:
+        raise RowError(
+            f"options has the keys {', '.join(letters)}, but its texts have other letters"
+        )
+    return with_letters(options, letters)
 
 
 def lettered_lines(text: str) -> tuple[str, tuple[str, ...]]:
@@ -52,10 +61,10 @@ def lettered_lines(text: str) -> tuple[str, tuple[str, ...]]:
 
 def gold_letter(row: Row, column: str, options: Sequence[str]) -> str | None:
     """The gold letter, from a cell that holds a letter."""
-    text = row.text(column)
-    if text is not None and text.upper() not in tuple(LETTERS[: len(options)]):
-        raise RowError(f"{column} is {text!r}, not a letter from A to {LETTERS[len(options) - 1]}")
-    return text and text.upper()
+    text, letters = row.text(column), tuple(letters_of(options))
+    if text is not None and text.upper() not in letters:
+        raise RowError(f"{column} is {text!r}, not a letter from {describe_letters(options)}")
+    return text and LETTERS[letters.index(text.upper())]
 
 
 def gold_index(row: Row, column: str, options: Sequence[str]) -> str | None:
@@ -69,6 +78,8 @@ def gold_index(row: Row, column: str, options: Sequence[str]) -> str | None:
 def gold_text(row: Row, column: str, options: Sequence[str]) -> str | None:
     """The gold letter, from a cell that holds an option's text. Of equal options, the first."""
     text = row.text(column)
+    if text in as_written(options):
+        options = as_written(options)
     if text is not None and text not in options:
         raise RowError(f"{column} is {text!r}, which is not the text of an option")
     return None if text is None else LETTERS[options.index(text)]

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reelcheck.datasets.answers import Gold, read_answers
-from reelcheck.datasets.resaved import GAPS, Place, as_resaved, read_id
-from reelcheck.datasets.types import LETTERS
+from reelcheck.datasets.resaved import GAPS, Spellings, as_resaved, read_id
+from reelcheck.datasets.types import LETTERS, Place
 from reelcheck.errors import InputError, raise_problems
 from reelcheck.files.tables import Row, RowError, Table
 from reelcheck.spec.evaluation import AnswerFormat
@@ -33,7 +33,7 @@ def read_labels(
 
     `videos` gives each question's `video_id`. A label that names another video is an error.
     """
-    reader = _Reader(option_counts, answer_format, videos or {})
+    reader = _Reader(option_counts, answer_format, videos or {}, Spellings(option_counts))
     raise_problems([problem for location in locations for problem in reader.read(location)])
     labels = reader.labels
     if labels.unmatched and not labels.answers:
@@ -53,6 +53,7 @@ class _Reader:
     option_counts: Mapping[str, int]
     answer_format: AnswerFormat
     videos: Mapping[str, str]
+    spellings: Spellings
     labels: Labels = field(default_factory=Labels)
     places: dict[str, Place] = field(default_factory=dict)
 
@@ -60,7 +61,7 @@ class _Reader:
         """Add one file's labels and return its problems. Its answer format is found on its own."""
         table = Table(location, ("question_id",))
         golds: dict[str, Gold] = {}
-        for row in table:
+        for row in (self.spellings.unify(row, ("question_id", "category")) for row in table):
             with table.reporting(row.place):
                 key = self._read_row(row, Place(location, row.place))
                 answer = row.text("answer") or row.text(_INDEX_COLUMN)
@@ -73,10 +74,9 @@ class _Reader:
             found = ", ".join(sorted(table.columns))[:300]
             raise InputError(f"{location}: no column named answer; found: {found}")
         answer_format = "index0" if _INDEX_COLUMN in table.columns else self.answer_format
-        for key, letter in read_answers(golds, answer_format, table.report).items():
-            (self.labels.answers if key in self.option_counts else self.labels.unmatched)[key] = (
-                letter
-            )
+        for key, letter in read_answers(golds, answer_format, table, "leave it empty").items():
+            kept = self.labels.answers if key in self.option_counts else self.labels.unmatched
+            kept[key] = letter
         used = ["answer", _INDEX_COLUMN, "category", "video_id"]
         self.labels.warnings += table.unused_columns(used if self.videos else used[:-1], "labels")
         return table.problems

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import entry_points
 
+from reelcheck.datasets.bad_rows import leave_out_bad_rows
 from reelcheck.datasets.format import Format
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.selection import select
@@ -17,10 +18,12 @@ ENTRY_POINTS = "reelcheck.formats"
 def read_dataset(
     dataset: Dataset, require_allowed: Callable[[str], None] = lambda _location: None
 ) -> QuestionSet:
-    """The dataset's questions, after its `splitFile` and `limit` are applied."""
+    """The dataset's questions, after its `skipBadRows`, `splitFile` and `limit` are applied."""
     read = find_format(dataset.format).read
     reading = Reading(dataset, require_allowed)
     read(reading)
+    if dataset.skip_bad_rows:
+        leave_out_bad_rows(reading)
     return select(reading)
 
 

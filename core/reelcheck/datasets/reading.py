@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
-from reelcheck.datasets.types import Question, QuestionSet
+from reelcheck.datasets.own_letters import Relettered
+from reelcheck.datasets.types import Place, Question, QuestionSet
 from reelcheck.errors import InputError
 from reelcheck.files import locations
 from reelcheck.files.tables import Row, RowError, Table, Unnest
@@ -22,6 +24,10 @@ ONE_OPTION = (
 REPEATED_OPTION = (
     "Two options have the same text. Both are kept and scored by letter; a gold answer that is "
     "given as text means the first."
+)
+RELETTERED = (
+    "The letters of its options have a gap or are out of order. The prompt letters them from A, "
+    "and the gold answer is the option that the file gives its letter."
 )
 
 T = TypeVar("T")
@@ -41,8 +47,9 @@ class Reading:
         self.folder = self.location if self.is_folder else locations.parent(self.location) or "."
         # Benchmarks keep their annotations beside the videos' folders, or one level further in.
         self.found = QuestionSet(video_folders=(self.folder, *_within_reach([".."], self.folder)))
+        self.places: dict[str, Place] = {}  # by question id
+        self.question_files: set[str] = set()  # unlike the auxiliary ones
         self._require_allowed = require_allowed
-        self._places: dict[str, str] = {}
 
     def table(
         self,
@@ -61,6 +68,7 @@ class Reading:
 
     def take(self, table: Table, convert: Callable[[Row], tuple[Question, str | None]]) -> None:
         """Add the question and gold letter that `convert` makes of each row."""
+        self.question_files.add(table.location)
         for row in table:
             with table.reporting(row.place):
                 self.add(table, row.place, *convert(row))
@@ -68,16 +76,20 @@ class Reading:
     def add(self, table: Table, place: str, question: Question, answer: str | None) -> None:
         """Add one question and its gold letter. Raises `RowError` if it is a repeat or too long."""
         key, options = question.question_id, question.options
-        if key in self._places:
-            raise RowError(f"question_id {key!r} is also on {self._places[key]}")
-        if len(self._places) == MAX_QUESTIONS:
+        self.question_files.add(table.location)
+        if key in self.places:
+            raise RowError(f"question_id {key!r} is also on {self.places[key].row}")
+        if len(self.places) == MAX_QUESTIONS:
             raise InputError(f"{self.location}: more than the limit of {MAX_QUESTIONS:,} questions")
-        self._places[key] = place
+        self.places[key] = Place(table.location, place)
         if len(question.question) + sum(map(len, options)) > MAX_PROMPT_CHARACTERS:
             raise RowError(
                 f"question and options pass the limit of {MAX_PROMPT_CHARACTERS} characters"
             )
         self.note_video(table, place, question.video)
+        if isinstance(options, Relettered):
+            question = replace(question, options=tuple(options))
+            self.note_quirk(RELETTERED, key)
         self.found.questions.append(question)
         if answer:
             self.found.answers[key] = answer
@@ -89,7 +101,7 @@ class Reading:
     def note_video(self, table: Table, place: str, video: str) -> None:
         """Record the first row that names a video, for the message if the video is missing."""
         if video not in self.found.videos:
-            self.found.videos[video] = f"{table.location}, {place}"
+            self.found.videos[video] = Place(table.location, place)
 
     def note_quirk(self, rule: str, question_id: str) -> None:
         """Record that a known data issue affects a question. The report counts each issue."""

@@ -1,7 +1,8 @@
 """Recognising what spreadsheets, pandas and R do to ids and empty cells when they save."""
 
 import re
-from typing import NamedTuple
+import unicodedata
+from collections.abc import Iterable
 
 from reelcheck.files.tables import Row, RowError
 
@@ -9,18 +10,30 @@ from reelcheck.files.tables import Row, RowError
 GAPS = ("NA", "NaN", "nan")
 # What Excel leaves of `-x9`, of a failed look-up, and of a number with over 11 digits.
 _LOST_ID = re.compile(r"#(NAME\?|N/A|REF!|VALUE!)|\d([.,]\d+)?E\+\d\d")
-_WHOLE_NUMBER = re.compile(r"0*(\d+)([.,]0+)?")
+_WHOLE_NUMBER = re.compile(r"(\d++)([.,]0+)?")
 
 
-class Place(NamedTuple):
-    """A file, and a row in it."""
+class Spellings:
+    """Gives texts that look the same one spelling: the first that was seen.
 
-    location: str
-    row: str
+    Unicode can write `é` as one character or as two, and macOS and Windows choose differently.
+    """
 
-    def seen_from(self, other: "Place") -> str:
-        """This place as a message about `other` names it: with its file only if that differs."""
-        return self.row if self.location == other.location else f"{self.row} of {self.location}"
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self._first = {composed(text): text for text in known if not text.isascii()}
+
+    def unify(self, row: Row, columns: Iterable[str]) -> Row:
+        """The row, with the texts in these columns spelt as they were before."""
+        cells = {
+            column: self._first.setdefault(composed(cell.strip()), cell.strip())
+            for column in columns
+            if isinstance(cell := row.cells.get(column), str) and not cell.isascii()
+        }
+        return Row(row.place, row.cells | cells) if cells else row
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def read_id(row: Row, column: str) -> str:
@@ -33,4 +46,6 @@ def read_id(row: Row, column: str) -> str:
 
 def as_resaved(key: str) -> str:
     """An id in a form that saving cannot change: the same for `007`, `7` and `7.0`, in any case."""
-    return match[1] if (match := _WHOLE_NUMBER.fullmatch(key)) else key.casefold()
+    if match := _WHOLE_NUMBER.fullmatch(key):
+        return match[1].lstrip("0") or "0"
+    return composed(key).casefold()

@@ -29,20 +29,12 @@ def select(reading: Reading) -> QuestionSet:
         kept = [question for question in kept if _source_video(question) in chosen]
     if len(kept) == len(found.questions):
         return replace(found, questions=kept)
-    ids = {question.question_id for question in kept}
-    quirks = {rule: [key for key in keys if key in ids] for rule, keys in found.quirks.items()}
-    return replace(
-        found,
-        questions=kept,
-        answers={key: letter for key, letter in found.answers.items() if key in ids},
-        videos={question.video: found.videos[question.video] for question in kept},
-        quirks={rule: keys for rule, keys in quirks.items() if keys},
-        warnings=[
-            *found.warnings,
-            f"Only {len(kept):,} of the dataset's {len(found.questions):,} questions were "
-            "selected, so no figure here is that of the whole dataset.",
-        ],
+    found.warnings.append(
+        f"Only {len(kept):,} of the dataset's {len(found.questions):,} questions were "
+        "selected, so no figure here is that of the whole dataset."
     )
+    found.keep_only(kept)
+    return found
 
 
 def _source_video(question: Question) -> str:
@@ -56,19 +48,29 @@ def _in_split_file(reading: Reading, location: str) -> list[Question]:
     table = reading.table(location=location, any_of=_VIDEO_COLUMNS)
     first: dict[str, tuple[Side | None, str]] = {}
     sides: dict[str, Side | None] = {}
+    unknown: list[str] = []
     for row in table:
         with table.reporting(row.place):
             column = next((c for c in _VIDEO_COLUMNS if c in row.cells), _VIDEO_COLUMNS[0])
             name = row.required_text(column).replace("\\", "/")
             # In a file with a `role` column, as in the paper's, `split` is the benchmark's own.
             side = read_side(row, "role" if "role" in row.cells else "split")
-            if name not in first:
+            if reading.found.rows_left_out and name not in names:
+                unknown.append(name)  # all its questions may have been left out
+            elif name not in first:
                 first[name] = side, row.place
                 for question in names.group(name) if column == "group_id" else names.find(name):
                     if sides.setdefault(question.question_id, side) != side:
                         raise RowError(f"{name!r} is in another split under another name")
             elif first[name][0] != side:
                 raise RowError(f"{name!r} is in another split on {first[name][1]}")
+    if unknown and not sides:
+        raise InputError(f"{location}: no usable question is on its videos, such as {unknown[0]!r}")
+    if unknown:
+        reading.found.warnings.append(
+            f"Videos of the split file with no usable question: {len(set(unknown)):,}, such as "
+            f"{unknown[0]!r}."
+        )
     if not {"split", "role"} & table.columns:
         if ignored := sorted(table.columns - set(_VIDEO_COLUMNS)):
             reading.found.warnings.append(
@@ -96,6 +98,9 @@ class _VideoIndex:
             bare = question.video.removesuffix(path.suffix)
             for name in {question.group_id, bare, path.name, path.stem}:
                 self._loose[name].append(question)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._exact or name in self._loose
 
     def group(self, name: str) -> list[Question]:
         if name not in self._groups:

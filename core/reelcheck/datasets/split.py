@@ -23,11 +23,11 @@ class Member:
     side: Side | None = None
 
 
-def read_side(row: Row, column: str = "split") -> Side | None:
+def read_side(row: Row, column: str = "split", or_else: str = "rename the column") -> Side | None:
     """The split that a row names, or None if it names neither pilot nor test."""
     value = (row.text(column) or "unlabelled").lower()
     if value not in (*_SIDES, "unlabelled"):
-        raise RowError(f"{column} is {value!r}; use pilot or test, or rename the column")
+        raise RowError(f"{column} is {value!r}; use pilot or test, or {or_else}")
     return _SIDES.get(value)
 
 

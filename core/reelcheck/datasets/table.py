@@ -4,10 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from reelcheck.datasets.answers import Gold, read_answers
-from reelcheck.datasets.cells import frame_rate, options_of, whole_number, window_of
+from reelcheck.datasets.cells import frame_rate, lettered_options, whole_number, window_of
+from reelcheck.datasets.filler import Filler
 from reelcheck.datasets.format import Format
-from reelcheck.datasets.option_lists import as_list
+from reelcheck.datasets.option_lists import as_items
 from reelcheck.datasets.reading import Reading
+from reelcheck.datasets.resaved import Spellings
 from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import LETTERS, Question
 from reelcheck.errors import InputError
@@ -17,30 +19,39 @@ from reelcheck.video.types import Window
 
 _REQUIRED = ("question_id", "video", "question")
 _LETTER_COLUMNS = tuple(LETTERS.lower())
+_NAMES = ("question_id", "category", "collection", "group_id")
+_TO_HIDE = "use --unlabelled {0}, or dataset.unlabelled: [{0}]"
+_TO_IGNORE_SPLIT = 'ignore the column with --column split=, or dataset.columns: {split: ""}'
 
 
 def _read(reading: Reading) -> None:
-    mapped = {theirs: ours.lower() for ours, theirs in reading.dataset.columns.items()}
-    displaced = set(mapped.values()) - set(map(column_name, mapped))
-    table = reading.table(
-        *dict.fromkeys([*_REQUIRED, *mapped.values()]),
-        aliases={name: f"{name} (the file's own)" for name in displaced} | mapped,
-    )
+    dataset = reading.dataset
+    mapped = {theirs: ours.lower() for ours, theirs in dataset.columns.items() if theirs}
+    displaced = {ours.lower() for ours in dataset.columns} - set(map(column_name, mapped))
+    own = {name: f"{name} (the file's own)" for name in displaced}
+    ignored = {ours.lower() for ours, theirs in dataset.columns.items() if not theirs}
+    if needed := ignored.intersection(_REQUIRED):
+        raise InputError(f"the column {min(needed)} is required, and so cannot be ignored")
+    table = reading.table(*dict.fromkeys([*_REQUIRED, *mapped.values()]), aliases=own | mapped)
     golds: dict[str, Gold] = {}
-    for row in table:
+    filler, spellings = Filler(dataset.filler), Spellings()
+    for row in (spellings.unify(row, _NAMES) for row in table):
         with table.reporting(row.place):
             video = row.required_text("video").replace("\\", "/")
             reading.note_video(table, row.place, video)
-            question = _question(row, video)
+            question = _question(filler.from_columns(row), video, filler)
             reading.add(table, row.place, question, None)
-            if (answer := row.text("answer")) is not None:
+            if (answer := row.text("answer")) and answer not in dataset.unlabelled:
                 golds[question.question_id] = Gold(row.place, answer, question.options)
 
     if table.columns and not table.columns & {"options", "a"}:
         raise InputError(f"{table.location}: no column named options, and no columns A, B, ...")
     found = reading.found
-    found.answers = read_answers(golds, reading.dataset.answer_format, table.report)
-    found.warnings += table.unused_columns((*TABLE_COLUMNS, *_LETTER_COLUMNS), "questions")
+    found.answers = read_answers(
+        golds, dataset.answer_format, table, _TO_HIDE, dataset.skip_bad_rows
+    )
+    known = (*TABLE_COLUMNS, *_LETTER_COLUMNS, *(own[name] for name in ignored & displaced))
+    found.warnings += table.unused_columns(known, "questions") + filler.warnings()
     found.video_folders = (reading.folder,)
 
 
@@ -69,31 +80,34 @@ def _nominal_end(end_frame: int | None, fps: float | None) -> float | None:
     return end_frame / fps if end_frame and fps else None
 
 
-def _question(row: Row, video: str) -> Question:
+def _question(row: Row, video: str, filler: Filler) -> Question:
     fps = frame_rate(row, "fps")
     return Question(
         question_id=row.required_text("question_id"),
         video=video,
         question=row.required_text("question"),
-        options=_options(row),
+        options=_options(row, filler),
         window=_window(row, fps),
         category=row.text("category"),
         collection=row.text("collection"),
         group_id=row.text("group_id"),
-        side=read_side(row),
+        side=read_side(row, or_else=_TO_IGNORE_SPLIT),
         fps=fps,
     )
 
 
-def _options(row: Row) -> tuple[str, ...]:
+def _options(row: Row, filler: Filler) -> tuple[str, ...]:
     filled = {c: text for c in _LETTER_COLUMNS if c in row.cells and (text := row.text(c))}
     listed = row.cells.get("options")
     if listed in (None, ""):
         count = _LETTER_COLUMNS.index(max(filled)) + 1 if filled else 0
-        return options_of(map(filled.get, _LETTER_COLUMNS[:count]), fewest=2)
-    if "a" in filled:
+        cells, letters = list(map(filled.get, _LETTER_COLUMNS[:count])), ""
+    elif "a" in filled:
         raise RowError("has both an options list and columns A, B, ...; keep one")
-    return options_of(as_list(listed), fewest=2)
+    else:
+        cells, letters = as_items(listed)
+    kept = filler.from_options(cells, row.place)
+    return lettered_options(kept, letters[: len(kept)], fewest=2)
 
 
 def _window(row: Row, fps: float | None) -> Window:

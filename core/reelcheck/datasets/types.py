@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from string import ascii_uppercase
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from reelcheck.video.types import Window
 
@@ -11,6 +11,17 @@ LETTERS = ascii_uppercase
 
 Side = Literal["pilot", "test"]
 Split = Literal["pilot", "test", "unlabelled"]
+
+
+class Place(NamedTuple):
+    """A file, and a row in it."""
+
+    location: str
+    row: str
+
+    def seen_from(self, other: "Place") -> str:
+        """This place as a message about `other` names it: with its file only if that differs."""
+        return self.row if self.location == other.location else f"{self.row} of {self.location}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +58,18 @@ class QuestionSet:
     questions: list[Question] = field(default_factory=list)
     answers: dict[str, str] = field(default_factory=dict)  # gold letters by question id
     # Every video that a row names, even a bad row, with the file and row that first names it.
-    videos: dict[str, str] = field(default_factory=dict)
+    videos: dict[str, Place] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     quirks: dict[str, list[str]] = field(default_factory=dict)  # question ids by data issue
     video_folders: tuple[str, ...] = ()  # where to look when the spec names none
+    rows_left_out: int = 0  # by `skipBadRows`
+
+    def keep_only(self, questions: list[Question]) -> None:
+        """Drop every other question, with its answer, video and quirks."""
+        ids = {question.question_id for question in questions}
+        quirks = {rule: [key for key in keys if key in ids] for rule, keys in self.quirks.items()}
+        self.questions = questions
+        self.answers = {key: letter for key, letter in self.answers.items() if key in ids}
+        self.videos = {question.video: self.videos[question.video] for question in questions}
+        self.quirks = {rule: keys for rule, keys in quirks.items() if keys}

@@ -7,7 +7,8 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,15 +19,21 @@ from typing import Any, BinaryIO, TextIO, cast
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from reelcheck.errors import InputError
+from reelcheck.errors import InputError, raise_problems
 from reelcheck.files import locations
+from reelcheck.files.parquet_size import unpacked_size
 from reelcheck.files.transfers import tracked
+from reelcheck.problems import RowProblem
 
 MAX_TABLE_BYTES = 1 << 30
 MAX_ROWS = 50_000_000
+MAX_BAD_ROWS = 200_000
+MAX_COLUMNS = 10_000
+MAX_CELL_CHARACTERS = 131_072  # the csv module's own limit
+_BATCH_BYTES = 1 << 24
 _HEADER_WITHIN_LINES = 50
 _SEPARATORS = ",;\t|"
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 
 # Takes a nested JSON object, and gives the place and the fields of each row in it.
 Unnest = Callable[[dict[str, Any]], Iterable[tuple[str, Any]]]
@@ -34,6 +41,10 @@ Unnest = Callable[[dict[str, Any]], Iterable[tuple[str, Any]]]
 
 class RowError(Exception):
     """A problem with one row. The table adds the file and the row's place to the message."""
+
+
+class JoinedRowsError(RowError):
+    """A row that has swallowed others, so that leaving it out would lose them uncounted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +88,8 @@ def as_text(value: Any, column: str) -> str | None:
     if isinstance(value, list | tuple | dict | bytes):
         raise RowError(f"{column} must be text or a number")
     text = str(value).replace("\r\n", "\n").strip()
+    if len(text) > MAX_CELL_CHARACTERS:
+        raise RowError(f"{column} is longer than the limit of {MAX_CELL_CHARACTERS:,} characters")
     if not text.isascii() and re.search("[\ud800-\udfff]", text):
         raise RowError(f"{column} holds half of a Unicode surrogate pair")
     return text or None
@@ -126,11 +139,15 @@ class Table:
         try:
             yield
         except RowError as error:
-            self.report(place, str(error))
+            self.report(place, str(error), isinstance(error, JoinedRowsError))
 
-    def report(self, place: str, problem: str) -> None:
-        """Add a problem with the row at `place` to `problems`."""
-        self.problems.append(f"{self.location}, {place}: {problem}")
+    def report(self, place: str, problem: str, affects_others: bool = False) -> None:
+        """Add a problem with the row at `place`. One that affects other rows is never skipped."""
+        found = RowProblem.at(self.location, place, problem)
+        self.problems.append(f"{self.location}, {place}: {problem}" if affects_others else found)
+        if len(self.problems) > MAX_BAD_ROWS:
+            limit = f"{self.location}: more than the limit of {MAX_BAD_ROWS:,} bad rows"
+            raise_problems([limit, *self.problems])
 
     def unused_columns(self, optional: Iterable[str], kind: str) -> list[str]:
         """A warning about ignored columns, if any, so that a misspelt `answer` is noticed."""
@@ -173,7 +190,13 @@ class Table:
             raise InputError(f"{self.location}: more than the limit of {MAX_ROWS:,} rows")
         names = self._names(file.schema_arrow.names, "its columns")
         self._require_columns(names)
-        items = (item for batch in file.iter_batches() for item in batch.to_pylist())
+        if (size := unpacked_size(content, MAX_TABLE_BYTES)) > MAX_TABLE_BYTES:
+            raise InputError(
+                f"{self.location}: its values, unpacked, are larger than the limit of "
+                f"{MAX_TABLE_BYTES >> 20} MiB; drop the columns that are not needed"
+            )
+        batches = file.iter_batches(1 + file.metadata.num_rows * _BATCH_BYTES // max(size, 1))
+        items = (item for batch in batches for item in batch.to_pylist())
         for number, item in enumerate(items, start=1):
             yield Row(f"row {number}", dict(zip(names, item.values(), strict=True)))
 
@@ -224,15 +247,18 @@ class Table:
                         place,
                         f"{len(cells)} cells under a header of {len(header)}; keep empty cells, "
                         f"and quote any value that holds {separator!r}",
+                        affects_others=any("\n" in cell for cell in cells),
                     )
                 place = f"line {above + reader.line_num + 1}"
         except csv.Error as error:
-            self.report(place, f"cannot be read from here on; check its quotes ({error})")
+            problem = f"cannot be read from here on; check its quotes ({error})"
+            self.report(place, problem, affects_others=True)
 
     def _find_header(self, lines: list[str]) -> tuple[int, str]:
         """The index of the first line that names the required columns, and its separator."""
         closest: list[str] = []
         for number, line in enumerate(lines):
+            self._require_narrow(1 + max(map(line.count, _SEPARATORS)), f"line {number + 1}")
             headings = {
                 separator: [self._name(cell.strip().strip('"')) for cell in line.split(separator)]
                 for separator in _SEPARATORS
@@ -256,13 +282,17 @@ class Table:
         name = column_name(heading)
         return self._aliases.get(name, name)
 
-    def _names(self, header: Iterable[str], place: str) -> list[str]:
+    def _names(self, header: Collection[str], place: str) -> list[str]:
+        self._require_narrow(len(header), place)
         names = [self._name(name) for name in header]
-        if len(set(names)) < len(names):
-            for name in names:
-                if name and names.count(name) > 1:
-                    raise InputError(f"{self.location}, {place}: column {name} appears twice")
+        if len(set(names)) < len(names) and (name := _repeated(filter(None, names))):
+            raise InputError(f"{self.location}, {place}: column {name} appears twice")
         return names
+
+    def _require_narrow(self, columns: int, place: str) -> None:
+        if columns > MAX_COLUMNS:
+            limit = f"more than the limit of {MAX_COLUMNS:,}"
+            raise InputError(f"{self.location}, {place}: {columns:,} columns, which is {limit}")
 
     def _require_columns(self, names: Iterable[str]) -> None:
         found = sorted(filter(None, names))
@@ -286,7 +316,7 @@ def _named_cells(header: list[str], cells: list[str], separator: str) -> dict[st
             lines = cell.split("\n")
             ends = (lines[0].count(separator), lines[-1].count(separator))
             if ends == (len(header) - column - 1, column):
-                raise RowError(f"a stray quote in {name} seems to join this row to the next")
+                raise JoinedRowsError(f"a stray quote in {name} seems to join this row to the next")
     return {name: cell for name, cell in zip(header, cells, strict=True) if name}
 
 
@@ -299,14 +329,20 @@ def column_name(name: str) -> str:
 def _parse_json(text: str) -> Any:
     try:
         # An option written as 1.50 must reach the model as 1.50.
-        return json.loads(text, parse_float=str, object_pairs_hook=_without_repeats)
+        return json.loads(text, parse_float=str, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
         raise RowError(f"not valid JSON: {error}") from error
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    """The pairs as a dict. A repeated key is an error, since one of its values would be lost."""
     item = dict(pairs)
     if len(item) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise RowError(f"the field {max(item, key=keys.count)} appears twice in one object")
+        raise RowError(
+            f"the field {_repeated(key for key, _ in pairs)} appears twice in one object"
+        )
     return item
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)

@@ -11,6 +11,7 @@ from reelcheck.files import hub, locations
 from reelcheck.files.sources import Fingerprint, NoSuchFileError
 from reelcheck.job.permissions import Permissions
 from reelcheck.planning.checksums import fingerprint_videos
+from reelcheck.problems import RowProblem
 from reelcheck.spec.evaluation import Dataset
 from reelcheck.video.types import Window
 
@@ -73,7 +74,8 @@ def _find_videos(
     copies, errors = _search(scan, list(wanted), folders, allow)
     for video, others in wanted:
         if failures := errors.get((video, others)):
-            problems.append(f"{found.videos[video]}: {_describe(failures)}")
+            kind = "absent" if all(isinstance(e, NoSuchFileError) for e in failures) else "refused"
+            problems.append(RowProblem.at(*found.videos[video], _describe(failures), kind))
     for question in questions:
         if copy := copies.get((question.video, question.copies)):
             if copy.video != question.video:

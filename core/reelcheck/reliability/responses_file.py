@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from reelcheck.datasets.cells import whole_number
-from reelcheck.datasets.resaved import GAPS, Place, read_id
+from reelcheck.datasets.resaved import GAPS, Spellings, read_id
 from reelcheck.datasets.split import read_side
-from reelcheck.datasets.types import LETTERS, Side, Split
+from reelcheck.datasets.types import LETTERS, Place, Side, Split
 from reelcheck.errors import InputError, raise_problems
 from reelcheck.files.tables import Row, RowError, Table, column_name
+from reelcheck.problems import RowProblem
 from reelcheck.reliability import published
 from reelcheck.reliability.responses import BASE_VIEW, ModelSetup, QuestionInfo, Response
 
@@ -76,7 +77,7 @@ def read_rows(rows: Iterable[Mapping[str, Any]]) -> SavedResponses:
         try:
             reader.add(row, Place(reader.saved.source, row.place))
         except RowError as error:
-            problems.append(f"{reader.saved.source}, {row.place}: {error}")
+            problems.append(RowProblem.at(reader.saved.source, row.place, str(error)))
     raise_problems(problems)
     return reader.finish()
 
@@ -87,6 +88,7 @@ class _ResponsesReader:
     def __init__(self, saved: SavedResponses, grouped: bool) -> None:
         self.saved = saved
         self._grouped = grouped
+        self._spellings = Spellings()
         self._calls: dict[tuple[str, str, str], Place] = {}
         self._questions: dict[str, Place] = {}
         self._settings: dict[tuple[str, str, str | None], tuple[str | int, Place]] = {}
@@ -124,6 +126,7 @@ class _ResponsesReader:
 
     def add(self, row: Row, here: Place) -> str:
         """Add one row and return its question id, or raise `RowError`."""
+        row = self._spellings.unify(row, ("question_id", "group_id", "model", "view", "category"))
         key, model = read_id(row, "question_id"), row.required_text("model")
         response = Response(key, model, row.required_text("view").lower(), _probabilities(row))
         facts = QuestionFacts(

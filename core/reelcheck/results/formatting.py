@@ -112,3 +112,9 @@ def duration(seconds: float | None) -> str:
 def score(value: float) -> str:
     """Format a confidence score, with more digits near 1, where scores crowd together."""
     return f"{value:.4g}" if value < 0.99 else f"{value:.9g}"
+
+
+def rows_left_out(count: int) -> list[str]:
+    """The sentence on the rows that `skipBadRows` left out, if there are any."""
+    rows, them = ("1 row was", "it") if count == 1 else (f"{count:,} rows were", "them")
+    return [f"{rows} left out of the dataset as unusable. No figure includes {them}."] * bool(count)

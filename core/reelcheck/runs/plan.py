@@ -41,6 +41,8 @@ class Plan(Document, extra="forbid"):
     dataset_commits: dict[str, str]
     """For each of the dataset's hf:// locations, the same location at the commit that was read."""
     quirks: list[Quirk]
+    rows_left_out: int = added_field(0)
+    """The number of rows that `dataset.skipBadRows` left out."""
     panel: Panel | None
     routing: Routing | None
     """The spec's routing without its budget, which may change during a run, or its parser."""

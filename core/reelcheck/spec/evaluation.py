@@ -49,6 +49,7 @@ _MAX_SECONDS = 2**31 - 1
 
 Policy = Literal["paper", "extended"]
 AnswerFormat = Literal["auto", "letter", "text", "index0", "index1"]
+_Cell = Annotated[str, Field(max_length=255)]
 
 
 def _require_distinct(names: list[str], field: str) -> None:
@@ -69,11 +70,9 @@ class Dataset(SpecSchema):
     companions: Location | None = None
     """The folder with a benchmark's auxiliary files, such as its cut-off frames. Default: the
     folder of the questions."""
-    columns: dict[str, Annotated[str, Field(min_length=1, max_length=255)]] = Field(
-        default={}, max_length=64
-    )
+    columns: dict[str, _Cell] = Field(default={}, max_length=64)
     """For the `table` format: your file's name for each column, as in `{question_id: qid, A:
-    option_1}`."""
+    option_1}`. An empty name, as in `{split: ""}`, ignores the file's column."""
     answer_format: AnswerFormat = "auto"
     """How the correct answers are written: as a letter, as the option's text, or as an index from 0
     or 1. `auto` detects this, and refuses a column that can be read in two ways."""
@@ -84,6 +83,15 @@ class Dataset(SpecSchema):
     """Run only this many source videos, with all their questions. Default: all videos."""
     seed: int = Field(default=0, ge=0, le=2**31 - 1)
     """The random seed that picks the videos for `limit`."""
+    unlabelled: list[_Cell] = added_field([], max_length=16)
+    """For the `table` format: the texts that stand for a hidden answer, such as `NA` or `"-1"`.
+    Such a question is asked, but enters no metric."""
+    filler: list[_Cell] = added_field([], max_length=16)
+    """For the `table` format: the texts that stand for an empty cell, such as `nan`. They are
+    dropped from the end of a question's options, and from its optional columns but `answer`."""
+    skip_bad_rows: bool = added_field(False)
+    """Leave out the rows that cannot be used, and count them beside the accuracy. By default, one
+    bad row stops the run."""
 
     @property
     def locations(self) -> dict[str, str]:
@@ -95,13 +103,16 @@ class Dataset(SpecSchema):
     def _fields_fit_the_format(self) -> Self:
         if self.format in FORMATS[1:] and (self.columns or self.answer_format != "auto"):
             raise ValueError(f"columns and answerFormat do not apply to the format {self.format}")
+        if self.format in FORMATS[1:] and (self.unlabelled or self.filler):
+            raise ValueError(f"unlabelled and filler do not apply to the format {self.format}")
         for name in self.columns:
             if name not in TABLE_COLUMNS and not (len(name) == 1 and "A" <= name <= "Z"):
                 raise ValueError(
                     f"columns has {name!r}; the name on the left must be one of "
                     f"{', '.join(TABLE_COLUMNS)}, or A to Z"
                 )
-        _require_distinct([name.strip().lower() for name in self.columns.values()], "columns")
+        theirs = [name.strip().lower() for name in self.columns.values() if name]
+        _require_distinct(theirs, "columns")
         return self
 
 

@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from reelcheck.errors import InputError
 from reelcheck.files import locations
 from reelcheck.spec.evaluation import Evaluation
 from reelcheck.spec.validation import parse_evaluation
+from reelcheck.spec.yaml_text import parse_yaml
 
 MAX_SPEC_BYTES = 1 << 20
 
@@ -16,10 +14,7 @@ MAX_SPEC_BYTES = 1 << 20
 def load_evaluation(path: Path) -> Evaluation:
     """Read and validate the file, and make its paths absolute."""
     text = locations.decode_text(locations.read_bytes(str(path), MAX_SPEC_BYTES), str(path))
-    try:
-        documents = [item for item in YAML(typ="safe", pure=True).load_all(text) if item]
-    except (YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from error
+    documents = [item for item in parse_yaml(text, str(path)) if item]
     if len(documents) != 1:
         raise InputError(f"{path} must hold one Evaluation, and has {len(documents)} documents")
     return _anchor(parse_evaluation(documents[0], str(path)), path.absolute().parent)

@@ -39,6 +39,8 @@ def _describe(problem: Any) -> str:
             f"spec.dataset.format: must be one of {', '.join(evaluation.FORMATS)}, "
             "or another package's format, whose name has a dot"
         )
+    if "columns" in problem["loc"] and problem["input"] is None:
+        return f'{field.lstrip(".")}: is empty; give your column\'s name, or "" to ignore it'
     plain = {
         "extra_forbidden": "unknown field",
         "missing": "this field is required",

@@ -182,7 +182,7 @@ def test_trying_the_keys_asks_each_model_once_and_the_run_reuses_it(project, ven
     vendors.script = lambda _: "It purrs.\x1b[2J\nAnswer: A"
     for _ in range(2):
         outcome = reelcheck("try", project.write(), "--store", project.store.uri)
-        assert outcome.out.count("It purrs. [2J\n  Answer: A\nRead as A.") == 2
+        assert outcome.out.count("It purrs.\\x1b[2J\n  Answer: A\nRead as A.") == 2
         assert [call.vendor for call in vendors.calls] == ["gemini", "anthropic"]
     assert vendors.files == {}
     report = project.run()

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelcheck.datasets.option_lists import as_list
+from reelcheck.datasets.option_lists import as_items
 from reelcheck.datasets.read import read_dataset
 from reelcheck.datasets.table import as_row
 from reelcheck.errors import InputError
@@ -300,7 +300,7 @@ def test_a_list_that_would_be_misread_is_refused(read, cell):
 
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\t\r\f\b")), min_size=1))
 def test_any_list_that_python_prints_reads_back(items):
-    assert as_list(repr(items)) == items
+    assert as_items(repr(items)) == (items, "")
 
 
 def test_a_numeric_answer_is_not_taken_for_an_index(read):

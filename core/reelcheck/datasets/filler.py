@@ -1,0 +1,55 @@
+"""Texts such as `nan`, which pandas, R and scripts write where a cell should be empty."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from reelcheck.files.tables import Row
+
+_OPTIONAL = ("category", "collection", "group_id", "start", "end", "end_frame", "fps", "split")
+# These are seldom meant, wherever they stand.
+_LIKELY = ("nan", "NaN", "<NA>", "null", "NULL", "#N/A")
+# These are real options too, so only a repeat gives them away.
+_POSSIBLE = ("None", "none", "NA", "N/A", "n/a", "-")
+
+
+class Filler:
+    """Drops the texts that the user has named as filler, and warns of others that seem to be."""
+
+    def __init__(self, named: Collection[str]) -> None:
+        self._named = named
+        self._dropped = 0
+        self._suspects: dict[tuple[str, str], list[str]] = defaultdict(list)
+
+    def from_columns(self, row: Row) -> Row:
+        """The row without filler in its optional columns."""
+        texts = {column: row.text(column) for column in _OPTIONAL if column in row.cells}
+        for column, text in texts.items():
+            # A shared group_id joins videos, so even `NA` is worth a warning there.
+            suspect = text in _LIKELY or (column == "group_id" and text in _POSSIBLE)
+            if text and suspect and text not in self._named:
+                self._suspects[text, f"the {column}"].append(row.place)
+        emptied = {column: None for column, text in texts.items() if text in self._named}
+        return Row(row.place, row.cells | emptied) if emptied else row
+
+    def from_options(self, cells: Sequence[Any], place: str) -> Sequence[Any]:
+        """The options without the filler at their end. Dropping any other would move a letter."""
+        texts = [str(cell).strip() for cell in cells]
+        while texts and texts[-1] in self._named:
+            texts.pop()
+        self._dropped += len(texts) < len(cells)
+        last = texts[-1] if texts else ""
+        if last in _LIKELY or (last in _POSSIBLE and texts.count(last) > 1):
+            self._suspects[last, "the last option"].append(place)
+        return cells[: len(texts)]
+
+    def warnings(self) -> list[str]:
+        warnings = [
+            f"{text!r} is {role} in {len(places):,} of the rows, such as {places[0]}, and is "
+            "likely filler for an empty cell. It is kept as text. To drop it, use "
+            f"--filler {text!r}, or dataset.filler: [{text!r}]."
+            for (text, role), places in self._suspects.items()
+        ]
+        if self._dropped:
+            warnings.append(f"Dropped filler from the options of {self._dropped:,} of the rows.")
+        return warnings
