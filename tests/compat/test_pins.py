@@ -8,9 +8,12 @@ import pytest
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.models.families import supported_model_types
 from reelcheck.planning.checkpoints import Checkpoint, CheckpointPart
+from reelcheck.planning.folder_digests import FolderDigests
 from reelcheck.planning.pin_models import pin_model
 from reelcheck.runs.plan import Clip
 from reelcheck.spec.models import PanelModel
+from reelcheck.store.backends import open_store
+from reelcheck.store.layout import Namespace
 from reelcheck.video.types import Window
 
 FOLDER = CheckpointPart("/m", "main", files=("/m/config.json", "/m/model.safetensors"))
@@ -26,13 +29,15 @@ ADAPTER = CheckpointPart("org/lora", "main", commit="a" * 40)
     ],
 )
 @pytest.mark.parametrize("family", sorted(supported_model_types()))
-def test_a_models_key(adapter, remote_code, key, family):
+def test_a_models_key(adapter, remote_code, key, family, tmp_path):
     files = [
         SimpleNamespace(location=at, checksum=str(n) * 64) for n, at in enumerate(FOLDER.files)
     ]
     model = PanelModel(name="m", model="/m", trustRemoteCode=remote_code)
     checkpoint = Checkpoint("/m", replace(FOLDER, model_type=family), adapter)
-    kept = pin_model("m", model, checkpoint, files, "bfloat16").key == key
+    namespace = Namespace(open_store(str(tmp_path)), "default")
+    folders = FolderDigests(namespace, namespace.history("trial"))
+    kept = pin_model("m", model, checkpoint, files, "bfloat16", folders).key == key
     assert kept == (family != "internvl")  # the release normalised its frames wrongly
 
 

@@ -11,9 +11,16 @@ from reelcheck.files import locations
 from reelcheck.models.types import ADAPTER_CONFIG, CHAT_TEMPLATE
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
-# The other files that can change an answer. A trainer's optimiser state and logs cannot.
+# The other files that a folder's digest covers. Stored records depend on these two lists.
 _SETTINGS = ("*.json", "*.jinja", "*.model", "*.py", "merges.txt", "vocab.txt")
 _IGNORED = ("trainer_state.json", "*_results.json", "zero_to_fp32.py")
+# The JSON files that transformers or PEFT may read. Only a model's own code reads others.
+_LOADED_JSON = (
+    *("config.json", "config.[0-9]*.json", "generation_config.json", "*.index.json"),
+    *(ADAPTER_CONFIG, "*processor_config.json", "chat_template.json", "*quant*_config.json"),
+    *("*tokenizer*.json", "*vocab*.json", "added_tokens.json", "special_tokens_map.json"),
+    *("tekken.json", "normalizer.json", "emoji.json", "byte_maps.json", "word_*.json"),
+)
 # In the order in which transformers and PEFT look for them.
 _MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
 _ADAPTER_FILES = ("adapter_model.safetensors", "adapter_model.bin")
@@ -28,7 +35,7 @@ _MAX_JSON_BYTES = 1 << 27
 
 
 def model_files(folder: str, names: Collection[str]) -> list[str]:
-    """The names of a model's files that can change an answer. Missing or damaged ones raise."""
+    """The names of a model's files that its digest covers. Missing or damaged ones raise."""
     problems = [f"no {' or '.join(kind)}" for kind in _REQUIRED if not set(kind) & set(names)]
     if not _has_chat_template(folder, names):
         problems.append(f"no {CHAT_TEMPLATE}")
@@ -58,6 +65,11 @@ def adapter_files(folder: str, names: Collection[str]) -> list[str]:
     files = [*weights, *(name for name in (ADAPTER_CONFIG, CHAT_TEMPLATE) if name in names)]
     _require_complete(folder, files, problems)
     return files
+
+
+def is_loaded(name: str) -> bool:
+    """Whether a file that `model_files` or `adapter_files` names counts without remote code."""
+    return not name.endswith((".json", ".py")) or bool(_matching([name], _LOADED_JSON))
 
 
 def read_object(location: str) -> dict[str, Any]:

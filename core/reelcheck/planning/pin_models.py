@@ -1,6 +1,7 @@
 """Pinning each local model to exact weights and settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from reelcheck import digests
@@ -8,8 +9,10 @@ from reelcheck.errors import noting
 from reelcheck.files.versions import FileVersion
 from reelcheck.job.permissions import Permissions
 from reelcheck.models.types import FAMILY_VERSIONS, SCORER_VERSION, Precision
+from reelcheck.planning.checkpoint_files import is_loaded
 from reelcheck.planning.checkpoints import Checkpoint, CheckpointPart, find_checkpoint
-from reelcheck.runs.pinned_model import FOLDER_REVISION, Lora, Pin, PinnedModel
+from reelcheck.planning.folder_digests import FolderDigests
+from reelcheck.runs.pinned_model import Lora, Pin, PinnedModel
 from reelcheck.runs.plan import Plan
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.spec.models import ModelSource
@@ -58,10 +61,34 @@ def pin_model(
     checkpoint: Checkpoint,
     files: Sequence[FileVersion],
     precision: Precision,
+    folders: FolderDigests,
 ) -> PinnedModel:
     """Return the model as a plan stores it, with its cache key."""
-    base = _pin(checkpoint.base, files)
-    lora = Lora(adapter=_pin(checkpoint.adapter, files), base=base) if checkpoint.adapter else None
+
+    def pin(part: CheckpointPart, runs_code: bool, is_used: Callable[[Pin], bool]) -> Pin:
+        at = partial(Pin, source=part.source, ref=part.ref)
+        contents = {Path(f.location).name: f.checksum for f in files if f.location in part.files}
+        revision = part.commit or folders.revision_of(
+            part.source, contents, runs_code, lambda digest: is_used(at(revision=digest))
+        )
+        return at(revision=revision)
+
+    # An adapter's digest covers only files that are loaded, so there is no other to look for.
+    adapter = pin(checkpoint.adapter, False, lambda _pin: False) if checkpoint.adapter else None
+    on_base = partial(_with_pins, name, model, checkpoint, precision, adapter)
+    runs_code = model.trust_remote_code
+    return on_base(pin(checkpoint.base, runs_code, lambda b: folders.has_records(on_base(b).key)))
+
+
+def _with_pins(
+    name: str,
+    model: ModelSource,
+    checkpoint: Checkpoint,
+    precision: Precision,
+    adapter: Pin | None,
+    base: Pin,
+) -> PinnedModel:
+    lora = Lora(adapter=adapter, base=base) if adapter else None
     revision = (lora or base).revision
     model_type = checkpoint.base.model_type
     pinned = PinnedModel(
@@ -82,7 +109,6 @@ def pin_model(
     return pinned.model_copy(update={"key": key})
 
 
-def _pin(part: CheckpointPart, files: Sequence[FileVersion]) -> Pin:
-    contents = {Path(f.location).name: f.checksum for f in files if f.location in part.files}
-    revision = part.commit or FOLDER_REVISION + digests.of_values(contents)
-    return Pin(source=part.source, ref=part.ref, revision=revision)
+def files_to_load(files: Sequence[FileVersion], model: ModelSource) -> list[FileVersion]:
+    """Return the files that a scorer needs. The others may change while it runs."""
+    return [f for f in files if model.trust_remote_code or is_loaded(Path(f.location).name)]

@@ -15,8 +15,9 @@ from reelcheck.planning import split
 from reelcheck.planning.checksums import checksum_files, checksum_videos
 from reelcheck.planning.earlier_runs import pin_development, take_decision
 from reelcheck.planning.find_videos import scan_dataset
+from reelcheck.planning.folder_digests import FolderDigests
 from reelcheck.planning.parsers import match_with_best_parser, parser_versions
-from reelcheck.planning.pin_models import find_checkpoints, pin_model, precision_of
+from reelcheck.planning.pin_models import files_to_load, find_checkpoints, pin_model, precision_of
 from reelcheck.providers.pricing import Tariff, tariff_of
 from reelcheck.results.benchmark import Quirk
 from reelcheck.runs.benchmark_questions import roster_to_bytes
@@ -49,6 +50,7 @@ class PreparedRun:
     baseline: PinnedRun | None
     tariffs: dict[str, Tariff | None]  # today's, for new calls; a stored plan's may be older
     plan_file: bytes
+    folders: FolderDigests
 
     @property
     def digest(self) -> str:
@@ -101,10 +103,12 @@ def prepare(
         objects[layout.ROSTER] = roster_to_bytes(table.questions)
     if reused:
         objects[layout.BUNDLE] = reused.bundle.to_bytes()
-    models = []
+    models, folders = [], FolderDigests(namespace, history)
     for name, checkpoint in checkpoints.items():
-        precision = precision_of(name, spec.sources[name], unfinished, on_gpu)
-        models.append(pin_model(name, spec.sources[name], checkpoint, weights[name], precision))
+        source = spec.sources[name]
+        precision = precision_of(name, source, unfinished, on_gpu)
+        models.append(pin_model(name, source, checkpoint, weights[name], precision, folders))
+        weights[name] = files_to_load(weights[name], source)
     plan = Plan(
         namespace=namespace.name,
         name=history.name,
@@ -114,6 +118,7 @@ def prepare(
             Quirk(rule=rule, questions=len(ids), examples=sorted(ids)[:_EXAMPLES])
             for rule, ids in sorted(table.quirks.items())
         ],
+        rows_left_out=table.rows_left_out,
         panel=spec.panel,
         routing=spec.routing and spec.routing.model_copy(update=_NOT_IN_ROUTING),
         tariffs=tariffs,
@@ -124,7 +129,7 @@ def prepare(
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
         parser_version=max(parser_versions(spec)),
     )
-    warnings = [*table.warnings, *split.straddling_warnings(questions)]
+    warnings = [*table.warnings, *folders.warnings, *split.straddling_warnings(questions)]
     sides_given = any(q.side for q in table.questions if q.question_id in table.answers)
     split_by_hash = not (reused or sides_given)
     if split_by_hash:
@@ -147,6 +152,7 @@ def prepare(
         baseline=baseline,
         tariffs=tariffs,
         plan_file=plan_file,
+        folders=folders,
     )
 
 
@@ -159,6 +165,7 @@ def commit(prepared: PreparedRun, history: RunHistory) -> Run:
             run.store.put(key, content)
     if series := prepared.sides_to_keep_in:
         split.remember_sides(series, prepared.plan.target_check, prepared.questions)
+    prepared.folders.accept_changes()
     history.set_newest(run)
     return run
 

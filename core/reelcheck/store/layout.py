@@ -62,6 +62,10 @@ class Namespace:
     def checksums(self) -> Store:
         return self.root.at(f"{self.name}/checksums")
 
+    @property
+    def checkpoints(self) -> Store:
+        return self.root.at(f"{self.name}/checkpoints")
+
     def history(self, name: str) -> "RunHistory":
         return RunHistory(self.root.at(f"{self.name}/runs/{name}"), name)
 
