@@ -5,7 +5,7 @@ from functools import partial
 import pyarrow.parquet as pq
 
 from reelcheck.planning import prepare
-from reelcheck.providers.pricing import tariff_of
+from reelcheck.providers.tariffs import tariff_of
 from reelcheck.spec.models import Price
 
 

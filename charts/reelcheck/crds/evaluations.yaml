@@ -527,7 +527,7 @@ spec:
                           type: integer
                         maxConcurrency:
                           default: 64
-                          description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429.'
+                          description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429 or is overloaded.'
                           maximum: 1024
                           minimum: 1
                           type: integer
@@ -555,7 +555,7 @@ spec:
                           - mixed
                           type: string
                         price:
-                          description: 'API models: the price of tokens. Default: the list price, if Reelcheck knows it.'
+                          description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
                           properties:
                             cachedInput:
                               description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
@@ -605,6 +605,11 @@ spec:
                           maximum: 7200
                           minimum: 0
                           type: number
+                        tokensPerMinute:
+                          description: 'API models: the maximum number of input tokens, as estimated, that are sent to this provider in any minute, over all workers.'
+                          maximum: 1000000000
+                          minimum: 1
+                          type: integer
                         trustRemoteCode:
                           default: false
                           description: 'Local models: allow the Python code that comes with the checkpoint to run.'
@@ -636,6 +641,8 @@ spec:
                         rule: '!(self.provider in ["local"]) || !has(self.price)'
                       - message: requestsPerMinute does not apply to provider local
                         rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                      - message: tokensPerMinute does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || !has(self.tokensPerMinute)'
                       - message: maxConcurrency does not apply to provider local
                         rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
                       - message: timeoutSeconds does not apply to provider local
@@ -860,7 +867,7 @@ spec:
                         type: integer
                       maxConcurrency:
                         default: 64
-                        description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429.'
+                        description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429 or is overloaded.'
                         maximum: 1024
                         minimum: 1
                         type: integer
@@ -895,7 +902,7 @@ spec:
                         - mixed
                         type: string
                       price:
-                        description: 'API models: the price of tokens. Default: the list price, if Reelcheck knows it.'
+                        description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
                         properties:
                           cachedInput:
                             description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
@@ -958,6 +965,11 @@ spec:
                         maximum: 7200
                         minimum: 0
                         type: number
+                      tokensPerMinute:
+                        description: 'API models: the maximum number of input tokens, as estimated, that are sent to this provider in any minute, over all workers.'
+                        maximum: 1000000000
+                        minimum: 1
+                        type: integer
                       trustRemoteCode:
                         default: false
                         description: 'Local models: allow the Python code that comes with the checkpoint to run.'
@@ -989,6 +1001,8 @@ spec:
                       rule: '!(self.provider in ["local"]) || !has(self.price)'
                     - message: requestsPerMinute does not apply to provider local
                       rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                    - message: tokensPerMinute does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.tokensPerMinute)'
                     - message: maxConcurrency does not apply to provider local
                       rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
                     - message: timeoutSeconds does not apply to provider local
@@ -1078,7 +1092,7 @@ spec:
                         type: integer
                       maxConcurrency:
                         default: 64
-                        description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429.'
+                        description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429 or is overloaded.'
                         maximum: 1024
                         minimum: 1
                         type: integer
@@ -1110,7 +1124,7 @@ spec:
                         - mixed
                         type: string
                       price:
-                        description: 'API models: the price of tokens. Default: the list price, if Reelcheck knows it.'
+                        description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
                         properties:
                           cachedInput:
                             description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
@@ -1167,6 +1181,11 @@ spec:
                         maximum: 7200
                         minimum: 0
                         type: number
+                      tokensPerMinute:
+                        description: 'API models: the maximum number of input tokens, as estimated, that are sent to this provider in any minute, over all workers.'
+                        maximum: 1000000000
+                        minimum: 1
+                        type: integer
                       trustRemoteCode:
                         default: false
                         description: 'Local models: allow the Python code that comes with the checkpoint to run.'
@@ -1198,6 +1217,8 @@ spec:
                       rule: '!(self.provider in ["local"]) || !has(self.price)'
                     - message: requestsPerMinute does not apply to provider local
                       rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                    - message: tokensPerMinute does not apply to provider local
+                      rule: '!(self.provider in ["local"]) || !has(self.tokensPerMinute)'
                     - message: maxConcurrency does not apply to provider local
                       rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
                     - message: timeoutSeconds does not apply to provider local

@@ -582,7 +582,7 @@ spec:
                                   type: integer
                                 maxConcurrency:
                                   default: 64
-                                  description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429.'
+                                  description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429 or is overloaded.'
                                   maximum: 1024
                                   minimum: 1
                                   type: integer
@@ -610,7 +610,7 @@ spec:
                                   - mixed
                                   type: string
                                 price:
-                                  description: 'API models: the price of tokens. Default: the list price, if Reelcheck knows it.'
+                                  description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
                                   properties:
                                     cachedInput:
                                       description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
@@ -660,6 +660,11 @@ spec:
                                   maximum: 7200
                                   minimum: 0
                                   type: number
+                                tokensPerMinute:
+                                  description: 'API models: the maximum number of input tokens, as estimated, that are sent to this provider in any minute, over all workers.'
+                                  maximum: 1000000000
+                                  minimum: 1
+                                  type: integer
                                 trustRemoteCode:
                                   default: false
                                   description: 'Local models: allow the Python code that comes with the checkpoint to run.'
@@ -691,6 +696,8 @@ spec:
                                 rule: '!(self.provider in ["local"]) || !has(self.price)'
                               - message: requestsPerMinute does not apply to provider local
                                 rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                              - message: tokensPerMinute does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || !has(self.tokensPerMinute)'
                               - message: maxConcurrency does not apply to provider local
                                 rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
                               - message: timeoutSeconds does not apply to provider local
@@ -897,7 +904,7 @@ spec:
                                 type: integer
                               maxConcurrency:
                                 default: 64
-                                description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429.'
+                                description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429 or is overloaded.'
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
@@ -932,7 +939,7 @@ spec:
                                 - mixed
                                 type: string
                               price:
-                                description: 'API models: the price of tokens. Default: the list price, if Reelcheck knows it.'
+                                description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
                                 properties:
                                   cachedInput:
                                     description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
@@ -995,6 +1002,11 @@ spec:
                                 maximum: 7200
                                 minimum: 0
                                 type: number
+                              tokensPerMinute:
+                                description: 'API models: the maximum number of input tokens, as estimated, that are sent to this provider in any minute, over all workers.'
+                                maximum: 1000000000
+                                minimum: 1
+                                type: integer
                               trustRemoteCode:
                                 default: false
                                 description: 'Local models: allow the Python code that comes with the checkpoint to run.'
@@ -1026,6 +1038,8 @@ spec:
                               rule: '!(self.provider in ["local"]) || !has(self.price)'
                             - message: requestsPerMinute does not apply to provider local
                               rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                            - message: tokensPerMinute does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.tokensPerMinute)'
                             - message: maxConcurrency does not apply to provider local
                               rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
                             - message: timeoutSeconds does not apply to provider local
@@ -1113,7 +1127,7 @@ spec:
                                 type: integer
                               maxConcurrency:
                                 default: 64
-                                description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429.'
+                                description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429 or is overloaded.'
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
@@ -1145,7 +1159,7 @@ spec:
                                 - mixed
                                 type: string
                               price:
-                                description: 'API models: the price of tokens. Default: the list price, if Reelcheck knows it.'
+                                description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
                                 properties:
                                   cachedInput:
                                     description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
@@ -1202,6 +1216,11 @@ spec:
                                 maximum: 7200
                                 minimum: 0
                                 type: number
+                              tokensPerMinute:
+                                description: 'API models: the maximum number of input tokens, as estimated, that are sent to this provider in any minute, over all workers.'
+                                maximum: 1000000000
+                                minimum: 1
+                                type: integer
                               trustRemoteCode:
                                 default: false
                                 description: 'Local models: allow the Python code that comes with the checkpoint to run.'
@@ -1233,6 +1252,8 @@ spec:
                               rule: '!(self.provider in ["local"]) || !has(self.price)'
                             - message: requestsPerMinute does not apply to provider local
                               rule: '!(self.provider in ["local"]) || !has(self.requestsPerMinute)'
+                            - message: tokensPerMinute does not apply to provider local
+                              rule: '!(self.provider in ["local"]) || !has(self.tokensPerMinute)'
                             - message: maxConcurrency does not apply to provider local
                               rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
                             - message: timeoutSeconds does not apply to provider local

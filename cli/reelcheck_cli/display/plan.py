@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from reelcheck.calls.roles import Role
 from reelcheck.collect.estimate import estimate
 from reelcheck.collect.record_index import RecordIndex
 from reelcheck.collect.reply_index import ReplyIndex
+from reelcheck.collect.repricing import undercharge, undercharge_warnings
 from reelcheck.planning.prepare import PreparedRun
+from reelcheck.providers.tariffs import Rates, price_source
 from reelcheck.results.formatting import dollars
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.store.layout import Namespace, RunHistory
@@ -14,6 +17,8 @@ from reelcheck.store.spend import SpendingLog
 from reelcheck_cli.display.console import print_table
 from reelcheck_cli.display.progress import waiting
 from reelcheck_cli.display.results import show_quirks
+
+_GEMINI_TIER_1_USD_A_MINUTE = 1
 
 
 def show_plan(spec: EvaluationSpec, prepared: PreparedRun, namespace: Namespace) -> None:
@@ -59,15 +64,49 @@ def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHisto
         costs = map(dollars, (row.likely_usd, row.most_usd))
         table.append((role, model, row.stored, row.likely_calls, row.most_calls, *costs))
     print_table(("Role", "Model", *headings), table, text_columns=(0, 1))
+    _show_prices(replies.roles.values())
     rows = estimates.values()
     likely, most = _total(row.likely_usd for row in rows), _total(row.most_usd for row in rows)
     calls = sum(row.likely_calls for row in rows)
     print(f"About {calls} calls to make. Cost: about {dollars(likely)}, at most {dollars(most)}.")
+    gemini = (row for name, row in estimates.items() if spec.sources[name].provider == "gemini")
+    minutes = (_total(row.likely_usd for row in gemini) or 0) / _GEMINI_TIER_1_USD_A_MINUTE
+    if minutes > 10:
+        print(
+            "On its first tier, Gemini allows $10 in ten minutes. Its calls would then take about "
+            f"{minutes:.0f} minutes or more."
+        )
     if spec.budget_usd is not None:
-        spent = sum((SpendingLog(history.spend).charges | replies.paid).values())
+        log = SpendingLog(history.spend)
+        short_by = undercharge(history, log, replies)
+        for warning in undercharge_warnings(short_by):
+            print(f"Warning: {warning}")
+        spent = sum((log.charges | replies.paid).values()) + short_by
         left = max(0, spec.budget_usd - spent)
         short = " The run is likely to pause there." if likely and likely > left else ""
         print(f"{dollars(left)} of the budget of {dollars(spec.budget_usd)} is left.{short}")
+
+
+def _show_prices(roles: Iterable[Role]) -> None:
+    lines = []
+    for role in roles:
+        model, tariff = role.model, role.tariff
+        if tariff is None:
+            lines.append(f"  {model.model}: not known; give it a `price`")
+        elif not role.pinned:
+            text = _rates(tariff.usual)
+            if tariff.long_prompt:
+                text += f"; above {tariff.long_prompt_tokens:,} tokens {_rates(tariff.long_prompt)}"
+            if tariff.audio_surcharge:
+                text += f"; sound {tariff.audio_surcharge:g} more"
+            lines.append(f"  {model.model}: {text} (from {price_source(model)})")
+    if lines:
+        heading = "Prices, in dollars for a million input / output / cached input tokens:"
+        print(heading, *dict.fromkeys(lines), sep="\n")
+
+
+def _rates(rates: Rates) -> str:
+    return f"{rates.input:g} / {rates.output:g} / {rates.cached_input:g}"
 
 
 def _total(amounts: Iterable[float | None]) -> float | None:

@@ -11,6 +11,7 @@ from reelcheck.calls.served_by import ServedBy
 from reelcheck.datasets.types import LETTERS
 from reelcheck.providers.types import Reply, Usage
 from reelcheck.store import replies
+from reelcheck.store.spend import Metered
 
 Outcome = Literal["answered", "refused", "truncated", "malformed", "empty", "unparseable", "failed"]
 _PARSERS = {1: parser_v1.parse_answer, 2: parser.parse_answer}
@@ -75,6 +76,7 @@ class ReplySummary:
     server: str | None
     reservation: str | None
     cost_usd: float | None
+    metered: Metered | None
     worst_case_usd: float | None
     latency_seconds: float
     created_at: datetime
@@ -91,6 +93,7 @@ class ReplySummary:
             server=stored.server,
             reservation=stored.reservation,
             cost_usd=stored.cost_usd,
+            metered=stored.metered,
             worst_case_usd=stored.worst_case_usd,
             latency_seconds=stored.latency_seconds,
             created_at=stored.created_at,

@@ -45,7 +45,7 @@ def store_reply(
         timestamps=frames.timestamps,
         reservation=reservation.id if reservation else None,
         worst_case_usd=reservation.worst_case_usd if reservation else None,
-        cost_usd=role.tariff.cost(reply.usage) if role.tariff and reply.usage else None,
+        cost_usd=role.tariff and role.tariff.cost_of(reply),
         latency_seconds=latency_seconds,
         created_at=datetime.now(UTC),
         reply=reply,

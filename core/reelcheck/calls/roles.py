@@ -6,8 +6,8 @@ from functools import cached_property
 
 from reelcheck import digests
 from reelcheck.calls.views import View, panel_views, resolver_views, sample_views
-from reelcheck.providers.pricing import Tariff
 from reelcheck.providers.servers import named_server
+from reelcheck.providers.tariffs import Tariff
 from reelcheck.runs.pinned_model import PinnedModel
 from reelcheck.runs.plan import Plan
 from reelcheck.spec.models import ModelSource, Primary, RoutedModel

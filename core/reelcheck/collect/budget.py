@@ -6,23 +6,26 @@ import uuid
 from collections.abc import Mapping
 
 from reelcheck.errors import BudgetReachedError
-from reelcheck.store.spend import SpendingLog
+from reelcheck.store.spend import Metered, SpendingLog
 
 
 class Budget:
     """Reserves money for calls, and settles each reservation when its cost is known."""
 
-    def __init__(self, log: SpendingLog, paid: Mapping[str, float], cap: float | None) -> None:
+    def __init__(
+        self, log: SpendingLog, paid: Mapping[str, float], cap: float | None, undercharge: float = 0
+    ) -> None:
         """Start from the log. `paid` has the costs of stored replies, which the log may lack."""
         self.cap = cap
         self._log = log
         self._unwritten = {key: usd for key, usd in paid.items() if log.charges.get(key) != usd}
+        self._metered: dict[str, Metered] = {}
         self._held: dict[str, float] = {}
         self._settled = asyncio.Event()
         self._writing = asyncio.Lock()
-        self.charged = math.fsum((log.charges | self._unwritten).values())
+        self.charged = math.fsum((log.charges | self._unwritten).values()) + undercharge
 
-    async def reserve(self, usd: float) -> str:
+    async def reserve(self, usd: float, metered: Metered | None = None) -> str:
         """Wait for room and return a reservation. Its call may be sent only after a `write`."""
         while not self._fits(usd):
             self.pause_if_spent(usd)
@@ -30,7 +33,8 @@ class Budget:
             await self._settled.wait()
         reservation = uuid.uuid4().hex
         if usd:
-            self._held[reservation] = self._unwritten[reservation] = usd
+            self._held[reservation] = usd
+            self._note(reservation, usd, metered)
         return reservation
 
     def pause_if_spent(self, usd: float) -> None:
@@ -41,24 +45,32 @@ class Budget:
                 f"next call could cost ${usd:.2f}. Nothing is lost: raise the budget to go on."
             )
 
-    def settle(self, reservation: str, usd: float | None) -> None:
+    def settle(self, reservation: str, usd: float | None, metered: Metered | None = None) -> None:
         """Charge a call's cost. With None the cost is unknown, and the worst case stays."""
         held = self._held.pop(reservation, 0.0)
         self.charged += held if usd is None else usd
         if usd is not None and usd != held:
-            self._unwritten[reservation] = usd
+            self._note(reservation, usd, metered)
         self._settled.set()
 
     async def write(self) -> None:
         """Store the new reservations and costs. Callers that wait together share one page."""
         async with self._writing:
             page, self._unwritten = self._unwritten, {}
+            metered, self._metered = self._metered, {}
             try:
                 if page:
-                    await asyncio.to_thread(self._log.append, page)
+                    await asyncio.to_thread(self._log.append, page, metered)
             except BaseException:
+                self._metered |= {k: v for k, v in metered.items() if k not in self._unwritten}
                 self._unwritten = page | self._unwritten  # or the others would take it as written
                 raise
+
+    def _note(self, reservation: str, usd: float, metered: Metered | None) -> None:
+        self._unwritten[reservation] = usd
+        self._metered.pop(reservation, None)
+        if metered:
+            self._metered[reservation] = metered
 
     def _fits(self, usd: float) -> bool:
         committed = self.charged + sum(self._held.values())

@@ -19,6 +19,7 @@ from reelcheck.collect.pool import PoolShape
 from reelcheck.collect.record_index import RecordIndex
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.collect.reply_scheduler import ReplyScheduler
+from reelcheck.collect.repricing import undercharge, undercharge_warnings
 from reelcheck.errors import PausedError, ReelcheckError
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.spec.evaluation import EvaluationSpec
@@ -50,7 +51,8 @@ class Collector:
             log.take_over()  # from here on, a driver that was replaced can reserve nothing
         new_worker = partial(ApiWorker, self.replies.roles, history, run, deadline)
         workers = [executor.api_worker(new_worker, shape) for _ in range(shape.api_workers)]
-        budget = Budget(log, self.replies.paid, spec.budget_usd)
+        self._undercharge = undercharge(history, log, self.replies)
+        budget = Budget(log, self.replies.paid, spec.budget_usd, self._undercharge)
         self.api = ApiDispatcher(self.replies, budget, workers)
         self._batches = BatchScheduler(executor, shape, namespace, run, deadline)
         self._questions = ReplyScheduler(self.replies, self.api, self._batches)
@@ -59,7 +61,7 @@ class Collector:
 
     @property
     def warnings(self) -> list[str]:
-        warnings = self._questions.warnings
+        warnings = self._questions.warnings + undercharge_warnings(self._undercharge)
         if damaged := len(self.records.damaged | self.replies.damaged):
             warnings.append(f"Damaged stored objects were ignored, and made again: {damaged}.")
         return warnings

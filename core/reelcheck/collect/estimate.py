@@ -137,5 +137,5 @@ def _dollars(
         extent = Extent(whole.seconds, *fitted_size(whole.width, whole.height, model.frame_side))
         request = (model, call.text, call.frames, extent)
         likely += role.tariff.cost(Usage(input=pricing.usual_input_tokens(*request), output=output))
-        most += role.tariff.worst_case(pricing.most_input_tokens(*request), cap)
+        most += pricing.most_usd(model, role.tariff, pricing.most_input_tokens(*request))
     return likely, most

@@ -17,6 +17,7 @@ from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.store.backends import Store
 from reelcheck.store.manifest import Entry
 from reelcheck.store.replies import names_in, read_replies
+from reelcheck.store.spend import Metered
 
 
 class ReplyIndex(CallIndex):
@@ -31,6 +32,7 @@ class ReplyIndex(CallIndex):
         self.replies: dict[str, ReplySummary] = {}
         # What each stored reply of this name cost, whether or not this plan still needs it.
         self.paid: dict[str, float] = {}
+        self.metered: dict[str, Metered] = {}
         self.output_tokens: dict[str, list[int]] = defaultdict(list)
         # For a role whose replies have cost more than their worst case, the largest ratio.
         self.overruns: dict[str, float] = {}
@@ -196,10 +198,12 @@ class ReplyIndex(CallIndex):
             if stored.reply.usage:
                 self.output_tokens[stored.role].append(stored.reply.usage.output)
             cost, role = stored.cost_usd, self.roles.get(stored.role)
-            if cost is None and role and role.tariff and stored.reply.usage:
-                cost = role.tariff.cost(stored.reply.usage)  # it had no price at the time
+            if cost is None and role and role.tariff:
+                cost = role.tariff.cost_of(stored.reply)  # it had no price at the time
             if stored.reservation and cost is not None:
                 self.paid[stored.reservation] = cost
+            if stored.reservation and reply.metered:
+                self.metered[stored.reservation] = reply.metered
             if role and role.model.model == stored.model:
                 self._note_overrun(stored.role, reply)
 

@@ -14,7 +14,7 @@ from reelcheck.calls.logprobs import served_scores
 from reelcheck.calls.roles import roles_of
 from reelcheck.datasets.types import LETTERS
 from reelcheck.errors import IntegrityError
-from reelcheck.providers.pricing import Tariff
+from reelcheck.providers.tariffs import Tariff
 from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo, Response, Responses
 from reelcheck.runs.answers import Row, from_rows, having, where
 from reelcheck.runs.plan import Plan, PlannedQuestion, read_questions
@@ -166,5 +166,5 @@ def _provenance(stored: StoredReply, tariff: Tariff | None) -> Row:
         "seconds": stored.latency_seconds,
         "usage": usage and dict(usage),
         "thinking_tokens": usage and usage.thinking,
-        "cost_usd": tariff.cost(usage) if tariff and usage else None,
+        "cost_usd": tariff and tariff.cost_of(stored.reply),
     }

@@ -18,7 +18,7 @@ from reelcheck.planning.find_videos import scan_dataset
 from reelcheck.planning.folder_digests import FolderDigests
 from reelcheck.planning.parsers import match_with_best_parser, parser_versions
 from reelcheck.planning.pin_models import files_to_load, find_checkpoints, pin_model, precision_of
-from reelcheck.providers.pricing import Tariff, tariff_of
+from reelcheck.providers.tariffs import Tariff, price_warning, tariff_of
 from reelcheck.results.benchmark import Quirk
 from reelcheck.runs.benchmark_questions import roster_to_bytes
 from reelcheck.runs.labels import labels_to_bytes
@@ -130,6 +130,7 @@ def prepare(
         parser_version=max(parser_versions(spec)),
     )
     warnings = [*table.warnings, *folders.warnings, *split.straddling_warnings(questions)]
+    warnings += dict.fromkeys(filter(None, map(price_warning, spec.sources.values())))
     sides_given = any(q.side for q in table.questions if q.question_id in table.answers)
     split_by_hash = not (reused or sides_given)
     if split_by_hash:

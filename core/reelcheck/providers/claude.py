@@ -11,6 +11,7 @@ from reelcheck.providers.client import BrokenReplyError, VendorClient
 from reelcheck.providers.faults import claude_fault
 from reelcheck.providers.lookup import check_by_lookup
 from reelcheck.providers.types import Ending, Frames, Provider, Reply, Request, Usage
+from reelcheck.providers.vendors import US_INFERENCE_FACTOR
 from reelcheck.spec.models import RoutedModel
 
 _ENDINGS: dict[str, Ending] = {
@@ -86,7 +87,20 @@ def _read_reply(events: list[Any]) -> Reply:
     if not stop_reason:
         raise BrokenReplyError("the stream ended without a stop reason")
     ending, usage = _ENDINGS.get(stop_reason, "truncated"), _usage(counts)
-    return Reply(text="".join(texts), ending=ending, model_version=version, usage=usage, raw=events)
+    return Reply(
+        text="".join(texts),
+        ending=ending,
+        model_version=version,
+        usage=usage,
+        raw=events,
+        price_factor=_price_factor(stop_reason, counts),
+    )
+
+
+def _price_factor(stop_reason: str, counts: dict[str, Any]) -> float:
+    if stop_reason == "refusal" and counts.get("output_tokens") == 0:
+        return 0  # A refusal before any output has its input counted, but not billed.
+    return US_INFERENCE_FACTOR if counts.get("inference_geo") == "us" else 1
 
 
 def _usage(counts: dict[str, Any]) -> Usage | None:

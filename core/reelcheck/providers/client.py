@@ -3,7 +3,8 @@
 import json
 import math
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import httpx2
@@ -59,7 +60,7 @@ class VendorClient:
         if isinstance(response, ErrorResponse):
             raise self.error_for(response)
         try:
-            reply = read(self._events(response) if streamed else self._json(response.content))
+            reply = read(list(self._events(response)) if streamed else self._json(response.content))
             if reply.text and reply.usage and not reply.usage.output:  # text has at least one token
                 reply = reply.model_copy(update={"usage": None})
             # A stream may split the key between events, so hide it again in the joined text.
@@ -88,8 +89,10 @@ class VendorClient:
         """Return the error for an HTTP response, classified by the vendor's rules."""
         quotas = f"{failure.quota_ids}: " if failure.quota_ids else ""
         problem = f"HTTP {failure.status}: {quotas}{failure.reason}"
-        fault = self.fault_of(failure)
-        return CallError(fault, self._message(problem), failure.may_be_billed, failure.retry_after)
+        fault, message = self.fault_of(failure), self._message(problem)
+        return CallError(
+            fault, message, failure.may_be_billed, failure.retry_after, failure.is_overload
+        )
 
     def _message(self, problem: str) -> str:
         message = " ".join(self.key.hide_in_error(f"{self.model.model}: {problem}").split())
@@ -103,6 +106,10 @@ class VendorClient:
         response, error = exchange.response, exchange.error
         if response is not None and not response.is_success:
             return ErrorResponse.of(response, self._json_or_text(response))
+        if response is not None and not isinstance(error, httpx2.HTTPError):
+            with suppress(*_MALFORMED):
+                if failure := ErrorResponse.before_any_output(response, self._events(response)):
+                    return failure
         # A reply that the SDK cannot parse is still paid for, so try to read it ourselves.
         if response is not None and (error is None or (billable and isinstance(error, _MALFORMED))):
             return response
@@ -115,9 +122,9 @@ class VendorClient:
             raise self.error("fatal", f"cannot make the request ({_describe(error)})")
         raise self.error("transient", f"the reply broke off ({_describe(error)})", billable)
 
-    def _events(self, response: httpx2.Response) -> list[Any]:
+    def _events(self, response: httpx2.Response) -> Iterator[Any]:
         events = httpx2.EventSource(response, max_event_size=None)
-        return [self._json(event.data) for event in events if event.data not in ("", "[DONE]")]
+        return (self._json(event.data) for event in events if event.data not in ("", "[DONE]"))
 
     def _json_or_text(self, response: httpx2.Response) -> Any:
         try:

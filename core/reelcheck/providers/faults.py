@@ -6,7 +6,8 @@ This is the only module that reads such wording.
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
 from time import time
 from typing import Any, Self
@@ -24,6 +25,8 @@ _OPENAI_OUT_OF_QUOTA = re.compile(
     r"insufficient_quota|billing_hard_limit|spend_limit|per.day", re.I
 )
 _OPENAI_FAILS_EVERY_CALL = re.compile(r"model_not_found|invalid_api_key|logprobs")
+# An error in Claude's stream has only a type, where Gemini's has the status as its code.
+_STATUS_OF_TYPE = {"rate_limit_error": 429, "api_error": 500, "overloaded_error": 529}
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,25 @@ class ErrorResponse:
         violations = (item for detail in details for item in _objects(detail, "violations"))
         quota_ids = ", ".join(str(item["quotaId"]) for item in violations if "quotaId" in item)
         return cls(response.status_code, reason, fields, wait, quota_ids)
+
+    @classmethod
+    def before_any_output(cls, response: httpx2.Response, events: Iterable[Any]) -> Self | None:
+        """Read a stream that has an error in place of its first output, as the same HTTP error."""
+        for event in events:
+            match event:
+                case {"type": "ping" | "message_start"}:
+                    continue
+                case {"error": {"code": int(status)}} if status >= 400:
+                    return replace(cls.of(response, event), status=status)
+                case {"error": {"type": str(kind)}} if kind in _STATUS_OF_TYPE:
+                    return replace(cls.of(response, event), status=_STATUS_OF_TYPE[kind])
+            break
+        return None
+
+    @property
+    def is_overload(self) -> bool:
+        """Whether the server has more calls than it can take."""
+        return self.status in (503, 529)
 
     @property
     def may_be_billed(self) -> bool:

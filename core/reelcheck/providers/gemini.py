@@ -112,10 +112,13 @@ def _usage(counts: dict[str, Any], blocked: bool) -> Usage | None:
     written, total = counts.get("candidatesTokenCount"), counts.get("totalTokenCount")
     if prompt is None or ((written, thinking, total) == (None, None, None) and not blocked):
         return None
+    prompt += counts.get("toolUsePromptTokenCount") or 0  # the video that a model chose to look at
+    kinds = counts.get("promptTokensDetails") or []
     cached = counts.get("cachedContentTokenCount") or 0
     return Usage(
         input=max(prompt - cached, 0),
         cached_input=cached,
         output=max((written or 0) + (thinking or 0), (total or 0) - prompt),
         thinking=thinking,
+        audio=sum(kind.get("tokenCount", 0) for kind in kinds if kind.get("modality") == "AUDIO"),
     )

@@ -1,62 +1,27 @@
-"""What a call costs, and the most that it can cost."""
+"""The tokens that a call is likely to take, and the most that it can take and cost."""
 
 import math
 
-from reelcheck.base import Schema
+from reelcheck.providers.tariffs import Tariff
 from reelcheck.providers.types import Usage
 from reelcheck.providers.vendors import Vendor, vendor_of
 from reelcheck.spec.models import ModelSource, RoutedModel
 from reelcheck.video.types import Extent
 
-_LONG_PROMPT_TOKENS = 200_000
 # An allowance for roles, separators and a server's own system prompt.
 _TEMPLATE_TOKENS = 512
 _TOKENS_BETWEEN_FRAMES = 16
 
 
-class Rates(Schema):
-    """Dollars for a million tokens."""
-
-    input: float
-    output: float
-    cached_input: float
-    cache_write: float
+def most_usd(model: ModelSource, tariff: Tariff, input_tokens: int) -> float:
+    """Return the most dollars that a call with this much input can cost."""
+    usd = tariff.worst_case(input_tokens, most_output_tokens(model))
+    return usd * vendor_of(model).highest_price_factor
 
 
-class Tariff(Schema):
-    """A model's prices. Some models charge more for a prompt of over 200,000 tokens."""
-
-    usual: Rates
-    long_prompt: Rates | None = None
-
-    def cost(self, usage: Usage) -> float:
-        """Return the dollars that these tokens cost."""
-        rates = self._rates(usage.input + usage.cached_input + usage.cache_write)
-        return sum(getattr(usage, part) * rate for part, rate in rates) / 1e6
-
-    def worst_case(self, input_tokens: int, output_tokens: int) -> float:
-        """Return the most dollars that a call can cost, whether or not its input is cached."""
-        rates = self._rates(input_tokens)
-        highest = max(rates.input, rates.cached_input, rates.cache_write)
-        return (input_tokens * highest + output_tokens * rates.output) / 1e6
-
-    def _rates(self, input_tokens: int) -> Rates:
-        return (input_tokens > _LONG_PROMPT_TOKENS and self.long_prompt) or self.usual
-
-
-def tariff_of(model: ModelSource) -> Tariff | None:
-    """Return the spec's price for a model, or else its list price, or None if neither is known."""
-    vendor = vendor_of(model)
-    tiers = vendor.list_prices.get(model.model, [])
-    if model.is_local:
-        tiers = [(0, 0, 0)]
-    elif price := model.price:
-        cached = price.input if price.cached_input is None else price.cached_input
-        tiers = [(price.input, price.output, cached)]
-    if not tiers:
-        return None
-    usual, *long_prompt = (_rates(vendor, *tier) for tier in tiers)
-    return Tariff(usual=usual, long_prompt=long_prompt[0] if long_prompt else None)
+def dearest_usage(input_tokens: int, output_tokens: int) -> Usage:
+    """Return the usage that costs the most with this many tokens."""
+    return Usage(cache_write=input_tokens, audio=input_tokens, output=output_tokens)
 
 
 def most_output_tokens(model: ModelSource) -> int:
@@ -86,8 +51,3 @@ def usual_input_tokens(model: ModelSource, text: str, frames: int | None, extent
 
 def _usual_frame_tokens(vendor: Vendor, extent: Extent) -> int:
     return vendor.usual_frame_tokens or math.ceil(extent.width / 28) * math.ceil(extent.height / 28)
-
-
-def _rates(vendor: Vendor, uncached: float, output: float, cached: float) -> Rates:
-    write = uncached * vendor.cache_write_factor
-    return Rates(input=uncached, output=output, cached_input=cached, cache_write=write)

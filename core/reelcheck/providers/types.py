@@ -6,7 +6,7 @@ from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import JsonValue
 
-from reelcheck.base import Schema
+from reelcheck.base import Schema, added_field
 
 Ending = Literal["complete", "truncated", "refused", "malformed"]
 # The kinds of error, each with what the caller should do.
@@ -49,13 +49,16 @@ class Request:
 
 
 class Usage(Schema):
-    """A call's token counts. They do not overlap, except that `output` includes `thinking`."""
+    """A call's token counts. Only `thinking` and `audio` overlap with the others."""
 
     input: int = 0
     cached_input: int = 0
     cache_write: int = 0
     output: int = 0
     thinking: int | None = None
+    """The part of the output that is thinking."""
+    audio: int = added_field(0)
+    """The part of the input that is sound."""
 
 
 class Reply(Schema):
@@ -72,19 +75,27 @@ class Reply(Schema):
     """The likeliest first tokens with their log-probabilities, where they were asked for."""
     raw: JsonValue
     """The server's whole response: its body, or the events of its stream."""
+    price_factor: float = added_field(1.0)
+    """The multiple of the usual price at which the vendor bills these tokens."""
 
 
 class CallError(Exception):
     """An attempt that gave no reply. The message has the vendor's reason, and never a key."""
 
     def __init__(
-        self, fault: Fault, message: str, may_be_billed: bool, retry_after: float | None = None
+        self,
+        fault: Fault,
+        message: str,
+        may_be_billed: bool,
+        retry_after: float | None = None,
+        overloaded: bool = False,
     ) -> None:
-        super().__init__(fault, message, may_be_billed, retry_after)
+        super().__init__(fault, message, may_be_billed, retry_after, overloaded)
         self.fault = fault
         self.message = message
         self.may_be_billed = may_be_billed
         self.retry_after = retry_after
+        self.overloaded = overloaded
 
     def __str__(self) -> str:
         return self.message

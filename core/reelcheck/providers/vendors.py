@@ -1,12 +1,11 @@
 """The facts about each vendor: its server, API key, prompt cache, prices and token counts."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from reelcheck.spec.models import ModelSource, ProviderName
 
-# Dollars for a million input, output and cached input tokens.
-PriceTier = tuple[float, float, float]
+# Anthropic's surcharge for inference in the US alone, which a workspace can make its default.
+US_INFERENCE_FACTOR = 1.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,12 +21,14 @@ class Vendor:
     """The environment variables that may hold the API key. The first that is set is used."""
     key_header: tuple[str, str] = ("authorization", "Bearer {}")
     """The name and template of the header in which a custom endpoint may receive the key."""
-    explicit_cache: bool = False
-    """Whether a prompt is cached only when the request asks for that (`Request.cache_media`)."""
+    smallest_cached_tokens: int | None = None
+    """From this much media on, a clip's calls wait for its first, which fills the prompt cache."""
     cache_write_factor: float = 1
     """The price of writing a token to the cache, as a multiple of the input price."""
-    list_prices: Mapping[str, list[PriceTier]] = field(default_factory=dict)
-    """Each model's prices in December 2026. A second tier applies to long prompts."""
+    price_list: str = ""
+    """The vendor's id in genai-prices."""
+    highest_price_factor: float = 1
+    """The highest `Reply.price_factor`, for which the budget must allow."""
     usual_frame_tokens: int | None = None
     """The tokens that a frame usually takes. None means one for each 28-pixel patch."""
     # This default covers InternVL's 13 tiles and LLaVA-OneVision's 10.
@@ -42,12 +43,8 @@ VENDORS: dict[ProviderName, Vendor] = {
         base_url_variable="GOOGLE_GEMINI_BASE_URL",
         key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
         key_header=("x-goog-api-key", "{}"),
-        list_prices={
-            "gemini-3.1-pro-preview": [(2, 12, 0.2), (4, 18, 0.4)],
-            "gemini-4-carbon": [(4, 20, 0.2)],
-            "gemini-4-neon": [(3, 15, 0.15)],
-            "gemini-4-hydrogen": [(1.5, 7.5, 0.075)],
-        },
+        price_list="google",
+        smallest_cached_tokens=4096,
         usual_frame_tokens=1120,
         most_frame_tokens=2240,
     ),
@@ -56,13 +53,10 @@ VENDORS: dict[ProviderName, Vendor] = {
         base_url="https://api.anthropic.com",
         base_url_variable="ANTHROPIC_BASE_URL",
         key_variables=("ANTHROPIC_API_KEY",),
-        explicit_cache=True,
         cache_write_factor=1.25,
-        list_prices={
-            "claude-opus-4-8": [(5, 25, 0.5)],
-            "claude-opus-5-5": [(4, 20, 0.2)],
-            "claude-opus-5-6": [(4, 20, 0.2)],
-        },
+        price_list="anthropic",
+        highest_price_factor=US_INFERENCE_FACTOR,
+        smallest_cached_tokens=0,
         most_frame_tokens=0,  # never more than its patches
     ),
     "openai": Vendor(
@@ -70,6 +64,7 @@ VENDORS: dict[ProviderName, Vendor] = {
         base_url="https://api.openai.com/v1",
         base_url_variable="OPENAI_BASE_URL",
         key_variables=("OPENAI_API_KEY",),
+        price_list="openai",
     ),
     "local": Vendor(),  # An open model has no server, key or price.
 }

@@ -9,7 +9,7 @@ from reelcheck import digests
 from reelcheck.base import Document, Schema, added_field
 from reelcheck.datasets.types import Split
 from reelcheck.models.types import Prompt
-from reelcheck.providers.pricing import Tariff
+from reelcheck.providers.tariffs import Tariff
 from reelcheck.reliability.responses import ModelSetup, QuestionInfo
 from reelcheck.results.benchmark import Quirk
 from reelcheck.runs.pinned_model import PinnedModel

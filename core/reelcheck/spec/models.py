@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from reelcheck.base import SpecSchema
+from reelcheck.base import SpecSchema, added_field
 from reelcheck.models.types import Precision, Route
 
 MAX_FRAMES = 1024
@@ -24,6 +24,7 @@ _ONLY_LOCAL = (
 _ONLY_API = (
     *("endpoint", "api_key_env", "price", "requests_per_minute", "max_concurrency"),
     *("timeout_seconds", "max_attempts", "max_output_tokens", "effort", "temperature"),
+    "tokens_per_minute",
 )
 
 
@@ -80,12 +81,15 @@ class ModelSource(SpecSchema):
     """API models: the environment variable that holds the API key. Default: the vendor's usual
     variable."""
     price: Price | None = None
-    """API models: the price of tokens. Default: the list price, if Reelcheck knows it."""
+    """API models: the price of tokens. Default: the list price, if genai-prices has it."""
     requests_per_minute: int | None = Field(default=None, ge=1, le=1_000_000)
     """API models: the maximum number of calls to this provider in any minute, over all workers."""
+    tokens_per_minute: int | None = added_field(None, ge=1, le=1_000_000_000)
+    """API models: the maximum number of input tokens, as estimated, that are sent to this provider
+    in any minute, over all workers."""
     max_concurrency: int = Field(default=64, ge=1, le=1024)
     """API models: the maximum number of calls to this provider at once. Fewer are sent while the
-    provider answers with HTTP 429."""
+    provider answers with HTTP 429 or is overloaded."""
     timeout_seconds: float = Field(default=600, gt=0, le=7200)
     """API models: the time limit for one attempt at a call, or for an uploaded video to become
     ready."""

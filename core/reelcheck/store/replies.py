@@ -14,6 +14,7 @@ from reelcheck.providers.types import Reply
 from reelcheck.store.backends import Store, keys_like
 from reelcheck.store.documents import read_document
 from reelcheck.store.reading import read_ahead
+from reelcheck.store.spend import Metered
 
 _WAITS_SECONDS = (1, 2, 4, 8, 15, *[30] * 19)  # ten minutes
 
@@ -41,6 +42,18 @@ class StoredReply(Document):
     latency_seconds: float
     created_at: datetime
     reply: Reply
+
+    @property
+    def metered(self) -> Metered | None:
+        """The tokens that the reply was charged for, if the server counted them."""
+        return self.reply.usage and Metered(
+            role=self.role,
+            provider=self.provider,
+            model=self.model,
+            day=self.created_at.date(),
+            usage=self.reply.usage,
+            price_factor=self.reply.price_factor,
+        )
 
 
 def write_reply(store: Store, stored: StoredReply) -> str:

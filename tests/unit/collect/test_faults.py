@@ -167,11 +167,11 @@ def test_concurrency_falls_to_what_the_provider_allows(tmp_path, vendors):
 def test_one_429_with_one_call_in_flight_halves_the_limit():
     async def admitted_after_a_429():
         limiter, admitted = RateLimiter([RoutedModel(**CLAUDE)]), []
-        async with limiter.slot():
+        async with limiter.slot(0):
             limiter.slow_down()
 
         async def call():
-            async with limiter.slot():
+            async with limiter.slot(0):
                 admitted.append(None)
                 await asyncio.Event().wait()
 

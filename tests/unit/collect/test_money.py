@@ -1,24 +1,27 @@
 import asyncio
 import re
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reelcheck.collect.api import limits
+from reelcheck.collect.api.limits import RateLimiter
 from reelcheck.collect.budget import Budget
 from reelcheck.errors import BudgetReachedError, InputError, IntegrityError
 from reelcheck.job.permissions import Permissions
-from reelcheck.providers.pricing import tariff_of
+from reelcheck.providers.tariffs import tariff_of
 from reelcheck.providers.types import Usage
 from reelcheck.spec.models import RoutedModel
 from reelcheck.store.backends import open_store
 from reelcheck.store.lease import LeaseLostError
 from reelcheck.store.spend import SpendingLog
 from tests.support.commands import reelcheck
-from tests.support.scripts import CLAUDE, GEMINI, SERVED, dispute_odd_things
-from tests.support.servers.vendors import Answer, Trouble, Verbatim
+from tests.support.scripts import CLAUDE, GEMINI, SERVED, dispute_odd_things, in_turn
+from tests.support.servers.vendors import Answer, Trouble, Verbatim, claude, gemini
 
 
 def dear(call):
@@ -187,3 +190,78 @@ def test_trying_the_keys_asks_each_model_once_and_the_run_reuses_it(project, ven
     assert vendors.files == {}
     report = project.run()
     assert (report.calls.reused, report.charged_usd) == (1, pytest.approx(vendors.bill))
+
+
+def claude_stream(stop_reason, **usage):
+    start = {"type": "message_start", "message": {"usage": {"input_tokens": 2000}}}
+    end = {"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage}
+    text = {"type": "content_block_start", "content_block": {"type": "text", "text": "Answer: A"}}
+    return Verbatim.stream([start, text, end] if usage["output_tokens"] else [start, end])
+
+
+@pytest.mark.parametrize(
+    ("response", "each"),
+    [
+        (claude_stream("refusal", output_tokens=0), 0),
+        (claude_stream("refusal", output_tokens=400), 0.02),
+        (claude_stream("end_turn", output_tokens=400, inference_geo="global"), 0.02),
+        (claude_stream("end_turn", output_tokens=400, inference_geo="us"), 0.022),
+    ],
+)
+def test_claude_is_charged_as_it_bills(project, vendors, response, each):
+    project.rows, project.spec["routing"] = project.rows[:1], {"primary": CLAUDE}
+    vendors.script = lambda _: response
+    for _ in range(2):
+        report = project.run()
+        total = each * len(vendors.calls)
+        assert report.charged_usd == pytest.approx(total) == report.routing.cost_usd
+
+
+def test_the_cap_allows_for_the_surcharge_on_inference_in_the_us(project, vendors):
+    project.spec["routing"] = {"primary": CLAUDE, "budgetUSD": 0.43}
+    vendors.script = lambda _: claude_stream("end_turn", output_tokens=16000, inference_geo="us")
+    with pytest.raises(BudgetReachedError):
+        project.run()
+    assert vendors.calls == []
+
+
+@pytest.mark.parametrize(("model", "dialect"), [(GEMINI, gemini), (CLAUDE, claude)])
+def test_an_overload_in_place_of_a_reply_is_free_and_lowers_concurrency(
+    project, vendors, monkeypatch, model, dialect
+):
+    slowed, overload = [], Verbatim.stream([dialect.refuse(Trouble.OVERLOADED).body])
+    monkeypatch.setattr(RateLimiter, "slow_down", lambda limiter: slowed.append(limiter))
+    project.spec["routing"] = {"primary": model, "budgetUSD": 1}
+    vendors.script = in_turn({(model["provider"], n): [overload] * 3 for n in range(4)})
+    assert project.run().charged_usd == pytest.approx(vendors.bill)
+    assert len(slowed) == 12
+
+
+@pytest.mark.parametrize(("frames", "waits"), [(4, True), (3, False)])
+def test_geminis_calls_wait_for_the_first_on_a_clip_that_it_can_cache(
+    project, vendors, frames, waits
+):
+    project.rows = project.rows[::2]
+    project.spec["routing"] = {"primary": GEMINI | {"frames": frames}}
+    second, alone = threading.Event(), []
+
+    def script(call):
+        if call is vendors.calls[0]:
+            alone.append(not second.wait(0.3 if waits else 30))
+        second.set()
+        return "Answer: A"
+
+    vendors.script = script
+    project.run()
+    assert alone == [waits]
+
+
+def test_calls_wait_for_the_tokens_of_a_minute(project, vendors, monkeypatch):
+    monkeypatch.setattr(limits, "MINUTE_SECONDS", 0.05)
+    project.spec["routing"] = {"primary": GEMINI | {"frames": 1, "tokensPerMinute": 2600}}
+    project.run()
+    times = [call.at for call in vendors.calls]
+    assert len(times) == 12
+    assert all(third - first >= 0.05 for first, third in zip(times, times[2:], strict=False))
+    project.name, project.spec["routing"]["primary"]["tokensPerMinute"] = "tiny-limit", 1
+    assert project.run().calls.made == 12

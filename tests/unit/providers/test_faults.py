@@ -139,3 +139,24 @@ def test_a_gateways_long_error_page_is_cut_short(vendors, vendor):
 def test_a_call_that_a_gateway_stopped_waiting_for_may_be_billed(vendors, vendor, status, billed):
     error = error_of(reply_to, vendors, vendor, Verbatim(status, "No answer"))
     assert (error.fault, error.may_be_billed) == ("transient", billed)
+
+
+@pytest.mark.parametrize(
+    ("vendor", "events", "fault", "overloaded"),
+    [
+        ("gemini", [gemini.refuse(Trouble.OVERLOADED).body], "transient", True),
+        ("gemini", [gemini.refuse(Trouble.DAILY_QUOTA).body], "quota", False),
+        ("anthropic", [claude.refuse(Trouble.THROTTLED).body], "throttled", False),
+        (
+            "anthropic",
+            [{"type": "message_start", "message": {}}, claude.refuse(Trouble.OVERLOADED).body],
+            "transient",
+            True,
+        ),
+    ],
+)
+def test_an_error_before_any_output_is_the_same_as_its_http_error(
+    vendors, vendor, events, fault, overloaded
+):
+    error = error_of(reply_to, vendors, vendor, Verbatim.stream(events))
+    assert (error.fault, error.may_be_billed, error.overloaded) == (fault, False, overloaded)

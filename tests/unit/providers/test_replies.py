@@ -171,3 +171,12 @@ def test_a_server_without_log_probabilities_is_fatal_but_a_refusal_is_not(vendor
     assert "log-probabilities" in error.message
     vendors.script = lambda call: Answer("", "refused")
     assert provider.ask(FIRST_TOKEN).ending == "refused"
+
+
+def test_geminis_tool_use_is_input_and_its_sound_is_counted(vendors):
+    counts = {"promptTokenCount": 100, "toolUsePromptTokenCount": 50_000, "candidatesTokenCount": 3}
+    counts["totalTokenCount"] = 50_103
+    counts["promptTokensDetails"] = [{"modality": "AUDIO", "tokenCount": 25}, {"modality": "TEXT"}]
+    candidate = {"content": {"parts": [{"text": "B"}]}, "finishReason": "STOP"}
+    stream = Verbatim.stream([{"candidates": [candidate], "usageMetadata": counts}])
+    assert reply_to(vendors, "gemini", stream).usage == Usage(input=50_100, output=3, audio=25)

@@ -4,7 +4,8 @@ from typing import get_args
 
 import pytest
 
-from reelcheck.providers.pricing import most_input_tokens, tariff_of, usual_input_tokens
+from reelcheck.providers.pricing import most_input_tokens, usual_input_tokens
+from reelcheck.providers.tariffs import tariff_of
 from reelcheck.providers.vendors import VENDORS
 from reelcheck.spec.models import ProviderName, RoutedModel
 from reelcheck.video.types import Extent
@@ -12,7 +13,6 @@ from reelcheck.video.types import Extent
 
 def test_every_provider_in_a_spec_has_a_vendor():
     assert set(VENDORS) == set(get_args(ProviderName))
-    assert [name for name, vendor in VENDORS.items() if vendor.explicit_cache] == ["anthropic"]
 
 
 @pytest.mark.parametrize(

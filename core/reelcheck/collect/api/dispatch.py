@@ -8,6 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import partial
 
 from reelcheck.calls.answers import ReplySummary
@@ -24,11 +25,12 @@ from reelcheck.collect.workers import WorkerHandle, WorkerLostError
 from reelcheck.errors import ProviderUnavailableError, VideoError
 from reelcheck.files.versions import FileVersion
 from reelcheck.job.progress import Spending
-from reelcheck.providers.pricing import most_input_tokens, most_output_tokens
+from reelcheck.providers import pricing
 from reelcheck.providers.servers import named_server
 from reelcheck.providers.types import CallError
 from reelcheck.providers.vendors import vendor_of
 from reelcheck.runs.plan import Clip
+from reelcheck.store.spend import Metered
 from reelcheck.video.types import Extent, Sampling
 
 # Each holds a downloaded video and a cut of it. Most of an upload's time is the vendor's.
@@ -112,8 +114,9 @@ class ApiDispatcher:
         attempt = partial(self._attempt, role, call, clip)
         written = clip.cache_written.get((call.role, call.view.sampling))
         if written:
-            await written.wait()  # sent beside the first, it would pay to write the cache again
-        if written or not (others_may_follow and vendor_of(role.model).explicit_cache):
+            await written.wait()  # sent beside the first, it would miss the vendor's cache
+        caches = vendor_of(role.model).smallest_cached_tokens is not None
+        if written or not (others_may_follow and caches):
             await with_retries(role, partial(attempt, cache=written is not None))
             return
         written = clip.cache_written[call.role, call.view.sampling] = asyncio.Event()
@@ -148,13 +151,19 @@ class ApiDispatcher:
             clip.prepared[source] = asyncio.create_task(self._prepare(source, call.clip, clip))
         prepared = clip.prepared[source]
         extent = await asyncio.shield(prepared)
+        media = pricing.usual_input_tokens(role.model, "", call.frames, extent)
+        written = clip.cache_written.get((call.role, call.view.sampling))
+        if written and media < (vendor_of(role.model).smallest_cached_tokens or 0):
+            written.set()  # nothing will be cached, so the clip's other calls need not wait
         limiter = self._limiters[role.name]
-        async with limiter.slot():
+        tokens = pricing.usual_input_tokens(role.model, call.text, call.frames, extent)
+        async with limiter.slot(tokens):
             worst_case = self._worst_case(role, call, extent)
             overrun = self._index.overruns.get(role.name)
             held = worst_case * overrun * _OVERRUN_MARGIN if overrun else worst_case
-            reservation = Reservation(await self._budget.reserve(held), worst_case)
-            request = asyncio.create_task(self._send(call, clip, reservation, cache))
+            reserved = await self._budget.reserve(held, _metered_at_most(role, call, extent))
+            reservation = Reservation(reserved, worst_case)
+            request = asyncio.create_task(self._send(call, clip, reservation, cache, tokens))
             self.in_flight.add(request)
             request.add_done_callback(self._left_flight)
             try:
@@ -162,7 +171,7 @@ class ApiDispatcher:
             except (CallError, WorkerLostError) as error:
                 fault = error.fault if isinstance(error, CallError) else "worker-lost"
                 self.traffic[role.name].attempts[fault] += 1
-                if fault == "throttled":
+                if fault == "throttled" or (isinstance(error, CallError) and error.overloaded):
                     limiter.slow_down()
                 if fault in ("media-gone", "worker-lost") and clip.prepared.get(source) is prepared:
                     del clip.prepared[source]
@@ -170,33 +179,34 @@ class ApiDispatcher:
             limiter.speed_up()
 
     async def _send(
-        self, call: Call, clip: _OpenClip, reservation: Reservation, cache: bool
+        self, call: Call, clip: _OpenClip, reservation: Reservation, cache: bool, tokens: int
     ) -> None:
         cost: float | None = 0.0
+        metered = None
         try:
             await self._budget.write()
             cost = None
             self.traffic[call.role].sent(call.key)
-            reply = await self._ask(call, clip, reservation, cache)
+            reply = await self._ask(call, clip, reservation, cache, tokens)
             if reply.reservation == reservation.id:
-                cost = reply.cost_usd
+                cost, metered = reply.cost_usd, reply.metered
         except CallError as error:
             cost = None if error.may_be_billed else 0.0
             raise
         finally:
-            self._budget.settle(reservation.id, cost)
+            self._budget.settle(reservation.id, cost, metered)
         self.traffic[call.role].replied(call.key, reply.answer.usage)
         self._index.made(call, reply)
 
     async def _ask(
-        self, call: Call, clip: _OpenClip, reservation: Reservation, cache: bool
+        self, call: Call, clip: _OpenClip, reservation: Reservation, cache: bool, tokens: int
     ) -> ReplySummary:
         asked = asyncio.create_task(
             self._workers[clip.worker].run(
                 ApiWorker.ask, call, self._sources[call.role], reservation, cache
             )
         )
-        self._limiters[call.role].count(asked)
+        self._limiters[call.role].count(asked, tokens)
         try:
             return await asked
         except WorkerLostError:
@@ -234,8 +244,16 @@ class ApiDispatcher:
     def _worst_case(self, role: Role, call: Call, extent: Extent) -> float:
         if role.tariff is None:
             return 0.0
-        tokens = most_input_tokens(role.model, call.text, call.frames, extent)
-        return role.tariff.worst_case(tokens, most_output_tokens(role.model))
+        tokens = pricing.most_input_tokens(role.model, call.text, call.frames, extent)
+        return pricing.most_usd(role.model, role.tariff, tokens)
+
+
+def _metered_at_most(role: Role, call: Call, extent: Extent) -> Metered:
+    model = role.model
+    tokens = pricing.most_input_tokens(model, call.text, call.frames, extent)
+    usage = pricing.dearest_usage(tokens, pricing.most_output_tokens(model))
+    factor = vendor_of(model).highest_price_factor
+    return Metered.of(role.name, model, usage, datetime.now(UTC).date(), factor)
 
 
 async def _outlast(tasks: set[asyncio.Task[None]]) -> None:
