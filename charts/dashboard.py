@@ -26,6 +26,7 @@ def value_labels(*choices):
 VERDICT = value_labels(("Not passed", "red"), ("Passed", "green"), ("Skipped", "text"))
 CHECKPOINT = value_labels(("New", "green"), ("Unchanged", "orange"))
 REGRESSED = value_labels(("No drop found", "green"), ("Regressed", "red"))
+GATE = value_labels(("Not shown", "red"), ("Shown", "green"))
 LAST_RUN = value_labels(("Not failed", "text"), ("Failed", "red"))
 
 
@@ -257,7 +258,8 @@ def against_baseline(query):
     change, points = query("baseline_change_points", "model"), {"unit": "none", "decimals": 2}
     return [
         stat("Against the baseline", query("regressed"), REGRESSED, width=6),
-        stat("Change from it, in points", change, points, "{{model}}", "value_and_name", 18),
+        stat("Not worse than allowed", query("not_worse"), GATE, width=6),
+        stat("Change from it, in points", change, points, "{{model}}", "value_and_name", 12),
     ]
 
 

@@ -110,6 +110,8 @@ def _add_section_rules(spec: JsonSchema) -> None:
     known = f"has(self.routing) && name in {json.dumps([SAMPLE1, ROUTED])} || {in_panel('name')}"
     rule = f"!has(self.regression) || self.regression.models.all(name, {known})"
     require(spec, rule, f"regression.models must name models of the panel, or {ROUTED}")
+    rule = "!has(self.notWorseThan) || self.metric == 'accuracy'"
+    require(spec["properties"]["regression"], rule, "notWorseThan applies only to accuracy")
 
 
 def _add_model_rules(model: JsonSchema) -> None:

@@ -38,6 +38,7 @@ BAD_SPECS = [
     ),
     ({"routing": {"trigger": {"model": "m"}}}, "needs a share", "needs a share"),
     ({"regression": {"models": ["other"]}}, "must name models of the panel", "regression.models"),
+    ({"regression": {"notWorseThan": 2, "metric": "aurc"}}, "only to accuracy", "only to accuracy"),
     ({"report": {"studies": ["all"]}}, "Unsupported value", "studies[0]"),
     (with_model(adapterRevision="v2"), "needs an adapter", "needs an adapter"),
     (with_model(maxAttempts=2), "maxAttempts does not apply to provider local", "maxAttempts"),

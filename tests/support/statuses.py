@@ -25,13 +25,14 @@ def results(accuracy=0.75, *, routing=True):
     routed = {"disagreements": 4, "cost_usd": 2, "tasks": dict.fromkeys(tasks, shares)}
     tally = {"right": 7, "labelled": 10, "unanswered": 2, "value": accuracy, "interval": [0.4, 1]}
     causes = {"videos": 5, "unreadable": 1, "unanswered_because": {"unreadable": 1, "refused": 1}}
+    gate = {"passed": False, "lower_bounds": {"a": -7}}
     return Summary(
         accuracy={"a": tally | causes | {"by_category": dict.fromkeys(tasks, tally)}},
         verdict="Passed.",
         passed=True,
         gain=50,
         models={"a": figures | {"selected": "original", "tasks": dict.fromkeys(tasks, figures)}},
-        regression={"regressed": True, "verdict": "Regressed.", "changes": {"a": -5}},
+        regression={"regressed": True, "verdict": "Regressed.", "changes": {"a": -5}} | gate,
         routing=shares | routed if routing else None,
     )
 

@@ -28,6 +28,15 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.evaluation }} is worse than its baseline."
 
+      - alert: ReelcheckRunMaybeWorse
+        expr: |
+          time() - max by (namespace, evaluation) (reelcheck_evaluation_finished_timestamp_seconds) < 6 * 3600
+          and max by (namespace, evaluation) (reelcheck_evaluation_not_worse) == 0
+          unless max by (namespace, evaluation) (reelcheck_evaluation_regressed) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.evaluation }} was not shown to be as good as its baseline."
+
       # A failed Evaluation may be kept for good, and its alert should not be.
       - alert: ReelcheckRunFailed
         expr: |
@@ -89,6 +98,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The newest complete run of {{ $labels.namespace }}/{{ $labels.schedule }} is worse than its baseline."
+
+      - alert: ReelcheckScheduleMaybeWorse
+        expr: |
+          max by (namespace, schedule) (reelcheck_schedule_not_worse) == 0
+          unless max by (namespace, schedule) (reelcheck_schedule_regressed) == 1
+          unless max by (namespace, schedule) (reelcheck_schedule_suspended) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The newest complete run of {{ $labels.namespace }}/{{ $labels.schedule }} was not shown to be as good as its baseline."
 
       - alert: ReelcheckCheckpointUnchanged
         expr: |

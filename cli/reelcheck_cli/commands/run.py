@@ -13,6 +13,7 @@ import typer
 from reelcheck.errors import InputError
 from reelcheck.store.backends import open_store
 from reelcheck_cli.display.progress import progress_bar, waiting
+from reelcheck_cli.gates import FailOnRegression, enforce
 from reelcheck_cli.options import DEFAULT_STORE, Spec, StoreUri
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def run(
             "--address or with more than one GPU."
         ),
     ] = None,
+    fail_on_regression: FailOnRegression = False,
 ) -> None:
     """Run an Evaluation, or resume it. Answers that are already stored are not computed again."""
 
@@ -45,6 +47,11 @@ def run(
         from reelcheck_cli.display.results import show_report
 
         evaluation = load_evaluation(spec)
+        if fail_on_regression and not evaluation.spec.regression:
+            raise InputError(
+                "--fail-on-regression needs `regression` in the spec, such as "
+                "`regression: {baseline: previous, notWorseThan: 2}`"
+            )
         root, destination = open_store(store), open_store(output) if output else None
         chosen = _open_executor(executor, address, cluster)
         with progress_bar() as on_progress:
@@ -60,6 +67,8 @@ def run(
                 copy_results(finished.run, finished.manifest, destination)
             cluster.close()
     show_report(finished.report, destination or finished.run.results(finished.manifest))
+    if fail_on_regression and finished.report.regression:
+        enforce(finished.report.regression, fail_closed=True)
 
 
 def _open_executor(name: ExecutorName | None, address: str | None, stack: ExitStack) -> "Executor":

@@ -71,7 +71,7 @@ def show_comparison(comparison: Comparison) -> None:
         first = f" (the first {_LISTED_FLIPS})" if flips.rows[_LISTED_FLIPS:] else ""
         print(f"{len(flips.rows)} answers flipped between right and wrong{first}:")
         _show_table(replace(flips, rows=flips.rows[:_LISTED_FLIPS]))
-    print(*comparison.notes, comparison.verdict, sep="\n")
+    print(*comparison.other_notes, comparison.verdict, sep="\n")
 
 
 def _show_table(data: DataTable) -> None:

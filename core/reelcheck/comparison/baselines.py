@@ -1,9 +1,11 @@
 """Finding a run's baseline in the store, where it outlives its Evaluation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from reelcheck.comparison.compare import compare, pair, shared_questions, watched_models
+from reelcheck.comparison.compare import compare
 from reelcheck.comparison.grading import GradedRun, read_graded
+from reelcheck.comparison.pairing import Pairing, counted, watched_models
 from reelcheck.errors import InputError, IntegrityError
 from reelcheck.results.comparison import Comparison
 from reelcheck.runs.history import finished_runs
@@ -48,7 +50,7 @@ def compare_with_baseline(
 ) -> Comparison:
     """Compare a run with the pinned baseline, or with the previous or best run of its series."""
     candidates = [pinned] if pinned else _earlier(namespace.history(series), run.name)
-    models, notes = watched_models(run, settings), []
+    notes = []
 
     def readable() -> Iterator[GradedRun]:
         for candidate in candidates[:MAX_RUNS_FOR_BEST]:
@@ -58,25 +60,23 @@ def compare_with_baseline(
             except (InputError, IntegrityError) as error:
                 notes.append(f"The earlier run {candidate.reference} was passed over: {error}.")
 
-    if settings.baseline == "best":
-        baselines = _best(readable(), run, settings)
-    else:
-        baselines = dict.fromkeys(models, first) if (first := next(readable(), None)) else {}
-    comparison = compare(baselines, run, settings)
-    return comparison.model_copy(update={"notes": [*notes, *comparison.notes]})
+    runs, best = readable(), None
+    if (newest := next(runs, None)) and settings.baseline == "best":
+        best = _best(chain([newest], runs), run, settings)
+    return compare(newest, run, settings, best, notes)
 
 
 def _best(
-    candidates: Iterator[GradedRun], run: GradedRun, settings: Regression
+    candidates: Iterable[GradedRun], run: GradedRun, settings: Regression
 ) -> dict[str, GradedRun]:
     """Return each model's best earlier run, judged on the questions that it shares with `run`."""
     best: dict[str, tuple[float, GradedRun]] = {}
     for before in candidates:
         for model in watched_models(run, settings):
-            keys = shared_questions(before, run, model, settings.metric)
+            pairing = Pairing(before, run, model, settings.metric)
             # On a few shared questions, any run could lead by chance.
-            if keys and 2 * len(keys) >= len(shared_questions(run, run, model, settings.metric)):
-                lead = -pair(before, run, model, settings.metric, keys).improvement
+            if 2 * len(pairing.answers) >= len(counted(run, model, settings.metric)) > 0:
+                lead = -pairing.pairs.improvement
                 if model not in best or lead > best[model][0]:
                     best[model] = lead, before
     return {model: before for model, (_, before) in best.items()}

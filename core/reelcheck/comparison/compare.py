@@ -5,78 +5,92 @@ from itertools import combinations
 
 import numpy as np
 
-from reelcheck.comparison.grading import GradedAnswer, GradedRun
+from reelcheck.comparison import wording
+from reelcheck.comparison.grading import GradedRun
+from reelcheck.comparison.pairing import Pairing, renamed, watched_models
+from reelcheck.errors import InputError
 from reelcheck.reliability.predictions import Predictions
-from reelcheck.results.comparison import Comparison, Difference, Flip, ModelChange, ModelPair
-from reelcheck.spec.analysis import Metric, Regression
-from reelcheck.spec.evaluation import SAMPLE1
-from reelcheck.stats.paired import Pairs, judge
+from reelcheck.results.comparison import (
+    MIN_SHARE,
+    Change,
+    Comparison,
+    Difference,
+    Doubt,
+    Flip,
+    ModelChange,
+    ModelPair,
+)
+from reelcheck.spec.analysis import Regression
+from reelcheck.stats.paired import Pairs, judge, lower_bound
 
-_WORDS = {"accuracy": "accuracy", "aurc": "AURC", "aurcOriginal": "AURC of its own confidence"}
 
+def compare_runs(
+    before: GradedRun, after: GradedRun, settings: Regression, pairs: Sequence[tuple[str, str]] = ()
+) -> Comparison:
+    """Compare two results. Each of `pairs` names a model of `before`, and one of `after`.
 
-def watched_models(run: GradedRun, settings: Regression) -> list[str]:
-    """Return the models to compare: those in the settings, or by default all but sample 1.
-
-    Sample 1 would be a second test of much the same thing as the routed answer.
+    If nothing can be compared, a gate does not pass. Without a gate, that is an `InputError`.
     """
-    usual = [m for m in run.models if m != SAMPLE1 and _counted(run.models[m], settings.metric)]
-    return list(dict.fromkeys(settings.models or usual))
+    old_names = {new: old for old, new in pairs}
+    for old, new in pairs:
+        _require_model(old, before)
+        _require_model(new, after)
+        if old_names[new] != old:
+            raise InputError(f"{new} is paired with both {old} and {old_names[new]}; choose one")
+    for model in settings.models:
+        _require_model(model, before, after)
+    models = [new for m in settings.models for new in [n for o, n in pairs if o == m] or [m]]
+    baseline = renamed(before, old_names) if pairs else before
+    settings = settings.model_copy(update={"models": models})
+    replaced = sorted(old_names.keys() & before.models.keys() - set(old_names.values()))
+    notes = [f"{m} of {before.name} is left out: {old_names[m]} takes its place." for m in replaced]
+    found = compare(baseline, after, settings, notes=notes)
+    if settings.not_worse_than is None and (not found.models or set(models) - set(found.models)):
+        reasons = " ".join(found.notes) or "No model has labelled answers with this metric."
+        raise InputError(f"cannot compare {settings.metric}. {reasons}")
+    return found
 
 
-def shared_questions(before: GradedRun, after: GradedRun, model: str, metric: Metric) -> list[str]:
-    """Return the unchanged questions on which both runs have this metric for this model."""
-    one, other = (_counted(run.models.get(model, {}), metric) for run in (before, after))
-    return sorted(key for key in one & other if _is_same_question(before, after, key))
+def compare(
+    baseline: GradedRun | None,
+    run: GradedRun,
+    settings: Regression,
+    best: Mapping[str, GradedRun] | None = None,
+    notes: Sequence[str] = (),
+) -> Comparison:
+    """Compare each watched model with the baseline, or with its own `best` run if it has one."""
+    baselines = dict.fromkeys(watched_models(baseline, settings), baseline) if baseline else {}
+    baselines |= best or {}
+    watched = {m: Pairing(before, run, m, settings.metric) for m, before in baselines.items()}
+    paired = {model: pairing for model, pairing in watched.items() if pairing.answers}
+    changes = zip(paired.items(), judge([one.pairs for one in paired.values()]), strict=True)
+    models = {model: _model_change(one, change, settings) for (model, one), change in changes}
 
-
-def pair(
-    before: GradedRun, after: GradedRun, model: str, metric: Metric, keys: Sequence[str]
-) -> Pairs:
-    """Return one model's results in both runs, paired by question."""
-    answers = [[run.models[model][key] for key in keys] for run in (before, after)]
-    scores = [[m.score if metric == "aurc" else m.original_score for m in row] for row in answers]
-    return Pairs(
-        correct=np.array([[answer.correct for answer in row] for row in answers]),
-        video=np.unique([answer.group_id for answer in answers[1]], return_inverse=True)[1],
-        scores=None if metric == "accuracy" else np.array(scores),
-    )
-
-
-def compare(baselines: Mapping[str, GradedRun], run: GradedRun, settings: Regression) -> Comparison:
-    """Compare each watched model with its own baseline, since their best runs may differ."""
-    metric, watched = settings.metric, watched_models(run, settings)
-    shared = {m: shared_questions(baselines[m], run, m, metric) for m in watched if m in baselines}
-    shared = {model: keys for model, keys in shared.items() if keys}
-    family = {m: pair(baselines[m], run, m, metric, keys) for m, keys in shared.items()}
-    models, flips = {}, []
-    for model, change in zip(family, judge(list(family.values())), strict=True):
-        own = list(_flips(baselines[model], run, model, shared[model]))
-        flips += own
-        drop = round(abs(change.points), 9)  # rounded, so that a drop of exactly the limit counts
-        models[model] = ModelChange(
-            **dict(change),
-            baseline=baselines[model].name,
-            regressed=change.verdict == "worse" and drop >= settings.min_drop,
-            now_right=sum(flip.now_right for flip in own),
-            now_wrong=sum(not flip.now_right for flip in own),
-        )
-    used = {baselines[model].name: baselines[model] for model in models}
-    notes = [note for before in used.values() for note in _question_notes(before, run)]
-    notes += [note for m in watched for note in _model_notes(baselines.get(m), run, m, metric)]
-    gone = {model for before in used.values() for model in watched_models(before, settings)}
-    for model in sorted(gone - run.models.keys() - set(watched)):
-        notes.append(f"{model} was not compared: {run.name} has no model of that name.")
-    return Comparison(
-        metric=metric,
-        min_drop=settings.min_drop,
-        regressed=any(change.regressed for change in models.values()) if models else None,
-        verdict=_verdict(models, settings),
+    doubts = [] if watched else [Doubt(reason="NoBaseline", message=wording.no_baseline(baseline))]
+    for model, pairing in watched.items():
+        doubts += _doubts(pairing, models.get(model), settings.not_worse_than)
+    used = {one.before.name: one.before for one in paired.values()}
+    new = [m for m in watched_models(run, settings) if m not in watched] if baseline else []
+    regressed = any(change.regressed for change in models.values()) if models else None
+    found = Comparison(
+        metric=settings.metric,
+        min_drop=settings.least_regression,
+        not_worse_than=settings.not_worse_than,
+        regressed=regressed,
+        passed=None if settings.not_worse_than is None else not (regressed or doubts),
+        verdict="",
+        doubts=doubts,
         models=models,
-        notes=notes,
+        notes=[
+            *notes,
+            *(note for before in used.values() for note in wording.question_notes(before, run)),
+            *(wording.not_compared(one) for model, one in watched.items() if model not in paired),
+            *(f"{m} was not compared: the baseline has no result of that name." for m in new),
+        ],
         differences=[item for before in used.values() for item in _differences(before, run)],
-        flips=flips,
+        flips=[flip for pairing in paired.values() for flip in _flips(pairing)],
     )
+    return found.model_copy(update={"verdict": wording.verdict(found)})
 
 
 def compare_models(panel: Sequence[Predictions], seed: int) -> list[ModelPair]:
@@ -94,53 +108,59 @@ def compare_models(panel: Sequence[Predictions], seed: int) -> list[ModelPair]:
     return [ModelPair(first=one, second=other, change=change) for (one, other), change in changes]
 
 
-def _counted(answers: Mapping[str, GradedAnswer], metric: Metric) -> set[str]:
-    if metric == "accuracy":
-        return set(answers)
-    scored = {key for key, answer in answers.items() if answer.score is not None}
-    return {key for key in scored if answers[key].split == "test"}
+def _require_model(model: str, *runs: GradedRun) -> None:
+    if not any(model in run.models for run in runs):
+        known = ", and ".join(f"{run.name} has {', '.join(run.models)}" for run in runs)
+        raise InputError(f"there is no model {model}: {known}")
 
 
-def _is_same_question(before: GradedRun, after: GradedRun, key: str) -> bool:
-    prompts = {run.questions[key].prompt for run in (before, after) if key in run.questions}
-    return before.labels[key] == after.labels[key] and len(prompts) < 2
+def _model_change(pairing: Pairing, change: Change, settings: Regression) -> ModelChange:
+    flips, bound = list(_flips(pairing)), None
+    if settings.not_worse_than is not None:
+        # An unchanged model is no sample of a change: it would answer any question alike.
+        bound = 0 if pairing.unchanged else lower_bound(pairing.cautious_pairs)
+    drop = round(abs(change.points), 9)  # rounded, so that a drop of exactly the limit counts
+    return ModelChange(
+        **dict(change),
+        baseline=pairing.before.name,
+        baseline_model=pairing.before.old_names.get(pairing.model),
+        baseline_questions=len(pairing.expected),
+        regressed=change.verdict == "worse" and drop >= settings.least_regression,
+        now_right=sum(flip.now_right for flip in flips),
+        now_wrong=sum(not flip.now_right for flip in flips),
+        changed_videos=pairing.pairs.changed_videos,
+        unanswered_before=sum(old.letter is None for old, _ in pairing.answers.values()),
+        unanswered_after=sum(new.letter is None for _, new in pairing.answers.values()),
+        same_replies=len(pairing.same_replies),
+        unchanged=pairing.unchanged,
+        lower_bound=bound,
+    )
 
 
-def _flips(before: GradedRun, after: GradedRun, model: str, keys: Sequence[str]) -> Iterator[Flip]:
-    for key in keys:
-        old, new = before.models[model][key], after.models[model][key]
+def _doubts(pairing: Pairing, change: ModelChange | None, margin: float | None) -> list[Doubt]:
+    """Return the first thing that keeps this model from passing a gate, other than a regression."""
+    model, needed = pairing.model, MIN_SHARE * len(pairing.expected)
+    if change is None:
+        return [Doubt(model=model, reason="NotCompared", message=wording.not_compared(pairing))]
+    if change.questions < needed:
+        return [Doubt(model=model, reason="MissingQuestions", message=wording.missing(pairing))]
+    if change.questions - change.same_replies < needed:
+        return [Doubt(model=model, reason="SameReplies", message=wording.same_replies(pairing))]
+    if change.unchanged or change.regressed:
+        return []
+    if margin is not None and change.lower_bound is not None and change.lower_bound < -margin:
+        message = wording.possible_drop(pairing, change.lower_bound, margin)
+        return [Doubt(model=model, reason="DropNotRuledOut", message=message)]
+    if change.detectable is None:
+        return [Doubt(model=model, reason="TooFewVideos", message=f"{model} needs more videos.")]
+    return []
+
+
+def _flips(pairing: Pairing) -> Iterator[Flip]:
+    for key, (old, new) in pairing.answers.items():
         if old.correct != new.correct:
             letters = {"before": old.letter, "after": new.letter}
-            yield Flip(model=model, question_id=key, now_right=new.correct, **letters)
-
-
-def _question_notes(before: GradedRun, after: GradedRun) -> Iterator[str]:
-    both = before.labels.keys() & after.labels.keys()
-    if not len(both) == len(before.labels) == len(after.labels):
-        yield (
-            f"The runs have different questions, and are compared on the {len(both)} that they "
-            f"share: {before.name} has {len(before.labels)} with a label, and {after.name} has "
-            f"{len(after.labels)}."
-        )
-    if changed := [key for key in both if not _is_same_question(before, after, key)]:
-        yield (
-            f"Left out, since their text, options or gold answer changed after {before.name}: "
-            f"{len(changed)} questions, such as {min(changed)}."
-        )
-    known = both & before.questions.keys() & after.questions.keys()
-    if recut := [key for key in known if before.questions[key].clip != after.questions[key].clip]:
-        yield f"The video or window of {len(recut)} questions changed, such as {min(recut)}."
-
-
-def _model_notes(
-    before: GradedRun | None, run: GradedRun, model: str, metric: Metric
-) -> Iterator[str]:
-    if before is None or model not in before.models:
-        yield f"{model} was not compared: no baseline has a model of that name."
-    elif not (shared := len(shared_questions(before, run, model, metric))):
-        yield f"{model} was not compared: it shares no question with {before.name}."
-    elif shared < (own := len(_counted(run.models[model], metric))):
-        yield f"{model} was compared on {shared} of its {own} questions."
+            yield Flip(model=pairing.model, question_id=key, now_right=new.correct, **letters)
 
 
 def _differences(before: GradedRun, after: GradedRun) -> Iterator[Difference]:
@@ -148,28 +168,3 @@ def _differences(before: GradedRun, after: GradedRun) -> Iterator[Difference]:
         old, new = before.settings.get(setting), after.settings.get(setting)
         if old != new:
             yield Difference(baseline=before.name, setting=setting, before=old, after=new)
-
-
-def _verdict(models: Mapping[str, ModelChange], settings: Regression) -> str:
-    if not models:
-        return "Not compared: there is no earlier result of these models on these questions."
-    sentences = []
-    for name, change in models.items():
-        sentence = f"{name} is {_describe(change, _WORDS[settings.metric])}"
-        if change.verdict == "worse" and not change.regressed:
-            sentence += f", which is within the allowed drop of {settings.min_drop:g} points"
-        sentences.append(f"{sentence}.")
-    regressed = any(change.regressed for change in models.values())
-    return " ".join(["Regressed:" if regressed else "No regression was found:", *sentences])
-
-
-def _describe(change: ModelChange, metric: str) -> str:
-    moved = f"{metric} {change.points:+z.1f} points"
-    if change.verdict != "inconclusive":
-        return f"{change.verdict}, {moved}"
-    if change.detectable is None:
-        return f"inconclusive, {moved} ({change.videos} videos are too few to detect any change)"
-    return (
-        f"inconclusive, {moved} (with this much data, only a change of about "
-        f"{change.detectable:.1f} points or more would be detected)"
-    )

@@ -1,14 +1,16 @@
 """A result as a comparison needs it: each model's graded answers, and the run's settings."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from reelcheck.comparison.origins import Origin, origins_of
 from reelcheck.results.report import Report
 from reelcheck.runs.answers import NO_ANSWERS, rows_of, where
 from reelcheck.runs.output import ResultData, Results
 from reelcheck.runs.plan import Plan, PlannedQuestion
 from reelcheck.runs.sealing import open_decision
+from reelcheck.store import layout
 
 # These describe a model's calls. They are measurements, not settings in which two runs differ.
 _MEASURED = {"median_letter_mass", "calls_with_absent_letters", "calls", "seconds", "cost_usd"}
@@ -24,6 +26,7 @@ class GradedAnswer:
     original_score: float | None
     score: float | None
     correct: bool
+    origin: Origin
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class GradedRun:
     models: dict[str, dict[str, GradedAnswer]]  # by model and question
     questions: Mapping[str, PlannedQuestion]  # empty for `reelcheck check`
     settings: Mapping[str, str]
+    old_names: Mapping[str, str] = field(default_factory=dict)  # of models that were renamed
 
 
 def read_graded(results: Results) -> GradedRun:
@@ -46,11 +50,15 @@ def read_graded(results: Results) -> GradedRun:
 def grade(results: Results, report: Report, data: ResultData) -> GradedRun:
     """Grade every model's final answers against the labels."""
     models: dict[str, dict[str, GradedAnswer]] = {}
+    origins = origins_of(data.plan, results.table(layout.MANIFEST)) if data.plan else {}
     columns = ("model", "group_id", "split", "letter", "original_score", "score")
     for row in rows_of(where(data.answers, view=None), *columns):
-        graded, key = models.setdefault(row.pop("model"), {}), row.pop("question_id")
+        model, key = row.pop("model"), row.pop("question_id")
+        graded, origin = models.setdefault(model, {}), origins.get((model, key)) or Origin()
         if key in data.labels:
-            graded[key] = GradedAnswer(**row, correct=row["letter"] == data.labels[key])
+            graded[key] = GradedAnswer(
+                **row, correct=row["letter"] == data.labels[key], origin=origin
+            )
     settings = _settings(data.plan, report) if data.plan else _settings_of_check(results, report)
     questions = {question.question_id: question for question in data.questions}
     name = report.run or results.folder.uri

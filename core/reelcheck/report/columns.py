@@ -227,4 +227,8 @@ def regression_columns(metric: str) -> list[Column]:
     level = f.fraction if metric == "accuracy" else f.decimal
     levels: list[Column] = [("before", "Before", level), ("after", "After", level)]
     flips: list[Column] = [("now_right", "Now right", f.whole), ("now_wrong", "Now wrong", f.whole)]
-    return [_MODEL, _BASELINE, _QUESTIONS, *levels, *_TESTED_CHANGE, *flips]
+    cover: list[Column] = [
+        ("baseline_questions", "Baseline's questions", f.whole),
+        ("unanswered_after", "Unanswered", f.whole),
+    ]
+    return [_MODEL, _BASELINE, _QUESTIONS, *levels, *_TESTED_CHANGE, *flips, *cover]

@@ -2,10 +2,23 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from reelcheck.base import Document, Schema
 from reelcheck.spec.analysis import Metric
 
 Verdict = Literal["better", "worse", "inconclusive"]
+Reason = Literal[
+    "NoBaseline",
+    "NotCompared",
+    "MissingQuestions",
+    "SameReplies",
+    "TooFewVideos",
+    "DropNotRuledOut",
+]
+
+# The share of the baseline's questions on which a gate needs each model's new answers.
+MIN_SHARE = 0.95
 
 
 class Change(Schema):
@@ -50,6 +63,27 @@ class ModelChange(Change):
     regressed: bool
     now_right: int
     now_wrong: int
+    baseline_model: str | None = None
+    """The model's name in the baseline, if it was paired with another."""
+    baseline_questions: int | None = None
+    """The baseline's questions, of which `questions` were compared."""
+    changed_videos: int | None = None
+    unanswered_before: int | None = None
+    unanswered_after: int | None = None
+    same_replies: int = 0
+    """The questions on which both runs rest on one stored reply from a server."""
+    unchanged: bool = False
+    """Whether the same local weights saw the same inputs in both runs, and answered alike."""
+    lower_bound: float | None = None
+    """With a gate, the one-sided 95% lower bound on the change."""
+
+
+class Doubt(Schema):
+    """A reason why a comparison cannot show that all is well."""
+
+    model: str | None = None
+    reason: Reason
+    message: str
 
 
 class Difference(Schema):
@@ -68,8 +102,17 @@ class Comparison(Document):
     min_drop: float
     regressed: bool | None
     """Null when nothing could be compared."""
+    not_worse_than: float | None = None
+    passed: bool | None = None
+    """Whether every watched model was shown to be within `notWorseThan`. Null without it."""
+    doubts: list[Doubt] = Field(default_factory=list)
     verdict: str
     models: dict[str, ModelChange]
     notes: list[str]
     differences: list[Difference]
     flips: list[Flip]
+
+    @property
+    def other_notes(self) -> list[str]:
+        """The notes that the verdict does not repeat."""
+        return [note for note in self.notes if note not in self.verdict]

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from reelcheck.base import Schema
+from reelcheck.base import Schema, added_field
 from reelcheck.results.accuracy import ModelAccuracy
 from reelcheck.results.report import Report
 
@@ -73,6 +73,10 @@ class RegressionSummary(Schema):
     """The comparison in plain words."""
     changes: dict[str, float] = Field(default_factory=dict)
     """The change in the watched metric, in points, by model name."""
+    passed: bool | None = added_field(None)
+    """Whether every watched model was shown to be within `notWorseThan`. Absent without it."""
+    lower_bounds: dict[str, float] = added_field({})
+    """With `notWorseThan`, the one-sided 95% lower bound on each change."""
 
 
 class Summary(Schema):
@@ -119,7 +123,9 @@ class Summary(Schema):
                 fields["escalation"] |= {"own": change.before, "routed": change.after}
         if regression := report.regression:
             changes = {name: change.points for name, change in regression.models.items()}
-            fields["regression"] = dict(regression, changes=changes)
+            bounds = {name: change.lower_bound for name, change in regression.models.items()}
+            known = {name: bound for name, bound in bounds.items() if bound is not None}
+            fields["regression"] = dict(regression, changes=changes, lower_bounds=known)
         fields["accuracy"] = {
             name: dict(model, by_category=_largest(model.by_category, "labelled"))
             for name, model in (report.accuracy or {}).items()

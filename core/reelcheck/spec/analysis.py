@@ -1,11 +1,11 @@
 """The parts of an Evaluation that only analyse its results. Editing them does not make a new
 run."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from reelcheck.base import SpecSchema
+from reelcheck.base import SpecSchema, added_field
 from reelcheck.spec.cluster import NAME
 
 RUN_REFERENCE = rf"^{NAME}(@[0-9a-f]{{16}})?$"
@@ -27,10 +27,25 @@ class Regression(SpecSchema):
     """The run to compare with: `previous` or `best` among the runs of this name or schedule, or one
     run as NAME or NAME@DIGEST."""
     models: list[Annotated[str, Field(max_length=63)]] = Field(default=[], max_length=40)
-    """The names of the models to compare. Default: all of the panel's models, and the routed
-    answer."""
+    """The names of the models to compare. Default: all of the baseline's panel models, and its
+    routed answer."""
     metric: Metric = "accuracy"
     """The metric to compare. `accuracy` covers all labelled questions. `aurc` (of the chosen score)
     and `aurcOriginal` (of the model's own confidence) cover the test split."""
     min_drop: float = Field(default=0, ge=0, le=100)
-    """The smallest drop that counts as a regression, in percentage points."""
+    """The smallest drop that counts as a regression, in percentage points. If it is 0,
+    `notWorseThan` takes its place."""
+    not_worse_than: float | None = added_field(None, ge=0, le=100)
+    """A gate, which passes only if the accuracy of every compared model is shown to be at most this
+    many points below the baseline's, on at least 95% of the baseline's questions."""
+
+    @property
+    def least_regression(self) -> float:
+        """The smallest drop that counts as a regression."""
+        return self.min_drop or self.not_worse_than or 0
+
+    @model_validator(mode="after")
+    def _gate_is_on_accuracy(self) -> Self:
+        if self.not_worse_than is not None and self.metric != "accuracy":
+            raise ValueError("notWorseThan applies only to accuracy")
+        return self

@@ -1,4 +1,5 @@
-"""Paired tests of whether accuracy or AURC changed, with Student's t on a bootstrap by video."""
+"""Paired tests, by video, of whether accuracy or AURC changed, and of how far accuracy may have
+fallen."""
 
 import math
 from collections.abc import Sequence
@@ -13,6 +14,9 @@ from reelcheck.stats.bootstrap import Ranking, resampled_aurcs, resampled_sums, 
 ALPHA = 0.05
 POWER = 0.8
 RESAMPLES = 2000
+BOUND_DRAWS = 10_000
+# Below ALPHA, since the bound is approximate where videos differ in their number of questions.
+BOUND_QUANTILE = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,13 @@ class Pairs:
     @property
     def videos(self) -> int:
         return int(self.video.max()) + 1
+
+    @property
+    def changed_videos(self) -> int:
+        differs = self.correct[0] != self.correct[1]
+        if self.scores is not None:
+            differs |= self.scores[0] != self.scores[1]
+        return len(np.unique(self.video[differs]))
 
     @property
     def levels(self) -> Floats:
@@ -49,6 +60,29 @@ def judge(family: Sequence[Pairs], seed: int = 0) -> list[Change]:
     errors = [_standard_error(pairs, seed) for pairs in family]
     p_values = holm(list(map(_p_value, family, errors)))
     return [_change(*each, len(family)) for each in zip(family, errors, p_values, strict=True)]
+
+
+def lower_bound(pairs: Pairs, seed: int = 0) -> float:
+    """Return the one-sided 95% lower bound on the change in accuracy, in points.
+
+    A bootstrap cannot see a rare harm that the sample missed: with no difference, its interval has
+    no width. So one more video is added, which went from all right to all wrong, and the videos get
+    random exponential weights. For videos of one size this is Gaffke's bound on a mean, which is
+    Clopper and Pearson's where whole videos break.
+    """
+    sizes = np.bincount(pairs.video)
+    gains = np.bincount(pairs.video, pairs.correct[1].astype(int) - pairs.correct[0])
+    missed = sizes @ sizes / sizes.sum()  # the size of the average question's video
+    # Videos that are alike share one draw, since exponential weights add up to a gamma.
+    alike, counts = np.unique(np.column_stack([gains, sizes]), axis=0, return_counts=True)
+    weights = np.random.default_rng(seed).gamma([1, *counts], size=(BOUND_DRAWS, 1 + len(counts)))
+    gained, asked = (weights @ np.vstack([[-missed, missed], alike])).T
+    return float(100 * np.quantile(gained / asked, BOUND_QUANTILE))
+
+
+def fewest_videos(tests: int) -> int:
+    """Return how many videos must change before one of this many tests can give a verdict."""
+    return math.ceil(math.log2(2 * tests / ALPHA))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -76,11 +110,8 @@ def _p_value(pairs: Pairs, error: float) -> float:
 
     if math.isinf(error) or not (size := abs(pairs.improvement)):
         return 1
-    differs = pairs.correct[0] != pairs.correct[1]
-    if pairs.scores is not None:
-        differs |= pairs.scores[0] != pairs.scores[1]
     # A sign test's floor: k changed videos all move the same way by chance once in 2^(k-1) times.
-    least = 0.5 ** (len(np.unique(pairs.video[differs])) - 1)
+    least = 0.5 ** (pairs.changed_videos - 1)
     return max(least, float(2 * stdtr(pairs.videos - 1, -size / error)) if error else 0)
 
 
@@ -95,10 +126,9 @@ def _change(pairs: Pairs, error: float, p_value: float, tests: int) -> Change:
             pairs.videos - 1, [1 - ALPHA / 2, 1 - ALPHA / 2 / tests, POWER]
         )
         interval = (points - own * error, points + own * error)
-        fewest_videos = math.ceil(math.log2(2 * tests / ALPHA))
-        if pairs.videos >= fewest_videos:
+        if pairs.videos >= (fewest := fewest_videos(tests)):
             # No change of fewer answers can be shown. For AURC this stands in for an error of 0.
-            least = 100 * fewest_videos / len(pairs.video)
+            least = 100 * fewest / len(pairs.video)
             detectable = (strictest + power) * error
             detectable = max(detectable, least) if pairs.scores is None else detectable or least
     verdict: Verdict = "better" if pairs.improvement > 0 else "worse"

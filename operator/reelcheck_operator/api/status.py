@@ -44,7 +44,8 @@ class Headline(Schema):
     gain: str | None = None
     """The test gain, averaged over the models."""
     verdict: str | None = None
-    """Passed, NotPassed, NotEvaluated or Skipped, with `Stale` if a checkpoint is not new."""
+    """Passed, NotPassed, NotEvaluated or Skipped, with `Stale` if a checkpoint is not new.
+    Against a baseline it adds `Regressed`, or under a gate `NotWorse` or `MaybeWorse`."""
     cost: str | None = None
     """What has been charged for API calls."""
 

@@ -29,7 +29,10 @@ def headline(status: Status) -> Headline | None:
         return None
     results, check = status.results, status.condition("TargetCheckPassed")
     words = ["Skipped" if results and results.too_little_data else check.reason] if check else []
-    words += ["Regressed"] if status.since("Regressed", "True") else []
+    if status.since("Regressed", "True"):
+        words.append("Regressed")
+    elif gate := status.condition("NotWorse"):
+        words.append("NotWorse" if gate.status == "True" else "MaybeWorse")
     words += ["Stale"] if status.since("CheckpointChanged", "False") else []
     return Headline(
         progress=f"{status.progress.percent}%",

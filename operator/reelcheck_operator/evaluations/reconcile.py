@@ -30,6 +30,12 @@ _REGRESSION_CONDITIONS: dict[bool | None, tuple[Truth, str]] = {
     False: ("False", "NoDropFound"),
     None: ("Unknown", "NoBaseline"),
 }
+# By whether the gate passed, and whether a model regressed.
+_GATE_CONDITIONS: dict[tuple[bool, bool], tuple[Truth, str]] = {
+    (True, False): ("True", "Shown"),
+    (False, False): ("False", "NotShown"),
+    (False, True): ("False", "WorseThanBaseline"),
+}
 # A driver that has written its final status gets this long to release its lease and exit.
 _EXIT_GRACE = timedelta(seconds=30)
 
@@ -267,6 +273,9 @@ class Reconciler:
         if regression := results.regression:
             finding = _REGRESSION_CONDITIONS[regression.regressed]
             status = status.with_condition(self.at, "Regressed", *finding, regression.verdict)
+            if regression.passed is not None:
+                gate = _GATE_CONDITIONS[regression.passed, bool(regression.regressed)]
+                status = status.with_condition(self.at, "NotWorse", *gate, regression.verdict)
         check = _CHECK_CONDITIONS[results.passed]
         status = status.with_condition(self.at, "Complete", "True", "ReportWritten", report or "")
         status = status.with_condition(self.at, "TargetCheckPassed", *check, results.verdict)

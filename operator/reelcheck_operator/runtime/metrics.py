@@ -44,6 +44,8 @@ _RESULTS = {
     "routing_task_questions": ("The labelled questions in one category.", ("task",)),
     "routing_cost_dollars": ("What the replies behind routing's figures cost.", ()),
     "regressed": ("1 if a watched model is worse than its baseline by enough to matter.", ()),
+    "not_worse": ("1 if the gate notWorseThan passed, and 0 if it did not.", ()),
+    "baseline_lower_bound_points": ("The gate's lower bound on the change.", ("model",)),
     "baseline_change_points": ("The change in the watched metric.", ("model",)),
     "checkpoint_unchanged": ("1 if a pointer named the same weights as in the run before.", ()),
 }
@@ -182,6 +184,9 @@ def _of_results(status: Status | ScheduleStatus, results: Summary | None) -> Ite
             yield "task_gain_percent", (model, task), figures.gain
     if regression := results.regression:
         yield "regressed", (), regression.regressed
+        yield "not_worse", (), regression.passed
+        for model, bound in regression.lower_bounds.items():
+            yield "baseline_lower_bound_points", (model,), bound
         for model, points in regression.changes.items():
             yield "baseline_change_points", (model,), points
     if escalation := results.escalation:

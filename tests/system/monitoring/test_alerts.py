@@ -107,6 +107,18 @@ CASES = {
         ),
         "no worse": (run("Complete", regressed=0, finished_timestamp_seconds=0), {1: False}),
     },
+    "RunMaybeWorse": {
+        "not shown": (
+            run("Complete", not_worse=0, finished_timestamp_seconds=0),
+            {1: True, 361: False},
+        ),
+        "shown": (run("Complete", not_worse=1, finished_timestamp_seconds=0), {1: False}),
+    },
+    "ScheduleMaybeWorse": {
+        "until a run passes": (schedule(not_worse="1 0 1"), {0: False, 1: True, 2: False}),
+        "regressed, which has its own alert": (schedule(not_worse=0, regressed=1), {1: False}),
+        "suspended": (schedule(not_worse=0, suspended=1), {1: False}),
+    },
     "CheckpointUnchanged": {
         "for a while": (schedule(checkpoint_unchanged="0 1 0"), {0: False, 1: True, 2: False}),
         "suspended": (schedule(checkpoint_unchanged=1, suspended=1), {1: False}),

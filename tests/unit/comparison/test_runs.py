@@ -41,7 +41,7 @@ def test_compare_names_the_worse_model_its_flips_and_what_changed(project, tmp_p
     assert "Regressed: a is worse" in outcome.out
     found = json.loads((tmp_path / "out/comparison.json").read_text())
     assert found["models"]["b"]["verdict"] == "inconclusive"
-    assert f"{found['models']['b']['detectable']:.1f} points" in outcome.out
+    assert "b is unchanged" in outcome.out
     drop = 100 * (sum(before.values()) - sum(after.values())) / 192
     assert found["models"]["a"]["points"] == pytest.approx(-drop)
     assert [list(item.values())[1:] for item in found["differences"]] == [
@@ -76,6 +76,7 @@ def test_checks_are_compared_too_and_strangers_are_refused(tmp_path):
         simulate(videos=8, **options).check(tmp_path / name)
     same = reelcheck("compare", tmp_path / "a/out", tmp_path / "b/out")
     assert (same.code, "No regression was found" in same.out) == (0, True)
+    assert "nothing changed on any video; this much data would detect a change of" in same.out
     strangers = reelcheck("compare", tmp_path / "a/out", tmp_path / "c/out")
     assert (strangers.code, "shares no question" in strangers.err) == (2, True)
 

@@ -175,3 +175,21 @@ def test_a_comparison_with_a_baseline_sets_regressed(regressed, truth):
     assert (status.condition("Regressed").status, status.phase) == (truth, "Complete")
     assert ("Regressed" in headline(status).verdict) == bool(regressed)
     assert reconciled(Status(), None, complete(True)).condition("Regressed") is None
+    assert status.condition("NotWorse") is None
+
+
+@pytest.mark.parametrize(
+    ("passed", "regressed", "expected"),
+    [
+        (True, False, ("True", "Shown", "NotWorse")),
+        (False, False, ("False", "NotShown", "MaybeWorse")),
+        (False, None, ("False", "NotShown", "MaybeWorse")),
+        (False, True, ("False", "WorseThanBaseline", "Regressed")),
+    ],
+)
+def test_a_gate_sets_not_worse(passed, regressed, expected):
+    regression = {"passed": passed, "regressed": regressed, "verdict": "it"}
+    results = Summary(verdict="all", models={}, regression=regression)
+    status = reconciled(Status(), None, progress("Complete", results=results))
+    gate = status.condition("NotWorse")
+    assert (gate.status, gate.reason, headline(status).verdict.split(",")[-1]) == expected

@@ -1,0 +1,115 @@
+"""Pairing two runs: their models by name, and each model's answers by question."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reelcheck.comparison.grading import GradedAnswer, GradedRun
+from reelcheck.spec.analysis import Metric, Regression
+from reelcheck.spec.evaluation import SAMPLE1
+from reelcheck.stats.paired import Pairs
+
+
+def watched_models(run: GradedRun, settings: Regression) -> list[str]:
+    """Return the models to compare: those in the settings, or by default all but sample 1.
+
+    Sample 1 would be a second test of much the same thing as the routed answer.
+    """
+    usual = [m for m in run.models if m != SAMPLE1 and counted(run, m, settings.metric)]
+    return list(dict.fromkeys(settings.models or usual))
+
+
+def counted(run: GradedRun, model: str, metric: Metric) -> set[str]:
+    """Return the questions that this metric covers for this model."""
+    answers = run.models.get(model, {})
+    if metric == "accuracy":
+        return set(answers)
+    return {key for key, one in answers.items() if one.score is not None and one.split == "test"}
+
+
+def is_same_question(before: GradedRun, after: GradedRun, key: str) -> bool:
+    prompts = {run.questions[key].prompt for run in (before, after) if key in run.questions}
+    return before.labels[key] == after.labels[key] and len(prompts) < 2
+
+
+def renamed(run: GradedRun, old_names: Mapping[str, str]) -> GradedRun:
+    """Return the run with some models under new names. `old_names` maps each new name to an old."""
+    names = {name: name for name in run.models if name not in old_names.values()} | dict(old_names)
+    settings = {key: value for key, value in run.settings.items() if not key.startswith("panel.")}
+    for new, old in names.items():
+        prefix = f"panel.{old}."
+        own = (key for key in run.settings if key.startswith(prefix))
+        settings |= {f"panel.{new}.{key.removeprefix(prefix)}": run.settings[key] for key in own}
+    models = {new: run.models[old] for new, old in names.items()}
+    return replace(run, models=models, settings=settings, old_names=old_names)
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """One model's answers in its baseline and in the run."""
+
+    before: GradedRun
+    after: GradedRun
+    model: str
+    metric: Metric
+
+    @cached_property
+    def expected(self) -> set[str]:
+        """The baseline's questions."""
+        return counted(self.before, self.model, self.metric)
+
+    @cached_property
+    def answers(self) -> dict[str, tuple[GradedAnswer, GradedAnswer]]:
+        """Both answers to each unchanged question on which both runs have the metric."""
+        both = self.expected & counted(self.after, self.model, self.metric)
+        return {
+            key: (self.before.models[self.model][key], self.after.models[self.model][key])
+            for key in sorted(both)
+            if is_same_question(self.before, self.after, key)
+        }
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        rows = list(zip(*self.answers.values(), strict=True))
+        selected = self.metric == "aurc"
+        scores = [[one.score if selected else one.original_score for one in row] for row in rows]
+        return Pairs(
+            correct=np.array([[answer.correct for answer in row] for row in rows]),
+            video=_video_numbers(rows[1]),
+            scores=None if self.metric == "accuracy" else np.array(scores),
+        )
+
+    @cached_property
+    def same_replies(self) -> set[str]:
+        """The questions whose two answers rest on one stored reply from a server."""
+        both = self.answers.items()
+        return {key for key, (old, new) in both if old.origin.replies & new.origin.replies}
+
+    @property
+    def unchanged(self) -> bool:
+        """Whether the same local weights saw the same inputs in both runs, and answered alike."""
+        return (
+            self.metric == "accuracy"
+            and all(
+                old.origin.local_keys and (old.origin, old.letter) == (new.origin, new.letter)
+                for old, new in self.answers.values()
+            )
+            and not self.same_replies
+        )
+
+    @property
+    def cautious_pairs(self) -> Pairs:
+        """All the baseline's questions, as wrong now unless the run shows them to be right.
+
+        Leaving the others out could hide a drop as large as their share.
+        """
+        shown = {key for key, (_, new) in self.answers.items() if new.correct} - self.same_replies
+        before = self.before.models[self.model]
+        correct = [[answer.correct for answer in before.values()], [key in shown for key in before]]
+        return Pairs(np.array(correct), _video_numbers(list(before.values())))
+
+
+def _video_numbers(answers: Sequence[GradedAnswer]) -> np.ndarray:
+    return np.unique([answer.group_id for answer in answers], return_inverse=True)[1]

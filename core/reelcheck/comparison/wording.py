@@ -1,0 +1,154 @@
+"""A comparison in words: its verdict, what it covers, and why it could not tell."""
+
+from collections.abc import Iterator
+
+from reelcheck.comparison.grading import GradedRun
+from reelcheck.comparison.pairing import Pairing, is_same_question
+from reelcheck.results.comparison import MIN_SHARE, Comparison, ModelChange
+from reelcheck.stats.paired import Pairs, fewest_videos, lower_bound
+
+_METRICS = {"accuracy": "accuracy", "aurc": "AURC", "aurcOriginal": "AURC of its own confidence"}
+
+
+def verdict(comparison: Comparison) -> str:
+    """Return the outcome, then each model's change, then each doubt."""
+    margin = comparison.not_worse_than
+    if comparison.regressed:
+        outcome = "Regressed:"
+    elif margin is not None:
+        outcome = f"{'Shown' if comparison.passed else 'Not shown'} to be no more than {margin:g} "
+        outcome += f"point{'' if margin == 1 else 's'} worse:"
+    elif comparison.doubts:
+        outcome = "Could not tell:" if comparison.models else "Not compared:"
+    else:
+        outcome = "No regression was found:"
+    changes = (_describe(name, change, comparison) for name, change in comparison.models.items())
+    return " ".join([outcome, *changes, *(doubt.message for doubt in comparison.doubts)])
+
+
+def no_baseline(baseline: GradedRun | None) -> str:
+    if baseline is None:
+        return "There is no earlier run to compare with."
+    return f"No model of {baseline.name} has labelled answers with this metric."
+
+
+def not_compared(pairing: Pairing) -> str:
+    """Return why a model's two sets of answers have no question in common."""
+    before, after, model = pairing.before, pairing.after, pairing.model
+    both = before.labels.keys() & after.labels.keys()
+    if model not in before.models:
+        why = f"{before.name} has no model of that name"
+    elif model not in after.models:
+        why = f"{after.name} has no model of that name"
+        if others := [name for name in after.models if name not in before.models]:
+            why += f". If it is now {others[0]}, use `reelcheck compare --pair {model}={others[0]}`"
+    elif unlabelled := [run for run in (before, after) if not run.labels]:
+        why = f"{unlabelled[0].name} has no labelled question"
+    elif not both:
+        why = (
+            f"it shares no question with {before.name}. Questions are paired by id, and the ids "
+            f"are such as {min(before.labels)} there and {min(after.labels)} in {after.name}"
+        )
+    elif not any(is_same_question(before, after, key) for key in both):
+        why = f"the text, options or gold answer of all {len(both)} shared questions changed"
+    else:
+        why = "no shared question has a confidence score in the test split of both runs"
+    return f"{model} was not compared: {why}."
+
+
+def missing(pairing: Pairing) -> str:
+    return (
+        f"{pairing.model} was compared on too few of the baseline's questions: a gate needs "
+        f"{MIN_SHARE:.0%} of them. Run both on the same questions."
+    )
+
+
+def same_replies(pairing: Pairing) -> str:
+    return (
+        f"On {len(pairing.same_replies)} of {len(pairing.answers)} questions, both runs of "
+        f"{pairing.model} rest on the same stored replies: its server was not asked again, so a "
+        "change behind it cannot show. Give the model a new `revision`, or run with --fresh."
+    )
+
+
+def possible_drop(pairing: Pairing, bound: float, margin: float) -> str:
+    """Return how large a drop remains possible, and what would help to rule it out."""
+    pairs = pairing.cautious_pairs
+    text = f"For {pairing.model}, a drop of {-bound:.2f} points cannot be ruled out."
+    if lost := len(pairing.expected) - len(pairing.answers) + len(pairing.same_replies):
+        text += (
+            f" That counts {lost} questions as wrong, which were not compared or not asked again."
+        )
+    if (least := -lower_bound(Pairs(pairs.correct[[0, 0]], pairs.video))) > margin:
+        text += (
+            f" On {_videos(pairs.videos)}, even identical answers leave room for a drop of "
+            f"{least:.2f}. Add videos, or allow a larger drop."
+        )
+    return text
+
+
+def question_notes(before: GradedRun, after: GradedRun) -> Iterator[str]:
+    """Yield the ways in which the two runs' questions differ."""
+    both = before.labels.keys() & after.labels.keys()
+    if not len(both) == len(before.labels) == len(after.labels):
+        yield (
+            f"The runs have different questions, and are compared on the {len(both)} that they "
+            f"share: {before.name} has {len(before.labels)} with a label, and {after.name} has "
+            f"{len(after.labels)}."
+        )
+    if changed := [key for key in both if not is_same_question(before, after, key)]:
+        yield (
+            f"Left out, since their text, options or gold answer changed after {before.name}: "
+            f"{len(changed)} questions, such as {min(changed)}."
+        )
+    known = both & before.questions.keys() & after.questions.keys()
+    if recut := [key for key in known if before.questions[key].clip != after.questions[key].clip]:
+        yield f"The video or window of {len(recut)} questions changed, such as {min(recut)}."
+
+
+def _describe(name: str, change: ModelChange, comparison: Comparison) -> str:
+    covered = f"on {change.questions} of the baseline's {change.baseline_questions} questions"
+    moved = f"{_METRICS[comparison.metric]} {change.points:+z.1f} points {covered}"
+    doubt = next((doubt.reason for doubt in comparison.doubts if doubt.model == name), None)
+    margin, bound = comparison.not_worse_than, change.lower_bound
+    subject = f"{name} (against {change.baseline_model})" if change.baseline_model else name
+    if change.unchanged:
+        text = f"is unchanged: the same weights saw the same inputs, and answered alike {covered}"
+    elif margin is not None and bound is not None and not (doubt or change.regressed):
+        text = f"passes, {moved} (at worst {bound:+z.2f}, with 95% confidence)"
+    elif change.verdict == "inconclusive":
+        why = "" if doubt == "SameReplies" else f" ({_why_inconclusive(change, comparison)})"
+        text = f"is inconclusive, {moved}{why}"
+    else:
+        text = f"is {change.verdict}, {moved}"
+        if change.verdict == "worse" and not change.regressed and margin is None:
+            text += f", which is within the allowed drop of {comparison.min_drop:g} points"
+    text = f"{subject} {text}."
+    if change.unanswered_before or change.unanswered_after:
+        text += (
+            f" It left {change.unanswered_after} unanswered, and the baseline "
+            f"{change.unanswered_before}; those count as wrong."
+        )
+    if change.same_replies and doubt != "SameReplies":
+        text += f" On {change.same_replies} questions, both runs rest on the same stored replies."
+    return text
+
+
+def _why_inconclusive(change: ModelChange, comparison: Comparison) -> str:
+    fewest = fewest_videos(len(comparison.models))
+    if change.detectable is None:
+        return f"a verdict needs {fewest} videos, and there are only {change.videos}"
+    low, high = change.interval or (0, 0)
+    if not change.changed_videos:
+        why = "nothing changed on any video"
+    elif change.changed_videos < fewest:
+        why = f"only {_videos(change.changed_videos)} changed, and a verdict needs {fewest}"
+    elif low <= 0 <= high:
+        why = f"its 95% interval, {low:+z.1f} to {high:+z.1f}, includes 0"
+    else:
+        why = f"it could be chance, given that {len(comparison.models)} models were tested"
+    return f"{why}; this much data would detect a change of about {change.detectable:.1f} points"
+
+
+def _videos(count: int) -> str:
+    return f"{count} video{'' if count == 1 else 's'}"
