@@ -730,20 +730,27 @@ spec:
                     type: string
                   minDrop:
                     default: 0
-                    description: The smallest drop that counts as a regression, in percentage points.
+                    description: The smallest drop that counts as a regression, in percentage points. If it is 0, `notWorseThan` takes its place.
                     maximum: 100
                     minimum: 0
                     type: number
                   models:
                     default: []
-                    description: "The names of the models to compare. Default: all of the panel's models, and the routed answer."
+                    description: "The names of the models to compare. Default: all of the baseline's panel models, and its routed answer."
                     items:
                       maxLength: 63
                       type: string
                     maxItems: 40
                     type: array
+                  notWorseThan:
+                    description: A gate, which passes only if the accuracy of every compared model is shown to be at most this many points below the baseline's, on at least 95% of the baseline's questions.
+                    maximum: 100
+                    minimum: 0
+                    type: number
                 type: object
                 x-kubernetes-validations:
+                - message: notWorseThan applies only to accuracy
+                  rule: "!has(self.notWorseThan) || self.metric == 'accuracy'"
                 - message: regression cannot be changed; delete the Evaluation and apply it again, which reuses stored records
                   rule: self == oldSelf
               report:
@@ -1662,7 +1669,7 @@ spec:
                     description: The most labelled questions that a model left unanswered, over all of them.
                     type: string
                   verdict:
-                    description: Passed, NotPassed, NotEvaluated or Skipped, with `Stale` if a checkpoint is not new.
+                    description: Passed, NotPassed, NotEvaluated or Skipped, with `Stale` if a checkpoint is not new. Against a baseline it adds `Regressed`, or under a gate `NotWorse` or `MaybeWorse`.
                     type: string
                 type: object
               job:
@@ -1932,6 +1939,14 @@ spec:
                           type: number
                         description: The change in the watched metric, in points, by model name.
                         type: object
+                      lowerBounds:
+                        additionalProperties:
+                          type: number
+                        description: With `notWorseThan`, the one-sided 95% lower bound on each change.
+                        type: object
+                      passed:
+                        description: Whether every watched model was shown to be within `notWorseThan`. Absent without it.
+                        type: boolean
                       regressed:
                         description: Whether a watched model is worse by enough to matter. Absent if none could be compared.
                         type: boolean
