@@ -2,11 +2,12 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from reelcheck.models.families import find_family
-from reelcheck.models.family import Family
+from reelcheck.models.scorer import load_scorer
+from reelcheck.models.types import Precision, Scorer, ScorerConfig
 from tests.support.tiny_models import Size, build_model
 
 
@@ -53,14 +54,20 @@ SMALL = {
 }
 
 
-def build_family(model_type: str, size: Size, device: str, dtype: torch.dtype) -> Family:
+def build_on(device: str, model_type: str, size: Size, folder: Path) -> Any:
     """Build a model directly on the device, since the host may have no room for its weights."""
-    family = find_family(model_type)
+    torch.set_default_dtype(torch.bfloat16)
+    try:
+        with torch.device(device):
+            return build_model(model_type, folder, size)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def load_random(model_type: str, size: Size, device: str, precision: Precision) -> Scorer:
+    """Save a model in a temporary folder, and load it from there as a run does."""
     with tempfile.TemporaryDirectory() as folder:
-        torch.set_default_dtype(dtype)
-        try:
-            with torch.device(device):
-                model = build_model(model_type, Path(folder), size)
-        finally:
-            torch.set_default_dtype(torch.float32)
-        return family(model.eval().requires_grad_(False), family.load_processor(folder), None)
+        build_on(device, model_type, size, Path(folder)).save_pretrained(folder)
+        torch.cuda.empty_cache()
+        remote = model_type == "llava_onevision2"
+        return load_scorer(ScorerConfig(folder, None, precision, trust_remote_code=remote), device)

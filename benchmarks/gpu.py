@@ -1,7 +1,8 @@
 """Times the paper's three architectures on long prompts.
 
 Run: PYTHONPATH=core python -m benchmarks.gpu
-It needs torch, torchvision and transformers, and no network. With no GPU the models are small.
+It needs torch, torchvision, transformers and accelerate, 31 GB of temporary disk space, and no
+network. With no GPU the models are small.
 """
 
 import argparse
@@ -13,11 +14,10 @@ import torch
 
 from benchmarks import architectures
 from benchmarks.stages import describe, now, timed_stages
-from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family
-from reelcheck.models.paths import tokenize_views
+from reelcheck.models.paths import FamilyRunner
+from reelcheck.models.prefix import shared_length
 from reelcheck.models.scorer import ModelScorer
-from reelcheck.models.self_check import shared_prefix_problem
 from reelcheck.models.types import OptionScores, Prompt
 from reelcheck.video.types import DecodedClip, ViewFrames
 from tests.models.samples import largest_difference
@@ -48,15 +48,17 @@ class Measurement:
 def clip_for(family: Family, tokens: int) -> tuple[DecodedClip, int]:
     """Return the 720p clip whose prompt is nearest to `tokens` long, and that prompt's length."""
     blocks = np.random.default_rng(0).integers(0, 256, (9, 16, 3), dtype=np.uint8)
-    frame, chat, step = blocks.repeat(80, 0).repeat(80, 1), Chat(family), family.group_size
+    frame, runner, step = (
+        blocks.repeat(80, 0).repeat(80, 1),
+        FamilyRunner(family),
+        family.group_size,
+    )
 
     def of(count: int) -> tuple[DecodedClip, int]:
         images = {index: np.roll(frame, 20 * index, axis=1) for index in range(count)}
         view = ViewFrames(tuple(images), tuple(map(float, images)))
         clip = DecodedClip(images, {"base": view}, start=0, duration=count)
-        return clip, len(
-            tokenize_views(family, chat, clip, {"base": [QUESTIONS[0].text]})[0].rows[0]
-        )
+        return clip, len(runner.tokenize(clip, "base", [QUESTIONS[0].text]).rows[0])
 
     one, two = of(step)[1], of(2 * step)[1]
     return of(step * max(1, 1 + round((tokens - one) / (two - one))))
@@ -81,12 +83,11 @@ def timed(
     return min(seconds), scores
 
 
-def measure(family: Family, clip: DecodedClip, repeats: int) -> Measurement:
+def measure(scorer: ModelScorer, clip: DecodedClip, repeats: int) -> Measurement:
+    family = scorer.family
     plain = ModelScorer("random", family, "plain")
     plain_seconds, expected = timed(plain, clip, QUESTIONS[-PLAIN_QUESTIONS:], repeats)
-    rows = tokenize_views(family, Chat(family), clip, {"base": [q.text for q in QUESTIONS]})[0].rows
-    shared = next(at for at, column in enumerate(zip(*rows, strict=False)) if len(set(column)) > 1)
-    scorer = ModelScorer("random", family, "shared-prefix")
+    shared = shared_length(scorer.runner.tokenize(clip, "base", [q.text for q in QUESTIONS]).rows)
     if on_gpu := family.model.device.type == "cuda":
         torch.cuda.reset_peak_memory_stats()
     seconds, scores = timed(scorer, clip, QUESTIONS, repeats)
@@ -117,14 +118,14 @@ def main() -> None:
     missed = False
     for name in options.family:
         size = (architectures.FULL if on_gpu else architectures.SMALL)[name]
-        device, dtype = "cuda" if on_gpu else "cpu", getattr(torch, options.dtype)
-        family = architectures.build_family(name, size, device, dtype)
-        if problem := shared_prefix_problem(family):
-            sys.exit(f"{name} failed its self-check: {problem}")
+        scorer = architectures.load_random(name, size, "cuda" if on_gpu else "cpu", options.dtype)
+        if scorer.route != "shared-prefix":
+            sys.exit(f"{name}: {' '.join(scorer.warnings)}")
+        family = scorer.family
         clip, tokens = clip_for(family, options.tokens)
         weights = sum(weight.numel() for weight in family.model.parameters())
         print(f"{name}: {weights / 1e9:.2f}B weights, {tokens:,} tokens")
-        found = measure(family, clip, repeats=3 if on_gpu else 1)
+        found = measure(scorer, clip, repeats=3 if on_gpu else 1)
         share = f", {found.prefill_rate / peak / 1e12:.0%} of peak" if peak else ""
         memory = f"{found.peak_gigabytes:.1f} GB" if on_gpu else "-"
         print(
@@ -136,7 +137,7 @@ def main() -> None:
         if "H100" in card:
             missed |= found.speed_up < LEAST_SPEED_UP
             missed |= found.prefill_rate < LEAST_SHARE_OF_PEAK * peak * 1e12
-        del family
+        del scorer, family
     sys.exit("A target was missed." if missed else 0)
 
 

@@ -90,7 +90,7 @@ def run(
     marks = [time.perf_counter()]
     clip = decode_batch(batch, DEADLINE_SECONDS)
     marks.append(time.perf_counter())
-    scored = score_batch(scorer, "", batch, clip)
+    scored, _ = score_batch(scorer, "", batch, clip)
     marks.append(time.perf_counter())
     records.write_batch(namespace.records, batch.folder, scored)
     return {r.key: r.probabilities for r in scored}, list(np.diff([*marks, time.perf_counter()]))

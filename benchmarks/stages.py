@@ -9,7 +9,7 @@ from unittest.mock import patch
 import torch
 
 from reelcheck.models.family import Family
-from reelcheck.models.paths import Prefix
+from reelcheck.models.paths import DecoderPrefix
 
 
 def now() -> float:
@@ -26,8 +26,8 @@ def timed_stages(family: Family) -> Iterator[Counter[str]]:
     stages = {
         "resizing": (type(family), "preprocess"),
         "vision": (type(family), "encode"),
-        "prefill": (Prefix, "__init__"),
-        "packs": (Prefix, "run"),
+        "prefill": (DecoderPrefix, "__init__"),
+        "packs": (DecoderPrefix, "run"),
     }
 
     def timed(stage, method):

@@ -30,6 +30,9 @@ def structural_schema(model: type[BaseModel], *, defaults: bool) -> JsonSchema:
         if "properties" in node:
             node.pop("additionalProperties", None)
             node["properties"] = {name: convert(item) for name, item in node["properties"].items()}
+        if node.get("additionalProperties") == {"$ref": "#/$defs/JsonValue"}:
+            del node["additionalProperties"]
+            node["x-kubernetes-preserve-unknown-fields"] = True
         for child in ("items", "additionalProperties"):
             if child in node:
                 node[child] = convert(node[child])

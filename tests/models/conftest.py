@@ -5,10 +5,15 @@ import pytest
 
 @pytest.fixture(scope="session")
 def checkpoint(tmp_path_factory):
-    """The folder of a family's tiny model, built once. Copy it before changing it."""
+    """The folder of a type's tiny model, built once. Copy it before changing it."""
+    from tests.support.tiny_architectures import ARCHITECTURES, build_tiny_architecture
     from tests.support.tiny_models import build_tiny_model
 
-    return cache(lambda family: build_tiny_model(family, tmp_path_factory.mktemp(family)))
+    def build(name):
+        builder = build_tiny_architecture if name in ARCHITECTURES else build_tiny_model
+        return builder(name, tmp_path_factory.mktemp(name))
+
+    return cache(build)
 
 
 @pytest.fixture(scope="session")

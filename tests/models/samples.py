@@ -3,9 +3,10 @@
 from contextlib import contextmanager
 
 import numpy as np
+import torch
 
 from reelcheck.models.families import supported_model_types
-from reelcheck.models.types import Prompt
+from reelcheck.models.types import OptionScores, Prompt
 from reelcheck.video.types import DecodedClip, ViewFrames
 
 FAMILIES = sorted(supported_model_types())
@@ -48,6 +49,16 @@ def largest_difference(first, second):
             (*a.probabilities, a.letter_mass), (*b.probabilities, b.letter_mass), strict=True
         )
     )
+
+
+@torch.no_grad()
+def stock_scores(model, tokenizer, inputs, prompt):
+    everything = model(**inputs).logits[0, -1].softmax(0)
+    shares = [
+        sum(everything[tokenizer.convert_tokens_to_ids(token)].item() for token in (x, f"Ġ{x}"))
+        for x in "ABCDEFGH"[: len(prompt.options)]
+    ]
+    return {"base": [OptionScores(tuple(share / sum(shares) for share in shares), sum(shares))]}
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The paper's architectures: at full size on a GPU, and tiny without one.
 
-On a host with only torch, torchvision, transformers and pytest:
+On a host with only torch, torchvision, transformers, accelerate and pytest:
 PYTHONPATH=core pytest --noconftest tests/models/test_full_size.py
 """
 
@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from benchmarks import architectures, gpu
-from reelcheck.models.self_check import shared_prefix_problem
+from reelcheck.models.families import find_family
 from tests.support.tiny_models import Size
 
 ON_GPU = torch.cuda.is_available()
@@ -21,17 +21,18 @@ ON_GPU = torch.cuda.is_available()
 @pytest.mark.parametrize("name", architectures.FULL)
 def test_the_shared_prefix_stays_near_the_plain_path_in_bfloat16(name):
     size, device = (architectures.FULL[name], "cuda") if ON_GPU else (Size(), "cpu")
-    family = architectures.build_family(name, size, device, torch.bfloat16)
-    assert shared_prefix_problem(family) is None
-    clip, _ = gpu.clip_for(family, 12_000 if ON_GPU else 1)
-    assert gpu.measure(family, clip, repeats=1).difference < 0.1
+    scorer = architectures.load_random(name, size, device, "bfloat16")
+    assert (scorer.route, scorer.warnings) == ("shared-prefix", ())
+    clip, _ = gpu.clip_for(scorer.family, 12_000 if ON_GPU else 1)
+    assert gpu.measure(scorer, clip, repeats=1).difference < 0.1
 
 
 @pytest.mark.parametrize(
     ("name", "billions"), [("qwen3_vl", 8.77), ("internvl", 15.1), ("llava_onevision2", 8.5)]
 )
-def test_the_full_sizes_can_be_built_and_given_long_prompts(name, billions):
-    family = architectures.build_family(name, architectures.FULL[name], "meta", torch.bfloat16)
+def test_the_full_sizes_can_be_built_and_given_long_prompts(name, billions, tmp_path):
+    model = architectures.build_on("meta", name, architectures.FULL[name], tmp_path)
+    family = find_family(name)(model, find_family(name).load_processor(str(tmp_path)), None)
     weights = sum(weight.numel() for weight in family.model.parameters())
     assert weights / 1e9 == pytest.approx(billions, rel=0.01)
     assert gpu.clip_for(family, 12_000)[1] == pytest.approx(12_000, rel=0.04)

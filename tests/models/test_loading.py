@@ -78,9 +78,9 @@ def test_weights_of_the_wrong_shape_are_refused(folder):
     assert_refused(folder, "mismatch")
 
 
-def test_an_unsupported_family_is_refused_with_the_supported_ones(tmp_path):
+def test_a_text_only_model_is_refused(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
-    assert_refused(tmp_path, "'gpt2' is not supported.*qwen3_vl")
+    assert_refused(tmp_path, "of type gpt2, which .* a model of images and text")
 
 
 def test_remote_code_needs_consent(checkpoint):

@@ -119,7 +119,9 @@ def test_the_paths_agree_on_any_frames_and_questions(shared, family, views):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 @every_family
 def test_a_gpu_is_used_and_agrees_with_the_cpu(load, family):
-    clip, prompts = make_clip(VIEWS), dict.fromkeys(VIEWS, MANY)
+    # These frames need no resizing, which a GPU rounds differently.
+    edge = 64 if family == "llava_onevision" else 128
+    clip, prompts = make_clip(VIEWS, shape=(edge, edge)), dict.fromkeys(VIEWS, MANY)
     on_gpu = load(family, device=None)
     assert (on_gpu.family.model.device.type, on_gpu.route) == ("cuda", "shared-prefix")
     expected = load(family, route="plain").score(clip, prompts)

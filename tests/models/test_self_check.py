@@ -15,7 +15,11 @@ from reelcheck.models.types import ScorerConfig
 from tests.models.samples import FAMILIES, PROMPTS, REAL_MODEL, make_clip
 
 PRECISIONS = ["float32", "bfloat16", "mixed"]
-right_positions, right_mask, right_run = paths.pack_positions, paths.pack_mask, paths.Prefix.run
+right_positions, right_mask, right_run = (
+    paths.pack_positions,
+    paths.pack_mask,
+    paths.DecoderPrefix.run,
+)
 
 
 def positions_restart_at_zero(patch, model):
@@ -55,17 +59,17 @@ def earlier_pack_left_in_the_cache(patch, model):
         return right_run(self, *pack)
 
     patch.setattr(DynamicCache, "crop", lambda *_: None)
-    patch.setattr(paths.Prefix, "run", run)
+    patch.setattr(paths.DecoderPrefix, "run", run)
 
 
 def features_of_other_frames(patch, model):
-    run_view = paths._run_view
+    run_view = paths.FamilyRunner._run_view
 
-    def run(family, view, features, size):
+    def run(runner, view, features, size):
         swapped = dict(zip(features, reversed(features.values()), strict=True))
-        return run_view(family, view, swapped, size)
+        return run_view(runner, view, swapped, size)
 
-    patch.setattr(paths, "_run_view", run)
+    patch.setattr(paths.FamilyRunner, "_run_view", run)
 
 
 def rope_delta_ignored(patch, model):
@@ -73,7 +77,7 @@ def rope_delta_ignored(patch, model):
         self.next_position = self.length
         return right_run(self, *pack)
 
-    patch.setattr(paths.Prefix, "run", run)
+    patch.setattr(paths.DecoderPrefix, "run", run)
 
 
 def rope_delta_of_another_video(patch, model):
@@ -84,7 +88,7 @@ def rope_delta_of_another_video(patch, model):
         self.next_position = self.length + deltas[0]
         return right_run(self, *pack)
 
-    patch.setattr(paths.Prefix, "run", run)
+    patch.setattr(paths.DecoderPrefix, "run", run)
 
 
 def deepstack_dropped(patch, model):

@@ -10,7 +10,7 @@ import transformers as tf
 from transformers.video_utils import VideoMetadata
 
 from reelcheck.models.scorer import ModelScorer, load_scorer
-from reelcheck.models.types import OptionScores, Prompt, ScorerConfig
+from reelcheck.models.types import Prompt, ScorerConfig
 from tests.models.samples import (
     FAMILIES,
     PROMPTS,
@@ -18,6 +18,7 @@ from tests.models.samples import (
     embedded_ids,
     largest_difference,
     make_clip,
+    stock_scores,
 )
 from tests.support.tiny_models import IMAGENET, ONEVISION2_CODE, QWEN_VIDEO
 
@@ -48,16 +49,6 @@ def stock_inputs(processor, clip, prompt, cue="", **settings):
         return_tensors="pt",
         **settings,
     )
-
-
-@torch.no_grad()
-def stock_scores(model, tokenizer, inputs, prompt):
-    everything = model(**inputs).logits[0, -1].softmax(0)
-    shares = [
-        sum(everything[tokenizer.convert_tokens_to_ids(token)].item() for token in (x, f"Ġ{x}"))
-        for x in "ABCDEFGH"[: len(prompt.options)]
-    ]
-    return {"base": [OptionScores(tuple(share / sum(shares) for share in shares), sum(shares))]}
 
 
 @pytest.mark.parametrize("family", sorted(set(FAMILIES) - {"llava_onevision2"}))

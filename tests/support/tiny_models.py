@@ -102,7 +102,7 @@ def _favour_letters(model, tokenizer):
             head[tokenizer.encode(spelling), 0] = 8 if rank < 4 else 6 if rank < 8 else 4
 
 
-def _tokenizer(control_tokens, **named_tokens):
+def make_tokenizer(control_tokens, **named_tokens):
     # "\n\n" and ".\n" merge across the joins of a prompt, as in real vocabularies.
     merges = [*(("Ġ", letter) for letter in ascii_uppercase), ("Ċ", "Ċ"), ("Ċ", "Q"), (".", "Ċ")]
     pieces = sorted(pre_tokenizers.ByteLevel.alphabet()) + ["".join(pair) for pair in merges]
@@ -119,17 +119,18 @@ def _tokenizer(control_tokens, **named_tokens):
     )
 
 
-def _template(video):
+def make_template(video, image=""):
+    parts = {"video": video, "image": image}
     return (
         "{% for message in messages %}<|im_start|>{{ message.role }}\n"
         "{% for part in message.content %}"
-        "{{ part.text if part.type == 'text' else " + repr(video) + " }}"
+        "{{ part.text if part.type == 'text' else " + repr(parts) + "[part.type] }}"
         "{% endfor %}<|im_end|>\n{% endfor %}"
         "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
     )
 
 
-def _text(tokenizer, **settings):
+def text_settings(tokenizer, **settings):
     return {
         "vocab_size": len(tokenizer),
         "hidden_size": WIDTH,
@@ -147,17 +148,17 @@ def _text(tokenizer, **settings):
 
 def _smolvlm(folder, _size):
     tokens = ["<fake_token_around_image>", "<global-img>", "<image>", "<end_of_utterance>"]
-    tokenizer = _tokenizer(tokens)
+    tokenizer = make_tokenizer(tokens)
     size = {"size": {"longest_edge": 128}, "max_image_size": {"longest_edge": 128}}
     tf.SmolVLMProcessor(
         tf.SmolVLMImageProcessor(**size),
         tokenizer,
         tf.SmolVLMVideoProcessor(num_frames=64, fps=1, **size),
         image_seq_len=16,
-        chat_template=_template("<video>"),
+        chat_template=make_template("<video>"),
     ).save_pretrained(folder)
     config = tf.SmolVLMConfig(
-        text_config=_text(tokenizer, model_type="llama"),
+        text_config=text_settings(tokenizer, model_type="llama"),
         vision_config={**VISION, "image_size": 128, "patch_size": 16},
         scale_factor=2,
         image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
@@ -168,18 +169,18 @@ def _smolvlm(folder, _size):
 
 
 def _qwen3_vl(folder, size):
-    tokenizer = _tokenizer(QWEN_TOKENS)
+    tokenizer = make_tokenizer(QWEN_TOKENS)
     tf.Qwen3VLProcessor(
         tf.Qwen2VLImageProcessor(patch_size=16),
         tokenizer,
         tf.Qwen3VLVideoProcessor(max_video_tokens=size.frame_tokens),
-        chat_template=_template(QWEN_VIDEO),
+        chat_template=make_template(QWEN_VIDEO),
     ).save_pretrained(folder)
     start, end, image, video = tokenizer.convert_tokens_to_ids(QWEN_TOKENS)
     sections = [24, 20, 20] if size.text.get("head_dim") == 128 else [4, 2, 2]
     rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": sections}
     config = tf.Qwen3VLConfig(
-        text_config=_text(tokenizer, rope_parameters=rope, **size.text),
+        text_config=text_settings(tokenizer, rope_parameters=rope, **size.text),
         vision_config={
             "depth": 2,
             "hidden_size": 32,
@@ -199,7 +200,7 @@ def _qwen3_vl(folder, size):
 
 
 def _internvl(folder, size):
-    tokenizer = _tokenizer(
+    tokenizer = make_tokenizer(
         [],
         start_image_token="<img>",
         end_image_token="</img>",
@@ -211,10 +212,10 @@ def _internvl(folder, size):
         tokenizer,
         tf.InternVLVideoProcessor(),
         image_seq_length=size.frame_tokens,
-        chat_template=_template("<video>\n"),
+        chat_template=make_template("<video>\n"),
     ).save_pretrained(folder)
     config = tf.InternVLConfig(
-        text_config=_text(tokenizer, model_type="qwen3", **size.text),
+        text_config=text_settings(tokenizer, model_type="qwen3", **size.text),
         vision_config={**VISION, "image_size": 128, "patch_size": 16, **size.tower},
         image_token_id=tokenizer.context_image_token_id,
         image_seq_length=size.frame_tokens,
@@ -224,7 +225,7 @@ def _internvl(folder, size):
 
 
 def _llava_onevision(folder, _size):
-    tokenizer = _tokenizer(["<image>", "<video>"])
+    tokenizer = make_tokenizer(["<image>", "<video>"])
     size = {"height": 64, "width": 64}
     tf.LlavaOnevisionProcessor(
         tf.LlavaOnevisionImageProcessor(size=size),
@@ -232,11 +233,11 @@ def _llava_onevision(folder, _size):
         tf.LlavaOnevisionVideoProcessor(size=size),
         num_image_tokens=16,
         vision_feature_select_strategy="full",
-        chat_template=_template("<video>\n"),
+        chat_template=make_template("<video>\n"),
     ).save_pretrained(folder)
     tower = {"model_type": "siglip_vision_model", "vision_use_head": False}
     config = tf.LlavaOnevisionConfig(
-        text_config=_text(tokenizer, model_type="qwen2"),
+        text_config=text_settings(tokenizer, model_type="qwen2"),
         vision_config={**VISION, **tower, "image_size": 64, "patch_size": 16},
         image_token_index=tokenizer.convert_tokens_to_ids("<image>"),
         video_token_index=tokenizer.convert_tokens_to_ids("<video>"),
@@ -245,8 +246,8 @@ def _llava_onevision(folder, _size):
 
 
 def _llava_onevision2(folder, size):
-    tokenizer = _tokenizer(QWEN_TOKENS)
-    tokenizer.chat_template = _template(QWEN_VIDEO)
+    tokenizer = make_tokenizer(QWEN_TOKENS)
+    tokenizer.chat_template = make_template(QWEN_VIDEO)
     tokenizer.save_pretrained(folder)
     tower = {**VISION, "hidden_size": 64, "patch_size": 16, "spatial_merge_size": 2, **size.tower}
     patch, merge = tower["patch_size"], tower["spatial_merge_size"]
@@ -273,7 +274,7 @@ def _llava_onevision2(folder, size):
     )
     start, end, image, video = tokenizer.convert_tokens_to_ids(QWEN_TOKENS)
     config = config_class(
-        text_config=_text(tokenizer, **size.text),
+        text_config=text_settings(tokenizer, **size.text),
         vision_config={**tower, "out_hidden_size": size.width},
         image_token_id=image,
         video_token_id=video,

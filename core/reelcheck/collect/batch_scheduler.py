@@ -218,7 +218,11 @@ class BatchScheduler:
             self._idle.append(scorer)
             self._losses_in_a_row, self._crash_note = 0, ""
             self._look_ahead.scoring_seconds.append(stored.latency_seconds * len(batch.calls))
-            job.index.batch_stored(batch, stored)
+            for cause, part in batch.by_failure(stored.failures).items():
+                if cause:
+                    job.index.batch_failed(part, f"model {batch.role.name}: {cause}")
+                else:
+                    job.index.batch_stored(part, stored)
             job.done.set()
 
     async def _load(self, scorer: Scorer, batch: Batch) -> None:

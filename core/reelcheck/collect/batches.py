@@ -1,8 +1,9 @@
 """A batch is the calls that one open model answers from one decoding of one clip."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from reelcheck.calls.answers import ReplySummary
 from reelcheck.calls.call import Call
@@ -32,6 +33,13 @@ class Batch:
         """Where its records go."""
         return records.folder_of(self.role.key, self.calls[0].clip.key)
 
+    def by_failure(self, failures: Mapping[str, str]) -> "dict[str | None, Batch]":
+        """Its calls grouped by their cause of failure, with None for those that did not fail."""
+        groups = defaultdict(list)
+        for call in self.calls:
+            groups[failures.get(call.key)].append(call)
+        return {cause: replace(self, calls=calls) for cause, calls in groups.items()}
+
 
 @dataclass(frozen=True)
 class Decoded:
@@ -50,6 +58,7 @@ class StoredBatch:
     letter_masses: Sequence[float]
     object: str = ""
     replies: Sequence[ReplySummary] = ()
+    failures: Mapping[str, str] = field(default_factory=dict)  # by key, for calls left out above
 
 
 def decode_batch(batch: Batch, deadline_seconds: float) -> DecodedClip:

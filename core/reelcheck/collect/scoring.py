@@ -3,6 +3,7 @@
 import math
 import time
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -15,7 +16,7 @@ from reelcheck.collect.batches import Batch, StoredBatch
 from reelcheck.collect.pool import PoolShape
 from reelcheck.datasets.types import LETTERS
 from reelcheck.errors import ModelError
-from reelcheck.models.types import OptionScores, Scorer
+from reelcheck.models.types import OptionScores, PartlyScoredError, Prompt, Scorer
 from reelcheck.providers.types import Reply, Usage
 from reelcheck.spec.evaluation import Panel
 from reelcheck.store.layout import Namespace, Run
@@ -53,26 +54,31 @@ class ScoringWorker:
 
     def score(self, batch: Batch, clip: DecodedClip) -> StoredBatch:
         self.load(batch)
-        records = score_batch(*self._loaded[batch.role.key], batch, clip)
+        records, failures = score_batch(*self._loaded[batch.role.key], batch, clip)
+        if not records:
+            return StoredBatch(0, [], failures=failures)
+        batch = batch.by_failure(failures)[None]
         latency, masses = records[0].latency_seconds, [record.letter_mass for record in records]
         if batch.role.stores_records:
             name = write_batch(self._namespace.records, batch.folder, records)
-            return StoredBatch(latency, masses, object=name)
+            return StoredBatch(latency, masses, object=name, failures=failures)
         store = self._namespace.history(self._run.name).replies
         replies = [
             store_reply(store, batch.role, call, _reply(r), clip.views[call.view.name], latency)
             for call, r in zip(batch.calls, records, strict=True)
         ]
-        return StoredBatch(latency, masses, replies=replies)
+        return StoredBatch(latency, masses, replies=replies, failures=failures)
 
 
-def score_batch(scorer: Scorer, device: str, batch: Batch, clip: DecodedClip) -> list[Record]:
-    """Score the batch's calls, and return their records in the same order."""
+def score_batch(
+    scorer: Scorer, device: str, batch: Batch, clip: DecodedClip
+) -> tuple[list[Record], dict[str, str]]:
+    """Return the records of the batch's calls in order, and by key why any other did not fit."""
     prompts = defaultdict(list)
     for call in batch.calls:
         prompts[call.view.name].append(call.prompt)
     started = time.perf_counter()
-    scores = {view: iter(results) for view, results in scorer.score(clip, prompts).items()}
+    scores = {view: iter(results) for view, results in _results(scorer, clip, prompts).items()}
     latency, now = (time.perf_counter() - started) / len(batch.calls), datetime.now(UTC)
     model = batch.role.pinned
 
@@ -104,9 +110,21 @@ def score_batch(scorer: Scorer, device: str, batch: Batch, clip: DecodedClip) ->
             software=_software(),
             latency_seconds=latency,
             created_at=now,
+            cue=getattr(scorer, "cue", None),
         )
 
-    return [record(call, next(scores[call.view.name])) for call in batch.calls]
+    results = [(call, next(scores[call.view.name])) for call in batch.calls]
+    failures = {call.key: cause for call, cause in results if isinstance(cause, str)}
+    return [record(call, r) for call, r in results if not isinstance(r, str)], failures
+
+
+def _results(
+    scorer: Scorer, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
+) -> Mapping[str, Sequence[OptionScores | str]]:
+    try:
+        return scorer.score(clip, prompts)
+    except PartlyScoredError as error:
+        return error.results
 
 
 def _reply(record: Record) -> Reply:
@@ -123,6 +141,7 @@ def _reply(record: Record) -> Reply:
             "precision": record.precision,
             "route": record.route,
             "device": record.device,
+            "cue": record.cue,
         },
     )
 

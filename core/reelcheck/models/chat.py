@@ -1,37 +1,77 @@
 """Tokenizing whole prompts, so that a user's text is never read as a control token."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from transformers.utils.chat_template_utils import encode_marked_chat, mark_control_tokens
+from transformers.utils.chat_template_utils import (
+    _get_template_variables,
+    encode_marked_chat,
+    mark_control_tokens,
+)
 
 from reelcheck.errors import ModelError
 from reelcheck.models.family import Family
 from reelcheck.models.footage import Footage
+from reelcheck.models.loaded import LoadedModel
 
 QUESTION_SLOT = "REELCHECK-QUESTION"
+_NO_THINKING = {"enable_thinking": False, "thinking": False}
 
 
-class Chat:
-    """Tokenizes prompts with a model's chat template.
+class Template:
+    """A model's chat template. It is rendered around a placeholder, so questions skip Jinja."""
 
-    The template is rendered once around a placeholder, so questions never pass through Jinja.
-    """
+    def __init__(self, loaded: LoadedModel) -> None:
+        self._processor, self._tokenizer = loaded.processor, loaded.processor.tokenizer
+        self._cue = loaded.cue
+        if not self._processor.chat_template:
+            raise ModelError("it has no chat template, so it is not a chat model")
+        read = _get_template_variables(self._processor._resolve_chat_template(None))
+        read -= {"messages", "add_generation_prompt"}
+        if unread := sorted(loaded.template_options.keys() - read):
+            raise ModelError(
+                f"templateOptions sets {unread[0]}, which its chat template does not read; "
+                f"it reads {', '.join(sorted(read)) or 'no options'}"
+            )
+        defaults = {name: value for name, value in _NO_THINKING.items() if name in read}
+        self._options = defaults | dict(loaded.template_options)
+        added = [token for token in self._tokenizer.get_added_vocab() if not token.isspace()]
+        added.sort(key=len, reverse=True)
+        self.control_tokens = re.compile("|".join(map(re.escape, added)))
 
-    def __init__(self, family: Family) -> None:
-        self._family = family
-        self._tokenizer = family.processor.tokenizer
-        self._context = family.model.config.get_text_config().max_position_embeddings
-        content = [{"type": "video"}, {"type": "text", "text": QUESTION_SLOT}]
-        chat = family.processor.apply_chat_template(
-            [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
+    def around(self, media: Sequence[Mapping[str, str]]) -> tuple[str, str]:
+        """Return the chat before a question about these media, and that after it with the cue."""
+        turn = {"role": "user", "content": [*media, {"type": "text", "text": QUESTION_SLOT}]}
+        chat = self._processor.apply_chat_template(
+            [turn], add_generation_prompt=True, tokenize=False, **self._options
         )
         if chat.count(QUESTION_SLOT) != 1:
             raise ModelError("its chat template does not write the question exactly once")
-        self._opening, self._closing = (chat + family.answer_cue).split(QUESTION_SLOT)
-        added = [token for token in self._tokenizer.get_added_vocab() if not token.isspace()]
-        added.sort(key=len, reverse=True)
-        self._control_tokens = re.compile("|".join(map(re.escape, added)))
+        opening, closing = chat.split(QUESTION_SLOT)
+        return opening, closing + self._cue
+
+    def harmless(self, text: str) -> str:
+        """Return a user's text without its control tokens, which a processor would act on."""
+        return self.control_tokens.sub(" ", _encodable(text))
+
+    def encode(self, opening: str, text: str, closing: str) -> list[int]:
+        """Return the token ids of a user's text between two parts of the chat."""
+        marked = mark_control_tokens(_encodable(text), self.control_tokens)
+        return encode_marked_chat(self._tokenizer, opening + marked + closing)
+
+
+def _encodable(text: str) -> str:
+    # JSON can hold half a surrogate pair, which the tokenizer refuses.
+    return text.encode(errors="replace").decode()
+
+
+class Chat:
+    """Tokenizes a family's prompts, whose video tokens are known without the pixels."""
+
+    def __init__(self, family: Family) -> None:
+        self._family, self._tokenizer = family, family.processor.tokenizer
+        self._template = Template(family)
+        self._opening, self._closing = self._template.around([{"type": "video"}])
 
     def tokenize(self, footage: Footage, texts: Sequence[str]) -> list[list[int]]:
         """Return the token ids of each text's whole prompt, including the video's tokens."""
@@ -40,22 +80,8 @@ class Chat:
         if self._family.visual_token_id not in opening_ids:
             raise ModelError("its chat template does not put the video before the question")
         # No token spans a control token, so the long part before the last one is tokenized once.
-        *_, last_control = self._control_tokens.finditer(opening)
+        *_, last_control = self._template.control_tokens.finditer(opening)
         last_control_id = self._tokenizer.convert_tokens_to_ids(last_control.group())
         shared = opening_ids[: -1 - opening_ids[::-1].index(last_control_id)]
         lead = opening[last_control.start() :]
-        rows = [shared + self._encode_ending(lead, text) for text in texts]
-        for text, row in zip(texts, rows, strict=True):
-            if len(row) > self._context:
-                raise ModelError(
-                    f"{len(footage.seconds)} frames and {text[:60]!r} make {len(row)} tokens, "
-                    f"beyond the model's context of {self._context}; "
-                    "use fewer frames, a smaller frame size or a shorter question"
-                )
-        return rows
-
-    def _encode_ending(self, lead: str, text: str) -> list[int]:
-        # JSON can hold half a surrogate pair, which the tokenizer refuses.
-        text = text.encode(errors="replace").decode()
-        marked = mark_control_tokens(text, self._control_tokens)
-        return encode_marked_chat(self._tokenizer, lead + marked + self._closing)
+        return [shared + self._template.encode(lead, text, self._closing) for text in texts]

@@ -11,31 +11,32 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from reelcheck.errors import ModelError
 from reelcheck.models.footage import Footage
-
-Inputs = dict[str, Any]
+from reelcheck.models.loaded import Inputs as Inputs
+from reelcheck.models.loaded import LoadedModel, options_of
 
 # The limit for vision towers that take any frame size. It only catches typing mistakes.
 LARGEST_FRAME = 4096
+_COLOUR_OPTIONS = {
+    *("do_normalize", "image_mean", "image_std", "do_rescale", "rescale_factor", "resample")
+}
 
 
 @dataclass(frozen=True)
-class Family(ABC):
-    """A loaded model and its processor, at one frame size. None means the model's default."""
-
-    model: Any
-    processor: Any
-    frame_size: int | None
+class Family(LoadedModel, ABC):
+    """A model whose frames can be encoded apart from a prompt, and so once for all views."""
 
     # The parts of `model.base_model` that run in bfloat16 at mixed precision.
     vision_modules: ClassVar[tuple[str, ...]]
     # The config's name for the token whose embedding a visual feature replaces.
     visual_token_setting: ClassVar[str] = "image_token_id"
-    # Text added after the chat template, for a model that does not begin its reply with the letter.
+    # The default cue, for a model that does not begin its reply with the letter.
     answer_cue: ClassVar[str] = ""
     # The processor refuses frames whose long side is more than this many times the short one.
     max_aspect_ratio: ClassVar[float] = math.inf
 
     def __post_init__(self) -> None:
+        # `frame_size` sets the size, from which `video_text` counts the tokens.
+        self.require_options_among(options_of(self.resizer) & _COLOUR_OPTIONS)
         sizes = self.frame_sizes
         if self.frame_size is not None and self.frame_size not in sizes:
             allowed = f"a multiple of {sizes.step} from {sizes[0]} to {sizes[-1]}"
@@ -58,6 +59,11 @@ class Family(ABC):
     @abstractmethod
     def frame_sizes(self) -> range:
         """The values that `frame_size` may take."""
+
+    @property
+    def resizer(self) -> Any:
+        """The image or video processor that `preprocess` uses."""
+        return self.processor.video_processor
 
     @property
     def group_size(self) -> int:
@@ -99,8 +105,13 @@ class Family(ABC):
         positions = torch.arange(ids.shape[1], device=ids.device)
         return {"inputs_embeds": embeddings, "position_ids": positions[None]}
 
+    def piece_of(self, inputs: Inputs, part: slice) -> Inputs:
+        """Return the part of `decoder_inputs` that belongs to these tokens."""
+        embeddings, positions = inputs["inputs_embeds"], inputs["position_ids"]
+        return {"inputs_embeds": embeddings[:, part], "position_ids": positions[..., part]}
 
-def process_video(video_processor: Any, frames: Tensor, **options: Any) -> Inputs:
-    """Run a transformers video processor on exactly these frames, with no sampling of its own."""
-    fixed = {"do_sample_frames": False, "input_data_format": "channels_first"}
-    return dict(video_processor([frames], return_tensors="pt", **fixed, **options))
+    def process_video(self, frames: Tensor, **defaults: Any) -> Inputs:
+        """Run the video processor on exactly these frames, with no sampling of its own."""
+        fixed = {"do_sample_frames": False, "input_data_format": "channels_first"}
+        options = {**defaults, **self.processor_options, **fixed}
+        return dict(self.resizer([frames], return_tensors="pt", **options))

@@ -19,6 +19,7 @@ class Footage:
     duration: float
     height: int
     width: int
+    seconds_a_frame: float
 
     @classmethod
     def of(cls, clip: DecodedClip, view: str, group_size: int) -> "Footage":
@@ -26,19 +27,23 @@ class Footage:
         indices = list(clip.views[view].indices)
         # Times always ascend, or the labels would reveal that the frames are reversed.
         seconds = sorted(max(0.0, time - clip.start) for time in clip.views[view].timestamps)
+        spacing = (seconds[-1] - seconds[0]) / max(1, len(seconds) - 1)
+        spacing = spacing or clip.duration / len(seconds)
         short_by = -len(indices) % group_size
         indices += indices[-1:] * short_by
         seconds += seconds[-1:] * short_by
         starts = range(0, len(indices), group_size)
         groups = tuple(tuple(indices[start : start + group_size]) for start in starts)
         height, width, _ = clip.images[indices[0]].shape
-        return cls(groups, tuple(seconds), clip.duration, height, width)
+        return cls(groups, tuple(seconds), clip.duration, height, width, spacing)
 
     @property
     def metadata(self) -> VideoMetadata:
         """The times for a processor, which computes index / rate: here, milliseconds / 1000."""
+        # Qwen2.5-VL spaces its frames by their share of the total.
+        total = round(len(self.seconds) * self.seconds_a_frame * MILLISECONDS)
         return VideoMetadata(
-            total_num_frames=len(self.seconds),
+            total_num_frames=max(1, total),
             fps=MILLISECONDS,
             duration=round(self.duration, 3),
             frames_indices=[round(second * MILLISECONDS) for second in self.seconds],

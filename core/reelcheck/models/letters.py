@@ -1,6 +1,7 @@
 """Reading the probabilities of a prompt's options from its last hidden state."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from string import ascii_uppercase
 from typing import Any
 
@@ -30,11 +31,36 @@ class LetterHead:
         self._weight = head.weight[self._ids].float()
         self._bias = None if head.bias is None else head.bias[self._ids].float()
 
+    def logits(self, states: Tensor) -> Tensor:
+        """Return the logits of hidden states."""
+        return self._widened(states, self._head(states))
+
+    @contextmanager
+    def only_at(self, columns: Tensor) -> Iterator[None]:
+        """Make the model's own forward pass compute these `logits`, for one column of each row."""
+
+        def select(_: object, given: tuple[Tensor]) -> Tensor:
+            return given[0][torch.arange(len(columns)), columns][:, None]
+
+        def widen(_: object, given: tuple[Tensor], logits: Tensor) -> Tensor:
+            return self._widened(given[0], logits)
+
+        with self._head.register_forward_pre_hook(select), self._head.register_forward_hook(widen):
+            yield
+
+    def _widened(self, states: Tensor, logits: Tensor) -> Tensor:
+        # The other rows only affect the letter mass, which does not justify a float32 copy.
+        logits, states = logits.float(), states.to(self._weight)
+        exact = torch.nn.functional.linear(states, self._weight, self._bias)
+        logits[..., self._ids] = exact.to(logits.device)
+        return logits
+
     def read(self, states: Tensor, option_counts: Sequence[int]) -> list[OptionScores]:
         """Return the scores of each state, over as many letters as its prompt has options."""
-        # The other rows only affect the letter mass, which does not justify a float32 copy.
-        logits = self._head(states).float()
-        logits[:, self._ids] = torch.nn.functional.linear(states.float(), self._weight, self._bias)
+        return self.read_logits(self.logits(states), option_counts)
+
+    def read_logits(self, logits: Tensor, option_counts: Sequence[int]) -> list[OptionScores]:
+        """Return the scores of each row of logits."""
         if not logits.isfinite().all():
             raise ModelError("its logits are not finite (NaN or infinity)")
         letters = torch.stack([logits[:, ids].logsumexp(1) for ids in self._letters], dim=1)

@@ -9,16 +9,18 @@ from transformers.utils.import_utils import is_accelerate_available
 from transformers.utils.peft_utils import find_adapter_config_file
 
 from reelcheck.errors import ModelError
+from reelcheck.models.architectures import why_not_scorable
 from reelcheck.models.cpu_kernels import prefer_onednn
 from reelcheck.models.families import find_family
 from reelcheck.models.family import Family
+from reelcheck.models.loaded import LoadedModel
 from reelcheck.models.precision import run_in_bfloat16
 from reelcheck.models.types import ScorerConfig
 
 WEIGHT_TYPES = {"float32": torch.float32, "mixed": torch.float32, "bfloat16": torch.bfloat16}
 
 
-def load_family(config: ScorerConfig, device: torch.device) -> Family:
+def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
     """Load the model, its adapter and its processor. A checkpoint that lacks weights is refused."""
     logging.disable_progress_bar()  # transformers' bars would garble the run's own
     # transformers would apply such an adapter unchecked, to a base model that is not pinned.
@@ -27,21 +29,27 @@ def load_family(config: ScorerConfig, device: torch.device) -> Family:
     settings, _ = PreTrainedConfig.get_config_dict(config.source, revision=config.revision)
     if "model_type" not in settings:
         raise ModelError("it has no config.json with a model_type")
+    if problem := why_not_scorable(settings):
+        raise ModelError(f"it {problem}")
     family = find_family(settings["model_type"])
     options: dict[str, Any] = {
         "revision": config.revision,
         # Never None, with which transformers would prompt on the terminal and set an alarm signal.
         "trust_remote_code": config.trust_remote_code,
     }
-    model, report = family.model_loader(settings).from_pretrained(
-        config.source,
-        dtype=WEIGHT_TYPES[config.precision],
-        # Straight to the GPU where possible, as the host may have less memory than the card.
-        device_map=device if device.type != "cpu" and is_accelerate_available() else None,
-        output_loading_info=True,
-        # On a GPU, transformers would download unpinned kernels, which also need a C compiler.
-        use_kernels=False,
-        **options,
+    model, report = (
+        (family or Family)
+        .model_loader(settings)
+        .from_pretrained(
+            config.source,
+            dtype=WEIGHT_TYPES[config.precision],
+            # Straight to the GPU where possible, as the host may have less memory than the card.
+            device_map=device if device.type != "cpu" and is_accelerate_available() else None,
+            output_loading_info=True,
+            # On a GPU, transformers would download unpinned kernels, which also need a C compiler.
+            use_kernels=False,
+            **options,
+        )
     )
     # transformers fills missing weights with random numbers and carries on.
     if missing := sorted(report["missing_keys"]):
@@ -55,8 +63,21 @@ def load_family(config: ScorerConfig, device: torch.device) -> Family:
         # cuDNN would otherwise round a float32 convolution's inputs to 10 bits.
         torch.backends.cudnn.allow_tf32 = False
     if config.precision == "mixed":
-        for name in family.vision_modules:
-            run_in_bfloat16(model.base_model.get_submodule(name), device.type)
+        for module in _vision_modules(model, family):
+            run_in_bfloat16(module, device.type)
     if device.type == "cpu":
         prefer_onednn(model)
-    return family(model, family.load_processor(config.source, **options), config.frame_size)
+    processor = (family or Family).load_processor(config.source, **options)
+    if not hasattr(processor, "image_processor"):
+        raise ModelError("it has no processor for images")
+    cue = (family or Family).answer_cue if config.cue is None else config.cue
+    given = (config.frame_size, cue, config.processor_options, config.template_options)
+    return (family or LoadedModel)(model, processor, *given)
+
+
+def _vision_modules(model: Any, family: type[Family] | None) -> list[Any]:
+    if family:
+        return [model.base_model.get_submodule(name) for name in family.vision_modules]
+    if (tower := model.get_encoder("image")) is model:
+        raise ModelError("its vision tower cannot be found for precision mixed; use another")
+    return [tower]

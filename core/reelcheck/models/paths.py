@@ -1,121 +1,123 @@
-"""The two ways to compute each prompt's last hidden state.
+"""A family's two ways to compute each prompt's last hidden state.
 
 The plain path runs a whole forward pass for each prompt. The shared-prefix path runs the tokens
 that a view's prompts share only once, and then runs the questions in small batches, called packs.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import takewhile
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from transformers import DynamicCache
 
+from reelcheck.errors import VideoError
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family, Inputs
 from reelcheck.models.footage import Footage
+from reelcheck.models.letters import LetterHead
+from reelcheck.models.prefix import Packing, Prefix, shared_length
+from reelcheck.models.runner import Runner, ViewPrompts
+from reelcheck.models.types import OptionScores
 from reelcheck.video.types import DecodedClip
 
-
-@dataclass(frozen=True)
-class Packing:
-    """The shared-prefix path's batch sizes. They change a result only by rounding."""
-
-    # Questions in a pack. Attention spans the whole pack, so its cost is quadratic in this.
-    questions: int = 8
-    # Groups of frames encoded at once. This bounds the memory of resizing and of the vision tower.
-    groups: int = 8
-
-    def halved(self) -> "Packing":
-        """Return half these sizes, rounded up."""
-        return Packing(questions=-(-self.questions // 2), groups=-(-self.groups // 2))
+Features = Mapping[tuple[int, ...], Tensor]  # by group of frames
 
 
-@dataclass(frozen=True)
-class ViewPrompts:
-    """One view's footage, and the token ids of each whole prompt about it."""
+class FamilyRunner(Runner[ViewPrompts]):
+    """Runs a family's model, and encodes each frame once. Its outputs are last hidden states."""
 
-    footage: Footage
-    rows: list[list[int]]
+    def __init__(self, family: Family) -> None:
+        self._family, self._chat = family, Chat(family)
+        self._head = LetterHead(family.model.get_output_embeddings(), family.processor.tokenizer)
 
+    def tokenize(self, clip: DecodedClip, view: str, texts: Sequence[str]) -> ViewPrompts:
+        footage = Footage.of(clip, view, self._family.group_size)
+        height, width = footage.height, footage.width
+        if max(height, width) > self._family.max_aspect_ratio * min(height, width):
+            raise VideoError(f"frames of {width}x{height} are too narrow for this model")
+        return ViewPrompts(footage, list(texts), self._chat.tokenize(footage, texts))
 
-def tokenize_views(
-    family: Family, chat: Chat, clip: DecodedClip, texts: Mapping[str, Sequence[str]]
-) -> list[ViewPrompts]:
-    """Return each view's prompts as token ids, given the texts under each view's name."""
-    footage = {view: Footage.of(clip, view, family.group_size) for view in texts}
-    return [ViewPrompts(footage[view], chat.tokenize(footage[view], texts[view])) for view in texts]
+    def run_plain(self, clip: DecodedClip, views: Sequence[ViewPrompts]) -> list[Tensor]:
+        family = self._family
 
+        def last_state(footage: Footage, row: list[int]) -> Tensor:
+            ids = torch.tensor([row], device=family.model.device)
+            inputs = family.model_inputs(ids, self._pixels(clip, footage.groups))
+            state: Tensor = family.model.base_model(**inputs, use_cache=False).last_hidden_state
+            return state[0, -1].clone()  # a tensor view would keep every position's state alive
 
-def run_plain(family: Family, clip: DecodedClip, views: Sequence[ViewPrompts]) -> list[Tensor]:
-    """Return each view's last states from the model's own forward pass, one pass a prompt."""
+        return [torch.stack([last_state(view.footage, row) for row in view.rows]) for view in views]
 
-    def last_state(footage: Footage, row: list[int]) -> Tensor:
-        ids = torch.tensor([row], device=family.model.device)
-        inputs = family.model_inputs(ids, _pixels(family, clip, footage.groups))
-        state: Tensor = family.model.base_model(**inputs, use_cache=False).last_hidden_state
-        return state[0, -1].clone()  # a tensor view would keep every position's state alive
+    def run_shared(
+        self, clip: DecodedClip, views: Sequence[ViewPrompts], packing: Packing
+    ) -> list[Tensor]:
+        features = self._features(clip, views, packing)
+        return [self._run_view(view, features, packing) for view in views]
 
-    return [torch.stack([last_state(view.footage, row) for row in view.rows]) for view in views]
+    def prefill(
+        self, clip: DecodedClip, view: ViewPrompts, packing: Packing
+    ) -> tuple[Prefix, list[list[int]]]:
+        length, features = shared_length(view.rows), self._features(clip, [view], packing)
+        return self._prefix(view, length, features, packing), [row[length:] for row in view.rows]
 
+    def read(self, outputs: Tensor, option_counts: Sequence[int]) -> list[OptionScores]:
+        return self._head.read(outputs, option_counts)
 
-def run_shared_prefix(
-    family: Family, clip: DecodedClip, views: Sequence[ViewPrompts], packing: Packing
-) -> list[Tensor]:
-    """Return each view's last states, encoding each frame once and prefilling each view once."""
-    groups = list(dict.fromkeys(group for view in views for group in view.footage.groups))
-    features: dict[tuple[int, ...], Tensor] = {}
-    for start in range(0, len(groups), packing.groups):
-        batch = groups[start : start + packing.groups]
-        features.update(zip(batch, family.encode(_pixels(family, clip, batch)), strict=True))
-    return [_run_view(family, view, features, packing) for view in views]
+    def _pixels(self, clip: DecodedClip, groups: Iterable[tuple[int, ...]]) -> Inputs:
+        family, images = self._family, [clip.images[index] for group in groups for index in group]
+        # As bytes, frames are a quarter of the size, and a GPU would idle while the CPU resized.
+        frames = torch.from_numpy(np.stack(images)).to(family.resizing_device(family.resizer))
+        pixels = family.preprocess(frames.permute(0, 3, 1, 2))
+        return {name: tensor.to(family.model.device) for name, tensor in pixels.items()}
 
+    def _features(
+        self, clip: DecodedClip, views: Sequence[ViewPrompts], packing: Packing
+    ) -> Features:
+        groups = list(dict.fromkeys(group for view in views for group in view.footage.groups))
+        features: dict[tuple[int, ...], Tensor] = {}
+        for start in range(0, len(groups), packing.groups):
+            batch = groups[start : start + packing.groups]
+            features.update(zip(batch, self._family.encode(self._pixels(clip, batch)), strict=True))
+        return features
 
-def _pixels(family: Family, clip: DecodedClip, groups: Iterable[tuple[int, ...]]) -> Inputs:
-    frames = np.stack([clip.images[index] for group in groups for index in group])
-    pixels = family.preprocess(torch.from_numpy(frames).permute(0, 3, 1, 2))
-    return {name: tensor.to(family.model.device) for name, tensor in pixels.items()}
-
-
-def _run_view(
-    family: Family,
-    view: ViewPrompts,
-    features: Mapping[tuple[int, ...], Tensor],
-    packing: Packing,
-) -> Tensor:
-    def prefill(ids: list[int]) -> Prefix:
-        tokens = torch.tensor([ids], device=family.model.device)
+    def _prefix(
+        self, view: ViewPrompts, length: int, features: Features, packing: Packing
+    ) -> "DecoderPrefix":
+        tokens = torch.tensor([view.rows[0][:length]], device=self._family.model.device)
         visual = torch.cat([features[group] for group in view.footage.groups])
-        inputs = family.decoder_inputs(tokens, visual, view.footage)
-        return Prefix(family.model.get_decoder(), inputs)
+        inputs = self._family.decoder_inputs(tokens, visual, view.footage)
+        return DecoderPrefix(self._family, self._head, inputs, packing.tokens)
 
-    if len(view.rows) == 1:  # one question is faster in a single pass
-        return prefill(view.rows[0]).last_state
-    # The prefix never includes a prompt's last token, whose state is the result.
-    columns = zip(*(row[:-1] for row in view.rows), strict=False)
-    shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
-    prefix = prefill(shared)
-    suffixes = [row[len(shared) :] for row in view.rows]
-    starts = range(0, len(suffixes), packing.questions)
-    return torch.cat([prefix.run(suffixes[at : at + packing.questions]) for at in starts])
+    def _run_view(self, view: ViewPrompts, features: Features, packing: Packing) -> Tensor:
+        if len(view.rows) == 1:  # one question is faster in a single pass
+            return self._prefix(view, len(view.rows[0]), features, packing).last_state
+        prefix = self._prefix(view, shared_length(view.rows), features, packing)
+        suffixes = [row[prefix.length :] for row in view.rows]
+        starts = range(0, len(suffixes), packing.questions)
+        return torch.cat([prefix.run(suffixes[at : at + packing.questions]) for at in starts])
 
 
-class Prefix:
+class DecoderPrefix(Prefix):
     """The language model's cache after the tokens that a view's prompts share."""
 
-    def __init__(self, decoder: Any, inputs: Inputs) -> None:
-        self.decoder = decoder
+    def __init__(self, family: Family, head: LetterHead, inputs: Inputs, piece: int | None) -> None:
+        self.decoder, self._head = family.model.get_decoder(), head
         self.cache = DynamicCache(config=self.decoder.config)
-        states = decoder(**inputs, cache=self.cache, use_cache=True).last_hidden_state
-        self.last_state: Tensor = states[:, -1].clone()
-        self.length = states.shape[1]
+        embeddings = inputs["inputs_embeds"]
+        self.length, self.dtype = embeddings.shape[1], embeddings.dtype
+        self.device = embeddings.device
+        for start in range(0, self.length, piece or self.length):
+            part = family.piece_of(inputs, slice(start, start + piece)) if piece else inputs
+            output = self.decoder(**part, cache=self.cache, use_cache=True)
+            self.last_state: Tensor = output.last_hidden_state[:, -1].clone()
         # This is less than the length if a frame's tokens share positions, as in Qwen3-VL.
         self.next_position = int(inputs["position_ids"].max()) + 1
-        self.dtype = inputs["inputs_embeds"].dtype
-        self.device = inputs["inputs_embeds"].device
+
+    def next_logits(self, cache: object, ids: Tensor, steps: Tensor, last: Tensor) -> Tensor:
+        positions = self.next_position + steps
+        output = self.decoder(input_ids=ids, position_ids=positions, cache=cache, use_cache=True)
+        return self._head.logits(output.last_hidden_state[torch.arange(len(ids)), last])
 
     def run(self, suffixes: Sequence[list[int]]) -> Tensor:
         """Return each suffix's last state, as if it alone followed the prefix. The cache stays."""

@@ -1,20 +1,35 @@
 """Loading an open model as a `Scorer`, which gives the probabilities of a question's options."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from string import ascii_uppercase
+from typing import Any, cast
 
 import torch
 
-from reelcheck.errors import InputError, ModelError, VideoError
-from reelcheck.models import paths
-from reelcheck.models.chat import Chat
+from reelcheck.errors import InputError, ModelError
+from reelcheck.models.cue import find_cue
 from reelcheck.models.family import Family
-from reelcheck.models.letters import LetterHead
+from reelcheck.models.generic import GenericRunner
+from reelcheck.models.loaded import LoadedModel
 from reelcheck.models.loading import load_family
+from reelcheck.models.memory import ClipRun
+from reelcheck.models.paths import FamilyRunner
+from reelcheck.models.prefix import Packing
+from reelcheck.models.runner import Runner, ViewPrompts
 from reelcheck.models.self_check import shared_prefix_problem
-from reelcheck.models.types import OptionScores, Prompt, Route, Scorer, ScorerConfig
+from reelcheck.models.types import (
+    OptionScores,
+    PartlyScoredError,
+    Prompt,
+    Route,
+    Scorer,
+    ScorerConfig,
+)
 from reelcheck.video.types import DecodedClip
+
+_ADVICE = "use fewer frames, a smaller frameSize or a shorter question"
 
 
 def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
@@ -31,6 +46,8 @@ def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
             from reelcheck.models.adapters import adapter_warnings  # only this needs PEFT
 
             warnings = adapter_warnings(config.adapter, config.adapter_revision, family.processor)
+        if config.cue is None and not isinstance(family, Family):
+            family = replace(family, cue=find_cue(family))
         if route != "plain" and (problem := shared_prefix_problem(family)):
             route = "plain"
             reason = f"The shared prefix failed its self-check: {problem}"
@@ -44,56 +61,81 @@ class ModelScorer:
     """A `Scorer` that runs a loaded model on the plain or the shared-prefix route."""
 
     def __init__(
-        self, source: str, family: Family, route: Route, warnings: tuple[str, ...] = ()
+        self, source: str, family: LoadedModel, route: Route, warnings: tuple[str, ...] = ()
     ) -> None:
         self.source = source
         self.family = family
         self.route = route
-        self.warnings = warnings
+        self.cue = family.cue
         # On a CPU, larger tensors cause page faults at every layer, which take a fifth more time.
-        on_cpu = family.model.device.type == "cpu"
-        self.packing = paths.Packing(groups=2) if on_cpu else paths.Packing()
-        self._chat = Chat(family)
-        self._head = LetterHead(family.model.get_output_embeddings(), family.processor.tokenizer)
+        self.packing = Packing(groups=2) if family.model.device.type == "cpu" else Packing()
+        self.runner: Runner[Any] = (
+            FamilyRunner(family) if isinstance(family, Family) else GenericRunner(family)
+        )
+        self.warnings = warnings + self.runner.warnings
+        self._pieces_checked: bool | None = None
 
     def score(
         self, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
     ) -> dict[str, list[OptionScores]]:
-        """Score the prompts listed under each view's name, in their order."""
-        asked = {view: listed for view, listed in prompts.items() if listed}
-        for prompt in chain(*asked.values()):
+        """Score the prompts listed under each view's name, in their order.
+
+        If any does not fit the context or the memory, `PartlyScoredError` holds the others' scores.
+        """
+        for prompt in chain(*prompts.values()):
             if not 2 <= (count := len(prompt.options)) <= len(ascii_uppercase):
                 raise InputError(f"{prompt.question!r} needs 2 to 26 options, not {count}")
         try:
             with torch.inference_mode():
-                scores = self._score(clip, asked)
-        except (ModelError, torch.OutOfMemoryError) as error:
+                scores = self._score(clip, {v: listed for v, listed in prompts.items() if listed})
+        except ModelError as error:
             raise ModelError(f"Cannot score with {self.source}: {error}") from error
-        return {view: scores.get(view, []) for view in prompts}
+        results = {view: scores.get(view, []) for view in prompts}
+        if causes := [result for result in chain(*results.values()) if isinstance(result, str)]:
+            raise PartlyScoredError(f"Cannot score with {self.source}: {causes[0]}", results)
+        return cast("dict[str, list[OptionScores]]", results)
 
     def _score(
         self, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
-    ) -> dict[str, list[OptionScores]]:
-        for height, width in {image.shape[:2] for image in clip.images.values()}:
-            if max(height, width) > self.family.max_aspect_ratio * min(height, width):
-                raise VideoError(f"frames of {width}x{height} are too narrow for {self.source}")
-        texts = {view: [prompt.text for prompt in listed] for view, listed in prompts.items()}
-        views = paths.tokenize_views(self.family, self._chat, clip, texts)
-        return {
-            view: self._head.read(states, [len(prompt.options) for prompt in prompts[view]])
-            for view, states in zip(prompts, self._last_states(clip, views), strict=True)
-        }
+    ) -> dict[str, list[OptionScores | str]]:
+        results: dict[str, list[OptionScores | str]] = {}
+        due: dict[str, tuple[ViewPrompts, list[int]]] = {}
+        limit = self.family.context
+        for name, listed in prompts.items():
+            asked = f"a prompt with {len(clip.views[name].indices)} frames"
+            too_long = f"{asked} is beyond the model's context of {limit} tokens; {_ADVICE}"
+            too_large = f"{asked} ran out of memory; {_ADVICE}, or a device with more memory"
+            results[name] = [too_large] * len(listed)  # until its scores replace this
+            if view := self._tokenize(clip, name, listed):
+                places = [at for at, row in enumerate(view.rows) if not limit or len(row) <= limit]
+                for place in set(range(len(listed))).difference(places):
+                    results[name][place] = too_long
+                if places:
+                    due[name] = view.select(places), places
+        run = ClipRun(self.runner, clip, self.route, self.packing, self._pieces_work)
+        for name, outputs in zip(due, run.outputs([view for view, _ in due.values()]), strict=True):
+            fitted = {at: o for at, o in zip(due[name][1], outputs, strict=True) if o is not None}
+            counts = [len(prompts[name][place].options) for place in fitted]
+            scores = self.runner.read(torch.stack([*fitted.values()]), counts) if fitted else []
+            for place, score in zip(fitted, scores, strict=True):
+                results[name][place] = score
+        return results
 
-    def _last_states(self, clip: DecodedClip, views: list[paths.ViewPrompts]) -> list[torch.Tensor]:
-        """Run the model, with smaller batches each time that it runs out of memory."""
-        if self.route == "plain":
-            return paths.run_plain(self.family, clip, views)
-        while True:
+    def _tokenize(
+        self, clip: DecodedClip, view: str, prompts: Sequence[Prompt]
+    ) -> ViewPrompts | None:
+        """Return a view's prompts, or None if the processor has no room for its frames."""
+        try:
+            found: ViewPrompts = self.runner.tokenize(clip, view, [p.text for p in prompts])
+        except torch.OutOfMemoryError:
+            return None
+        return found
+
+    def _pieces_work(self) -> bool:
+        """Whether a prefill in pieces equals the plain pass. This is checked when first needed."""
+        if self._pieces_checked is None:
             try:
-                return paths.run_shared_prefix(self.family, clip, views, self.packing)
+                self._pieces_checked = shared_prefix_problem(self.family, in_pieces=True) is None
             except torch.OutOfMemoryError:
-                if self.packing.halved() == self.packing:
-                    raise
-            # Outside `except`, the error's tensors are freed. Later clips keep the smaller packs.
-            self.packing = self.packing.halved()
-            torch.cuda.empty_cache()
+                return False
+        return self._pieces_checked

@@ -2,10 +2,11 @@
 
 In bfloat16, rounding moves a result as far as a wrong position or mask does, and no tolerance
 separates the two. So both paths run in float32 arithmetic on the loaded weights, and whole hidden
-states are compared: they show a fault even when the model is sure of its answer.
+states or logits are compared: they show a fault even when the model is sure of its answer.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,10 +14,13 @@ from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer
 
 from reelcheck.errors import ModelError
-from reelcheck.models import paths
-from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family
+from reelcheck.models.generic import GenericRunner
+from reelcheck.models.loaded import LoadedModel
+from reelcheck.models.paths import FamilyRunner
 from reelcheck.models.precision import Float32Arithmetic
+from reelcheck.models.prefix import Packing
+from reelcheck.models.runner import Runner
 from reelcheck.video.types import DecodedClip, ViewFrames
 
 # Relative to the hidden state's norm. On SmolVLM2, rounding gives 1e-6 and a wrong mask over 1e-2.
@@ -30,49 +34,65 @@ CHECKED_LAYERS = 4
 # earlier view of another length, an earlier pack, and an earlier question in its own pack.
 QUESTIONS = {"first": ["Who?", "Is it?"], "second": ["How?", "Why?", "When?", "What is it?"]}
 QUESTIONS_PER_PACK = 2
+# The pieces of a checked prefill are so short that some begin and end inside a frame.
+TOKENS_PER_PIECE = 13
+# A model without a family is checked at full depth, on a prompt that outgrows its sliding window.
+LONGEST_WINDOW = 8192
+SAMPLE_EDGE = 224
 
 
 @torch.inference_mode()
-def shared_prefix_problem(family: Family) -> str | None:
+def shared_prefix_problem(loaded: LoadedModel, *, in_pieces: bool = False) -> str | None:
     """Return why this model cannot use the shared-prefix path, or None if it can."""
-    decoder = family.model.get_decoder()
-    # A short sample cannot test a sliding window, so such layers are ruled out.
-    if any(type(layer) is not DynamicLayer for layer in DynamicCache(config=decoder.config).layers):
+    packing = Packing(QUESTIONS_PER_PACK, tokens=TOKENS_PER_PIECE if in_pieces else None)
+    cached = DynamicCache(config=loaded.model.config.get_text_config()).layers
+    if not isinstance(loaded, Family):
+        window = max((getattr(layer, "sliding_window", 0) for layer in cached), default=0)
+        if window > LONGEST_WINDOW and window < (loaded.context or 2 * window):
+            return f"its sliding window of {window} tokens is too long to check"
+        lead = "Question:" + " a" * (window if window <= LONGEST_WINDOW else 0) + " "
+        return _compare_paths(loaded, GenericRunner(loaded), sample_clip(), packing, lead)
+    # A pack's mask would lift a sliding window, so such layers are ruled out.
+    if any(type(layer) is not DynamicLayer for layer in cached):
         return "some layers do not attend to the whole prompt"
+    decoder, edge = loaded.model.get_decoder(), loaded.frame_sizes[0]
     layers, decoder.layers = decoder.layers, decoder.layers[:CHECKED_LAYERS]
     try:
-        return _compare_paths(replace(family, frame_size=family.frame_sizes[0]))
+        runner = FamilyRunner(replace(loaded, frame_size=edge))
+        return _compare_paths(loaded, runner, sample_clip(edge), packing)
     finally:
         decoder.layers = layers
 
 
-def _compare_paths(family: Family) -> str | None:
-    packing = paths.Packing(questions=QUESTIONS_PER_PACK)
-    clip = _sample_clip(family.frame_sizes[0])
-    views = paths.tokenize_views(family, Chat(family), clip, QUESTIONS)
-    arithmetic = Float32Arithmetic(family.model.device.type)
+def _compare_paths(
+    loaded: LoadedModel, runner: Runner[Any], clip: DecodedClip, packing: Packing, lead: str = ""
+) -> str | None:
+    arithmetic = Float32Arithmetic(loaded.model.device.type)
+    with arithmetic:  # as on the plain path, for a processor that computes in bfloat16
+        views = [runner.tokenize(clip, v, [lead + q for q in QUESTIONS[v]]) for v in QUESTIONS]
     try:
         # Float32 arithmetic would hide a mismatch of types, so run once as scoring will.
-        paths.run_shared_prefix(family, clip, views[:1], packing)
+        runner.run_shared(clip, views[:1], packing)
         with arithmetic:
-            states = paths.run_shared_prefix(family, clip, views, packing)
+            outputs = runner.run_shared(clip, views, packing)
     except torch.OutOfMemoryError:
         raise
     except Exception as error:  # remote code can fail in any way, and the plain path may still work
         return f"it failed with {type(error).__name__}: {error}"
-    shared = torch.stack([view[-1] for view in states])
+    shared = torch.stack([view[-1] for view in outputs])
     with arithmetic:
-        last = [paths.ViewPrompts(view.footage, view.rows[-1:]) for view in views]
-        plain = torch.cat(paths.run_plain(family, clip, last))
+        plain = torch.cat(runner.run_plain(clip, [view.select([-1]) for view in views]))
     if not plain.isfinite().all():
         raise ModelError("its output is not finite (NaN or infinity)")
-    difference = float(((shared - plain).norm(dim=1) / plain.norm(dim=1)).max())
+    # An offset that all logits share says nothing, and must not hide a difference.
+    spread = (plain - plain.mean(dim=1, keepdim=True)).norm(dim=1)
+    difference = float(((shared - plain).norm(dim=1) / spread).max())
     if difference <= TOLERANCE:
         return None
     return f"its result differs from the plain path's by a relative {difference:.1e}"
 
 
-def _sample_clip(edge: int) -> DecodedClip:
+def sample_clip(edge: int = SAMPLE_EDGE) -> DecodedClip:
     """Return two frames of random coloured blocks, in two views of different lengths."""
     colours = np.random.default_rng(0).integers(0, 256, (2, 4, 4, 3), dtype=np.uint8)
     blocks = np.arange(edge) * 4 // edge

@@ -1,16 +1,20 @@
 """The types that a scorer takes and returns. This module does not import torch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from string import ascii_uppercase
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
+from reelcheck.errors import ModelError
 from reelcheck.video.types import DecodedClip
 
 # Part of every record's key: raise it when the same call would yield other probabilities.
 SCORER_VERSION = 1
 # To void the records of one family only, raise its version here. A family not listed is at 1.
 FAMILY_VERSIONS = {"internvl": 2}
+# Likewise for all models without a family, and for those of them whose cue is found at load.
+GENERIC_VERSION = 1
+CUE_VERSION = 1
 ADAPTER_CONFIG = "adapter_config.json"
 CHAT_TEMPLATE = "chat_template.jinja"
 
@@ -31,6 +35,9 @@ class ScorerConfig:
     trust_remote_code: bool = False
     adapter: str | None = None  # a LoRA adapter's Hub id or folder
     adapter_revision: str | None = None
+    cue: str | None = None  # the start of the reply; None takes the family's, or finds one
+    processor_options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    template_options: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -60,8 +67,26 @@ class OptionScores:
     letter_mass: float
 
 
+class PartlyScoredError(ModelError):
+    """Some prompts do not fit the model's context or the device's memory.
+
+    `results` is what `score` would have returned, with the cause in place of each such prompt's
+    scores. The scorer can still be used.
+    """
+
+    def __init__(self, message: str, results: Mapping[str, Sequence[OptionScores | str]]) -> None:
+        super().__init__(message)
+        self.results = results
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.results)
+
+
 class Scorer(Protocol):
-    """A loaded model that scores the options of questions about a clip."""
+    """A loaded model that scores the options of questions about a clip.
+
+    If it also has a `cue`, the words with which it starts each reply, its records keep that.
+    """
 
     @property
     def route(self) -> Route:

@@ -26,7 +26,7 @@ from reelcheck.store.records import read_batches
 from reelcheck.store.replies import StoredReply, read_sealed_replies
 
 REPLY_CHARACTERS = 800  # how much of a reply's end the table keeps
-_COPIED = ("letter_mass", "route", "device", "warnings")
+_COPIED = ("letter_mass", "route", "device", "warnings", "cue")
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,8 @@ def _record_rows(store: Store, entries: Sequence[Entry]) -> Iterator[Row]:
         for entry in by_object[name]:
             if (record := by_key.get(entry.key)) is None:
                 raise IntegrityError(f"{uri} has no record {entry.key}", uri)
-            fields = _from_probabilities(record["probabilities"]) | {c: record[c] for c in _COPIED}
+            copied = {name: record.get(name) for name in _COPIED}  # older records have no cue
+            fields = _from_probabilities(record["probabilities"]) | copied
             yield _row(entry, seconds=record["latency_seconds"], **fields)
 
 

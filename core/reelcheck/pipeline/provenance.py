@@ -44,9 +44,14 @@ def describe_model(
         calls=len(own),
         seconds=np.cumsum(seconds)[-1],  # added in order, to the last digit of stored reports
         cost_usd=sum(reply["cost_usd"] or 0 for reply in replies) if priced else None,
+        cues=sorted(own["cue"].drop_null().unique().to_pylist()),
+        processor_options=model.processor_options or {},
+        template_options=model.template_options or {},
     )
     of_scorer = sorted(pc.list_flatten(own["warnings"]).unique().to_pylist())
     warnings = [f"{model.name}: {text}" for text in of_scorer]
+    if len(found.cues) > 1:
+        warnings.append(f"{model.name} was scored with several cues; set `cue` to one of them.")
     if low := sum(mass < LOW_LETTER_MASS for mass in masses):
         warnings.append(
             f"{model.name} put less than half of its probability on the option letters in "

@@ -8,7 +8,7 @@ from reelcheck.errors import InputError
 from reelcheck.files import hub, locations
 from reelcheck.files.sources import NoSuchFileError
 from reelcheck.job.permissions import Permissions
-from reelcheck.models.families import supported_model_types
+from reelcheck.models.architectures import why_not_scorable
 from reelcheck.models.types import ADAPTER_CONFIG
 from reelcheck.planning.checkpoint_files import adapter_files, model_files, read_object
 from reelcheck.planning.pointers import pointed_at, read_pointer
@@ -165,7 +165,6 @@ def _read_config(location: str, source: str) -> dict[str, Any]:
         return {"adapter_config": config}
     if "model_type" not in config:
         raise InputError(f"the config.json of {source} gives no model_type")
-    if (model_type := str(config["model_type"])) not in supported_model_types():
-        supported = ", ".join(sorted(supported_model_types()))
-        raise InputError(f"{source} is of type {model_type}; supported are {supported}")
-    return {"model_type": model_type}
+    if problem := why_not_scorable(config):
+        raise InputError(f"{source} {problem}")
+    return {"model_type": str(config["model_type"])}

@@ -8,7 +8,8 @@ from reelcheck import digests
 from reelcheck.errors import noting
 from reelcheck.files.versions import FileVersion
 from reelcheck.job.permissions import Permissions
-from reelcheck.models.types import FAMILY_VERSIONS, SCORER_VERSION, Precision
+from reelcheck.models.architectures import scoring_versions
+from reelcheck.models.types import SCORER_VERSION, Precision
 from reelcheck.planning.checkpoint_files import is_loaded
 from reelcheck.planning.checkpoints import Checkpoint, CheckpointPart, find_checkpoint
 from reelcheck.planning.folder_digests import FolderDigests
@@ -90,7 +91,6 @@ def _with_pins(
 ) -> PinnedModel:
     lora = Lora(adapter=adapter, base=base) if adapter else None
     revision = (lora or base).revision
-    model_type = checkpoint.base.model_type
     pinned = PinnedModel(
         name=name,
         source=checkpoint.source,
@@ -100,7 +100,10 @@ def _with_pins(
         frame_size=model.frame_size,
         route=model.route,
         trust_remote_code=model.trust_remote_code,
-        versions={name: n for name, n in FAMILY_VERSIONS.items() if name == model_type},
+        versions=scoring_versions(checkpoint.base.model_type, model.cue),
+        cue=model.cue,
+        processor_options=model.processor_options or {},
+        template_options=model.template_options or {},
         key="",
     )
     settings = (precision, model.frame_size, model.route, model.trust_remote_code)

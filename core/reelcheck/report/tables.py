@@ -1,5 +1,6 @@
 """Every table of a report, by name. Their columns are in `columns.py`."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 
@@ -164,7 +165,12 @@ def _run_tables(report: Report) -> Iterator[DataTable]:
         row["seconds_each"] = row["seconds"] / row["calls"] if row["calls"] else None
     yield _table("cost", panel + stages)
     yield _table("stages", stages)
-    yield _table("panel", panel)
+    for row in panel:
+        settings = {**row["processor_options"], **row["template_options"]}
+        shown = [*(("cue", cue) for cue in row["cues"] if cue), *settings.items()]
+        row["settings"] = [f"{name} {json.dumps(v, ensure_ascii=False)}" for name, v in shown]
+    any_set = any(row["settings"] for row in panel)
+    yield _table("panel", panel, [("settings", "Input settings")] if any_set else [])
     failures = (dict(failure, questions=len(failure.question_ids)) for failure in report.failures)
     yield _table("failures", failures)
     yield _table("quirks", report.quirks)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from reelcheck.base import Document, Schema
+from reelcheck.base import Document, Schema, added_field
 from reelcheck.results.accuracy import ModelAccuracy
 from reelcheck.results.benchmark import Benchmark, Quirk
 from reelcheck.results.comparison import Comparison, ModelPair
@@ -143,6 +143,10 @@ class ModelProvenance(Schema):
     seconds: float
     """The time of those calls, added up, whichever attempt made them."""
     cost_usd: float | None = Field(alias="costUSD")
+    cues: list[str] = added_field([])
+    """The words with which its replies were started, whether they were set or found."""
+    processor_options: dict[str, Any] = added_field({})
+    template_options: dict[str, Any] = added_field({})
 
 
 class RunMetadata(Schema):

@@ -34,6 +34,7 @@ SCHEMA = pa.schema(
         "text": _TEXT,  # the end of a reply
         **dict.fromkeys(("object", "route", "device", "model_version", "server"), _TEXT),
         **dict.fromkeys(("letter_mass", "seconds", "thinking_tokens", "cost_usd"), _NUMBER),
+        "cue": _TEXT,  # with which a local model's reply was started
         "absent_letters": pa.int64(),
         "usage": pa.struct(dict.fromkeys(Usage.model_fields, pa.int64())),
         "warnings": pa.list_(_TEXT),

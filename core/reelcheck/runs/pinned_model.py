@@ -1,5 +1,7 @@
 """A local model as a plan stores it."""
 
+from typing import Any
+
 from reelcheck.base import Schema, added_field
 from reelcheck.models.types import Precision, Route, ScorerConfig
 
@@ -49,6 +51,9 @@ class PinnedModel(Schema, extra="forbid"):
     """The model's part of a cache key: a digest of everything that can change its output."""
     versions: dict[str, int] = added_field({})
     """The versions of the scoring code that only some architectures use. They are in the key."""
+    cue: str | None = added_field(None)
+    processor_options: dict[str, Any] = added_field({})
+    template_options: dict[str, Any] = added_field({})
 
     @property
     def base(self) -> Pin:
@@ -64,7 +69,7 @@ class PinnedModel(Schema, extra="forbid"):
     @property
     def input_settings(self) -> dict[str, object]:
         """What decides the model's input besides its frames, without the fields that are unset."""
-        return self.model_dump(include={"versions"})
+        return self.model_dump(include={"versions", "cue", "processor_options", "template_options"})
 
     def scorer_config(self) -> ScorerConfig:
         return ScorerConfig(
@@ -76,4 +81,7 @@ class PinnedModel(Schema, extra="forbid"):
             trust_remote_code=self.trust_remote_code,
             adapter=self.adapter.source if self.adapter else None,
             adapter_revision=self.adapter.commit if self.adapter else None,
+            cue=self.cue,
+            processor_options=self.processor_options,
+            template_options=self.template_options,
         )

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 from pydantic.alias_generators import to_camel
 
 from reelcheck.base import SpecSchema, added_field
@@ -20,6 +20,7 @@ _DEFAULT_OUTPUT_TOKENS = {"gemini": 16_384, "anthropic": 16_000, "openai": 4096,
 _ONLY_LOCAL = (
     *("pointer", "revision", "adapter", "adapter_revision"),
     *("precision", "route", "trust_remote_code"),
+    *("cue", "processor_options", "template_options"),
 )
 _ONLY_API = (
     *("endpoint", "api_key_env", "price", "requests_per_minute", "max_concurrency"),
@@ -74,6 +75,15 @@ class ModelSource(SpecSchema):
     runs a whole forward pass for each question."""
     trust_remote_code: bool = False
     """Local models: allow the Python code that comes with the checkpoint to run."""
+    cue: str | None = added_field(None, max_length=256)
+    """Local models: the words that start the model's reply, so that its next token is a letter,
+    such as ` Answer:`. Default: its family's, or else one that is found when it loads."""
+    processor_options: dict[str, JsonValue] | None = added_field(None, max_length=32)
+    """Local models: arguments for the model's image or video processor, by their names in
+    transformers, such as `{do_image_splitting: true}`."""
+    template_options: dict[str, JsonValue] | None = added_field(None, max_length=32)
+    """Local models: variables for the model's chat template, such as `{enable_thinking: true}`.
+    Default: thinking is off."""
     endpoint: str | None = Field(default=None, pattern=r"^https?://[^\s@?#]+$", max_length=2048)
     """API models: the base URL of a server other than the vendor's. The only key that it is sent is
     the one that `apiKeyEnv` names."""

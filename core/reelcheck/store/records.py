@@ -46,6 +46,7 @@ class Record:
     software: str
     latency_seconds: float
     created_at: datetime
+    cue: str | None = None  # None where the scorer did not say, as in the first release
 
 
 _TYPES = {

@@ -129,7 +129,7 @@ def test_auto_precision_follows_the_device(project):
 def test_an_unsupported_family_is_refused_before_anything_loads(project):
     (project.folder / "config.json").write_text(json.dumps({"model_type": "bert"}))
     project.panel["models"][0]["model"] = "."
-    with pytest.raises(InputError, match=r"of type bert; supported are .*smolvlm"):
+    with pytest.raises(InputError, match=r"of type bert, which .* a model of images and text"):
         project.prepare()
 
 

@@ -4,7 +4,7 @@ from copy import copy
 
 from torch import Tensor
 
-from reelcheck.models.family import Family, Inputs, process_video
+from reelcheck.models.family import Family, Inputs
 from reelcheck.models.footage import Footage
 
 
@@ -35,7 +35,7 @@ class InternVL(Family):
         # The video processor has CLIP's constants, which the model was not trained with.
         images = self.processor.image_processor
         trained = {"image_mean": images.image_mean, "image_std": images.image_std}
-        video = process_video(self.processor.video_processor, frames, size=size, **trained)
+        video = self.process_video(frames, size=size, **trained)
         return {"pixel_values": video["pixel_values_videos"][0]}
 
     def encode(self, pixels: Inputs) -> Tensor:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from reelcheck.models.family import Family, Inputs, process_video
+from reelcheck.models.family import Family, Inputs
 from reelcheck.models.footage import Footage
 
 
@@ -24,7 +24,7 @@ class LlavaOnevision(Family):
 
     def preprocess(self, frames: Tensor) -> Inputs:
         size = {"height": self.frame_sizes[0], "width": self.frame_sizes[0]}
-        return process_video(self.processor.video_processor, frames, size=size)
+        return self.process_video(frames, size=size)
 
     def encode(self, pixels: Inputs) -> Tensor:
         with_newline: Tensor = self.model.base_model.get_video_features(**pixels).pooler_output[0]

@@ -40,6 +40,10 @@ class LlavaOnevision2(Family):
         step = images.patch_size * images.merge_size
         return range(2 * step, LARGEST_FRAME + 1, step)
 
+    @property
+    def resizer(self) -> Any:
+        return self.processor.image_processor
+
     def insert_video(self, chat: str, footage: Footage) -> str:
         return chat.replace(f"{START}<|video_pad|>{END}", self.video_text(footage))
 
@@ -50,9 +54,9 @@ class LlavaOnevision2(Family):
         return "".join(f"<{second:.1f} seconds>{frame}" for second in footage.seconds)
 
     def preprocess(self, frames: Tensor) -> Inputs:
-        images = self.processor.image_processor
+        images, options = self.resizer, {**self._size, **self.processor_options}
         pixels = images(
-            list(frames), input_data_format="channels_first", return_tensors="pt", **self._size
+            list(frames), input_data_format="channels_first", return_tensors="pt", **options
         )
         _, rows, columns = pixels["image_grid_thw"][0].tolist()
         # Each patch's (0, row, column), in the processor's order: one merged block after another.

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from transformers.models.qwen3_vl.video_processing_qwen3_vl import smart_resize
 
-from reelcheck.models.family import LARGEST_FRAME, Family, Inputs, process_video
+from reelcheck.models.family import LARGEST_FRAME, Family, Inputs
 from reelcheck.models.footage import Footage
 
 
@@ -32,8 +32,7 @@ class Qwen3VL(Family):
         # The processor's limits are for a whole video, so multiply ours by the number of frames.
         least, most = (len(frames) * pixels for pixels in self._pixel_limits)
         size = {"shortest_edge": least, "longest_edge": most}
-        videos = self.processor.video_processor
-        return process_video(videos, frames, size=size, cap_pixels_per_frame=False)
+        return self.process_video(frames, size=size, cap_pixels_per_frame=False)
 
     def encode(self, pixels: Inputs) -> Tensor:
         output = self.model.base_model.get_video_features(**pixels)
@@ -54,6 +53,15 @@ class Qwen3VL(Family):
             "position_ids": positions,
             "visual_pos_masks": ids == self.visual_token_id,
             "deepstack_visual_embeds": deeper,
+        }
+
+    def piece_of(self, inputs: Inputs, part: slice) -> Inputs:
+        visual = inputs["visual_pos_masks"]
+        rows = slice(int(visual[:, : part.start].sum()), int(visual[:, : part.stop].sum()))
+        return {
+            **super().piece_of(inputs, part),
+            "visual_pos_masks": visual[:, part],
+            "deepstack_visual_embeds": [layer[rows] for layer in inputs["deepstack_visual_embeds"]],
         }
 
     @property

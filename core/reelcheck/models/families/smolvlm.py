@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from reelcheck.models.family import Family, Inputs, process_video
+from reelcheck.models.family import Family, Inputs
 from reelcheck.models.footage import Footage
 
 
@@ -34,12 +34,16 @@ class SmolVLM(Family):
         processor.image_seq_len = (edge // self.frame_sizes.step) ** 2
         return processor
 
+    @property
+    def resizer(self) -> Any:
+        return self._sized_processor.video_processor
+
     def video_text(self, footage: Footage) -> str:
         video = {"video_metadata": [footage.metadata]}
         return str(self._sized_processor.replace_video_token(video, 0))
 
     def preprocess(self, frames: Tensor) -> Inputs:
-        return process_video(self._sized_processor.video_processor, frames)
+        return self.process_video(frames)
 
     def encode(self, pixels: Inputs) -> Tensor:
         features: Tensor = self.model.base_model.get_image_features(**pixels).pooler_output[0]
