@@ -42,6 +42,11 @@ BAD_SPECS = [
     ({"report": {"studies": ["all"]}}, "Unsupported value", "studies[0]"),
     (with_model(adapterRevision="v2"), "needs an adapter", "needs an adapter"),
     (with_model(maxAttempts=2), "maxAttempts does not apply to provider local", "maxAttempts"),
+    (
+        with_model(provider="openai", processorOptions={"size": {"height": 8}}),
+        "processorOptions does not apply",
+        "processorOptions does not apply",
+    ),
     (with_model(trustRemoteCode=True), "needs a full commit", None),
     (with_model(pointer=True), "a pointer must be", None),
     (with_model(provider="openai", apiKeyEnv="AWS_SECRET_ACCESS_KEY"), "REELCHECK_KEY_", None),

@@ -564,6 +564,10 @@ spec:
                                   x-kubernetes-validations:
                                   - message: must start with REELCHECK_KEY_
                                     rule: self.startsWith('REELCHECK_KEY_')
+                                cue:
+                                  description: "Local models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: its family's, or else one that is found when it loads."
+                                  maxLength: 256
+                                  type: string
                                 endpoint:
                                   description: "API models: the base URL of a server other than the vendor's. The only key that it is sent is the one that `apiKeyEnv` names."
                                   maxLength: 2048
@@ -628,6 +632,11 @@ spec:
                                   - input
                                   - output
                                   type: object
+                                processorOptions:
+                                  description: "Local models: arguments for the model's image or video processor, by their names in transformers, such as `{do_image_splitting: true}`."
+                                  maxProperties: 32
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 provider:
                                   default: local
                                   description: Who runs the model. `local` is an open model that Reelcheck loads itself, and `openai` is an OpenAI-compatible server that returns log-probabilities.
@@ -653,6 +662,11 @@ spec:
                                   - shared-prefix
                                   - plain
                                   type: string
+                                templateOptions:
+                                  description: "Local models: variables for the model's chat template, such as `{enable_thinking: true}`. Default: thinking is off."
+                                  maxProperties: 32
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 timeoutSeconds:
                                   default: 600
                                   description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -688,6 +702,12 @@ spec:
                                 rule: '!(self.provider in ["openai"]) || self.route == "shared-prefix"'
                               - message: trustRemoteCode does not apply to provider openai
                                 rule: '!(self.provider in ["openai"]) || self.trustRemoteCode == false'
+                              - message: cue does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || !has(self.cue)'
+                              - message: processorOptions does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || !has(self.processorOptions)'
+                              - message: templateOptions does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || !has(self.templateOptions)'
                               - message: endpoint does not apply to provider local
                                 rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
                               - message: apiKeyEnv does not apply to provider local
@@ -881,6 +901,10 @@ spec:
                                 x-kubernetes-validations:
                                 - message: must start with REELCHECK_KEY_
                                   rule: self.startsWith('REELCHECK_KEY_')
+                              cue:
+                                description: "Local models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: its family's, or else one that is found when it loads."
+                                maxLength: 256
+                                type: string
                               effort:
                                 description: 'API models: the reasoning effort. `none` sends no such setting. Default: `high`, or `none` for the provider `openai`.'
                                 enum:
@@ -965,6 +989,11 @@ spec:
                                 - input
                                 - output
                                 type: object
+                              processorOptions:
+                                description: "Local models: arguments for the model's image or video processor, by their names in transformers, such as `{do_image_splitting: true}`."
+                                maxProperties: 32
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               provider:
                                 description: Who runs the model. `openai` is any OpenAI-compatible server, and `local` is an open model that Reelcheck loads itself.
                                 enum:
@@ -1003,6 +1032,11 @@ spec:
                                 maximum: 2
                                 minimum: 0
                                 type: number
+                              templateOptions:
+                                description: "Local models: variables for the model's chat template, such as `{enable_thinking: true}`. Default: thinking is off."
+                                maxProperties: 32
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               timeoutSeconds:
                                 default: 600
                                 description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -1038,6 +1072,12 @@ spec:
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
                             - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
+                            - message: cue does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.cue)'
+                            - message: processorOptions does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.processorOptions)'
+                            - message: templateOptions does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.templateOptions)'
                             - message: endpoint does not apply to provider local
                               rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
                             - message: apiKeyEnv does not apply to provider local
@@ -1104,6 +1144,10 @@ spec:
                                 x-kubernetes-validations:
                                 - message: must start with REELCHECK_KEY_
                                   rule: self.startsWith('REELCHECK_KEY_')
+                              cue:
+                                description: "Local models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: its family's, or else one that is found when it loads."
+                                maxLength: 256
+                                type: string
                               effort:
                                 description: 'API models: the reasoning effort. `none` sends no such setting. Default: `high`, or `none` for the provider `openai`.'
                                 enum:
@@ -1185,6 +1229,11 @@ spec:
                                 - input
                                 - output
                                 type: object
+                              processorOptions:
+                                description: "Local models: arguments for the model's image or video processor, by their names in transformers, such as `{do_image_splitting: true}`."
+                                maxProperties: 32
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               provider:
                                 description: Who runs the model. `openai` is any OpenAI-compatible server, and `local` is an open model that Reelcheck loads itself.
                                 enum:
@@ -1217,6 +1266,11 @@ spec:
                                 maximum: 2
                                 minimum: 0
                                 type: number
+                              templateOptions:
+                                description: "Local models: variables for the model's chat template, such as `{enable_thinking: true}`. Default: thinking is off."
+                                maxProperties: 32
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               timeoutSeconds:
                                 default: 600
                                 description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -1252,6 +1306,12 @@ spec:
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
                             - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
+                            - message: cue does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.cue)'
+                            - message: processorOptions does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.processorOptions)'
+                            - message: templateOptions does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.templateOptions)'
                             - message: endpoint does not apply to provider local
                               rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
                             - message: apiKeyEnv does not apply to provider local

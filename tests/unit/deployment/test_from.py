@@ -121,3 +121,9 @@ def test_a_study_that_needs_a_pilot_gives_no_figures_without_one(project):
     project.spec["report"]["studies"] = ["panel-budget", "pilot-size"]
     studies = project.run().studies
     assert studies.panel_budget == studies.pilot_size == []
+
+
+def test_a_score_is_not_applied_to_a_model_with_other_input_settings(project):
+    project.panel["models"][0]["cue"] = "So:"
+    with pytest.raises(InputError, match=r"input of a is prepared with .*So:.*check again"):
+        project.prepare()

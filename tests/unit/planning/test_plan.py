@@ -171,3 +171,48 @@ def test_kept_sides_that_miss_the_fraction_are_pointed_out(tmp_path, fake_models
     assert whole.warnings == []
     project.rows = [row for row in project.rows if sides(whole)[row["video"]] == "pilot"]
     assert "The pilot has 4 of 4" in project.prepare().warnings[0]
+
+
+def as_type(project, folder, **config):
+    """Point the project's first model at a copy of its checkpoint, with these changes."""
+    model = project.panel["models"][0]
+    path = shutil.copytree(model["model"], folder) / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | config))
+    model["model"] = str(folder)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("config", "versions"),
+    [
+        ({"model_type": "qwen3_vl"}, {}),
+        ({"model_type": "internvl"}, {"internvl": 2}),
+        ({"model_type": "qwen3_5"}, {"generic": 1, "cue": 1}),
+        (
+            {"model_type": "ours", "auto_map": {"AutoModelForImageTextToText": "ours.Model"}},
+            {"generic": 1, "cue": 1},
+        ),
+    ],
+)
+def test_any_image_text_model_is_planned_with_its_codes_versions(
+    project, tmp_path, config, versions
+):
+    as_type(project, tmp_path / "copy", **config)
+    assert project.prepare().plan.models[0].versions == versions
+
+
+def test_an_encoder_decoder_model_is_refused(project, tmp_path):
+    as_type(project, tmp_path / "copy", model_type="florence2", is_encoder_decoder=True)
+    with pytest.raises(InputError, match="is an encoder-decoder model"):
+        project.prepare()
+
+
+def test_each_input_setting_has_its_own_key_and_reaches_the_scorer(project, tmp_path):
+    model, keys = as_type(project, tmp_path / "copy", model_type="gemma3"), set()
+    options = {"processorOptions": {"size": {"height": 8}}, "templateOptions": {"brief": True}}
+    for name, value in [("route", "plain"), ("cue", ""), ("cue", "So:"), *options.items()]:
+        model[name] = value
+        keys.add((pinned := project.prepare().plan.models[0]).key)
+    config = pinned.scorer_config()
+    assert (len(keys), pinned.versions, config.cue) == (5, {"generic": 1}, "So:")
+    assert [config.processor_options, config.template_options] == [*options.values()]
