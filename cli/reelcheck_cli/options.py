@@ -27,6 +27,10 @@ _ANSWERS = (
     "How the right answers are written: as a letter, as the option's text, or as its position "
     "counted from 0 or from 1."
 )
+_FRESH = (
+    "Ask the servers of API models again, and use the new replies from then on. Nothing is "
+    "deleted, and local models are not run again."
+)
 _STORE = "The folder or s3:// URI where runs and all model answers are stored."
 _NAMESPACE = "The namespace of the run, which is metadata.namespace in its spec."
 _RUN = "A run's name (NAME for its latest version, or NAME@DIGEST), or an output folder."
@@ -34,6 +38,7 @@ _STUDY = "Add a further, slower analysis to the report. May be repeated."
 
 AnswerFormat = Literal["auto", "letter", "text", "index0", "index1"]
 Answers = Annotated[AnswerFormat, typer.Option("--answer-format", help=_ANSWERS)]
+Fresh = Annotated[bool, typer.Option("--fresh", help=_FRESH)]
 Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML file that holds an Evaluation.")]
 StoreUri = Annotated[str, typer.Option("--store", envvar="REELCHECK_STORE", help=_STORE)]
 NamespaceName = Annotated[str, typer.Option("--namespace", "-n", help=_NAMESPACE)]

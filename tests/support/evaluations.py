@@ -126,10 +126,10 @@ class Project:
         with patch.object(loading, "load_pinned", lambda model, *_: (self.scorer(model), "cpu")):
             yield
 
-    def run(self, on_progress=lambda _: None, executor=None):
+    def run(self, on_progress=lambda _: None, executor=None, **options):
         with self.own_scorers():
             given = (self.evaluation(), self.store, executor or LocalExecutor())
-            return run_evaluation(*given, on_progress=on_progress).report
+            return run_evaluation(*given, on_progress=on_progress, **options).report
 
     @property
     def progress(self):

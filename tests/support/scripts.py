@@ -20,6 +20,14 @@ def routing_project(folder, videos=2, questions=4, models=None, **routing):
     return project
 
 
+def served_project(folder):
+    """A panel of one served model, with eight calls."""
+    project = routing_project(folder)
+    del project.spec["routing"]
+    project.panel["models"].append(SERVED | {"name": "ours"})
+    return project
+
+
 def thing(call):
     return int(re.search(r"thing (\d+)", call.text)[1])
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from reelcheck.store.backends import open_store
 from reelcheck_cli.display.progress import waiting
-from reelcheck_cli.options import DEFAULT_STORE, Spec, StoreUri
+from reelcheck_cli.options import DEFAULT_STORE, Fresh, Spec, StoreUri
 
 if TYPE_CHECKING:
     from reelcheck.planning.prepare import PreparedRun
@@ -13,15 +13,17 @@ if TYPE_CHECKING:
     from reelcheck.store.layout import Namespace
 
 
-def plan(spec: Spec, store: StoreUri = DEFAULT_STORE) -> None:
+def plan(spec: Spec, store: StoreUri = DEFAULT_STORE, fresh: Fresh = False) -> None:
     """Validate an Evaluation and show what a run would compute and cost. Nothing is spent."""
-    prepared = prepare_here(spec, store)
+    prepared = prepare_here(spec, store, fresh=fresh)
     from reelcheck_cli.display.plan import show_plan
 
     show_plan(*prepared)
 
 
-def prepare_here(spec: Path, store: str) -> tuple["EvaluationSpec", "PreparedRun", "Namespace"]:
+def prepare_here(
+    spec: Path, store: str, *, fresh: bool = False
+) -> tuple["EvaluationSpec", "PreparedRun", "Namespace"]:
     """Plan the Evaluation in a file for this machine, without storing the plan."""
 
     with waiting("Reading the questions, and checksumming models and videos"):
@@ -34,4 +36,5 @@ def prepare_here(spec: Path, store: str) -> tuple["EvaluationSpec", "PreparedRun
         gpus = evaluation.spec.workers.gpus
         on_gpu = bool(count_gpus() if gpus is None else gpus)
         namespace = Namespace(open_store(store), evaluation.metadata.namespace)
-        return evaluation.spec, prepare(evaluation, namespace, on_gpu=on_gpu), namespace
+        prepared = prepare(evaluation, namespace, on_gpu=on_gpu, fresh=fresh)
+        return evaluation.spec, prepared, namespace

@@ -14,7 +14,7 @@ from reelcheck.errors import InputError
 from reelcheck.store.backends import open_store
 from reelcheck_cli.display.progress import progress_bar, waiting
 from reelcheck_cli.gates import FailOnRegression, enforce
-from reelcheck_cli.options import DEFAULT_STORE, Spec, StoreUri
+from reelcheck_cli.options import DEFAULT_STORE, Fresh, Spec, StoreUri
 
 if TYPE_CHECKING:
     from reelcheck.collect.executor import Executor
@@ -37,11 +37,12 @@ def run(
         ),
     ] = None,
     fail_on_regression: FailOnRegression = False,
+    fresh: Fresh = False,
 ) -> None:
     """Run an Evaluation, or resume it. Answers that are already stored are not computed again."""
 
     with _resumable(), waiting("Starting"), ExitStack() as cluster:
-        from reelcheck.pipeline.run import run_evaluation
+        from reelcheck.pipeline.run import FinishedRun, run_evaluation
         from reelcheck.runs.output import copy_results
         from reelcheck.spec.loading import load_evaluation
         from reelcheck_cli.display.results import show_report
@@ -54,19 +55,26 @@ def run(
             )
         root, destination = open_store(store), open_store(output) if output else None
         chosen = _open_executor(executor, address, cluster)
+
+        def copy(finished: FinishedRun) -> None:
+            if destination:
+                copy_results(finished.run, finished.manifest, destination)
+
         with progress_bar() as on_progress:
             finished = run_evaluation(
                 evaluation,
                 root,
                 chosen,
+                fresh=fresh,
                 on_progress=on_progress,
+                on_finished=copy,
                 on_warning=lambda warning: print(f"Warning: {warning}", file=sys.stderr),
             )
-        with waiting("Copying the results and cleaning up"):
-            if destination:
-                copy_results(finished.run, finished.manifest, destination)
+        with waiting("Cleaning up"):
             cluster.close()
     show_report(finished.report, destination or finished.run.results(finished.manifest))
+    if fresh and finished.report.calls.failed:
+        print("To retry only the failed calls, run again without --fresh.")
     if fail_on_regression and finished.report.regression:
         enforce(finished.report.regression, fail_closed=True)
 

@@ -11,6 +11,7 @@ from reelcheck.collect.repricing import undercharge, undercharge_warnings
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.providers.tariffs import Rates, price_source
 from reelcheck.results.formatting import dollars
+from reelcheck.results.reuse import reuse_notes
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.store.layout import Namespace, RunHistory
 from reelcheck.store.spend import SpendingLog
@@ -55,7 +56,7 @@ def _show_scoring(prepared: PreparedRun, records: RecordIndex) -> None:
 
 def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHistory) -> None:
     with waiting("Reading the stored replies, and measuring clips to estimate the cost"):
-        replies = ReplyIndex(prepared, history.replies)
+        replies = ReplyIndex(prepared, history)
         estimates = estimate(prepared, replies, spec.workers.decode_deadline_seconds)
     headings = ("Stored", "Calls\nlikely", "Calls\nat most", "Cost\nlikely", "Cost\nat most")
     table = []
@@ -65,6 +66,9 @@ def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHisto
         table.append((role, model, row.stored, row.likely_calls, row.most_calls, *costs))
     print_table(("Role", "Model", *headings), table, text_columns=(0, 1))
     _show_prices(replies.roles.values())
+    most_calls = {name: row.stored + row.most_calls for name, row in estimates.items()}
+    for note in reuse_notes(replies.reused(most_calls, planned=True), planned=True):
+        print(note)
     rows = estimates.values()
     likely, most = _total(row.likely_usd for row in rows), _total(row.most_usd for row in rows)
     calls = sum(row.likely_calls for row in rows)

@@ -9,6 +9,7 @@ from typing import Literal
 from reelcheck.calls import parser, parser_v1
 from reelcheck.calls.served_by import ServedBy
 from reelcheck.datasets.types import LETTERS
+from reelcheck.providers.endings import ReplyFault, fault_in
 from reelcheck.providers.types import Reply, Usage
 from reelcheck.store import replies
 from reelcheck.store.spend import Metered
@@ -73,6 +74,7 @@ class ReplySummary:
 
     object: str
     answer: Answer
+    fault: ReplyFault | None
     server: str | None
     reservation: str | None
     cost_usd: float | None
@@ -90,6 +92,7 @@ class ReplySummary:
         return cls(
             object=name,
             answer=read_answer(stored.reply, stored.options, parser_version),
+            fault=fault_in(stored.provider, stored.reply),
             server=stored.server,
             reservation=stored.reservation,
             cost_usd=stored.cost_usd,

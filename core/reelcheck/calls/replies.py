@@ -38,6 +38,7 @@ def store_reply(
         provider=role.model.provider,
         model=role.model.model,
         server=None if role.pinned else server_here(role.model),
+        output_cap=role.output_cap,
         prompt=call.text,
         options=call.prompt.options,
         media_checksum=call.clip.media_checksum,

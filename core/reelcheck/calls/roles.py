@@ -1,7 +1,7 @@
 """The models of a run, each with the views that it is asked under."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from reelcheck import digests
@@ -24,6 +24,7 @@ class Role:
     pinned: PinnedModel | None  # None for a model behind an API
     tariff: Tariff | None
     parser_version: int
+    fresh_round: int
 
     @cached_property
     def is_routed(self) -> bool:
@@ -39,6 +40,15 @@ class Role:
         """Whether it is sent the video itself, and not frames."""
         return not any(view.sampling for view in self.views)
 
+    @property
+    def output_cap(self) -> int | None:
+        """The most tokens of a reply, or None if no server is asked for text."""
+        model = self.model
+        return model.output_cap if isinstance(model, RoutedModel) and not self.pinned else None
+
+    def with_cap(self, tokens: int) -> "Role":
+        return replace(self, model=self.model.model_copy(update={"max_output_tokens": tokens}))
+
     @cached_property
     def key(self) -> str:
         """The digest of the settings that can change an answer, so not of prices or limits."""
@@ -52,6 +62,10 @@ class Role:
             temperature = model.sent_temperature
             sent += [model.output_cap, model.sent_effort]
             sent.append(None if temperature is None else float(temperature))
+        if model.served_revision:
+            sent.append({"revision": model.served_revision})
+        if self.fresh_round:
+            sent.append({"fresh": self.fresh_round})
         return digests.of_values(*sent)
 
 
@@ -66,6 +80,7 @@ def roles_of(plan: Plan, tariffs: Mapping[str, Tariff | None] | None = None) -> 
             pinned.get(name),
             tariffs[name],
             plan.parser_version,
+            plan.fresh_rounds.get(name, 0),
         )
         for name, model in plan.sources.items()
     }

@@ -45,7 +45,7 @@ class Collector:
     ) -> None:
         history, deadline = namespace.history(run.name), spec.workers.decode_deadline_seconds
         self.records = RecordIndex(prepared, namespace)
-        self.replies = ReplyIndex(prepared, history.replies)
+        self.replies = ReplyIndex(prepared, history)
         log = SpendingLog(history.spend)
         if self.replies.unfinished or prepared.plan.trigger:
             log.take_over()  # from here on, a driver that was replaced can reserve nothing

@@ -54,10 +54,12 @@ def estimate(
         for question in index.unfinished:
             calls = index.due(question)
             if calls[-1].role != RESOLVER and any(
-                call.role == PRIMARY and call.key not in index.replies for call in calls
+                call.role == PRIMARY and not index.has_ended(call) for call in calls
             ):
                 possible[RESOLVER] += calls_of(index.roles[RESOLVER], question)
         decided = len(prepared.questions) - len(possible[RESOLVER])
+        # A question that went to the resolver for a truncated or faulty sample has its reply.
+        possible[RESOLVER] = [call for call in possible[RESOLVER] if not index.has_ended(call)]
         if decided >= _QUESTIONS_FOR_OWN_SHARE:
             share = index.planned[RESOLVER] / decided
 
@@ -130,12 +132,13 @@ def _dollars(
     )
     cap = pricing.most_output_tokens(model)
     written = index.output_tokens[role.name]
-    output = round(fmean(written) if written else cap * OUTPUT_SHARE_OF_CAP)
+    usual = round(fmean(written) if written else cap * OUTPUT_SHARE_OF_CAP)
     likely = most = 0.0
     for call in calls:
         whole = extents.get(call.clip, mean)
         extent = Extent(whole.seconds, *fitted_size(whole.width, whole.height, model.frame_side))
         request = (model, call.text, call.frames, extent)
+        output = min(max(usual, index.stored.truncated_at.get(call.key, 0)), cap)
         likely += role.tariff.cost(Usage(input=pricing.usual_input_tokens(*request), output=output))
         most += pricing.most_usd(model, role.tariff, pricing.most_input_tokens(*request))
     return likely, most

@@ -1,23 +1,30 @@
 """The index of the calls whose results are replies: routing's, and a served panel member's."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import product
 
 from reelcheck.calls.answers import ReplySummary, disagree
 from reelcheck.calls.call import Call, calls_of
 from reelcheck.calls.served_by import ServedBy
 from reelcheck.collect.batches import Batch, StoredBatch
 from reelcheck.collect.index import CallIndex
+from reelcheck.collect.stored_replies import StoredReplies, age, planned_caps
 from reelcheck.errors import IntegrityError
 from reelcheck.job.progress import Disagreement
 from reelcheck.planning.prepare import PreparedRun
+from reelcheck.results.reuse import ReusedReplies
 from reelcheck.runs.plan import PlannedQuestion
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
-from reelcheck.store.backends import Store
+from reelcheck.store.layout import RunHistory
 from reelcheck.store.manifest import Entry
 from reelcheck.store.replies import names_in, read_replies
 from reelcheck.store.spend import Metered
+
+# Each faulty reply is paid for. A call gets this many in one run, and over all runs as many as the
+# model's `maxAttempts` and this many more.
+_FAULTY_REPLIES_IN_A_RUN, _FAULTY_REPLIES_BEYOND_ATTEMPTS = 3, 6
 
 
 class ReplyIndex(CallIndex):
@@ -27,9 +34,10 @@ class ReplyIndex(CallIndex):
     resolver wherever samples disagree. With a trigger, `escalate` starts a second.
     """
 
-    def __init__(self, prepared: PreparedRun, store: Store) -> None:
+    def __init__(self, prepared: PreparedRun, history: RunHistory) -> None:
         super().__init__(prepared, of_records=False)
-        self.replies: dict[str, ReplySummary] = {}
+        self.stored = StoredReplies()
+        self.replies: dict[str, ReplySummary] = {}  # the reply that answers each key
         # What each stored reply of this name cost, whether or not this plan still needs it.
         self.paid: dict[str, float] = {}
         self.metered: dict[str, Metered] = {}
@@ -39,12 +47,13 @@ class ReplyIndex(CallIndex):
         self.origins_reused: dict[str, set[ServedBy]] = defaultdict(set)
         self.origins_made: dict[str, set[ServedBy]] = defaultdict(set)
         self.disagreement = Disagreement(answered=0, disputed=0) if PRIMARY in self.roles else None
-        self._store, self._parser = store, prepared.plan.parser_version
+        self._store, self._parser = history.replies, prepared.plan.parser_version
+        self._reused_from: dict[str, list[datetime]] = defaultdict(list)
         self._disputed_at_first: set[str] = set()
         self._sampled: set[str] = set()
         self._escalated: Container[str] = ()
         if self.roles:
-            self._adopt(names_in(store))
+            self._adopt(history)
         self.stored_at_first = set(self.replies)
         self._first_round = [name for name in self.roles if name not in (RESOLVER, ESCALATION)]
         self._start_round(self._first_round, prepared.questions)
@@ -62,8 +71,8 @@ class ReplyIndex(CallIndex):
         return calls + calls_of(self.roles[RESOLVER], question) if self.disputed(calls) else calls
 
     def missing(self) -> Iterator[Call]:
-        """The due calls that have no reply, each key once."""
-        seen = set(self.replies)
+        """The due calls that are still to be asked, each key once."""
+        seen = {*self.replies, *self.failures}
         for question in self.unfinished:
             for call in self.due(question):
                 if call.key not in seen:
@@ -75,7 +84,7 @@ class ReplyIndex(CallIndex):
         needed = {call.role for call in self.missing()}
         if PRIMARY in needed:
             needed.add(RESOLVER)
-        if not self.output_tokens[ESCALATION]:
+        if ESCALATION in self.roles and not any(self._stored_escalations(self.prepared.questions)):
             needed.add(ESCALATION)
         return needed
 
@@ -115,10 +124,22 @@ class ReplyIndex(CallIndex):
 
     def made(self, call: Call, reply: ReplySummary) -> None:
         self.replies[call.key], self.objects[call.key] = reply, reply.object
+        self.stored.add(reply)
         self._counts[call.role]["made"] += 1
         self.latencies.add(call.role, reply.latency_seconds)
         self.origins_made[call.role].add(reply.origin)
         self._note_overrun(call.role, reply)
+
+    def faulted(self, call: Call, reply: ReplySummary) -> None:
+        """Note a reply that was paid for and stored, but is no answer."""
+        self.stored.add(reply)
+        self._note_overrun(call.role, reply)
+
+    def faulty_replies_allowed(self, call: Call) -> int:
+        """How many more faulty replies to this call the run may pay for."""
+        limit = self.roles[call.role].model.max_attempts + _FAULTY_REPLIES_BEYOND_ATTEMPTS
+        left = limit - len(self.stored.faults.get(call.key, ()))
+        return max(0, min(left, _FAULTY_REPLIES_IN_A_RUN))
 
     def failed(self, call: Call, cause: str) -> None:
         self.failures[call.key] = cause
@@ -129,17 +150,35 @@ class ReplyIndex(CallIndex):
         self._counts[call.role]["reused" if call.key in self.replies else "failed"] += 1
         if call.key in self.stored_at_first:
             self.origins_reused[call.role].add(self.replies[call.key].origin)
+            self._reused_from[call.role].append(self.replies[call.key].created_at)
+
+    def reused(
+        self, calls: Mapping[str, int], *, planned: bool = False
+    ) -> dict[str, ReusedReplies]:
+        """The served models with reused replies, given each role's number of calls.
+
+        A trigger has not chosen its questions when a run is only `planned`, so all of them count.
+        """
+        times = dict(self._reused_from)
+        if planned and ESCALATION in self.roles:
+            stored = self._stored_escalations(self.prepared.questions)
+            times[ESCALATION] = [self.replies[call.key].created_at for call in stored]
+        return {
+            name: ReusedReplies.of(times[name], calls[name])
+            for name, role in self.roles.items()
+            if times.get(name) and not role.pinned
+        }
 
     def recover(self, call: Call) -> ReplySummary | None:
         """The reply that a worker may have stored just before it died."""
         names = [f"{call.key}/{name}" for name in names_in(self._store.at(call.key))]
-        found = read_replies(self._store, names)
+        found = read_replies(self._store, set(names) - self.stored.names)
         sound = [
             ReplySummary.of(n, reply, self._parser)
             for n, reply in found
             if not isinstance(reply, Exception)
         ]
-        return min(sound, key=_age, default=None)
+        return min(sound, key=age, default=None)
 
     def batch_stored(self, batch: Batch, stored: StoredBatch) -> None:
         for call, reply in zip(batch.calls, stored.replies, strict=True):
@@ -166,8 +205,11 @@ class ReplyIndex(CallIndex):
     def spare_entries(self) -> list[Entry]:
         """Rows for the resolver's stored replies to questions that the trigger did not choose."""
         others = (q for q in self.prepared.questions if q.question_id not in self._escalated)
-        calls = (call for question in others for call in self.due(question, [ESCALATION]))
-        return [self._entry(call) for call in calls if call.key in self.replies]
+        return list(map(self._entry, self._stored_escalations(others)))
+
+    def _stored_escalations(self, questions: Iterable[PlannedQuestion]) -> Iterator[Call]:
+        calls = (call for question in questions for call in self.due(question, [ESCALATION]))
+        return (call for call in calls if call.key in self.replies)
 
     def _entry(self, call: Call) -> Entry:
         return self.entry(call.question_id, call.role, call.view.name, call.key)
@@ -187,15 +229,16 @@ class ReplyIndex(CallIndex):
             if any(call.key not in self.stored_at_first for call in calls):
                 self.unfinished.append(question)
 
-    def _adopt(self, names: Iterable[str]) -> None:
-        for name, stored in read_replies(self._store, names):
+    def _adopt(self, history: RunHistory) -> None:
+        caps: set[int | None] = set()
+        for name, stored in read_replies(self._store, names_in(self._store)):
             if isinstance(stored, IntegrityError):
                 self.damaged.add(name)
                 continue
             reply = ReplySummary.of(name, stored, self._parser)
-            oldest = min(reply, self.replies.get(stored.key, reply), key=_age)
-            self.replies[stored.key], self.objects[stored.key] = oldest, oldest.object
-            if stored.reply.usage:
+            self.stored.add(reply)
+            caps.add(stored.output_cap)
+            if stored.reply.usage and not reply.fault:
                 self.output_tokens[stored.role].append(stored.reply.usage.output)
             cost, role = stored.cost_usd, self.roles.get(stored.role)
             if cost is None and role and role.tariff:
@@ -206,12 +249,31 @@ class ReplyIndex(CallIndex):
                 self.metered[stored.reservation] = reply.metered
             if role and role.model.model == stored.model:
                 self._note_overrun(stored.role, reply)
+        if None in caps and any(role.output_cap for role in self.roles.values()):
+            caps |= planned_caps(history)
+        self.replies |= self.stored.answers
+        for role in self.roles.values():
+            questions = self.prepared.questions
+            self.replies.update(self.stored.under_other_caps(role, filter(None, caps), questions))
+        self.objects |= {key: reply.object for key, reply in self.replies.items()}
+        self._give_up_on_hopeless_calls()
+
+    def _give_up_on_hopeless_calls(self) -> None:
+        """Count the calls that have had all the faulty replies that are paid for as failed."""
+        faults = {k: found for k, found in self.stored.faults.items() if k not in self.replies}
+        for role, question in product(
+            self.roles.values(), self.prepared.questions if faults else ()
+        ):
+            for call in calls_of(role, question):
+                if (found := faults.get(call.key)) and not self.faulty_replies_allowed(call):
+                    last = max(found, key=age).fault
+                    assert last
+                    self.failures[call.key] = (
+                        f"{role.name}: not asked again after {len(found)} faulty replies (the last "
+                        f"time, {last.problem}). To ask again, raise its maxAttempts."
+                    )
 
     def _note_overrun(self, role: str, reply: ReplySummary) -> None:
         cost, worst_case = reply.cost_usd, reply.worst_case_usd
         if cost and worst_case and cost > worst_case:
             self.overruns[role] = max(cost / worst_case, self.overruns.get(role, 1))
-
-
-def _age(reply: ReplySummary) -> tuple[datetime, str]:
-    return reply.created_at, reply.object

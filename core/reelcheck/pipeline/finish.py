@@ -21,6 +21,7 @@ from reelcheck.planning.earlier_runs import open_development
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.report.write import publish
 from reelcheck.results.report import Calls, Report
+from reelcheck.results.reuse import ReusedReplies
 from reelcheck.routing.escalation import choose
 from reelcheck.runs.accuracy import accuracy_of, unanswered_warnings
 from reelcheck.runs.answers import having, where
@@ -54,6 +55,7 @@ class ReportInputs:
     baseline: PinnedRun | None
     videos: Mapping[str, "FileVersion"]
     calls: Calls
+    reused_replies: dict[str, ReusedReplies]
     seconds: float
     charged_usd: float | None
     warnings: list[str]
@@ -151,6 +153,7 @@ def _write_results(
     attempt = {
         "run": run.reference,
         "calls": inputs.calls,
+        "reused_replies": inputs.reused_replies,
         "seconds": inputs.seconds,
         "charged_usd": inputs.charged_usd,
         "warnings": [*inputs.warnings, *warnings],

@@ -34,7 +34,7 @@ def describe_model(
     priced = not pinned and plan.tariffs[model.name]
     found = ModelProvenance(
         model=f"{lora.adapter.source} on {lora.base.source}" if lora else model.model,
-        revision=pinned.revision if pinned else ", ".join(versions),
+        revision=pinned.revision if pinned else model.served_revision or ", ".join(versions),
         precision=pinned.precision if pinned else "unknown",
         frame_size=model.frame_size if pinned else model.frame_side,
         routes=sorted(own["route"].unique().to_pylist()),
@@ -75,6 +75,7 @@ def describe_stage(plan: Plan, name: str, calls: pa.Table) -> tuple[Stage, list[
     stage = Stage(
         provider=model.provider,
         model=model.model,
+        revision=model.served_revision,
         model_versions=Counter(sorted(version or _NO_VERSION for version, _ in served_by)),
         servers=Counter(sorted(server for _, server in served_by if server)),
         replies=len(replies),

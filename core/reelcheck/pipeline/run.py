@@ -27,6 +27,7 @@ from reelcheck.pipeline.finish import ReportInputs, finish_run, questions_to_esc
 from reelcheck.planning.prepare import PreparedRun, commit, prepare
 from reelcheck.results.report import Report
 from reelcheck.results.summary import Summary
+from reelcheck.runs.fresh import finish_rounds
 from reelcheck.runs.plan import Plan
 from reelcheck.spec.evaluation import Evaluation
 from reelcheck.store import layout
@@ -52,13 +53,16 @@ def run_evaluation(
     *,
     job: str = "command-line",
     permissions: Permissions | None = None,
+    fresh: bool = False,
     on_progress: Callable[[Progress], None] = lambda _progress: None,
     on_warning: Callable[[str], None] = lambda _warning: None,
+    on_finished: Callable[[FinishedRun], None] = lambda _finished: None,
 ) -> FinishedRun:
     """Run an Evaluation, or resume it.
 
     `job` names the progress object. `on_warning` gets the plan's warnings before anything is paid
-    for; the report repeats those about the data.
+    for; the report repeats those about the data. `fresh` asks the servers anew, or goes on doing so
+    until a run has finished and `on_finished` has returned.
     """
     namespace = Namespace(store, evaluation.metadata.namespace)
     history = namespace.history(evaluation.metadata.name)
@@ -73,7 +77,7 @@ def run_evaluation(
             started = time.monotonic()
             tracker.enter("Planning", "Reading the questions, and checksumming models and videos")
             prepared = prepare(
-                evaluation, namespace, on_gpu=shape.gpus > 0, permissions=permissions
+                evaluation, namespace, on_gpu=shape.gpus > 0, permissions=permissions, fresh=fresh
             )
             lease.check()
             run = commit(prepared, history)
@@ -87,13 +91,15 @@ def run_evaluation(
                 finished = attempt.complete(started)
             location = f"{run.results(finished.manifest).uri}/{layout.REPORT_HTML}"
             tracker.enter("Complete", report=location, results=Summary.of(finished.report))
-            return finished
         except Exception as error:
             reason = error.reason if isinstance(error, ReelcheckError) else "InternalError"
             with suppress(StoreError):
                 paused = isinstance(error, PausedError)
                 tracker.enter("Paused" if paused else "Failed", str(error), reason=reason)
             raise
+        on_finished(finished)
+        finish_rounds(history, prepared.plan)
+        return finished
 
 
 @dataclass(frozen=True)
@@ -131,6 +137,7 @@ class _Attempt:
             baseline=prepared.baseline,
             videos=prepared.videos,
             calls=self.tracker.progress.calls,
+            reused_replies=collector.replies.reused(collector.replies.planned),
             seconds=time.monotonic() - started,
             charged_usd=spending.charged_usd if spending else None,
             warnings=list(dict.fromkeys(prepared.warnings + collector.warnings)),

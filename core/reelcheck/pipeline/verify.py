@@ -40,7 +40,7 @@ _BASELINE_TOLERANCE = 0.05
 _DECISION_SENTENCES: Any = {"models": {"__all__": {"reason", "unavailable"}}}
 _NOT_COMPARED: Any = {
     **dict.fromkeys(("reelcheck_version", "run", "seconds", "calls", "charged_usd"), True),
-    **dict.fromkeys(("warnings", "regression", "studies"), True),
+    **dict.fromkeys(("warnings", "regression", "studies", "reused_replies"), True),
     "reliability": {"verdict": True, "criteria": {"__all__": {"requirement"}}}
     | _DECISION_SENTENCES,
     "routing": {"verdict"},

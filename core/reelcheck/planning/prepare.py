@@ -21,6 +21,7 @@ from reelcheck.planning.pin_models import files_to_load, find_checkpoints, pin_m
 from reelcheck.providers.tariffs import Tariff, price_warning, tariff_of
 from reelcheck.results.benchmark import Quirk
 from reelcheck.runs.benchmark_questions import roster_to_bytes
+from reelcheck.runs.fresh import begin_rounds, find_rounds
 from reelcheck.runs.labels import labels_to_bytes
 from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestion, questions_to_bytes, read_plan
 from reelcheck.spec.evaluation import Evaluation, EvaluationSpec
@@ -64,6 +65,7 @@ def prepare(
     *,
     on_gpu: bool,
     permissions: Permissions | None = None,
+    fresh: bool = False,
 ) -> PreparedRun:
     """Read and pin the Evaluation's inputs, and raise one `InputError` for all their problems.
 
@@ -128,6 +130,7 @@ def prepare(
         taken_from=reused.run if reused else None,
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
         parser_version=max(parser_versions(spec)),
+        fresh_rounds=find_rounds(history, spec.sources, fresh=fresh),
     )
     warnings = [*table.warnings, *folders.warnings, *split.straddling_warnings(questions)]
     warnings += dict.fromkeys(filter(None, map(price_warning, spec.sources.values())))
@@ -137,6 +140,11 @@ def prepare(
         warnings += split.imbalance_warnings(questions, spec.target_check)
     if reused:
         warnings += reused.require_same_panel(plan) + reused.overlap_warnings(questions)
+    if fresh and checkpoints:
+        warnings.append(
+            f"--fresh does not apply to {', '.join(checkpoints)}. A local model's weights are "
+            "pinned by their content, so its stored answers still hold."
+        )
     plan, objects = match_with_best_parser(spec, plan, objects, history, warnings)
     plan_file = objects.pop(layout.PLAN)
     if plan == unfinished and plan.tariffs != tariffs:
@@ -167,6 +175,7 @@ def commit(prepared: PreparedRun, history: RunHistory) -> Run:
     if series := prepared.sides_to_keep_in:
         split.remember_sides(series, prepared.plan.target_check, prepared.questions)
     prepared.folders.accept_changes()
+    begin_rounds(history, prepared.plan)
     history.set_newest(run)
     return run
 

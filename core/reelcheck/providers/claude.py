@@ -8,17 +8,12 @@ import anthropic
 from anthropic.types import ImageBlockParam, TextBlockParam
 
 from reelcheck.providers.client import BrokenReplyError, VendorClient
+from reelcheck.providers.endings import ending_of
 from reelcheck.providers.faults import claude_fault
 from reelcheck.providers.lookup import check_by_lookup
-from reelcheck.providers.types import Ending, Frames, Provider, Reply, Request, Usage
+from reelcheck.providers.types import Frames, Provider, Reply, Request, Usage
 from reelcheck.providers.vendors import US_INFERENCE_FACTOR
 from reelcheck.spec.models import RoutedModel
-
-_ENDINGS: dict[str, Ending] = {
-    "end_turn": "complete",
-    "stop_sequence": "complete",
-    "refusal": "refused",
-}
 
 
 class Claude(Provider):
@@ -86,7 +81,7 @@ def _read_reply(events: list[Any]) -> Reply:
                 counts |= {name: count for name, count in totals.items() if count is not None}
     if not stop_reason:
         raise BrokenReplyError("the stream ended without a stop reason")
-    ending, usage = _ENDINGS.get(stop_reason, "truncated"), _usage(counts)
+    ending, usage = ending_of("anthropic", stop_reason), _usage(counts)
     return Reply(
         text="".join(texts),
         ending=ending,

@@ -17,6 +17,9 @@ import httpx2
 from reelcheck.providers.types import Fault
 
 _CLAUDE_OUT_OF_MONEY = re.compile(r"spend[ _]limit|usage limits|credit balance", re.I)
+_ACCOUNT_DISABLED = re.compile(
+    r"organization has been disabled|account_deactivated|access_terminated|billing_not_active"
+)
 _GEMINI_NO_ALLOWANCE = re.compile(r"limit: 0(?!\.?\d)")
 _GEMINI_OUT_OF_MONEY = re.compile(r"credits?\b|prepay|spend(ing)? (cap|limit)", re.I)
 _GEMINI_WRONG_KEY = re.compile(r"API_KEY_|API key")
@@ -91,6 +94,8 @@ class ErrorResponse:
     @property
     def usual_fault(self) -> Fault:
         """What the status means where the vendor has no rule of its own."""
+        if _ACCOUNT_DISABLED.search(str(self.error)):  # sent as a 400 or a 429, among others
+            return "fatal"
         if self.status == 429:
             return "throttled"
         if self.status == 402:

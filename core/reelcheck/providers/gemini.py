@@ -8,6 +8,7 @@ from google import genai
 from google.genai import types
 
 from reelcheck.providers.client import BrokenReplyError, VendorClient
+from reelcheck.providers.endings import ending_of
 from reelcheck.providers.faults import gemini_fault
 from reelcheck.providers.gemini_files import GeminiFiles
 from reelcheck.providers.lookup import check_by_lookup
@@ -95,16 +96,9 @@ def _read_reply(events: list[Any]) -> Reply:
 
 
 def _ending(finish_reason: str | None) -> Ending:
-    match finish_reason:
-        case None | "FINISH_REASON_UNSPECIFIED":
-            raise BrokenReplyError("the stream ended without a finish reason")
-        case "MALFORMED_RESPONSE" | "MALFORMED_FUNCTION_CALL":
-            return "malformed"
-        case "STOP":
-            return "complete"
-        case "MAX_TOKENS" | "CONTINUATION":
-            return "truncated"
-    return "refused"  # Every other reason names a content filter.
+    if not finish_reason or finish_reason == "FINISH_REASON_UNSPECIFIED":
+        raise BrokenReplyError("the stream ended without a finish reason")
+    return ending_of("gemini", finish_reason)
 
 
 def _usage(counts: dict[str, Any], blocked: bool) -> Usage | None:

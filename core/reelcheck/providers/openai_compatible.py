@@ -8,6 +8,7 @@ from typing import Any
 import openai
 
 from reelcheck.providers.client import BrokenReplyError, VendorClient
+from reelcheck.providers.endings import ending_of
 from reelcheck.providers.faults import openai_fault
 from reelcheck.providers.lookup import check_by_list
 from reelcheck.providers.types import Ending, Frames, Provider, Reply, Request, Usage
@@ -96,22 +97,17 @@ def _read_first_token(body: Any) -> Reply:
             for entry in tokens[0]["top_logprobs"]
             if entry["logprob"] is not None  # Minus infinity, which JSON cannot hold.
         ]
-    elif tokens == [] and not reply.text:  # The model's first token ended its turn.
-        likeliest = []
+    elif not reply.text.strip() and (tokens == [] or reply.ending != "truncated"):
+        likeliest = []  # The reply is empty, which does not show that the server never lists any.
     # Only one token was requested, so a reply that stops there is not truncated.
     ending = "refused" if reply.ending == "refused" else "complete"
     return reply.model_copy(update={"first_token": likeliest, "ending": ending})
 
 
 def _ending(finish_reason: str | None) -> Ending:
-    match finish_reason:
-        case None | "" | "abort" | "error":
-            raise BrokenReplyError(f"the reply did not finish (finish reason: {finish_reason})")
-        case "length" | "model_length":
-            return "truncated"
-        case "content_filter":
-            return "refused"
-    return "complete"  # Servers call a normal ending stop, eos or eos_token.
+    if not finish_reason or finish_reason in ("abort", "error"):
+        raise BrokenReplyError(f"the reply did not finish (finish reason: {finish_reason})")
+    return ending_of("openai", finish_reason)
 
 
 def _usage(counts: dict[str, Any]) -> Usage | None:

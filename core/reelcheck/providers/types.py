@@ -13,6 +13,7 @@ Ending = Literal["complete", "truncated", "refused", "malformed"]
 Fault = Literal[
     "transient",  # 5xx, a timeout, a lost connection or a broken reply: try again
     "throttled",  # 429: try again, with fewer calls at once
+    "faulty-reply",  # a paid reply that is empty or ended in the server's fault: try a few times
     "media-gone",  # the upload has expired: upload the clip again
     "rejected",  # this request can never succeed, though others may: fail the call
     "quota",  # a daily quota or the account's credit is used up: pause the run

@@ -201,6 +201,7 @@ COLUMNS: dict[str, list[Column]] = {
         ("name", "Stage"),
         ("provider", "Provider"),
         ("model", "Model requested"),
+        ("revision", "Revision"),
         ("answered_by", "Answered by"),
         ("input", "Input tokens", f.whole),
         ("cached_input", "Cache read", f.whole),

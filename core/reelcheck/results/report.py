@@ -11,6 +11,7 @@ from reelcheck.results.accuracy import ModelAccuracy
 from reelcheck.results.benchmark import Benchmark, Quirk
 from reelcheck.results.comparison import Comparison, ModelPair
 from reelcheck.results.decision import DevelopmentUse, ModelDecision
+from reelcheck.results.reuse import ReusedReplies, reuse_notes
 from reelcheck.results.routing import EscalationReport, RoutingReport, Stage
 from reelcheck.results.studies import Studies
 
@@ -157,6 +158,8 @@ class RunMetadata(Schema):
     seconds: float | None = None
     """The time from this attempt's start to its last step."""
     calls: Calls = Calls()
+    reused_replies: dict[str, ReusedReplies] = Field(default_factory=dict)
+    """The served models that this attempt did not ask for some or all of their calls."""
     charged_usd: float | None = Field(default=None, alias="chargedUSD")
     accuracy: dict[str, ModelAccuracy] | None = None
     """By model. Empty without labels, and null in a report of the first release."""
@@ -177,6 +180,10 @@ class RunMetadata(Schema):
         if self.escalation:
             return {"resolver": self.escalation.resolver}
         return self.routing.stages if self.routing else {}
+
+    @property
+    def reuse_notes(self) -> list[str]:
+        return reuse_notes(self.reused_replies)
 
     def extended(self, warnings: Sequence[str], **fields: Any) -> Self:
         """Return a validated copy with these warnings added and these sections replaced."""

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from reelcheck.base import Schema
+from reelcheck.base import Schema, added_field
 from reelcheck.providers.types import Usage
 from reelcheck.results.comparison import Change
 
@@ -91,6 +91,8 @@ class Stage(Schema):
 
     provider: str
     model: str
+    revision: str | None = added_field(None)
+    """The spec's name for the weights behind the server."""
     model_versions: dict[str, int]
     servers: dict[str, int]
     replies: int

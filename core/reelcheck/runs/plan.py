@@ -58,6 +58,8 @@ class Plan(Document, extra="forbid"):
     """The checksum of each object beside the plan: questions, labels, and any roster or bundle."""
     parser_version: int = added_field(1)
     """The version of the parser that reads routing's replies."""
+    fresh_rounds: dict[str, int] = added_field({})
+    """For each served model that `run --fresh` has asked anew, how many times it has."""
 
     @property
     def sources(self) -> dict[str, ModelSource]:
@@ -74,10 +76,13 @@ class Plan(Document, extra="forbid"):
 
     @property
     def setups(self) -> dict[str, dict[str, ModelSetup]]:
-        """The configuration of each panel model in each view. A served model's id is its
-        revision."""
+        """The configuration of each panel model in each view. A served model's revision is its
+        id, followed by any that the spec gives."""
         assert self.panel
         revisions = {model.name: model.revision for model in self.scored_models}
+        revisions |= {
+            m.name: f"{m.model}@{m.revision}" for m in self.panel.models if m.served_revision
+        }
         return {
             model.name: {
                 view: ModelSetup(

@@ -18,7 +18,7 @@ _DEFAULT_FRAMES = 24
 _DEFAULT_FRAME_SIDE = 1024
 _DEFAULT_OUTPUT_TOKENS = {"gemini": 16_384, "anthropic": 16_000, "openai": 4096, "local": 1}
 _ONLY_LOCAL = (
-    *("pointer", "revision", "adapter", "adapter_revision"),
+    *("pointer", "adapter", "adapter_revision"),
     *("precision", "route", "trust_remote_code"),
     *("cue", "processor_options", "template_options"),
 )
@@ -61,7 +61,9 @@ class ModelSource(SpecSchema):
     """The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API
     model."""
     revision: str = Field(default="main", min_length=1, max_length=255)
-    """Local models: the branch, tag or commit on the Hub. A run pins it to a commit."""
+    """Local models: the branch, tag or commit on the Hub. A run pins it to a commit. API models:
+    your own name for the weights behind the server, which is not sent to it. A new name asks every
+    question again."""
     adapter: Location | None = None
     """Local models: a LoRA adapter to merge into `model`, as a Hub id, a folder or an s3://
     prefix."""
@@ -115,6 +117,11 @@ class ModelSource(SpecSchema):
     def is_location(self) -> bool:
         """Whether `model` is a path or an s3:// URI, rather than an id."""
         return self.is_local and (self.pointer or self.model.startswith(("/", "s3://")))
+
+    @property
+    def served_revision(self) -> str | None:
+        """The name that the spec gives to the weights behind an API, if it gives one."""
+        return None if self.is_local or self.revision == "main" else self.revision
 
     @property
     def frame_side(self) -> int:

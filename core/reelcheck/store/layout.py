@@ -109,6 +109,10 @@ class RunHistory:
         return self.store.at("replies")
 
     @property
+    def fresh(self) -> Store:
+        return self.store.at("fresh")
+
+    @property
     def spend(self) -> Store:
         return self.store.at("spend")
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from pydantic import Field
 
 from reelcheck import digests
-from reelcheck.base import Document
+from reelcheck.base import Document, added_field
 from reelcheck.errors import IntegrityError, StoreError
 from reelcheck.providers.types import Reply
 from reelcheck.store.backends import Store, keys_like
@@ -30,6 +30,8 @@ class StoredReply(Document):
     model: str
     server: str | None = None
     """The base URL that answered. None for an open model."""
+    output_cap: int | None = added_field(None)
+    """The most tokens that the reply could have. None if no text was asked for."""
     prompt: str
     options: tuple[str, ...]
     """The options in the order that the model saw them."""

@@ -27,7 +27,7 @@ from reelcheck.files.versions import FileVersion
 from reelcheck.job.progress import Spending
 from reelcheck.providers import pricing
 from reelcheck.providers.servers import named_server
-from reelcheck.providers.types import CallError
+from reelcheck.providers.types import CallError, Fault
 from reelcheck.providers.vendors import vendor_of
 from reelcheck.runs.plan import Clip
 from reelcheck.store.spend import Metered
@@ -112,16 +112,17 @@ class ApiDispatcher:
             self._clips[call.clip] = _OpenClip(worker, video, set(self._earlier_uploaders))
         clip, role = self._clips[call.clip], self._roles[call.role]
         attempt = partial(self._attempt, role, call, clip)
+        allowed = self._index.faulty_replies_allowed(call)
         written = clip.cache_written.get((call.role, call.view.sampling))
         if written:
             await written.wait()  # sent beside the first, it would miss the vendor's cache
         caches = vendor_of(role.model).smallest_cached_tokens is not None
         if written or not (others_may_follow and caches):
-            await with_retries(role, partial(attempt, cache=written is not None))
+            await with_retries(role, partial(attempt, cache=written is not None), allowed)
             return
         written = clip.cache_written[call.role, call.view.sampling] = asyncio.Event()
         try:
-            await with_retries(role, partial(attempt, cache=True))
+            await with_retries(role, partial(attempt, cache=True), allowed)
         finally:
             written.set()
 
@@ -195,7 +196,12 @@ class ApiDispatcher:
             raise
         finally:
             self._budget.settle(reservation.id, cost, metered)
-        self.traffic[call.role].replied(call.key, reply.answer.usage)
+        self.traffic[call.role].count_tokens(reply.answer.usage)
+        if fault := reply.fault:
+            self._index.faulted(call, reply)
+            kind: Fault = "fatal" if fault.of_account else "faulty-reply"
+            raise CallError(kind, fault.problem, may_be_billed=True)
+        self.traffic[call.role].replied(call.key)
         self._index.made(call, reply)
 
     async def _ask(

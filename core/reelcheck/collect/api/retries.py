@@ -23,9 +23,11 @@ class GaveUpError(Exception):
     """One call has failed, and the run goes on."""
 
 
-async def with_retries(role: Role, attempt: Callable[[], Awaitable[T]]) -> T:
+async def with_retries(
+    role: Role, attempt: Callable[[], Awaitable[T]], most_faulty_replies: int = 1
+) -> T:
     """Repeat `attempt` with growing waits, until it succeeds or the role's attempts are used up."""
-    attempts, used = 0, 0.0
+    attempts, used, faulty_replies = 0, 0.0, 0
     while True:
         try:
             return await attempt()
@@ -38,7 +40,8 @@ async def with_retries(role: Role, attempt: Callable[[], Awaitable[T]]) -> T:
             raise GaveUpError(f"{role.name}: {error}")
         attempts += 1
         used += _WEIGHT_OF_A_429 if error.fault == "throttled" else 1
-        if used >= role.model.max_attempts:
+        faulty_replies += error.fault == "faulty-reply"
+        if used >= role.model.max_attempts or faulty_replies >= max(most_faulty_replies, 1):
             raise GaveUpError(f"{role.name}: gave up after {attempts} attempts: {error}")
         backoff = min(FIRST_WAIT_SECONDS * 2 ** (attempts - 1), _LONGEST_WAIT_SECONDS)
         await asyncio.sleep(max(error.retry_after or 0, backoff * random.uniform(0.5, 1)))

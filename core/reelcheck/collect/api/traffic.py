@@ -16,9 +16,11 @@ class Traffic:
         self.retries += key in self._unanswered
         self._unanswered.add(key)
 
-    def replied(self, key: str, usage: Usage | None) -> None:
+    def replied(self, key: str) -> None:
         self._unanswered.discard(key)
         self.attempts["replied"] += 1
+
+    def count_tokens(self, usage: Usage | None) -> None:
         if usage:
             self.tokens["input"] += usage.input + usage.cache_write
             self.tokens["cached"] += usage.cached_input

@@ -42,7 +42,7 @@ def answer(call, reply, tokens, trouble=None):
         "output_tokens": tokens.output,
         "output_tokens_details": {"thinking_tokens": tokens.thinking},
     }
-    ending = {"stop_reason": STOP_REASONS[reply.ending]}
+    ending = {"stop_reason": STOP_REASONS.get(reply.ending, reply.ending)}
     blocks = [{"type": "thinking", "thinking": "", "signature": "c2ln"}] if tokens.thinking else []
     blocks += [{"type": "text", "text": reply.text}] if reply.text else []
     if not call.streamed:

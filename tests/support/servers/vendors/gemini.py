@@ -48,7 +48,8 @@ def answer(call, reply, tokens, trouble=None):
         events = [event([reply.text]), refuse(Trouble.OVERLOADED).body]
     else:
         first, last = halves(reply.text) if call.streamed else ("", reply.text)
-        events = [event([first]), event([last], finishReason=FINISH_REASONS[reply.ending])]
+        reason = FINISH_REASONS.get(reply.ending, reply.ending)
+        events = [event([first]), event([last], finishReason=reason)]
     return Verbatim.stream(events) if call.streamed else Verbatim(200, events[-1])
 
 

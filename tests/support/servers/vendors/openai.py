@@ -29,7 +29,7 @@ def read_call(request):
 def answer(call, reply, tokens, trouble=None):
     if trouble is Trouble.MID_STREAM_ERROR:
         return Verbatim(200, refuse(Trouble.OVERLOADED).body)
-    text, finish_reason, logprobs = reply.text, FINISH_REASONS[reply.ending], None
+    text, finish_reason, logprobs = reply.text, FINISH_REASONS.get(reply.ending, reply.ending), None
     if call.body.get("logprobs") and reply.ending != "refused":
         top = likeliest_tokens(reply)[: call.body.get("top_logprobs", 1)]
         logprobs = {"content": [top[0] | {"top_logprobs": top}]} if top else None

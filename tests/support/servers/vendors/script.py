@@ -45,6 +45,7 @@ class Call:
 class Answer:
     text: str = "Answer: A"
     ending: str = "complete"
+    """`complete`, `truncated`, `refused`, or the vendor's own finish reason."""
     output_tokens: int | None = None
     """With the thinking. By default what the text needs, or the whole cap if it is truncated."""
     thinking_tokens: int = 0
