@@ -596,7 +596,7 @@ spec:
                           type: integer
                         revision:
                           default: main
-                          description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit.'
+                          description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit. API models: your own name for the weights behind the server, which is not sent to it. A new name asks every question again.'
                           maxLength: 255
                           minLength: 1
                           type: string
@@ -635,8 +635,6 @@ spec:
                       x-kubernetes-validations:
                       - message: pointer does not apply to provider openai
                         rule: '!(self.provider in ["openai"]) || self.pointer == false'
-                      - message: revision does not apply to provider openai
-                        rule: '!(self.provider in ["openai"]) || self.revision == "main"'
                       - message: adapter does not apply to provider openai
                         rule: '!(self.provider in ["openai"]) || !has(self.adapter)'
                       - message: adapterRevision does not apply to provider openai
@@ -971,7 +969,7 @@ spec:
                         type: integer
                       revision:
                         default: main
-                        description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit.'
+                        description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit. API models: your own name for the weights behind the server, which is not sent to it. A new name asks every question again.'
                         maxLength: 255
                         minLength: 1
                         type: string
@@ -1022,8 +1020,6 @@ spec:
                     x-kubernetes-validations:
                     - message: pointer does not apply to provider gemini or anthropic or openai
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
-                    - message: revision does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.revision == "main"'
                     - message: adapter does not apply to provider gemini or anthropic or openai
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapter)'
                     - message: adapterRevision does not apply to provider gemini or anthropic or openai
@@ -1213,7 +1209,7 @@ spec:
                         type: integer
                       revision:
                         default: main
-                        description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit.'
+                        description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit. API models: your own name for the weights behind the server, which is not sent to it. A new name asks every question again.'
                         maxLength: 255
                         minLength: 1
                         type: string
@@ -1258,8 +1254,6 @@ spec:
                     x-kubernetes-validations:
                     - message: pointer does not apply to provider gemini or anthropic or openai
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
-                    - message: revision does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.revision == "main"'
                     - message: adapter does not apply to provider gemini or anthropic or openai
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapter)'
                     - message: adapterRevision does not apply to provider gemini or anthropic or openai

@@ -651,7 +651,7 @@ spec:
                                   type: integer
                                 revision:
                                   default: main
-                                  description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit.'
+                                  description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit. API models: your own name for the weights behind the server, which is not sent to it. A new name asks every question again.'
                                   maxLength: 255
                                   minLength: 1
                                   type: string
@@ -690,8 +690,6 @@ spec:
                               x-kubernetes-validations:
                               - message: pointer does not apply to provider openai
                                 rule: '!(self.provider in ["openai"]) || self.pointer == false'
-                              - message: revision does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || self.revision == "main"'
                               - message: adapter does not apply to provider openai
                                 rule: '!(self.provider in ["openai"]) || !has(self.adapter)'
                               - message: adapterRevision does not apply to provider openai
@@ -1009,7 +1007,7 @@ spec:
                                 type: integer
                               revision:
                                 default: main
-                                description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit.'
+                                description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit. API models: your own name for the weights behind the server, which is not sent to it. A new name asks every question again.'
                                 maxLength: 255
                                 minLength: 1
                                 type: string
@@ -1060,8 +1058,6 @@ spec:
                             x-kubernetes-validations:
                             - message: pointer does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
-                            - message: revision does not apply to provider gemini or anthropic or openai
-                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.revision == "main"'
                             - message: adapter does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapter)'
                             - message: adapterRevision does not apply to provider gemini or anthropic or openai
@@ -1249,7 +1245,7 @@ spec:
                                 type: integer
                               revision:
                                 default: main
-                                description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit.'
+                                description: 'Local models: the branch, tag or commit on the Hub. A run pins it to a commit. API models: your own name for the weights behind the server, which is not sent to it. A new name asks every question again.'
                                 maxLength: 255
                                 minLength: 1
                                 type: string
@@ -1294,8 +1290,6 @@ spec:
                             x-kubernetes-validations:
                             - message: pointer does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
-                            - message: revision does not apply to provider gemini or anthropic or openai
-                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.revision == "main"'
                             - message: adapter does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapter)'
                             - message: adapterRevision does not apply to provider gemini or anthropic or openai
