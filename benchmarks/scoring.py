@@ -73,7 +73,7 @@ def part_of(batch: Batch, numbers: Sequence[int]) -> Batch:
 
 def load_warm(batch: Batch, route: str) -> Scorer:
     model = batch.role.pinned.model_copy(update={"route": route})
-    scorer, _ = load_pinned(model, batch.weights, torch.get_num_threads(), on_gpu=True)
+    scorer, _ = load_pinned(model, batch.weights, torch.get_num_threads(), gpus=1)
     if scorer.route != route:
         sys.exit(" ".join(scorer.warnings))
     # The first call also pages the weights in, picks kernels and starts the decoder.

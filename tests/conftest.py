@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.servers.processes import QUICK, TOOLS, free_port, skip_outside_ci
 from tests.support.servers.vendors.server import Vendors, environment_for
-from tests.support.sleeping.scorer import write_model
+from tests.support.sleeping.scorer import ENVIRONMENT, SITE, write_model
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=50
@@ -30,7 +30,7 @@ for name in [name for name in os.environ if name.startswith(ACCOUNTS)]:
     del os.environ[name]
 os.environ.pop("REELCHECK_STORE", None)
 os.environ.update(
-    environment_for(VENDORS_PORT),
+    environment_for(VENDORS_PORT) | ENVIRONMENT,
     AWS_ACCESS_KEY_ID="test-key-id",
     AWS_SECRET_ACCESS_KEY="test-secret-key",
     AWS_CONFIG_FILE=os.devnull,
@@ -44,6 +44,7 @@ os.environ.update(
     REELCHECK_CACHE_GB="1",
     PATH=os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS), os.environ["PATH"]]),
 )
+sys.path.append(str(SITE))
 
 pytest_plugins = [
     "tests.support.servers.browser",

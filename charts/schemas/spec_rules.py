@@ -29,6 +29,9 @@ def evaluation_spec_schema() -> JsonSchema:
     fields = spec["properties"]
     _add_dataset_rules(fields["dataset"])
     _add_section_rules(spec)
+    # CEL sees a number that is written without a point as an integer, and so it is converted.
+    rule = "self <= 1.0 || double(self) == double(int(self))"
+    require(fields["workers"]["properties"]["gpus"], rule, "above 1 must be a whole number")
     fields["targetCheck"]["properties"]["development"]["x-kubernetes-list-type"] = "set"
 
     models, routing = fields["panel"]["properties"]["models"], fields["routing"]["properties"]

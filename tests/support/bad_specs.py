@@ -17,6 +17,8 @@ def with_dataset(**fields):
 
 
 BAD_SPECS = [
+    ({"workers": {"gpus": 1.5}}, "must be a whole number", "must be a whole number"),
+    (with_model(provider="openai", scorer="lab"), "scorer does not apply", "scorer does not apply"),
     ({"wrokers": {}}, 'unknown field "spec.wrokers"', "spec.wrokers"),
     ({"panel": {"models": []}}, "spec.panel.models", "spec.panel.models"),
     ({"panel": {"models": [MODEL, MODEL]}}, "Duplicate value", "more than once"),

@@ -241,7 +241,7 @@ spec:
                                 type: string
                               gpus:
                                 default: 1
-                                description: The GPUs for each pod.
+                                description: The GPUs for each pod. A pod gets at least `workers.gpus`.
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
@@ -606,12 +606,13 @@ spec:
                                   type: boolean
                                 precision:
                                   default: auto
-                                  description: 'Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed` uses bfloat16 for the vision encoder only.'
+                                  description: 'Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed` uses bfloat16 for the vision encoder only. `float16` is for a GPU that lacks bfloat16.'
                                   enum:
                                   - auto
                                   - float32
                                   - bfloat16
                                   - mixed
+                                  - float16
                                   type: string
                                 price:
                                   description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
@@ -662,6 +663,11 @@ spec:
                                   - shared-prefix
                                   - plain
                                   type: string
+                                scorer:
+                                  description: "Local models: a scorer that another package provides. Default: one that is named after the checkpoint's `model_type` if it is installed, and otherwise Reelcheck's own."
+                                  maxLength: 63
+                                  pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                                  type: string
                                 templateOptions:
                                   description: "Local models: variables for the model's chat template, such as `{enable_thinking: true}`. Default: thinking is off."
                                   maxProperties: 32
@@ -706,6 +712,8 @@ spec:
                                 rule: '!(self.provider in ["openai"]) || !has(self.processorOptions)'
                               - message: templateOptions does not apply to provider openai
                                 rule: '!(self.provider in ["openai"]) || !has(self.templateOptions)'
+                              - message: scorer does not apply to provider openai
+                                rule: '!(self.provider in ["openai"]) || !has(self.scorer)'
                               - message: endpoint does not apply to provider local
                                 rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
                               - message: apiKeyEnv does not apply to provider local
@@ -961,12 +969,13 @@ spec:
                                 type: boolean
                               precision:
                                 default: auto
-                                description: 'Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed` uses bfloat16 for the vision encoder only.'
+                                description: 'Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed` uses bfloat16 for the vision encoder only. `float16` is for a GPU that lacks bfloat16.'
                                 enum:
                                 - auto
                                 - float32
                                 - bfloat16
                                 - mixed
+                                - float16
                                 type: string
                               price:
                                 description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
@@ -1024,6 +1033,11 @@ spec:
                                 maximum: 16
                                 minimum: 2
                                 type: integer
+                              scorer:
+                                description: "Local models: a scorer that another package provides. Default: one that is named after the checkpoint's `model_type` if it is installed, and otherwise Reelcheck's own."
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                                type: string
                               temperature:
                                 default: 0
                                 description: 'API models: the sampling temperature. It cannot be set for Claude.'
@@ -1074,6 +1088,8 @@ spec:
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.processorOptions)'
                             - message: templateOptions does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.templateOptions)'
+                            - message: scorer does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.scorer)'
                             - message: endpoint does not apply to provider local
                               rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
                             - message: apiKeyEnv does not apply to provider local
@@ -1199,12 +1215,13 @@ spec:
                                 type: boolean
                               precision:
                                 default: auto
-                                description: 'Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed` uses bfloat16 for the vision encoder only.'
+                                description: 'Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed` uses bfloat16 for the vision encoder only. `float16` is for a GPU that lacks bfloat16.'
                                 enum:
                                 - auto
                                 - float32
                                 - bfloat16
                                 - mixed
+                                - float16
                                 type: string
                               price:
                                 description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
@@ -1256,6 +1273,11 @@ spec:
                                 - shared-prefix
                                 - plain
                                 type: string
+                              scorer:
+                                description: "Local models: a scorer that another package provides. Default: one that is named after the checkpoint's `model_type` if it is installed, and otherwise Reelcheck's own."
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                                type: string
                               temperature:
                                 default: 0
                                 description: 'API models: the sampling temperature. It cannot be set for Claude.'
@@ -1306,6 +1328,8 @@ spec:
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.processorOptions)'
                             - message: templateOptions does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.templateOptions)'
+                            - message: scorer does not apply to provider gemini or anthropic or openai
+                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.scorer)'
                             - message: endpoint does not apply to provider local
                               rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
                             - message: apiKeyEnv does not apply to provider local
@@ -1612,10 +1636,13 @@ spec:
                             minimum: 0
                             type: number
                           gpus:
-                            description: 'The GPUs for each model replica, which may be a fraction. Default: 1, or 0 on a machine or existing cluster that has none.'
-                            maximum: 1
+                            description: 'The GPUs for each model replica. A fraction shares a card, and a whole number above 1 spreads each model over that many cards of one node. Default: 1, or 0 on a machine or existing cluster that has none.'
+                            maximum: 16
                             minimum: 0
                             type: number
+                            x-kubernetes-validations:
+                            - message: above 1 must be a whole number
+                              rule: self <= 1.0 || double(self) == double(int(self))
                           max:
                             description: 'The maximum number of model replicas, and separately of API workers. Default: as many as fit, or 1 when the operator creates the Ray cluster.'
                             maximum: 10000

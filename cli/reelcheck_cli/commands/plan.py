@@ -27,14 +27,14 @@ def prepare_here(
     """Plan the Evaluation in a file for this machine, without storing the plan."""
 
     with waiting("Reading the questions, and checksumming models and videos"):
-        from reelcheck.pipeline.local_executor import count_gpus
+        from reelcheck.collect.gpus import local_gpus
         from reelcheck.planning.prepare import prepare
         from reelcheck.spec.loading import load_evaluation
         from reelcheck.store.layout import Namespace
 
         evaluation = load_evaluation(spec)
         gpus = evaluation.spec.workers.gpus
-        on_gpu = bool(count_gpus() if gpus is None else gpus)
+        on_gpu = bool(local_gpus() if gpus is None else gpus)
         namespace = Namespace(open_store(store), evaluation.metadata.namespace)
         prepared = prepare(evaluation, namespace, on_gpu=on_gpu, fresh=fresh)
         return evaluation.spec, prepared, namespace

@@ -80,12 +80,13 @@ def run(
 
 
 def _open_executor(name: ExecutorName | None, address: str | None, stack: ExitStack) -> "Executor":
-    from reelcheck.pipeline.local_executor import LocalExecutor, count_gpus
+    from reelcheck.collect.gpus import local_gpus
+    from reelcheck.pipeline.local_executor import LocalExecutor
     from reelcheck_ray.connection import connect
 
     if name == "local" and address:
         raise InputError("--executor local uses no cluster; leave out either it or --address")
-    if name == "local" or not (name or address or count_gpus() > 1):
+    if name == "local" or not (name or address or len(local_gpus()) > 1):
         return LocalExecutor()
     with waiting(f"Joining the Ray cluster at {address}" if address else "Starting Ray"):
         return stack.enter_context(connect(address))

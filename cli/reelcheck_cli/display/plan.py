@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from reelcheck.calls.roles import Role
 from reelcheck.collect.estimate import estimate
+from reelcheck.collect.gpus import local_gpus
+from reelcheck.collect.memory import PROMPT_TOKENS, estimate_memory, gibibytes, gpu_advice
 from reelcheck.collect.record_index import RecordIndex
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.collect.repricing import undercharge, undercharge_warnings
@@ -37,6 +39,8 @@ def show_plan(spec: EvaluationSpec, prepared: PreparedRun, namespace: Namespace)
         with waiting("Finding the records that are already stored"):
             records = RecordIndex(prepared, namespace)
         _show_scoring(prepared, records)
+    if plan.models:
+        _show_memory(spec, prepared)
     if len(plan.scored_models) < len(plan.sources):
         _show_replies(spec, prepared, namespace.history(plan.name))
 
@@ -52,6 +56,20 @@ def _show_scoring(prepared: PreparedRun, records: RecordIndex) -> None:
         rows.append((model.name, model.revision[:19], model.precision, *counts))
     print_table(("Model", "Pinned to", "Precision", "Calls", "Stored", "To make"), rows, range(3))
     print(f"{to_make.total()} calls to make.")
+
+
+def _show_memory(spec: EvaluationSpec, prepared: PreparedRun) -> None:
+    rows, advice, share = [], [], 1 if spec.workers.gpus is None else spec.workers.gpus
+    for model in prepared.plan.models:
+        with waiting(f"Finding the size of {model.name}"):
+            needed = estimate_memory(prepared.checkpoints[model.name].base, model.precision)
+        sizes = (needed.weights, needed.cache, needed.total) if needed else (None,) * 3
+        rows.append((model.name, *map(gibibytes, sizes)))
+        advice += gpu_advice(model.name, needed, model.precision, share, local_gpus())
+    cache = f"Cache for\n{PROMPT_TOKENS:,} tokens"
+    print_table(("Model", "Weights", cache, "Estimated\nmemory"), rows, text_columns=(0,))
+    for line in advice:
+        print(f"Warning: {line}")
 
 
 def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHistory) -> None:

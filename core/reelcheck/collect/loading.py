@@ -3,7 +3,7 @@
 import gc
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -13,37 +13,70 @@ from reelcheck.errors import ModelError
 from reelcheck.files import hub, s3
 from reelcheck.files.versions import FileVersion
 from reelcheck.job.request import REQUIRE_CUDA
-from reelcheck.models.types import Scorer
-from reelcheck.runs.pinned_model import PinnedModel
+from reelcheck.models.types import Scorer, ScorerConfig, ScorerPlugin
+from reelcheck.runs.pinned_model import PinnedModel, PinnedScorer
+from reelcheck.spec.plugins import load_plugin
+
+Loader = Callable[[ScorerConfig, str], Scorer]
 
 
 def load_pinned(
-    model: PinnedModel, weights: Sequence[FileVersion], threads: int, on_gpu: bool
+    model: PinnedModel, weights: Sequence[FileVersion], threads: int, gpus: float
 ) -> tuple[Scorer, str]:
-    """Load a model, and return its scorer and the name of its device."""
+    """Load a model onto this many GPUs, and return its scorer and the name of its device."""
+    gc.collect()  # a model that was just dropped gives its memory back
     with ThreadPoolExecutor() as downloader:
         pins = (pin for pin in (model.base, model.adapter) if pin)
         downloads = [
             downloader.submit(hub.download_weights, p.source, p.commit) for p in pins if p.commit
         ]
-        # Imported here, so that the driver and the decoders start without torch.
-        import torch
-
-        from reelcheck.models.scorer import load_scorer
+        if model.scorer:
+            load, device = _plugin_loader(model.scorer), "cuda" if gpus else "cpu"
+            device_name = device
+        else:
+            load, device, device_name = _own_loader(threads, gpus)
     for download in downloads:
         download.result()
-    torch.set_num_threads(threads)
-    gc.collect()  # a model that was just dropped gives its memory back
-    torch.cuda.empty_cache()
-    device = "cuda" if on_gpu and torch.cuda.is_available() else "cpu"
-    if on_gpu and device == "cpu" and os.environ.get(REQUIRE_CUDA) == "1":
-        raise ModelError("its pod has a GPU, but CUDA is not available; check the node's driver")
-    config = model.scorer_config()
+    config = replace(model.scorer_config(), gpus=max(1, int(gpus)))
     with ExitStack() as stack:
         source = stack.enter_context(_weights_on_disk(config.source, weights))
         adapter = config.adapter and stack.enter_context(_weights_on_disk(config.adapter, weights))
-        scorer = load_scorer(replace(config, source=source, adapter=adapter), device)
-    return scorer, torch.cuda.get_device_name() if device == "cuda" else device
+        return load(replace(config, source=source, adapter=adapter), device), device_name
+
+
+def _own_loader(threads: int, gpus: float) -> tuple[Loader, str, str]:
+    """Return Reelcheck's own loader, the device to load onto, and that device's name."""
+    # Imported here, so that the driver and the decoders start without torch.
+    import torch
+
+    from reelcheck.models.scorer import load_scorer
+
+    torch.set_num_threads(threads)
+    torch.cuda.empty_cache()
+    if gpus and torch.cuda.is_available():
+        name = torch.cuda.get_device_name()
+        return load_scorer, "cuda", f"{gpus:g} x {name}" if gpus > 1 else name
+    if gpus and os.environ.get(REQUIRE_CUDA) == "1":
+        raise ModelError("its pod has a GPU, but CUDA is not available; check the node's driver")
+    return load_scorer, "cpu", "cpu"
+
+
+def _plugin_loader(pinned: PinnedScorer) -> Loader:
+    """Return the loader of another package's scorer, which must have the version in the plan."""
+
+    def load(config: ScorerConfig, device: str) -> Scorer:
+        try:
+            plugin = load_plugin("scorer", pinned.name, ScorerPlugin)
+            if str(plugin.version) != pinned.version:
+                raise ModelError(
+                    f"this worker has its version {plugin.version}, but the run was planned with "
+                    f"{pinned.version}; install the same version on every node"
+                )
+            return plugin.load(config, device)
+        except Exception as error:  # another package can raise any type
+            raise ModelError(f"the scorer {pinned.name} cannot load it: {error}") from error
+
+    return load
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from statistics import fmean
 
 from reelcheck.errors import InputError
 from reelcheck.job.request import HELPER_RESOURCE
+from reelcheck.spec.cluster import replicas_on
 from reelcheck.spec.evaluation import EvaluationSpec, Workers
 
 # Beyond this, another copy of a model scales better than more threads do.
@@ -30,6 +31,8 @@ class PoolShape:
 
     @property
     def description(self) -> str:
+        if self.gpus > 1:
+            return f"{self.gpus:g} GPUs on one node"
         return f"{self.gpus:g} GPU" if self.gpus else f"{self.threads} CPUs"
 
 
@@ -39,8 +42,8 @@ def pool_shape(workers: Workers, nodes: Sequence[Mapping[str, float]]) -> PoolSh
     if gpus is None:
         gpus = 1 if any(node.get("GPU") for node in nodes) else 0
     if gpus:
-        hosts = [node for node in nodes if node.get("GPU")]
-        slots = [int(node["GPU"]) * math.floor(1 / gpus) for node in hosts]
+        hosts = [node for node in nodes if node.get("GPU", 0) >= gpus]
+        slots = [replicas_on(node["GPU"], gpus) for node in hosts]
         share = min(
             (int(n.get("CPU", 0)) // s for n, s in zip(hosts, slots, strict=True)), default=1
         )
@@ -60,7 +63,8 @@ def fixed_pool_shape(spec: EvaluationSpec, nodes: Sequence[Mapping[str, float]])
     if any(model.is_local for model in spec.sources.values()):
         gpus, cpus = (max(node.get(kind, 0) for node in nodes) for kind in ("GPU", "CPU"))
         if shape.gpus > gpus:
-            raise InputError(f"workers.gpus is {shape.gpus:g}, but this machine has no GPU")
+            found = f"only {gpus:g}" if gpus else "no GPU"
+            raise InputError(f"workers.gpus is {shape.gpus:g}, but this machine has {found}")
         if not shape.gpus and shape.threads > cpus:
             raise InputError(f"workers.cpus is {shape.threads}, but this machine has {cpus:g}")
     return shape

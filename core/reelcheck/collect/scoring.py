@@ -49,7 +49,7 @@ class ScoringWorker:
                 self._loaded.clear()
             self._holds_routed, shape = role.is_routed, self._shape
             self._loaded[role.key] = loading.load_pinned(
-                role.pinned, batch.weights, shape.threads, shape.gpus > 0
+                role.pinned, batch.weights, shape.threads, shape.gpus
             )
 
     def score(self, batch: Batch, clip: DecodedClip) -> StoredBatch:
@@ -85,7 +85,13 @@ def score_batch(
     def record(call: Call, result: OptionScores) -> Record:
         assert model
         if not math.isfinite(sum(result.probabilities) + result.letter_mass):
-            raise ModelError(f"it gave NaN for question {call.question_id}")
+            advice = "; float16 overflows in some models" if model.precision == "float16" else ""
+            raise ModelError(f"it gave NaN for question {call.question_id}{advice}")
+        if not _is_distribution(result.probabilities, len(call.prompt.options)):
+            raise ModelError(
+                f"it gave {result.probabilities} for question {call.question_id}, where one "
+                "probability is needed for each option, and they must sum to 1"
+            )
         return Record(
             key=call.key,
             question_id=call.question_id,
@@ -125,6 +131,10 @@ def _results(
         return scorer.score(clip, prompts)
     except PartlyScoredError as error:
         return error.results
+
+
+def _is_distribution(values: Sequence[float], count: int) -> bool:
+    return len(values) == count and min(values) >= 0 and math.isclose(sum(values), 1, abs_tol=1e-3)
 
 
 def _reply(record: Record) -> Reply:

@@ -2,17 +2,14 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from importlib.metadata import entry_points
 
 from reelcheck.datasets.bad_rows import leave_out_bad_rows
 from reelcheck.datasets.format import Format
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.selection import select
 from reelcheck.datasets.types import QuestionSet
-from reelcheck.errors import InputError
 from reelcheck.spec.evaluation import FORMATS, Dataset
-
-ENTRY_POINTS = "reelcheck.formats"
+from reelcheck.spec.plugins import load_plugin
 
 
 def read_dataset(
@@ -33,14 +30,4 @@ def find_format(name: str) -> Format:
         module = name if name == "table" else f"benchmarks.{name.replace('-', '_')}"
         found: Format = import_module(f"reelcheck.datasets.{module}").FORMAT
         return found
-    installed = entry_points(group=ENTRY_POINTS)
-    if name not in installed.names:
-        known = ", ".join([*FORMATS, *sorted(installed.names)])
-        raise InputError(f"no installed package has the format {name}; choose from {known}")
-    try:
-        loaded = installed[name].load()
-    except Exception as error:
-        raise InputError(f"the format {name} cannot be loaded: {error!r}") from error
-    if not isinstance(loaded, Format):
-        raise InputError(f"the format {name} is {installed[name].value}, which is not a Format")
-    return loaded
+    return load_plugin("format", name, Format, FORMATS)

@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from transformers import PreTrainedConfig
 from transformers.utils import logging
-from transformers.utils.import_utils import is_accelerate_available
 from transformers.utils.peft_utils import find_adapter_config_file
 
 from reelcheck.errors import ModelError
@@ -14,10 +13,16 @@ from reelcheck.models.cpu_kernels import prefer_onednn
 from reelcheck.models.families import find_family
 from reelcheck.models.family import Family
 from reelcheck.models.loaded import LoadedModel
+from reelcheck.models.placement import placement_options, require_on_cards
 from reelcheck.models.precision import run_in_bfloat16
 from reelcheck.models.types import ScorerConfig
 
-WEIGHT_TYPES = {"float32": torch.float32, "mixed": torch.float32, "bfloat16": torch.bfloat16}
+WEIGHT_TYPES = {
+    "float32": torch.float32,
+    "mixed": torch.float32,
+    "bfloat16": torch.bfloat16,
+    "float16": torch.float16,
+}
 
 
 def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
@@ -37,20 +42,21 @@ def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
         # Never None, with which transformers would prompt on the terminal and set an alarm signal.
         "trust_remote_code": config.trust_remote_code,
     }
+    placement = placement_options(config, settings, device)
     model, report = (
         (family or Family)
         .model_loader(settings)
         .from_pretrained(
             config.source,
             dtype=WEIGHT_TYPES[config.precision],
-            # Straight to the GPU where possible, as the host may have less memory than the card.
-            device_map=device if device.type != "cpu" and is_accelerate_available() else None,
             output_loading_info=True,
             # On a GPU, transformers would download unpinned kernels, which also need a C compiler.
             use_kernels=False,
+            **placement,
             **options,
         )
     )
+    require_on_cards(model)
     # transformers fills missing weights with random numbers and carries on.
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")
@@ -58,7 +64,9 @@ def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
         from reelcheck.models.adapters import merge_adapter  # only this needs PEFT
 
         model = merge_adapter(model, config.adapter, config.adapter_revision)
-    model.to(device).eval().requires_grad_(False)
+    if "device_map" not in placement:
+        model.to(device)
+    model.eval().requires_grad_(False)
     if device.type == "cuda":
         # cuDNN would otherwise round a float32 convolution's inputs to 10 bits.
         torch.backends.cudnn.allow_tf32 = False

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+_NARROW = (torch.bfloat16, torch.float16)
+
 
 def run_in_bfloat16(module: torch.nn.Module, device_type: str) -> None:
     """Give a float32 module bfloat16 matrix products. Its sums and norms stay in float32."""
@@ -49,7 +51,7 @@ class Float32Arithmetic(TorchFunctionMode):
 
 def _widen(value: Any) -> Any:
     if isinstance(value, torch.Tensor):
-        return value.float() if value.dtype == torch.bfloat16 else value
+        return value.float() if value.dtype in _NARROW else value
     if type(value) in (list, tuple):
         return type(value)(map(_widen, value))
-    return torch.float32 if value is torch.bfloat16 else value
+    return torch.float32 if isinstance(value, torch.dtype) and value in _NARROW else value

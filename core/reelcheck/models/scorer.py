@@ -16,6 +16,7 @@ from reelcheck.models.loaded import LoadedModel
 from reelcheck.models.loading import load_family
 from reelcheck.models.memory import ClipRun
 from reelcheck.models.paths import FamilyRunner
+from reelcheck.models.placement import TOO_LARGE, placement_warnings
 from reelcheck.models.prefix import Packing
 from reelcheck.models.runner import Runner, ViewPrompts
 from reelcheck.models.self_check import shared_prefix_problem
@@ -41,11 +42,11 @@ def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
     try:
         device = device or ("cuda" if torch.cuda.is_available() else "cpu")
         family, route = load_family(config, torch.device(device)), config.route
-        warnings: tuple[str, ...] = ()
+        warnings = tuple(placement_warnings(config, torch.device(device)))
         if config.adapter:
             from reelcheck.models.adapters import adapter_warnings  # only this needs PEFT
 
-            warnings = adapter_warnings(config.adapter, config.adapter_revision, family.processor)
+            warnings += adapter_warnings(config.adapter, config.adapter_revision, family.processor)
         if config.cue is None and not isinstance(family, Family):
             family = replace(family, cue=find_cue(family))
         if route != "plain" and (problem := shared_prefix_problem(family)):
@@ -53,6 +54,8 @@ def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
             reason = f"The shared prefix failed its self-check: {problem}"
             warnings += (f"Scored on the plain path. {reason}",)
         return ModelScorer(config.source, family, route, warnings)
+    except torch.OutOfMemoryError as error:
+        raise ModelError(f"Cannot load {config.source}: {TOO_LARGE}") from error
     except Exception as error:  # files, the Hub and remote code can raise any type
         raise ModelError(f"Cannot load {config.source}: {error}") from error
 

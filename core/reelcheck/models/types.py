@@ -1,6 +1,6 @@
 """The types that a scorer takes and returns. This module does not import torch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 from typing import Any, Literal, Protocol
@@ -17,8 +17,9 @@ GENERIC_VERSION = 1
 CUE_VERSION = 1
 ADAPTER_CONFIG = "adapter_config.json"
 CHAT_TEMPLATE = "chat_template.jinja"
+FIRST_WITH_BFLOAT16 = 8  # the compute capability of NVIDIA's Ampere cards
 
-Precision = Literal["float32", "bfloat16", "mixed"]
+Precision = Literal["float32", "bfloat16", "mixed", "float16"]
 # `shared-prefix` runs the video once for all its questions. `plain` runs it again for each.
 Route = Literal["shared-prefix", "plain"]
 
@@ -38,6 +39,7 @@ class ScorerConfig:
     cue: str | None = None  # the start of the reply; None takes the family's, or finds one
     processor_options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     template_options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    gpus: int = 1  # how many cards the layers are spread over, which changes no result
 
 
 @dataclass(frozen=True)
@@ -100,3 +102,18 @@ class Scorer(Protocol):
         self, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
     ) -> dict[str, list[OptionScores]]:
         """Score the prompts listed under each view's name, in their order."""
+
+
+@dataclass(frozen=True)
+class ScorerPlugin:
+    """Another package's way to run a model, registered as a `reelcheck.scorers` entry point.
+
+    `load` takes a model's settings and its device, "cuda" or "cpu". `version` is part of every
+    record's key, so change it whenever the same call would give another answer. `files` lists
+    patterns for the files in a checkpoint's folder that can change an answer. Without it, the
+    folder must hold a complete checkpoint of transformers.
+    """
+
+    load: Callable[[ScorerConfig, str], Scorer]
+    version: str
+    files: tuple[str, ...] = ()

@@ -1,16 +1,14 @@
 """The executor that runs everything in this process, with no Ray."""
 
 import asyncio
-import ctypes
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 from joblib import cpu_count
 
+from reelcheck.collect.gpus import local_gpus
 from reelcheck.collect.pool import PoolShape, fixed_pool_shape
 from reelcheck.collect.workers import ThreadWorker
 from reelcheck.spec.evaluation import EvaluationSpec
@@ -34,7 +32,7 @@ class LocalExecutor:
         self._decoders = ThreadPoolExecutor(self._cores)
 
     def pool_shape(self, spec: EvaluationSpec) -> PoolShape:
-        shape = fixed_pool_shape(spec, [{"CPU": self._cores, "GPU": min(count_gpus(), 1)}])
+        shape = fixed_pool_shape(spec, [{"CPU": self._cores, "GPU": len(local_gpus())}])
         threads = shape.threads if shape.gpus else spec.workers.cpus or self._cores
         warning = ""
         if shape.scorers > 1 and any(model.is_local for model in spec.sources.values()):
@@ -55,20 +53,3 @@ class LocalExecutor:
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         return function(*arguments)
-
-
-@cache
-def count_gpus() -> int:
-    """How many GPUs this process may use. NVIDIA's driver is asked, since torch is slow to load."""
-    if Path("/dev/kfd").exists():  # AMD's driver, whose library comes inside torch
-        import torch
-
-        if torch.version.hip:
-            return torch.cuda.device_count()
-    try:
-        driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(0)
-    except OSError:
-        return 0
-    if driver.cuInit(0) == 0:
-        driver.cuDeviceGetCount(ctypes.byref(count))
-    return count.value

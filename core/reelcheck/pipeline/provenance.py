@@ -47,6 +47,7 @@ def describe_model(
         cues=sorted(own["cue"].drop_null().unique().to_pylist()),
         processor_options=model.processor_options or {},
         template_options=model.template_options or {},
+        scorer=f"{plugin.name} {plugin.version}" if (plugin := pinned and pinned.scorer) else None,
     )
     of_scorer = sorted(pc.list_flatten(own["warnings"]).unique().to_pylist())
     warnings = [f"{model.name}: {text}" for text in of_scorer]

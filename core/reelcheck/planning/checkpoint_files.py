@@ -72,6 +72,13 @@ def is_loaded(name: str) -> bool:
     return not name.endswith((".json", ".py")) or bool(_matching([name], _LOADED_JSON))
 
 
+def plugin_files(folder: str, names: Collection[str], patterns: Collection[str]) -> list[str]:
+    """The names that match a scorer plugin's patterns. A pattern that matches nothing raises."""
+    absent = [f"no {pattern}" for pattern in patterns if not _matching(names, [pattern])]
+    _require_complete(folder, files := _matching(names, patterns), absent)
+    return files
+
+
 def read_object(location: str) -> dict[str, Any]:
     """The JSON object in a file."""
     try:

@@ -1,6 +1,6 @@
 """Resolving a local model's name to exact weights, without loading them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,18 @@ from reelcheck.files import hub, locations
 from reelcheck.files.sources import NoSuchFileError
 from reelcheck.job.permissions import Permissions
 from reelcheck.models.architectures import why_not_scorable
-from reelcheck.models.types import ADAPTER_CONFIG
-from reelcheck.planning.checkpoint_files import adapter_files, model_files, read_object
+from reelcheck.models.types import ADAPTER_CONFIG, ScorerPlugin
+from reelcheck.planning.checkpoint_files import (
+    adapter_files,
+    model_files,
+    plugin_files,
+    read_object,
+)
 from reelcheck.planning.pointers import pointed_at, read_pointer
-from reelcheck.runs.pinned_model import PinnedModel
+from reelcheck.planning.quantisation import require_loadable
+from reelcheck.runs.pinned_model import PinnedModel, PinnedScorer
 from reelcheck.spec.models import ModelSource
+from reelcheck.spec.plugins import installed_plugins, load_plugin
 
 _CONFIG = "config.json"
 # With any of these settings, merged weights would answer differently from PEFT's forward pass.
@@ -29,7 +36,13 @@ class CheckpointPart:
     commit: str | None = None
     files: tuple[str, ...] = ()
     adapter_config: dict[str, Any] | None = None
-    model_type: str | None = None
+    config: dict[str, Any] = field(default_factory=dict)  # a model's config.json
+    scorer: PinnedScorer | None = None  # None for Reelcheck's own
+
+    @property
+    def model_type(self) -> str | None:
+        """The architecture, if Reelcheck's own scorer runs it."""
+        return None if self.scorer else self.config.get("model_type")
 
 
 @dataclass(frozen=True)
@@ -113,14 +126,13 @@ class _Finder:
         if self.permissions:
             self.permissions.require_model(model)
         if model.is_location:
-            return _in_folder(model.model.rstrip("/"), model.revision, configs)
+            return _in_folder(model, configs)
         if "://" in model.model:
             raise InputError(f"{model.model} is not a Hub id, a folder or an s3:// prefix")
         config = _from_hub(model, self.commits.get((model.model, model.revision)), configs)
-        settings = _read_config(str(config), model.model)
         # The cache keeps each commit in its own folder.
-        commit = config.parent.name
-        return CheckpointPart(model.model, model.revision, commit, **settings)
+        part = CheckpointPart(model.model, model.revision, config.parent.name)
+        return _with_config(part, str(config), model)
 
 
 def _from_hub(model: ModelSource, commit: str | None, names: tuple[str, ...]) -> Path:
@@ -135,36 +147,51 @@ def _from_hub(model: ModelSource, commit: str | None, names: tuple[str, ...]) ->
         ) from error
 
 
-def _in_folder(folder: str, ref: str, configs: tuple[str, ...]) -> CheckpointPart:
+def _in_folder(model: ModelSource, configs: tuple[str, ...]) -> CheckpointPart:
+    folder, ref = model.model.rstrip("/"), model.revision
     if ref != "main":
         raise InputError(f"{folder} is a folder, which has no revision {ref}")
     names = set(locations.names_in(folder))
     if not names:
         raise InputError(f"{folder} is not a folder with a {configs[0]}")
+    part = CheckpointPart(folder, ref)
     if _CONFIG not in configs or any(name.startswith("adapter_") for name in names):
         files = adapter_files(folder, names)
-        settings = _read_config(f"{folder}/{ADAPTER_CONFIG}", folder)
+        part = _with_config(part, f"{folder}/{ADAPTER_CONFIG}", model)
     else:
-        settings = _read_config(f"{folder}/{_CONFIG}", folder) if _CONFIG in names else {}
-        files = model_files(folder, names)
-    paths = tuple(f"{folder}/{name}" for name in files)
-    return CheckpointPart(folder, ref, None, paths, **settings)
+        part = _with_config(part, f"{folder}/{_CONFIG}" if _CONFIG in names else None, model)
+        patterns = part.scorer and load_plugin("scorer", part.scorer.name, ScorerPlugin).files
+        files = plugin_files(folder, names, patterns) if patterns else model_files(folder, names)
+    return replace(part, files=tuple(f"{folder}/{name}" for name in files))
 
 
-def _read_config(location: str, source: str) -> dict[str, Any]:
-    """Check that a config describes something we can score, and return its part's fields."""
+def _with_config(part: CheckpointPart, location: str | None, model: ModelSource) -> CheckpointPart:
+    """Add a part's config and scorer to it, and check that it describes something we can score."""
+    source = part.source
     try:
-        config = read_object(location)
+        config = read_object(location) if location else {}
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
-    if location.endswith(ADAPTER_CONFIG):
+    if location and location.endswith(ADAPTER_CONFIG):
         if (kind := config.get("peft_type")) != "LORA":
             raise InputError(f"{source} is an adapter of type {kind}; only LORA is supported")
         if features := [name for name in _UNMERGEABLE if config.get(name)]:
             raise InputError(f"{source} uses {features[0]}, and so cannot be merged into its base")
-        return {"adapter_config": config}
+        return replace(part, adapter_config=config)
+    model_type, scorer = str(config.get("model_type")), None
+    if model.scorer or model_type in installed_plugins("scorer"):
+        name = model.scorer or model_type
+        version = load_plugin("scorer", name, ScorerPlugin).version
+        scorer = PinnedScorer(name=name, version=str(version))
+    elif location:
+        _require_supported(source, config)
+    return replace(part, config=config, scorer=scorer)
+
+
+def _require_supported(source: str, config: dict[str, Any]) -> None:
+    """Refuse a model that Reelcheck's own scorer cannot run."""
     if "model_type" not in config:
         raise InputError(f"the config.json of {source} gives no model_type")
     if problem := why_not_scorable(config):
         raise InputError(f"{source} {problem}")
-    return {"model_type": str(config["model_type"])}
+    require_loadable(source, config)

@@ -30,7 +30,14 @@ def find_checkpoints(
 
     def request(model: ModelSource) -> tuple[object, ...]:
         adapter = (model.adapter, model.adapter_revision)
-        return model.model, model.revision, model.pointer, model.trust_remote_code, *adapter
+        return (
+            model.model,
+            model.revision,
+            model.pointer,
+            model.trust_remote_code,
+            model.scorer,
+            *adapter,
+        )
 
     pins = {request(unfinished.sources[m.name]): m for m in unfinished.models} if unfinished else {}
     found: dict[tuple[object, ...], Checkpoint] = {}
@@ -77,7 +84,7 @@ def pin_model(
     # An adapter's digest covers only files that are loaded, so there is no other to look for.
     adapter = pin(checkpoint.adapter, False, lambda _pin: False) if checkpoint.adapter else None
     on_base = partial(_with_pins, name, model, checkpoint, precision, adapter)
-    runs_code = model.trust_remote_code
+    runs_code = _runs_other_code(model, checkpoint)
     return on_base(pin(checkpoint.base, runs_code, lambda b: folders.has_records(on_base(b).key)))
 
 
@@ -104,6 +111,7 @@ def _with_pins(
         cue=model.cue,
         processor_options=model.processor_options or {},
         template_options=model.template_options or {},
+        scorer=checkpoint.base.scorer,
         key="",
     )
     settings = (precision, model.frame_size, model.route, model.trust_remote_code)
@@ -112,6 +120,14 @@ def _with_pins(
     return pinned.model_copy(update={"key": key})
 
 
-def files_to_load(files: Sequence[FileVersion], model: ModelSource) -> list[FileVersion]:
+def _runs_other_code(model: ModelSource, checkpoint: Checkpoint) -> bool:
+    """Whether code that is not ours loads the model, so that it may read any of its files."""
+    return model.trust_remote_code or checkpoint.base.scorer is not None
+
+
+def files_to_load(
+    files: Sequence[FileVersion], model: ModelSource, checkpoint: Checkpoint
+) -> list[FileVersion]:
     """Return the files that a scorer needs. The others may change while it runs."""
-    return [f for f in files if model.trust_remote_code or is_loaded(Path(f.location).name)]
+    every = _runs_other_code(model, checkpoint)
+    return [f for f in files if every or is_loaded(Path(f.location).name)]

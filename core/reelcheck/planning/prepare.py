@@ -12,6 +12,7 @@ from reelcheck.files import locations
 from reelcheck.files.versions import FileVersion
 from reelcheck.job.permissions import Permissions
 from reelcheck.planning import split
+from reelcheck.planning.checkpoints import Checkpoint
 from reelcheck.planning.checksums import checksum_files, checksum_videos
 from reelcheck.planning.earlier_runs import pin_development, take_decision
 from reelcheck.planning.find_videos import scan_dataset
@@ -45,6 +46,7 @@ class PreparedRun:
     objects: dict[str, bytes]
     videos: dict[str, FileVersion]  # by their name in the table
     weights: dict[str, list[FileVersion]]  # by model name; empty for a Hub model
+    checkpoints: dict[str, Checkpoint]
     warnings: list[str]
     series: str
     sides_to_keep_in: RunHistory | None  # where to remember the split, if we chose it
@@ -110,7 +112,7 @@ def prepare(
         source = spec.sources[name]
         precision = precision_of(name, source, unfinished, on_gpu)
         models.append(pin_model(name, source, checkpoint, weights[name], precision, folders))
-        weights[name] = files_to_load(weights[name], source)
+        weights[name] = files_to_load(weights[name], source, checkpoints[name])
     plan = Plan(
         namespace=namespace.name,
         name=history.name,
@@ -155,6 +157,7 @@ def prepare(
         objects=objects,
         videos=videos,
         weights=weights,
+        checkpoints=checkpoints,
         warnings=warnings,
         series=series.name,
         sides_to_keep_in=series if split_by_hash else None,

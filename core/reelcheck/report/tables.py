@@ -167,6 +167,8 @@ def _run_tables(report: Report) -> Iterator[DataTable]:
     yield _table("stages", stages)
     for row in panel:
         settings = {**row["processor_options"], **row["template_options"]}
+        if row["scorer"]:
+            settings["scorer"] = row["scorer"]
         shown = [*(("cue", cue) for cue in row["cues"] if cue), *settings.items()]
         row["settings"] = [f"{name} {json.dumps(v, ensure_ascii=False)}" for name, v in shown]
     any_set = any(row["settings"] for row in panel)

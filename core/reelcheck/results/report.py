@@ -148,6 +148,8 @@ class ModelProvenance(Schema):
     """The words with which its replies were started, whether they were set or found."""
     processor_options: dict[str, Any] = added_field({})
     template_options: dict[str, Any] = added_field({})
+    scorer: str | None = added_field(None)
+    """The name and version of another package's scorer, if one ran the model."""
 
 
 class RunMetadata(Schema):

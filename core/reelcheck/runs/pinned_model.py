@@ -34,6 +34,13 @@ class Lora(Schema, extra="forbid"):
         return f"lora:{self.adapter.revision}+{self.base.revision}"
 
 
+class PinnedScorer(Schema, extra="forbid"):
+    """The name and version of a scorer that another package provides."""
+
+    name: str
+    version: str
+
+
 class PinnedModel(Schema, extra="forbid"):
     """A local model with exact weights and settings."""
 
@@ -54,6 +61,7 @@ class PinnedModel(Schema, extra="forbid"):
     cue: str | None = added_field(None)
     processor_options: dict[str, Any] = added_field({})
     template_options: dict[str, Any] = added_field({})
+    scorer: PinnedScorer | None = added_field(None)
 
     @property
     def base(self) -> Pin:
@@ -69,7 +77,8 @@ class PinnedModel(Schema, extra="forbid"):
     @property
     def input_settings(self) -> dict[str, object]:
         """What decides the model's input besides its frames, without the fields that are unset."""
-        return self.model_dump(include={"versions", "cue", "processor_options", "template_options"})
+        fields = {"versions", "cue", "processor_options", "template_options", "scorer"}
+        return self.model_dump(include=fields)
 
     def scorer_config(self) -> ScorerConfig:
         return ScorerConfig(

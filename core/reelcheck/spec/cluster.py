@@ -60,7 +60,7 @@ class GpuWorkers(Pods):
     memory: Memory = "48Gi"
     """The memory for each pod, such as 64Gi."""
     gpus: int = Field(default=1, ge=1, le=1024)
-    """The GPUs for each pod."""
+    """The GPUs for each pod. A pod gets at least `workers.gpus`."""
 
 
 class Key(SpecSchema):
@@ -90,3 +90,10 @@ class Cluster(SpecSchema):
     """API keys and the Hugging Face token, as references to Secrets."""
     queue: str | None = Field(default=None, pattern=f"^{NAME}$", max_length=63)
     """The Kueue LocalQueue in which the job waits for resources."""
+
+
+def replicas_on(cards: float, gpus_for_each: float) -> int:
+    """Return how many model replicas fit on one node's cards. A fraction never spans two cards."""
+    if gpus_for_each > 1:
+        return int(cards // gpus_for_each)
+    return int(cards) * int(1 / gpus_for_each)

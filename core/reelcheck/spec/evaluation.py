@@ -45,6 +45,7 @@ TABLE_COLUMNS = (
     *("group_id", "start", "end", "end_frame", "fps", "split"),
 )
 
+MAX_GPUS = 16
 _MAX_SECONDS = 2**31 - 1
 
 Policy = Literal["paper", "extended"]
@@ -315,14 +316,21 @@ class Workers(SpecSchema):
     max: int | None = Field(default=None, ge=1, le=10_000)
     """The maximum number of model replicas, and separately of API workers. Default: as many as fit,
     or 1 when the operator creates the Ray cluster."""
-    gpus: float | None = Field(default=None, ge=0, le=1)
-    """The GPUs for each model replica, which may be a fraction. Default: 1, or 0 on a machine or
-    existing cluster that has none."""
+    gpus: float | None = Field(default=None, ge=0, le=MAX_GPUS)
+    """The GPUs for each model replica. A fraction shares a card, and a whole number above 1 spreads
+    each model over that many cards of one node. Default: 1, or 0 on a machine or existing cluster
+    that has none."""
     cpus: int | None = Field(default=None, ge=1, le=1024)
     """The CPU threads for each model replica. Default: its share of the smallest node, up to 8."""
     decode_deadline_seconds: float = Field(default=600, gt=0, le=86_400)
     """The time limit for decoding one clip. After it, the decoder is killed and the clip's
     questions fail."""
+
+    @model_validator(mode="after")
+    def _gpus_are_whole(self) -> Self:
+        if self.gpus and self.gpus > 1 and self.gpus % 1:
+            raise ValueError("gpus above 1 must be a whole number")
+        return self
 
 
 class EvaluationSpec(SpecSchema):

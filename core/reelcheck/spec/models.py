@@ -19,7 +19,7 @@ _DEFAULT_FRAME_SIDE = 1024
 _DEFAULT_OUTPUT_TOKENS = {"gemini": 16_384, "anthropic": 16_000, "openai": 4096, "local": 1}
 _ONLY_LOCAL = (
     *("pointer", "adapter", "adapter_revision"),
-    *("precision", "route", "trust_remote_code"),
+    *("precision", "route", "trust_remote_code", "scorer"),
     *("cue", "processor_options", "template_options"),
 )
 _ONLY_API = (
@@ -71,7 +71,7 @@ class ModelSource(SpecSchema):
     """Local models: the adapter's branch, tag or commit on the Hub. A run pins it to a commit."""
     precision: Literal["auto", Precision] = "auto"
     """Local models: the number format. `auto` is bfloat16 on a GPU and float32 on a CPU. `mixed`
-    uses bfloat16 for the vision encoder only."""
+    uses bfloat16 for the vision encoder only. `float16` is for a GPU that lacks bfloat16."""
     route: Route = "shared-prefix"
     """Local models: `shared-prefix` processes a clip's frames once for all its questions. `plain`
     runs a whole forward pass for each question."""
@@ -86,6 +86,9 @@ class ModelSource(SpecSchema):
     template_options: dict[str, JsonValue] | None = added_field(None, max_length=32)
     """Local models: variables for the model's chat template, such as `{enable_thinking: true}`.
     Default: thinking is off."""
+    scorer: str | None = added_field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=63)
+    """Local models: a scorer that another package provides. Default: one that is named after the
+    checkpoint's `model_type` if it is installed, and otherwise Reelcheck's own."""
     endpoint: str | None = Field(default=None, pattern=r"^https?://[^\s@?#]+$", max_length=2048)
     """API models: the base URL of a server other than the vendor's. The only key that it is sent is
     the one that `apiKeyEnv` names."""

@@ -9,7 +9,7 @@ from kubernetes.utils import parse_quantity
 
 from reelcheck.files.cache import BOUND_VARIABLE
 from reelcheck.job.request import HELPER_RESOURCE, KEEP_IDLE_WORKERS, REQUIRE_CUDA, JobOrder
-from reelcheck.spec.cluster import Cluster, Pods
+from reelcheck.spec.cluster import Cluster, Pods, replicas_on
 from reelcheck.spec.evaluation import GROUP, Workers
 from reelcheck_operator.kube import EVALUATION_LABEL, EVALUATIONS, Body, Owner
 from reelcheck_operator.launchers.pod_settings import PodSettings, from_secret
@@ -83,7 +83,7 @@ def _with_defaults(workers: Workers, cluster: Cluster) -> Workers:
     The driver cannot take them from its nodes, since no GPU node exists until it asks for one.
     """
     gpus, pods = 1 if workers.gpus is None else workers.gpus, cluster.gpu_workers
-    sharing = pods.gpus * math.floor(1 / gpus) if gpus else 1
+    sharing = max(1, replicas_on(pods.gpus, gpus)) if gpus else 1
     cpus = workers.cpus or max(1, pods.cpus // sharing)
     return workers.model_copy(update={"max": workers.max or 1, "gpus": gpus, "cpus": cpus})
 
@@ -106,8 +106,8 @@ def _gpu_group(pods: "_PodMaker", workers: Workers) -> Body:
     assert workers.cpus
     wanted = pods.cluster.gpu_workers
     wanted = wanted.model_copy(update={"cpus": max(wanted.cpus, workers.cpus)})
-    gpus = wanted.gpus if workers.gpus else 0
-    sharing = gpus * math.floor(1 / workers.gpus) if workers.gpus else wanted.cpus // workers.cpus
+    gpus = max(wanted.gpus, math.ceil(workers.gpus)) if workers.gpus else 0
+    sharing = replicas_on(gpus, workers.gpus) if workers.gpus else wanted.cpus // workers.cpus
     return _group("gpu", math.ceil(workers.max / sharing)) | {
         "rayStartParams": {"num-gpus": str(gpus)},
         "template": pods.template(wanted, gpus=gpus, cache=pods.cluster.model_cache),

@@ -10,21 +10,19 @@ import os
 import time
 from pathlib import Path
 
-from reelcheck.models.types import OptionScores
+from reelcheck.models.types import OptionScores, ScorerPlugin
 
 OPTIONS = ["red", "green", "blue", "white"]
-ENVIRONMENT = {
-    "PYTHONPATH": os.pathsep.join(
-        str(path) for path in (Path(__file__).parent / "startup", Path(__file__).parents[3])
-    )
-}
+# A folder that registers `PLUGIN`, as installing a lab's package would.
+SITE = Path(__file__).with_name("site")
+ENVIRONMENT = {"PYTHONPATH": os.pathsep.join(map(str, (SITE, Path(__file__).parents[3])))}
 
 
 def write_model(folder, log, clip_seconds=0, question_seconds=0):
     """Just enough of a checkpoint for a plan to accept it."""
     folder.mkdir(parents=True)
     pace = {"log": str(log), "clip_seconds": clip_seconds, "question_seconds": question_seconds}
-    config = {"model_type": "qwen3_vl", "sleeper": pace | {"name": folder.name}}
+    config = {"model_type": "sleeper", "sleeper": pace | {"name": folder.name}}
     (folder / "config.json").write_text(json.dumps(config))
     for name in ("tokenizer.json", "tokenizer_config.json", "processor_config.json"):
         (folder / name).write_text("{}")
@@ -56,6 +54,9 @@ def find(model, **changes):
     config = Path(model.source, "config.json")
     settings = json.loads(config.read_text()).get("sleeper") if config.is_file() else None
     return settings and Sleeper(**settings | changes)
+
+
+PLUGIN = ScorerPlugin(lambda config, _device: find(config), version="1")
 
 
 class Sleeper:

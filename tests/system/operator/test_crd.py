@@ -9,11 +9,10 @@ from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck_operator.api.schedule_spec import ScheduleStatus, Timing
 from reelcheck_operator.api.status import Status
 from reelcheck_operator.schedules.reconcile import tick_after
+from tests.support.bad_specs import BAD_SPECS, MODEL, SPEC
 from tests.support.servers.team import document
 
 ROOT = Path(__file__).resolve().parents[3]
-MODEL = {"name": "m", "model": "org/m"}
-SPEC = {"dataset": {"questions": "s3://bucket/q.csv"}, "panel": {"models": [MODEL]}}
 
 
 def evaluation(**changes):
@@ -29,10 +28,6 @@ def refusal(team, given):
     path = team.path(plural=f"{given['kind'].lower()}s")
     options = {"fieldValidation": "Strict", "dryRun": "All"}
     return team.plane.http.post(path, json=given, params=options).json().get("message")
-
-
-def with_model(**fields):
-    return {"panel": {"models": [MODEL | fields]}}
 
 
 def example_of(schema):
@@ -73,51 +68,7 @@ def test_the_api_server_fills_in_the_same_defaults_as_the_command(team, panel, r
     assert EvaluationSpec.model_validate(stored) == EvaluationSpec.model_validate(given["spec"])
 
 
-@pytest.mark.parametrize(
-    ("changes", "cause"),
-    [
-        ({"wrokers": {}}, 'unknown field "spec.wrokers"'),
-        ({"panel": {"models": []}}, "spec.panel.models"),
-        ({"panel": {"models": [MODEL, MODEL]}}, "Duplicate value"),
-        ({"panel": {"models": [MODEL | {"precision": "int4"}]}}, "Unsupported value"),
-        ({"targetCheck": {"pilotFraction": 1}}, "should be less than 1"),
-        ({"targetCheck": {"development": ["other-team/run"]}}, "should match"),
-        ({"targetCheck": {"development": ["a", "a"]}}, "Duplicate value"),
-        ({"dataset": {"questions": "q.csv"}}, "must be an s3:// URI"),
-        ({"dataset": {"questions": "/q.csv", "splitFile": "s.csv"}}, "an hf:// URI"),
-        ({"dataset": {"questions": "/q.csv", "format": "mvbnech"}}, "should match"),
-        ({"dataset": {"questions": "/q.csv", "columns": {"qid": "x"}}}, "names on the left"),
-        ({"dataset": {"questions": "/q", "format": "star", "columns": {"A": "x"}}}, "do not apply"),
-        ({"targetCheck": {"from": "checked", "maxRisk": 0.1}}, "belong to the run"),
-        ({"routing": {"trigger": {"model": "other", "share": 0.1}}}, "a model of the panel"),
-        ({"routing": {"trigger": {"model": MODEL["name"]}}}, "needs a share"),
-        ({"regression": {"models": ["other"]}}, "must name models of the panel"),
-        ({"report": {"studies": ["all"]}}, "Unsupported value"),
-        (with_model(adapterRevision="v2"), "needs an adapter"),
-        (with_model(maxAttempts=2), "maxAttempts does not apply to provider local"),
-        (with_model(trustRemoteCode=True), "needs a full commit"),
-        (with_model(pointer=True), "a pointer must be"),
-        (with_model(provider="openai", apiKeyEnv="AWS_SECRET_ACCESS_KEY"), "REELCHECK_KEY_"),
-        (
-            {"routing": {"resolver": {"provider": "anthropic", "model": "c", "temperature": 1}}},
-            "temperature does not apply",
-        ),
-        ({"cluster": {"keys": [{"name": "LD_PRELOAD", "secret": "s"}]}}, "should match"),
-        ({"cluster": {"keys": [{"name": "HF_TOKEN", "secret": "other/s"}]}}, "should match"),
-        ({"cluster": {"volumes": ["a"], "modelCache": "a"}}, "cannot be one of volumes"),
-        ({"cluster": {"volumes": ["../etc"]}}, "should match"),
-        ({"cluster": {"head": {"memory": "8"}}}, "should match"),
-        ({"cluster": {"head": {"tolerations": [{}]}}}, "needs a key"),
-        *(
-            (changes, f'unknown field "spec.{path}"')
-            for name in ("store", "image", "serviceAccountName", "rayAddress")
-            for path, changes in (
-                (name, {name: "x"}),
-                (f"cluster.{name}", {"cluster": {name: "x"}}),
-            )
-        ),
-    ],
-)
+@pytest.mark.parametrize(("changes", "cause"), [row[:2] for row in BAD_SPECS])
 def test_a_bad_spec_is_refused_at_apply_time(team, changes, cause):
     assert cause in refusal(team, evaluation(**changes))
     assert cause in refusal(team, schedule(template=SPEC | changes)).replace("template.spec.", "")

@@ -250,7 +250,7 @@ def test_ray_is_used_for_a_cluster_or_several_gpus(monkeypatch, name, address, g
         def enter_context(self, _connection):
             return "ray"
 
-    monkeypatch.setattr(local_executor, "count_gpus", lambda: gpus)
+    monkeypatch.setattr("reelcheck.collect.gpus.local_gpus", lambda: [None] * gpus)
     assert (run_command._open_executor(name, address, Stack()) == "ray") == uses_ray
 
 
@@ -263,7 +263,7 @@ def test_a_spec_that_asks_for_more_scorers_is_told_how_to_get_them(project):
 def test_the_local_executor_takes_no_address_and_no_gpu_that_is_absent(project, monkeypatch):
     refused = reelcheck("run", project.write(), "--executor", "local", "--address", "auto")
     assert (refused.code, "--address" in refused.err) == (2, True)
-    monkeypatch.setattr(local_executor, "count_gpus", lambda: 0)
+    monkeypatch.setattr(local_executor, "local_gpus", tuple)
     project.spec["workers"]["gpus"] = 1
     with pytest.raises(InputError, match="no GPU"):
         project.run()

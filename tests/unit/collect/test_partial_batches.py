@@ -71,4 +71,5 @@ def test_the_cue_and_the_options_are_in_the_report(project):
     assert tables_of(report)["panel"].rows[0]["settings"] == [
         'cue " Answer:"',
         "do_normalize false",
+        'scorer "sleeper 1"',
     ]

@@ -104,3 +104,12 @@ def test_any_name_gives_a_job_that_kuberay_takes(name):
     assert not broken_rules(job_for(name=name, **PANEL))
     longest = job_name(Owner("team", name.ljust(63, "x"), "1234"), 99_999)
     assert (len(longest), attempt_of(longest)) == (47, 99_999)
+
+
+@pytest.mark.parametrize(("on_each_pod", "cards", "pods"), [(1, 4, 3), (8, 8, 2), (6, 6, 3)])
+def test_a_model_that_spans_cards_gets_them_all_in_one_pod(on_each_pod, cards, pods):
+    cluster = {"gpuWorkers": {"gpus": on_each_pod}}
+    group = groups_of(job_for(**PANEL, workers={"gpus": 4, "max": 3}, cluster=cluster))["gpu"]
+    limits = group["template"]["spec"]["containers"][0]["resources"]["limits"]
+    assert (group["maxReplicas"], group["rayStartParams"]["num-gpus"]) == (pods, str(cards))
+    assert limits["nvidia.com/gpu"] == str(cards)
