@@ -5,6 +5,7 @@ BIN := .venv/bin
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 SERVERS := etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 \
 	kubernetes-helm=4.2.0 minio-server=2025.01.20
+LLAMA := llama.cpp=9222=cpu*
 BROWSER := firefox=157 geckodriver=0.37 gtk3 alsa-lib dbus xorg-libxtst
 
 # Without byte-code, every start of Reelcheck or of the tests would compile its imports again.
@@ -46,7 +47,7 @@ lint: install
 
 ifeq ($(CONDA),)
 servers:
-	@echo "No micromamba, mamba or conda: tests that need Kubernetes, Helm, MinIO, Prometheus or Firefox will be skipped."
+	@echo "No micromamba, mamba or conda: tests that need Kubernetes, Helm, MinIO, Prometheus, Firefox or llama.cpp will be skipped."
 else
 servers: .tools/installed
 endif
@@ -55,6 +56,7 @@ endif
 	rm -rf .tools
 	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge $(SERVERS)
 	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.tools/browser" --override-channels --channel conda-forge $(BROWSER)
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.tools/llama" --override-channels --channel conda-forge "$(LLAMA)"
 	tests/support/servers/get_prometheus.sh .tools/bin
 	touch $@
 

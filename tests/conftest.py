@@ -20,6 +20,7 @@ hypothesis.settings.load_profile("quick")
 
 ACCOUNTS = ("AWS_", "RAY_", "KUBERNETES_", "GOOGLE_", "GEMINI_", "ANTHROPIC_", "OPENAI_")
 CLUSTERS = ("ray_cluster", "control_plane")
+SERVERS = (*CLUSTERS, "minio", "llama_server")
 HEAVY_MODULES = ("torch", "transformers", "ray")
 VENDORS_PORT = free_port()
 CACHE = tempfile.mkdtemp(prefix="reelcheck-cache-")
@@ -50,6 +51,7 @@ pytest_plugins = [
     "tests.support.servers.browser",
     "tests.support.servers.control_plane",
     "tests.support.servers.hub",
+    "tests.support.servers.llama",
     "tests.support.servers.minio",
     "tests.support.servers.ray_cluster",
 ]
@@ -91,7 +93,7 @@ def pytest_collection_modifyitems(items):
     The slow folders go first, so that short tests fill the end and both processes finish together.
     """
     for item in items:
-        if servers := [name for name in (*CLUSTERS, "minio") if name in item.fixturenames]:
+        if servers := [name for name in SERVERS if name in item.fixturenames]:
             item.add_marker(pytest.mark.server)
             if servers[0] in CLUSTERS:
                 item.add_marker(pytest.mark.xdist_group(servers[0]))

@@ -49,6 +49,8 @@ BAD_SPECS = [
         "processorOptions does not apply",
         "processorOptions does not apply",
     ),
+    (with_model(framesAs="video"), "framesAs does not apply to provider local", "framesAs"),
+    (with_model(extraBody={"seed": 1}), "extraBody does not apply to provider", "extraBody"),
     (with_model(trustRemoteCode=True), "needs a full commit", None),
     (with_model(pointer=True), "a pointer must be", None),
     (with_model(provider="openai", apiKeyEnv="AWS_SECRET_ACCESS_KEY"), "REELCHECK_KEY_", None),

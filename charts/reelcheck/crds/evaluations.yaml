@@ -510,7 +510,7 @@ spec:
                           - message: must start with REELCHECK_KEY_
                             rule: self.startsWith('REELCHECK_KEY_')
                         cue:
-                          description: "Local models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: its family's, or else one that is found when it loads."
+                          description: "Local and served models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: none for a served model; for a local one its family's, or else one that is found when it loads."
                           maxLength: 256
                           type: string
                         endpoint:
@@ -518,11 +518,27 @@ spec:
                           maxLength: 2048
                           pattern: ^https?://[^\s@?#]+$
                           type: string
+                        exactLetters:
+                          default: false
+                          description: "Served models: ask for the log-probability of each option's letter, which vLLM gives, and not for the 20 likeliest tokens."
+                          type: boolean
+                        extraBody:
+                          description: 'Served models: fields to merge into each request, such as `{top_logprobs: 200}`. A null removes a field. The report shows them, so put no secret here.'
+                          maxProperties: 32
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         frameSize:
                           description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                           maximum: 4096
                           minimum: 16
                           type: integer
+                        framesAs:
+                          default: images
+                          description: 'Served models: send the frames as separate `images`, or as one `video` with their times, which vLLM takes.'
+                          enum:
+                          - images
+                          - video
+                          type: string
                         maxAttempts:
                           default: 6
                           description: 'API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as a quarter of an attempt.'
@@ -532,6 +548,12 @@ spec:
                         maxConcurrency:
                           default: 64
                           description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429 or is overloaded.'
+                          maximum: 1024
+                          minimum: 1
+                          type: integer
+                        maxVideoFrames:
+                          default: 32
+                          description: "Served models: the most frames of a video that the server keeps, which is vLLM's `num_frames`. A view with more is refused."
                           maximum: 1024
                           minimum: 1
                           type: integer
@@ -618,6 +640,9 @@ spec:
                           maxProperties: 32
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        thinking:
+                          description: "Served models: whether the chat template lets the model think before it answers. Default: false for a panel member with an `endpoint`, and otherwise the server's choice."
+                          type: boolean
                         timeoutSeconds:
                           default: 600
                           description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -651,8 +676,6 @@ spec:
                         rule: '!(self.provider in ["openai"]) || self.route == "shared-prefix"'
                       - message: trustRemoteCode does not apply to provider openai
                         rule: '!(self.provider in ["openai"]) || self.trustRemoteCode == false'
-                      - message: cue does not apply to provider openai
-                        rule: '!(self.provider in ["openai"]) || !has(self.cue)'
                       - message: processorOptions does not apply to provider openai
                         rule: '!(self.provider in ["openai"]) || !has(self.processorOptions)'
                       - message: templateOptions does not apply to provider openai
@@ -675,6 +698,16 @@ spec:
                         rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
                       - message: maxAttempts does not apply to provider local
                         rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                      - message: thinking does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || !has(self.thinking)'
+                      - message: framesAs does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || self.framesAs == "images"'
+                      - message: maxVideoFrames does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || self.maxVideoFrames == 32'
+                      - message: extraBody does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || !has(self.extraBody)'
+                      - message: exactLetters does not apply to provider local
+                        rule: '!(self.provider in ["local"]) || self.exactLetters == false'
                       - message: a pointer must be an s3:// URI, or an absolute path in a volume
                         rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
                       - message: revision does not apply to a pointer; put it in the pointer file
@@ -870,7 +903,7 @@ spec:
                         - message: must start with REELCHECK_KEY_
                           rule: self.startsWith('REELCHECK_KEY_')
                       cue:
-                        description: "Local models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: its family's, or else one that is found when it loads."
+                        description: "Local and served models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: none for a served model; for a local one its family's, or else one that is found when it loads."
                         maxLength: 256
                         type: string
                       effort:
@@ -886,6 +919,11 @@ spec:
                         maxLength: 2048
                         pattern: ^https?://[^\s@?#]+$
                         type: string
+                      extraBody:
+                        description: 'Served models: fields to merge into each request, such as `{top_logprobs: 200}`. A null removes a field. The report shows them, so put no secret here.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       frameSize:
                         description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                         maximum: 4096
@@ -896,6 +934,13 @@ spec:
                         maximum: 1024
                         minimum: 1
                         type: integer
+                      framesAs:
+                        default: images
+                        description: 'Served models: send the frames as separate `images`, or as one `video` with their times, which vLLM takes.'
+                        enum:
+                        - images
+                        - video
+                        type: string
                       maxAttempts:
                         default: 6
                         description: 'API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as a quarter of an attempt.'
@@ -911,6 +956,12 @@ spec:
                       maxOutputTokens:
                         description: 'API models: the maximum number of tokens for thinking and reply together. Default: 16384 for Gemini, 16000 for Claude and 4096 for others.'
                         maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      maxVideoFrames:
+                        default: 32
+                        description: "Served models: the most frames of a video that the server keeps, which is vLLM's `num_frames`. A view with more is refused."
+                        maximum: 1024
                         minimum: 1
                         type: integer
                       model:
@@ -1011,6 +1062,9 @@ spec:
                         maxProperties: 32
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      thinking:
+                        description: "Served models: whether the chat template lets the model think before it answers. Default: false for a panel member with an `endpoint`, and otherwise the server's choice."
+                        type: boolean
                       timeoutSeconds:
                         default: 600
                         description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -1044,8 +1098,8 @@ spec:
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
                     - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
-                    - message: cue does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.cue)'
+                    - message: cue does not apply to provider gemini or anthropic
+                      rule: '!(self.provider in ["gemini", "anthropic"]) || !has(self.cue)'
                     - message: processorOptions does not apply to provider gemini or anthropic or openai
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.processorOptions)'
                     - message: templateOptions does not apply to provider gemini or anthropic or openai
@@ -1068,6 +1122,14 @@ spec:
                       rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
                     - message: maxAttempts does not apply to provider local
                       rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                    - message: thinking does not apply to provider gemini or anthropic or local
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.thinking)'
+                    - message: framesAs does not apply to provider gemini or anthropic or local
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.framesAs == "images"'
+                    - message: maxVideoFrames does not apply to provider gemini or anthropic or local
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.maxVideoFrames == 32'
+                    - message: extraBody does not apply to provider gemini or anthropic or local
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.extraBody)'
                     - message: maxOutputTokens does not apply to provider local
                       rule: '!(self.provider in ["local"]) || !has(self.maxOutputTokens)'
                     - message: effort does not apply to provider local
@@ -1121,7 +1183,7 @@ spec:
                         - message: must start with REELCHECK_KEY_
                           rule: self.startsWith('REELCHECK_KEY_')
                       cue:
-                        description: "Local models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: its family's, or else one that is found when it loads."
+                        description: "Local and served models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: none for a served model; for a local one its family's, or else one that is found when it loads."
                         maxLength: 256
                         type: string
                       effort:
@@ -1137,6 +1199,11 @@ spec:
                         maxLength: 2048
                         pattern: ^https?://[^\s@?#]+$
                         type: string
+                      extraBody:
+                        description: 'Served models: fields to merge into each request, such as `{top_logprobs: 200}`. A null removes a field. The report shows them, so put no secret here.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       frameSize:
                         description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                         maximum: 4096
@@ -1147,6 +1214,13 @@ spec:
                         maximum: 1024
                         minimum: 1
                         type: integer
+                      framesAs:
+                        default: images
+                        description: 'Served models: send the frames as separate `images`, or as one `video` with their times, which vLLM takes.'
+                        enum:
+                        - images
+                        - video
+                        type: string
                       maxAttempts:
                         default: 6
                         description: 'API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as a quarter of an attempt.'
@@ -1162,6 +1236,12 @@ spec:
                       maxOutputTokens:
                         description: 'API models: the maximum number of tokens for thinking and reply together. Default: 16384 for Gemini, 16000 for Claude and 4096 for others.'
                         maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      maxVideoFrames:
+                        default: 32
+                        description: "Served models: the most frames of a video that the server keeps, which is vLLM's `num_frames`. A view with more is refused."
+                        maximum: 1024
                         minimum: 1
                         type: integer
                       model:
@@ -1253,6 +1333,9 @@ spec:
                         maxProperties: 32
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      thinking:
+                        description: "Served models: whether the chat template lets the model think before it answers. Default: false for a panel member with an `endpoint`, and otherwise the server's choice."
+                        type: boolean
                       timeoutSeconds:
                         default: 600
                         description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -1286,8 +1369,8 @@ spec:
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
                     - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
-                    - message: cue does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.cue)'
+                    - message: cue does not apply to provider gemini or anthropic
+                      rule: '!(self.provider in ["gemini", "anthropic"]) || !has(self.cue)'
                     - message: processorOptions does not apply to provider gemini or anthropic or openai
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.processorOptions)'
                     - message: templateOptions does not apply to provider gemini or anthropic or openai
@@ -1310,6 +1393,14 @@ spec:
                       rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
                     - message: maxAttempts does not apply to provider local
                       rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                    - message: thinking does not apply to provider gemini or anthropic or local
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.thinking)'
+                    - message: framesAs does not apply to provider gemini or anthropic or local
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.framesAs == "images"'
+                    - message: maxVideoFrames does not apply to provider gemini or anthropic or local
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.maxVideoFrames == 32'
+                    - message: extraBody does not apply to provider gemini or anthropic or local
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.extraBody)'
                     - message: maxOutputTokens does not apply to provider local
                       rule: '!(self.provider in ["local"]) || !has(self.maxOutputTokens)'
                     - message: effort does not apply to provider local

@@ -565,7 +565,7 @@ spec:
                                   - message: must start with REELCHECK_KEY_
                                     rule: self.startsWith('REELCHECK_KEY_')
                                 cue:
-                                  description: "Local models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: its family's, or else one that is found when it loads."
+                                  description: "Local and served models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: none for a served model; for a local one its family's, or else one that is found when it loads."
                                   maxLength: 256
                                   type: string
                                 endpoint:
@@ -573,11 +573,27 @@ spec:
                                   maxLength: 2048
                                   pattern: ^https?://[^\s@?#]+$
                                   type: string
+                                exactLetters:
+                                  default: false
+                                  description: "Served models: ask for the log-probability of each option's letter, which vLLM gives, and not for the 20 likeliest tokens."
+                                  type: boolean
+                                extraBody:
+                                  description: 'Served models: fields to merge into each request, such as `{top_logprobs: 200}`. A null removes a field. The report shows them, so put no secret here.'
+                                  maxProperties: 32
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 frameSize:
                                   description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                                   maximum: 4096
                                   minimum: 16
                                   type: integer
+                                framesAs:
+                                  default: images
+                                  description: 'Served models: send the frames as separate `images`, or as one `video` with their times, which vLLM takes.'
+                                  enum:
+                                  - images
+                                  - video
+                                  type: string
                                 maxAttempts:
                                   default: 6
                                   description: 'API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as a quarter of an attempt.'
@@ -587,6 +603,12 @@ spec:
                                 maxConcurrency:
                                   default: 64
                                   description: 'API models: the maximum number of calls to this provider at once. Fewer are sent while the provider answers with HTTP 429 or is overloaded.'
+                                  maximum: 1024
+                                  minimum: 1
+                                  type: integer
+                                maxVideoFrames:
+                                  default: 32
+                                  description: "Served models: the most frames of a video that the server keeps, which is vLLM's `num_frames`. A view with more is refused."
                                   maximum: 1024
                                   minimum: 1
                                   type: integer
@@ -673,6 +695,9 @@ spec:
                                   maxProperties: 32
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
+                                thinking:
+                                  description: "Served models: whether the chat template lets the model think before it answers. Default: false for a panel member with an `endpoint`, and otherwise the server's choice."
+                                  type: boolean
                                 timeoutSeconds:
                                   default: 600
                                   description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -706,8 +731,6 @@ spec:
                                 rule: '!(self.provider in ["openai"]) || self.route == "shared-prefix"'
                               - message: trustRemoteCode does not apply to provider openai
                                 rule: '!(self.provider in ["openai"]) || self.trustRemoteCode == false'
-                              - message: cue does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || !has(self.cue)'
                               - message: processorOptions does not apply to provider openai
                                 rule: '!(self.provider in ["openai"]) || !has(self.processorOptions)'
                               - message: templateOptions does not apply to provider openai
@@ -730,6 +753,16 @@ spec:
                                 rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
                               - message: maxAttempts does not apply to provider local
                                 rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                              - message: thinking does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || !has(self.thinking)'
+                              - message: framesAs does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || self.framesAs == "images"'
+                              - message: maxVideoFrames does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || self.maxVideoFrames == 32'
+                              - message: extraBody does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || !has(self.extraBody)'
+                              - message: exactLetters does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || self.exactLetters == false'
                               - message: a pointer must be an s3:// URI, or an absolute path in a volume
                                 rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
                               - message: revision does not apply to a pointer; put it in the pointer file
@@ -908,7 +941,7 @@ spec:
                                 - message: must start with REELCHECK_KEY_
                                   rule: self.startsWith('REELCHECK_KEY_')
                               cue:
-                                description: "Local models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: its family's, or else one that is found when it loads."
+                                description: "Local and served models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: none for a served model; for a local one its family's, or else one that is found when it loads."
                                 maxLength: 256
                                 type: string
                               effort:
@@ -924,6 +957,11 @@ spec:
                                 maxLength: 2048
                                 pattern: ^https?://[^\s@?#]+$
                                 type: string
+                              extraBody:
+                                description: 'Served models: fields to merge into each request, such as `{top_logprobs: 200}`. A null removes a field. The report shows them, so put no secret here.'
+                                maxProperties: 32
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               frameSize:
                                 description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                                 maximum: 4096
@@ -934,6 +972,13 @@ spec:
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
+                              framesAs:
+                                default: images
+                                description: 'Served models: send the frames as separate `images`, or as one `video` with their times, which vLLM takes.'
+                                enum:
+                                - images
+                                - video
+                                type: string
                               maxAttempts:
                                 default: 6
                                 description: 'API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as a quarter of an attempt.'
@@ -949,6 +994,12 @@ spec:
                               maxOutputTokens:
                                 description: 'API models: the maximum number of tokens for thinking and reply together. Default: 16384 for Gemini, 16000 for Claude and 4096 for others.'
                                 maximum: 1000000
+                                minimum: 1
+                                type: integer
+                              maxVideoFrames:
+                                default: 32
+                                description: "Served models: the most frames of a video that the server keeps, which is vLLM's `num_frames`. A view with more is refused."
+                                maximum: 1024
                                 minimum: 1
                                 type: integer
                               model:
@@ -1049,6 +1100,9 @@ spec:
                                 maxProperties: 32
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
+                              thinking:
+                                description: "Served models: whether the chat template lets the model think before it answers. Default: false for a panel member with an `endpoint`, and otherwise the server's choice."
+                                type: boolean
                               timeoutSeconds:
                                 default: 600
                                 description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -1082,8 +1136,8 @@ spec:
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
                             - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
-                            - message: cue does not apply to provider gemini or anthropic or openai
-                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.cue)'
+                            - message: cue does not apply to provider gemini or anthropic
+                              rule: '!(self.provider in ["gemini", "anthropic"]) || !has(self.cue)'
                             - message: processorOptions does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.processorOptions)'
                             - message: templateOptions does not apply to provider gemini or anthropic or openai
@@ -1106,6 +1160,14 @@ spec:
                               rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
                             - message: maxAttempts does not apply to provider local
                               rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                            - message: thinking does not apply to provider gemini or anthropic or local
+                              rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.thinking)'
+                            - message: framesAs does not apply to provider gemini or anthropic or local
+                              rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.framesAs == "images"'
+                            - message: maxVideoFrames does not apply to provider gemini or anthropic or local
+                              rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.maxVideoFrames == 32'
+                            - message: extraBody does not apply to provider gemini or anthropic or local
+                              rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.extraBody)'
                             - message: maxOutputTokens does not apply to provider local
                               rule: '!(self.provider in ["local"]) || !has(self.maxOutputTokens)'
                             - message: effort does not apply to provider local
@@ -1157,7 +1219,7 @@ spec:
                                 - message: must start with REELCHECK_KEY_
                                   rule: self.startsWith('REELCHECK_KEY_')
                               cue:
-                                description: "Local models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: its family's, or else one that is found when it loads."
+                                description: "Local and served models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: none for a served model; for a local one its family's, or else one that is found when it loads."
                                 maxLength: 256
                                 type: string
                               effort:
@@ -1173,6 +1235,11 @@ spec:
                                 maxLength: 2048
                                 pattern: ^https?://[^\s@?#]+$
                                 type: string
+                              extraBody:
+                                description: 'Served models: fields to merge into each request, such as `{top_logprobs: 200}`. A null removes a field. The report shows them, so put no secret here.'
+                                maxProperties: 32
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               frameSize:
                                 description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                                 maximum: 4096
@@ -1183,6 +1250,13 @@ spec:
                                 maximum: 1024
                                 minimum: 1
                                 type: integer
+                              framesAs:
+                                default: images
+                                description: 'Served models: send the frames as separate `images`, or as one `video` with their times, which vLLM takes.'
+                                enum:
+                                - images
+                                - video
+                                type: string
                               maxAttempts:
                                 default: 6
                                 description: 'API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as a quarter of an attempt.'
@@ -1198,6 +1272,12 @@ spec:
                               maxOutputTokens:
                                 description: 'API models: the maximum number of tokens for thinking and reply together. Default: 16384 for Gemini, 16000 for Claude and 4096 for others.'
                                 maximum: 1000000
+                                minimum: 1
+                                type: integer
+                              maxVideoFrames:
+                                default: 32
+                                description: "Served models: the most frames of a video that the server keeps, which is vLLM's `num_frames`. A view with more is refused."
+                                maximum: 1024
                                 minimum: 1
                                 type: integer
                               model:
@@ -1289,6 +1369,9 @@ spec:
                                 maxProperties: 32
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
+                              thinking:
+                                description: "Served models: whether the chat template lets the model think before it answers. Default: false for a panel member with an `endpoint`, and otherwise the server's choice."
+                                type: boolean
                               timeoutSeconds:
                                 default: 600
                                 description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -1322,8 +1405,8 @@ spec:
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
                             - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
-                            - message: cue does not apply to provider gemini or anthropic or openai
-                              rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.cue)'
+                            - message: cue does not apply to provider gemini or anthropic
+                              rule: '!(self.provider in ["gemini", "anthropic"]) || !has(self.cue)'
                             - message: processorOptions does not apply to provider gemini or anthropic or openai
                               rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.processorOptions)'
                             - message: templateOptions does not apply to provider gemini or anthropic or openai
@@ -1346,6 +1429,14 @@ spec:
                               rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
                             - message: maxAttempts does not apply to provider local
                               rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                            - message: thinking does not apply to provider gemini or anthropic or local
+                              rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.thinking)'
+                            - message: framesAs does not apply to provider gemini or anthropic or local
+                              rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.framesAs == "images"'
+                            - message: maxVideoFrames does not apply to provider gemini or anthropic or local
+                              rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.maxVideoFrames == 32'
+                            - message: extraBody does not apply to provider gemini or anthropic or local
+                              rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.extraBody)'
                             - message: maxOutputTokens does not apply to provider local
                               rule: '!(self.provider in ["local"]) || !has(self.maxOutputTokens)'
                             - message: effort does not apply to provider local

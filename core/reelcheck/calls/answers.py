@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from reelcheck.calls import parser, parser_v1
+from reelcheck.calls.logprobs import Opening, opening_of
 from reelcheck.calls.served_by import ServedBy
 from reelcheck.datasets.types import LETTERS
 from reelcheck.providers.endings import ReplyFault, fault_in
@@ -75,6 +76,7 @@ class ReplySummary:
     object: str
     answer: Answer
     fault: ReplyFault | None
+    opening: Opening | None
     server: str | None
     reservation: str | None
     cost_usd: float | None
@@ -93,6 +95,7 @@ class ReplySummary:
             object=name,
             answer=read_answer(stored.reply, stored.options, parser_version),
             fault=fault_in(stored.provider, stored.reply),
+            opening=opening_of(stored.reply.first_token, len(stored.options)),
             server=stored.server,
             reservation=stored.reservation,
             cost_usd=stored.cost_usd,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reelcheck.datasets.types import LETTERS
 
@@ -27,3 +28,18 @@ def served_scores(first_token: Sequence[tuple[str, float]], option_count: int) -
         letter_mass=min(total, 1),
         absent_letters=sum(letter not in masses for letter in letters),
     )
+
+
+class Opening(NamedTuple):
+    """How a served panel member began its reply."""
+
+    token: str
+    letter_mass: float
+
+
+def opening_of(first_token: Sequence[tuple[str, float]] | None, options: int) -> Opening | None:
+    """The likeliest first token and the letters' probability, or None if no token is listed."""
+    if not first_token:
+        return None
+    token, _ = max(first_token, key=lambda listed: listed[1])
+    return Opening(token, served_scores(first_token, options).letter_mass)

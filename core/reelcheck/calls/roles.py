@@ -66,6 +66,12 @@ class Role:
             sent.append({"revision": model.served_revision})
         if self.fresh_round:
             sent.append({"fresh": self.fresh_round})
+        # Thinking that is only spelled out as its default leaves the request, and the key, alone.
+        settings, usual = model.request_settings, model.model_copy(update={"thinking": None})
+        if model.sent_thinking == usual.sent_thinking:
+            settings.pop("thinking", None)
+        if settings:
+            sent.append(settings)
         return digests.of_values(*sent)
 
 

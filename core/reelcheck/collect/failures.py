@@ -58,5 +58,5 @@ def require_letter_mass(model: str, median_mass: float, minimum: float) -> None:
         raise ModelError(
             f"model {model} puts almost no probability on the option letters (median "
             f"{median_mass:.2g}, below panel.minLetterMass of {minimum:g}), so its answers mean "
-            "nothing and there is no verdict"
+            "nothing and there is no verdict. It may need a cue, such as cue: 'Answer:'"
         )

@@ -14,6 +14,7 @@ from reelcheck.collect.api.dispatch import ApiDispatcher
 from reelcheck.collect.api.retries import GaveUpError
 from reelcheck.collect.batch_scheduler import BatchScheduler
 from reelcheck.collect.batches import MAX_QUESTIONS_IN_A_BATCH, Batch
+from reelcheck.collect.cue_check import CueCheck
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.errors import ProviderUnavailableError, VideoError
 from reelcheck.planning.prepare import PRICE_WARNING
@@ -37,6 +38,7 @@ class ReplyScheduler:
         self._unresolved: dict[Clip, dict[str, PlannedQuestion]] = defaultdict(dict)
         self._making: dict[str, asyncio.Event] = {}
         self._failures_in_a_row: Counter[str] = Counter()
+        self._cue_check = CueCheck(index)
 
     @property
     def warnings(self) -> list[str]:
@@ -136,6 +138,7 @@ class ReplyScheduler:
             self._count_failure(call.role, error)
         else:
             self._failures_in_a_row[call.role] = 0
+            self._cue_check.note(call)
         self._making.pop(call.key).set()
 
     async def _make(self, call: Call, question: PlannedQuestion) -> None:

@@ -67,6 +67,8 @@ def grade(results: Results, report: Report, data: ResultData) -> GradedRun:
 
 def _settings(plan: Plan, report: Report) -> dict[str, Any]:
     panel = {name: model.model_dump(exclude=_MEASURED) for name, model in report.panel.items()}
+    for name, settings in panel.items():  # from the plan, as the first release's reports lack them
+        settings["requestSettings"] = plan.sources[name].request_settings
     return {
         "reelcheck": report.reelcheck_version,
         "panel": panel,

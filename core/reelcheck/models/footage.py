@@ -25,8 +25,7 @@ class Footage:
     def of(cls, clip: DecodedClip, view: str, group_size: int) -> "Footage":
         """Return a view's footage. The last frame is repeated to fill the last group."""
         indices = list(clip.views[view].indices)
-        # Times always ascend, or the labels would reveal that the frames are reversed.
-        seconds = sorted(max(0.0, time - clip.start) for time in clip.views[view].timestamps)
+        seconds = clip.seconds(view)
         spacing = (seconds[-1] - seconds[0]) / max(1, len(seconds) - 1)
         spacing = spacing or clip.duration / len(seconds)
         short_by = -len(indices) % group_size

@@ -48,6 +48,7 @@ def describe_model(
         processor_options=model.processor_options or {},
         template_options=model.template_options or {},
         scorer=f"{plugin.name} {plugin.version}" if (plugin := pinned and pinned.scorer) else None,
+        request_settings=model.request_settings,
     )
     of_scorer = sorted(pc.list_flatten(own["warnings"]).unique().to_pylist())
     warnings = [f"{model.name}: {text}" for text in of_scorer]
@@ -83,6 +84,7 @@ def describe_stage(plan: Plan, name: str, calls: pa.Table) -> tuple[Stage, list[
         seconds=math.fsum(reply["seconds"] for reply in replies),
         usage=Usage(**{part: sum(u[part] or 0 for u in usages) for part in Usage.model_fields}),
         cost_usd=math.fsum(reply["cost_usd"] or 0 for reply in replies) if priced else None,
+        request_settings=model.request_settings,
     )
     warnings = origin_warnings(roles_of(plan)[name], set(served_by))
     if not priced:

@@ -114,6 +114,9 @@ def _verify(results: Results, stored: Report, gathered: Gathered, skipped: Any) 
     for key, content in assembled.submissions.items():
         read_sealed(folder, key, digests.of_bytes(content))
     fresh = assembled.report
+    for name, model in stored.panel.items():
+        if name in fresh.panel and not model.request_settings:  # the first release recorded none
+            fresh.panel[name] = fresh.panel[name].model_copy(update={"request_settings": {}})
     if stored.accuracy is None:  # the first release stored none
         stored = stored.extended([], accuracy=fresh.accuracy)
     _compare(folder, layout.REPORT_JSON, _figures(stored, skipped), _figures(fresh, skipped))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from reelcheck import digests
+from reelcheck.calls.roles import roles_of
 from reelcheck.comparison.baselines import pin_baseline
 from reelcheck.datasets.read import find_format
 from reelcheck.errors import IntegrityError, noting, raise_problems
@@ -134,6 +135,7 @@ def prepare(
         parser_version=max(parser_versions(spec)),
         fresh_rounds=find_rounds(history, spec.sources, fresh=fresh),
     )
+    raise_problems(_dropped_frames(plan))
     warnings = [*table.warnings, *folders.warnings, *split.straddling_warnings(questions)]
     warnings += dict.fromkeys(filter(None, map(price_warning, spec.sources.values())))
     sides_given = any(q.side for q in table.questions if q.question_id in table.answers)
@@ -194,6 +196,20 @@ def _find_tariffs(spec: EvaluationSpec, problems: list[str]) -> dict[str, Tariff
             if tariff is None
         ]
     return tariffs
+
+
+def _dropped_frames(plan: Plan) -> list[str]:
+    """Return a problem for each view that has more frames than its model's server keeps."""
+    return [
+        f"model {name}: the view {view.name} has {view.sampling.frames} frames, but the server "
+        f"keeps {role.model.max_video_frames} of a video. Use fewer, or raise both the server's "
+        "num_frames and maxVideoFrames"
+        for name, role in roles_of(plan).items()
+        for view in role.views
+        if role.model.frames_as == "video"
+        and view.sampling
+        and view.sampling.frames > role.model.max_video_frames
+    ]
 
 
 def _labels(questions: Sequence[PlannedQuestion], answers: Mapping[str, str], side: str) -> bytes:

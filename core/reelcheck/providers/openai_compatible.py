@@ -1,20 +1,22 @@
 """The provider for any server with OpenAI's chat completions API, through the openai SDK."""
 
 import re
-from base64 import b64encode
-from functools import partial
+from functools import cache, partial
+from string import ascii_uppercase
 from typing import Any
 
 import openai
 
 from reelcheck.providers.client import BrokenReplyError, VendorClient
 from reelcheck.providers.endings import ending_of
-from reelcheck.providers.faults import openai_fault
+from reelcheck.providers.faults import ErrorResponse, openai_fault
 from reelcheck.providers.lookup import check_by_list
+from reelcheck.providers.openai_requests import request_body
 from reelcheck.providers.types import Ending, Frames, Provider, Reply, Request, Usage
-from reelcheck.spec.models import ModelSource, RoutedModel
+from reelcheck.spec.models import ModelSource, PanelModel
 
-_TOP_LOGPROBS = 20  # The most that OpenAI allows, and vLLM by default.
+_LETTERS = frozenset(ascii_uppercase)
+_WITHOUT_EXACT_LETTERS = "Remove exactLetters, or ask for more with extraBody: {top_logprobs: 200}"
 # A server without a reasoning parser leaves the thinking in the text. If the chat template opens
 # the tag, the text has only the closing one.
 _THINKING = re.compile(r"\A(?:.*?</think>\s*|\s*<think>.*)", re.DOTALL)
@@ -26,48 +28,52 @@ class OpenAICompatible(Provider):
     def __init__(self, model: ModelSource) -> None:
         self._model = model
         self._client = VendorClient(model, openai_fault)
-        sdk = self._client.open_sdk(openai.OpenAI)
-        self._complete = sdk.chat.completions.with_raw_response.create
-        self._list_models = sdk.models.with_raw_response.list
+        self._sdk = self._client.open_sdk(openai.OpenAI)
+        self._complete = self._sdk.chat.completions.with_raw_response.create
+        self._list_models = self._sdk.models.with_raw_response.list
+        self._exact_letters = isinstance(model, PanelModel) and model.exact_letters
+        self._token_ids = cache(self._tokenize)
 
     def check(self) -> None:
         check_by_list(self._client, self._list_models)
+        if self._exact_letters:
+            self._letter_ids(1)
 
     def ask(self, request: Request) -> Reply:
         if not isinstance(request.media, Frames):
             problem = "an OpenAI-compatible server takes frames, not a video"
             raise self._client.error("fatal", problem)
-        messages, settings = _messages(request.text, request.media), self._settings(request)
-        send = partial(self._complete, model=self._model.model, messages=messages, **settings)
+        letter_ids = self._letter_ids(request.option_count) if self._exact_letters else []
+        body = request_body(self._model, request, letter_ids)
+        messages = body.pop("messages")
+        send = partial(self._complete, model=self._model.model, messages=messages, extra_body=body)
         read = _read_first_token if request.first_token_only else _read_reply
         reply = self._client.generate(send, read, streamed=False)
         if request.first_token_only and reply.first_token is None and reply.ending != "refused":
             problem = "the server returns no log-probabilities, which a panel member needs"
             raise self._client.error("fatal", problem, may_be_billed=True)
+        # A server that knows the field lists only our tokens and the one that it sampled.
+        if letter_ids and sum(t.strip() not in _LETTERS for t, _ in reply.first_token or ()) > 1:
+            problem = f"the server ignores logprob_token_ids. {_WITHOUT_EXACT_LETTERS}"
+            raise self._client.error("fatal", problem, may_be_billed=True)
         return reply
 
-    def _settings(self, request: Request) -> dict[str, Any]:
-        model = self._model
-        settings: dict[str, Any]
-        if request.first_token_only or not isinstance(model, RoutedModel):
-            # No structured-output mask: it would change the log-probabilities.
-            settings = {"max_completion_tokens": 1, "temperature": 0}
-            settings |= {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
-            if model.endpoint:  # OpenAI itself refuses fields that it does not know.
-                settings["extra_body"] = {"chat_template_kwargs": {"enable_thinking": False}}
-            return settings
-        settings = {"max_completion_tokens": model.output_cap}
-        if model.sent_temperature is not None:
-            settings["temperature"] = model.sent_temperature
-        if model.sent_effort != "none":
-            settings["reasoning_effort"] = model.sent_effort
-        return settings
+    def _letter_ids(self, count: int) -> list[int]:
+        """The tokens that spell the first `count` letters, alone or after a space."""
+        spellings = (space + letter for letter in ascii_uppercase[:count] for space in ("", " "))
+        return sorted({ids[0] for ids in map(self._token_ids, spellings) if len(ids) == 1})
 
-
-def _messages(text: str, frames: Frames) -> list[Any]:
-    urls = (f"data:image/jpeg;base64,{b64encode(jpeg).decode()}" for jpeg in frames.jpegs)
-    images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-    return [{"role": "user", "content": [*images, {"type": "text", "text": text}]}]
+    def _tokenize(self, text: str) -> list[int]:
+        url = f"{str(self._sdk.base_url).rstrip('/').removesuffix('/v1')}/tokenize"
+        body = {"model": self._model.model, "prompt": text, "add_special_tokens": False}
+        post = partial(self._sdk.post, url, body=body, cast_to=object)
+        match self._client.fetch(post, self._model.timeout_seconds):
+            case {"tokens": [*ids]} if ids:
+                return ids
+            case ErrorResponse(usual_fault="transient" | "throttled") as failure:
+                raise self._client.error_for(failure)
+        problem = f"the server does not answer /tokenize as vLLM does. {_WITHOUT_EXACT_LETTERS}"
+        raise self._client.error("fatal", problem)
 
 
 def _read_reply(body: Any) -> Reply:

@@ -28,6 +28,8 @@ class Frames:
     jpegs: tuple[bytes, ...]
     width: int
     height: int
+    seconds: tuple[float, ...] = ()  # from the clip's start
+    duration: float = 0
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Request:
     media: Frames | Upload
     cache_media: bool = False  # another call with the same media may follow soon
     first_token_only: bool = False  # one token and its log-probabilities, for the panel
+    option_count: int = 0
 
 
 class Usage(Schema):

@@ -207,6 +207,7 @@ COLUMNS: dict[str, list[Column]] = {
         ("cached_input", "Cache read", f.whole),
         ("cache_write", "Cache written", f.whole),
         ("output", "Output tokens", f.whole),
+        ("request_settings", "Request settings"),
     ],
     "panel": [
         ("name", "Model"),
@@ -217,6 +218,7 @@ COLUMNS: dict[str, list[Column]] = {
         ("routes", "Route"),
         ("devices", "Device"),
         ("median_letter_mass", "Median probability on letters", f.fraction),
+        ("request_settings", "Request settings"),
     ],
     "failures": [("video", "Video"), ("cause", "Cause"), _QUESTIONS, _CALLS],
     "quirks": [("rule", "Rule"), _QUESTIONS, ("examples", "Such as")],

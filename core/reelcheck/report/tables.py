@@ -162,6 +162,8 @@ def _run_tables(report: Report) -> Iterator[DataTable]:
         versions = [f"{version} ({count})" for version, count in row["model_versions"].items()]
         row.update(row["usage"], calls=row["replies"], answered_by=[*versions, *row["servers"]])
     for row in panel + stages:
+        told = [f"{name}: {json.dumps(value)}" for name, value in row["request_settings"].items()]
+        row["request_settings"] = told or None
         row["seconds_each"] = row["seconds"] / row["calls"] if row["calls"] else None
     yield _table("cost", panel + stages)
     yield _table("stages", stages)

@@ -150,6 +150,8 @@ class ModelProvenance(Schema):
     template_options: dict[str, Any] = added_field({})
     scorer: str | None = added_field(None)
     """The name and version of another package's scorer, if one ran the model."""
+    request_settings: dict[str, Any] = added_field({})
+    """What a server was told beside the question, such as `thinking` or `extraBody`."""
 
 
 class RunMetadata(Schema):

@@ -1,5 +1,7 @@
 """The `routing` part of report.json. Accuracies are fractions; differences are in points."""
 
+from typing import Any
+
 from pydantic import Field
 
 from reelcheck.base import Schema, added_field
@@ -99,6 +101,7 @@ class Stage(Schema):
     seconds: float
     usage: Usage
     cost_usd: float | None = Field(alias="costUSD")
+    request_settings: dict[str, Any] = added_field({})
 
 
 class RoutingReport(RoutingFigures):

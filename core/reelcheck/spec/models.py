@@ -20,20 +20,26 @@ _DEFAULT_OUTPUT_TOKENS = {"gemini": 16_384, "anthropic": 16_000, "openai": 4096,
 _ONLY_LOCAL = (
     *("pointer", "adapter", "adapter_revision"),
     *("precision", "route", "trust_remote_code", "scorer"),
-    *("cue", "processor_options", "template_options"),
+    *("processor_options", "template_options"),
 )
 _ONLY_API = (
     *("endpoint", "api_key_env", "price", "requests_per_minute", "max_concurrency"),
     *("timeout_seconds", "max_attempts", "max_output_tokens", "effort", "temperature"),
     "tokens_per_minute",
 )
+_ONLY_SERVED = ("thinking", "frames_as", "max_video_frames", "exact_letters", "extra_body")
+# The reply is read, and its cost bounded, on the strength of these.
+_OWN_REQUEST_FIELDS = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
 
 
 def fields_unused_by(provider: str) -> tuple[str, ...]:
     """Return the fields that must keep their defaults with this provider."""
     if provider == "local":
-        return _ONLY_API
-    return (*_ONLY_LOCAL, "temperature") if provider == "anthropic" else _ONLY_LOCAL
+        return (*_ONLY_API, *_ONLY_SERVED)
+    if provider == "openai":
+        return _ONLY_LOCAL
+    unused = (*_ONLY_LOCAL, *_ONLY_SERVED, "cue")
+    return (*unused, "temperature") if provider == "anthropic" else unused
 
 
 class Price(SpecSchema):
@@ -78,8 +84,9 @@ class ModelSource(SpecSchema):
     trust_remote_code: bool = False
     """Local models: allow the Python code that comes with the checkpoint to run."""
     cue: str | None = added_field(None, max_length=256)
-    """Local models: the words that start the model's reply, so that its next token is a letter,
-    such as ` Answer:`. Default: its family's, or else one that is found when it loads."""
+    """Local and served models: the words that start the model's reply, so that its next token is a
+    letter, such as ` Answer:`. Default: none for a served model; for a local one its family's, or
+    else one that is found when it loads."""
     processor_options: dict[str, JsonValue] | None = added_field(None, max_length=32)
     """Local models: arguments for the model's image or video processor, by their names in
     transformers, such as `{do_image_splitting: true}`."""
@@ -111,6 +118,18 @@ class ModelSource(SpecSchema):
     max_attempts: int = Field(default=6, ge=1, le=20)
     """API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as
     a quarter of an attempt."""
+    thinking: bool | None = added_field(None)
+    """Served models: whether the chat template lets the model think before it answers. Default:
+    false for a panel member with an `endpoint`, and otherwise the server's choice."""
+    frames_as: Literal["images", "video"] = added_field("images")
+    """Served models: send the frames as separate `images`, or as one `video` with their times,
+    which vLLM takes."""
+    max_video_frames: int = added_field(32, ge=1, le=MAX_FRAMES)
+    """Served models: the most frames of a video that the server keeps, which is vLLM's
+    `num_frames`. A view with more is refused."""
+    extra_body: dict[str, JsonValue] | None = added_field(None, max_length=32)
+    """Served models: fields to merge into each request, such as `{top_logprobs: 200}`. A null
+    removes a field. The report shows them, so put no secret here."""
 
     @property
     def is_local(self) -> bool:
@@ -131,6 +150,22 @@ class ModelSource(SpecSchema):
         """The longest edge of the frames that are sent to an API."""
         return self.frame_size or _DEFAULT_FRAME_SIDE
 
+    @property
+    def sent_thinking(self) -> bool | None:
+        """What a server is told about thinking, if anything."""
+        return self.thinking
+
+    @property
+    def request_settings(self) -> dict[str, JsonValue]:
+        """The settings in force that shape a served model's requests, by their names in a spec."""
+        if self.provider != "openai":
+            return {}
+        fields = self.model_dump(include={"cue", "frames_as", "exact_letters", "extra_body"})
+        settings = {name: value for name, value in fields.items() if value}
+        return (
+            settings if self.sent_thinking is None else settings | {"thinking": self.sent_thinking}
+        )
+
     @model_validator(mode="after")
     def _fields_fit_the_provider(self) -> Self:
         fields = type(self).model_fields
@@ -141,6 +176,8 @@ class ModelSource(SpecSchema):
             raise ValueError("revision does not apply to a pointer; put it in the pointer file")
         if self.adapter_revision != "main" and not self.adapter:
             raise ValueError("adapterRevision needs an adapter")
+        if own := [name for name in _OWN_REQUEST_FIELDS if name in (self.extra_body or {})]:
+            raise ValueError(f"extraBody cannot set {own[0]}, which Reelcheck decides; remove it")
         return self
 
 
@@ -150,6 +187,14 @@ class PanelModel(ModelSource):
     provider: Literal["local", "openai"] = "local"
     """Who runs the model. `local` is an open model that Reelcheck loads itself, and `openai` is an
     OpenAI-compatible server that returns log-probabilities."""
+    exact_letters: bool = added_field(False)
+    """Served models: ask for the log-probability of each option's letter, which vLLM gives, and
+    not for the 20 likeliest tokens."""
+
+    @property
+    def sent_thinking(self) -> bool | None:
+        # The first token must be the answer. OpenAI itself refuses fields that it does not know.
+        return False if self.thinking is None and self.endpoint else self.thinking
 
 
 class RoutedModel(ModelSource):

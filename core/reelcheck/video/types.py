@@ -53,6 +53,10 @@ class DecodedClip:
     start: float  # when the clip's first frame is shown, in the video's time
     duration: float
 
+    def seconds(self, view: str) -> list[float]:
+        """The times that a model is told. They ascend, or they would reveal a reversed view."""
+        return sorted(max(0.0, time - self.start) for time in self.views[view].timestamps)
+
 
 @dataclass(frozen=True)
 class Cut:

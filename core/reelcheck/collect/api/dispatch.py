@@ -116,8 +116,7 @@ class ApiDispatcher:
         written = clip.cache_written.get((call.role, call.view.sampling))
         if written:
             await written.wait()  # sent beside the first, it would miss the vendor's cache
-        caches = vendor_of(role.model).smallest_cached_tokens is not None
-        if written or not (others_may_follow and caches):
+        if written or not (others_may_follow and _first_call_fills_cache(role)):
             await with_retries(role, partial(attempt, cache=written is not None), allowed)
             return
         written = clip.cache_written[call.role, call.view.sampling] = asyncio.Event()
@@ -260,6 +259,16 @@ def _metered_at_most(role: Role, call: Call, extent: Extent) -> Metered:
     usage = pricing.dearest_usage(tokens, pricing.most_output_tokens(model))
     factor = vendor_of(model).highest_price_factor
     return Metered.of(role.name, model, usage, datetime.now(UTC).date(), factor)
+
+
+def _first_call_fills_cache(role: Role) -> bool:
+    """Whether the other calls on the same frames should wait for the first.
+
+    A server's prefix cache cannot serve calls that arrive together. A reply of one token is soon
+    back, while waiting for a written one would cost more time than it saves.
+    """
+    is_one_token = role.model.provider == "openai" and not role.is_routed
+    return is_one_token or vendor_of(role.model).smallest_cached_tokens is not None
 
 
 async def _outlast(tasks: set[asyncio.Task[None]]) -> None:

@@ -67,7 +67,8 @@ class ApiWorker:
             size = fitted_size(width, height, asked.model.frame_side)
             jpegs = {index: to_jpeg(image, size) for index, image in decoded.images.items()}
         for name, picked in decoded.views.items():
-            frames = Frames(tuple(jpegs[index] for index in picked.indices), *size)
+            shown = tuple(jpegs[index] for index in picked.indices)
+            frames = Frames(shown, *size, tuple(decoded.seconds(name)), decoded.duration)
             self._media[clip][role, views[name]] = _Media(frames, picked)
         return Extent(decoded.duration, *size)
 
@@ -79,8 +80,11 @@ class ApiWorker:
         media = self._media[call.clip].get((source, call.view.sampling))
         if media is None:
             raise CallError("media-gone", "its worker has restarted", may_be_billed=False)
+        request = Request(
+            call.text, media.content, cache_media, not role.is_routed, len(call.order)
+        )
         started = time.perf_counter()
-        reply = provider.ask(Request(call.text, media.content, cache_media, not role.is_routed))
+        reply = provider.ask(request)
         seconds = time.perf_counter() - started
         return store_reply(self._replies, role, call, reply, media.picked, seconds, reservation)
 

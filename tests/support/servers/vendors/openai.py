@@ -1,4 +1,4 @@
-"""The wire format of an OpenAI-compatible server, without streaming."""
+"""The wire format of an OpenAI-compatible server, without streaming, with vLLM's additions."""
 
 import json
 from base64 import b64decode
@@ -6,24 +6,54 @@ from base64 import b64decode
 from tests.support.servers.vendors.script import Call, Trouble, Verbatim
 
 FINISH_REASONS = {"complete": "stop", "truncated": "length", "refused": "content_filter"}
+KEPT_FRAMES = 32  # vLLM's default, which a request cannot raise
+SPACED = 1000  # what a space before a character adds to its token's id
 
 
 def read_call(request):
     body = json.loads(request.content)
     if body.get("top_logprobs", 0) > 20 or body.get("stream"):
         raise ValueError("neither streams nor more than 20 top_logprobs are supported")
-    parts = [part for message in body["messages"] for part in message["content"]]
+    asked, *begun = body["messages"]
+    continues = body.get("continue_final_message") and body.get("add_generation_prompt") is False
+    if begun and not continues:
+        raise ValueError("the assistant's message is not continued")
+    parts = asked["content"]
     urls = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
     return Call(
         vendor="openai",
         model=body["model"],
         text="".join(part.get("text", "") for part in parts),
-        images=[b64decode(url.removeprefix("data:image/jpeg;base64,")) for url in urls],
+        images=[b64decode(url.removeprefix("data:image/jpeg;base64,")) for url in urls]
+        or video_frames(body, parts[0]),
         body=body,
         headers=request.headers,
         output_cap=body.get("max_completion_tokens", 32_768),
         streamed=False,
     )
+
+
+def video_frames(body, part):
+    """The JPEG frames that vLLM would keep of a video, after its checks of their times."""
+    if part["type"] != "video_url":
+        return []
+    video = body.get("media_io_kwargs", {}).get("video", {})
+    jpegs = part["video_url"]["url"].removeprefix("data:video/jpeg;base64,").split(",")
+    kept = jpegs[: min(video.get("num_frames", KEPT_FRAMES), KEPT_FRAMES)]
+    indices = video.get("frames_indices", range(len(kept)))
+    if len(indices) != len(kept) or not all(type(index) is int for index in indices):
+        raise ValueError("frames_indices needs one integer for each frame that is kept")
+    if video.get("total_num_frames", len(kept)) < len(kept):
+        raise ValueError("total_num_frames is below the number of frames")
+    return list(map(b64decode, kept))
+
+
+def token_id(token):
+    return ord(token[-1]) + SPACED * token.startswith(" ") if len(token.strip()) == 1 else 0
+
+
+def tokenize(request):
+    return Verbatim(200, {"tokens": [token_id(json.loads(request.content)["prompt"])]})
 
 
 def answer(call, reply, tokens, trouble=None):
@@ -32,6 +62,8 @@ def answer(call, reply, tokens, trouble=None):
     text, finish_reason, logprobs = reply.text, FINISH_REASONS.get(reply.ending, reply.ending), None
     if call.body.get("logprobs") and reply.ending != "refused":
         top = likeliest_tokens(reply)[: call.body.get("top_logprobs", 1)]
+        if ids := call.body.get("logprob_token_ids"):
+            top[1:] = [t for t in likeliest_tokens(reply)[1:] if token_id(t["token"]) in ids]
         logprobs = {"content": [top[0] | {"top_logprobs": top}]} if top else None
         if call.output_cap == 1 and top:
             text, finish_reason = top[0]["token"], "length"

@@ -104,6 +104,8 @@ class Vendors:
             case "GET", "v1" | "v1beta", "models", quoted:
                 found = Verbatim(200, dialect.describe_model(unquote(quoted)))
                 return self._model_error(dialect, unquote(quoted)) or found
+            case "POST", "tokenize":
+                return openai.tokenize(request)
             case "POST", "upload", "v1beta", "files":
                 return self._store.start(request)
             case "GET", "v1beta", "files", file_id:
