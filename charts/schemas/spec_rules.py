@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from charts.schemas.structural import JsonSchema, structural_schema
 from reelcheck.spec.cluster import KEY_PREFIX
 from reelcheck.spec.evaluation import FORMATS, ROUTED, SAMPLE1, TABLE_COLUMNS, EvaluationSpec
-from reelcheck.spec.models import fields_unused_by
+from reelcheck.spec.models import LACKING_EFFORT, fields_unused_by
 
 _MUTABLE = ("suspend", "workers", "routing")
 _FIXED = "cannot be changed; delete the Evaluation and apply it again, which reuses stored records"
@@ -131,6 +131,14 @@ def _add_model_rules(model: JsonSchema) -> None:
                 unset = f"self.{name} == {json.dumps(default)}"
             rule = f"!(self.provider in {json.dumps(providers)}) || {unset}"
             require(model, rule, f"{name} does not apply to provider {' or '.join(providers)}")
+    if "effort" in fields:
+        for provider, effort in LACKING_EFFORT.items():
+            rule = (
+                f"self.provider != '{provider}' || !has(self.effort) || self.effort != '{effort}'"
+            )
+            require(model, rule, f"provider {provider} has no effort {effort}")
+        rule = "!has(self.fps) || !has(self.frames)"
+        require(model, rule, "fps applies to a whole clip, and so cannot be set with frames")
     located = _in_reach("self.model")
     require(model, f"!self.pointer || {located}", f"a pointer {_IN_REACH}")
     rule = "!self.pointer || self.revision == 'main'"

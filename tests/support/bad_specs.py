@@ -16,6 +16,10 @@ def with_dataset(**fields):
     return {"dataset": {"questions": "/q.csv"} | fields}
 
 
+def with_resolver(provider, **fields):
+    return {"routing": {"resolver": {"provider": provider, "model": "m"} | fields}}
+
+
 BAD_SPECS = [
     ({"workers": {"gpus": 1.5}}, "must be a whole number", "must be a whole number"),
     (with_model(provider="openai", scorer="lab"), "scorer does not apply", "scorer does not apply"),
@@ -59,6 +63,10 @@ BAD_SPECS = [
         "temperature does not apply",
         "temperature does not apply",
     ),
+    (with_resolver("gemini", effort="max"), "has no effort max", "has no effort max"),
+    (with_resolver("anthropic", effort="minimal"), "has no effort", "has no effort"),
+    (with_resolver("anthropic", fps=2), "fps does not apply", "fps does not apply"),
+    (with_resolver("gemini", fps=2, frames=8), "be set with frames", "be set with frames"),
     ({"cluster": {"keys": [{"name": "LD_PRELOAD", "secret": "s"}]}}, "should match", "[0].name"),
     ({"cluster": {"keys": [{"name": "HF_TOKEN", "secret": "other/s"}]}}, "should match", "secret"),
     ({"cluster": {"volumes": ["a"], "modelCache": "a"}}, "cannot be one of volumes", None),

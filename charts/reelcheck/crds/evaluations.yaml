@@ -907,12 +907,15 @@ spec:
                         maxLength: 256
                         type: string
                       effort:
-                        description: 'API models: the reasoning effort. `none` sends no such setting. Default: `high`, or `none` for the provider `openai`.'
+                        description: 'API models: the reasoning effort. `none` sends no such setting, which leaves it to the model. Gemini has no `max`, and Claude no `minimal`. Default: `high`, or `none` for the provider `openai`.'
                         enum:
                         - none
+                        - minimal
                         - low
                         - medium
                         - high
+                        - xhigh
+                        - max
                         type: string
                       endpoint:
                         description: "API models: the base URL of a server other than the vendor's. The only key that it is sent is the one that `apiKeyEnv` names."
@@ -924,6 +927,12 @@ spec:
                         maxProperties: 32
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      fps:
+                        description: 'Gemini: how many frames it takes from each second of the clip. Default: its own, which is 1. It cannot be set with `frames`.'
+                        exclusiveMinimum: true
+                        maximum: 24
+                        minimum: 0
+                        type: number
                       frameSize:
                         description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                         maximum: 4096
@@ -964,6 +973,13 @@ spec:
                         maximum: 1024
                         minimum: 1
                         type: integer
+                      mediaResolution:
+                        description: 'Gemini: how many tokens it spends on a frame. Default: its own, which is `low` for a clip and `high` for `frames`.'
+                        enum:
+                        - low
+                        - medium
+                        - high
+                        type: string
                       model:
                         description: "The provider's id for the model. For a local model: a Hub id, a folder or an s3:// prefix."
                         maxLength: 2048
@@ -1136,6 +1152,16 @@ spec:
                       rule: '!(self.provider in ["local"]) || !has(self.effort)'
                     - message: temperature does not apply to provider anthropic or local
                       rule: '!(self.provider in ["anthropic", "local"]) || self.temperature == 0.0'
+                    - message: fps does not apply to provider anthropic or openai or local
+                      rule: '!(self.provider in ["anthropic", "openai", "local"]) || !has(self.fps)'
+                    - message: mediaResolution does not apply to provider anthropic or openai or local
+                      rule: '!(self.provider in ["anthropic", "openai", "local"]) || !has(self.mediaResolution)'
+                    - message: provider gemini has no effort max
+                      rule: self.provider != 'gemini' || !has(self.effort) || self.effort != 'max'
+                    - message: provider anthropic has no effort minimal
+                      rule: self.provider != 'anthropic' || !has(self.effort) || self.effort != 'minimal'
+                    - message: fps applies to a whole clip, and so cannot be set with frames
+                      rule: '!has(self.fps) || !has(self.frames)'
                     - message: a pointer must be an s3:// URI, or an absolute path in a volume
                       rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
                     - message: revision does not apply to a pointer; put it in the pointer file
@@ -1187,12 +1213,15 @@ spec:
                         maxLength: 256
                         type: string
                       effort:
-                        description: 'API models: the reasoning effort. `none` sends no such setting. Default: `high`, or `none` for the provider `openai`.'
+                        description: 'API models: the reasoning effort. `none` sends no such setting, which leaves it to the model. Gemini has no `max`, and Claude no `minimal`. Default: `high`, or `none` for the provider `openai`.'
                         enum:
                         - none
+                        - minimal
                         - low
                         - medium
                         - high
+                        - xhigh
+                        - max
                         type: string
                       endpoint:
                         description: "API models: the base URL of a server other than the vendor's. The only key that it is sent is the one that `apiKeyEnv` names."
@@ -1204,6 +1233,12 @@ spec:
                         maxProperties: 32
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      fps:
+                        description: 'Gemini: how many frames it takes from each second of the clip. Default: its own, which is 1. It cannot be set with `frames`.'
+                        exclusiveMinimum: true
+                        maximum: 24
+                        minimum: 0
+                        type: number
                       frameSize:
                         description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                         maximum: 4096
@@ -1244,6 +1279,13 @@ spec:
                         maximum: 1024
                         minimum: 1
                         type: integer
+                      mediaResolution:
+                        description: 'Gemini: how many tokens it spends on a frame. Default: its own, which is `low` for a clip and `high` for `frames`.'
+                        enum:
+                        - low
+                        - medium
+                        - high
+                        type: string
                       model:
                         description: "The provider's id for the model. For a local model: a Hub id, a folder or an s3:// prefix."
                         maxLength: 2048
@@ -1407,6 +1449,16 @@ spec:
                       rule: '!(self.provider in ["local"]) || !has(self.effort)'
                     - message: temperature does not apply to provider anthropic or local
                       rule: '!(self.provider in ["anthropic", "local"]) || self.temperature == 0.0'
+                    - message: fps does not apply to provider anthropic or openai or local
+                      rule: '!(self.provider in ["anthropic", "openai", "local"]) || !has(self.fps)'
+                    - message: mediaResolution does not apply to provider anthropic or openai or local
+                      rule: '!(self.provider in ["anthropic", "openai", "local"]) || !has(self.mediaResolution)'
+                    - message: provider gemini has no effort max
+                      rule: self.provider != 'gemini' || !has(self.effort) || self.effort != 'max'
+                    - message: provider anthropic has no effort minimal
+                      rule: self.provider != 'anthropic' || !has(self.effort) || self.effort != 'minimal'
+                    - message: fps applies to a whole clip, and so cannot be set with frames
+                      rule: '!has(self.fps) || !has(self.frames)'
                     - message: a pointer must be an s3:// URI, or an absolute path in a volume
                       rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
                     - message: revision does not apply to a pointer; put it in the pointer file

@@ -10,6 +10,7 @@ from reelcheck.collect.memory import PROMPT_TOKENS, estimate_memory, gibibytes, 
 from reelcheck.collect.record_index import RecordIndex
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.collect.repricing import undercharge, undercharge_warnings
+from reelcheck.collect.request_sizes import require_requests_fit
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.providers.tariffs import Rates, price_source
 from reelcheck.results.formatting import dollars
@@ -75,6 +76,7 @@ def _show_memory(spec: EvaluationSpec, prepared: PreparedRun) -> None:
 def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHistory) -> None:
     with waiting("Reading the stored replies, and measuring clips to estimate the cost"):
         replies = ReplyIndex(prepared, history)
+        require_requests_fit(replies, spec.workers.decode_deadline_seconds)
         estimates = estimate(prepared, replies, spec.workers.decode_deadline_seconds)
     headings = ("Stored", "Calls\nlikely", "Calls\nat most", "Cost\nlikely", "Cost\nat most")
     table = []

@@ -41,6 +41,11 @@ class Role:
         return not any(view.sampling for view in self.views)
 
     @property
+    def most_frames(self) -> int:
+        """The most frames in one of its calls, which is 0 if it is sent the video itself."""
+        return max(view.sampling.frames if view.sampling else 0 for view in self.views)
+
+    @property
     def output_cap(self) -> int | None:
         """The most tokens of a reply, or None if no server is asked for text."""
         model = self.model
@@ -62,6 +67,8 @@ class Role:
             temperature = model.sent_temperature
             sent += [model.output_cap, model.sent_effort]
             sent.append(None if temperature is None else float(temperature))
+            if model.fps or model.media_resolution:
+                sent.append(["media", model.fps and float(model.fps), model.media_resolution])
         if model.served_revision:
             sent.append({"revision": model.served_revision})
         if self.fresh_round:

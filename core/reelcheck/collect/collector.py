@@ -20,6 +20,7 @@ from reelcheck.collect.record_index import RecordIndex
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.collect.reply_scheduler import ReplyScheduler
 from reelcheck.collect.repricing import undercharge, undercharge_warnings
+from reelcheck.collect.request_sizes import require_requests_fit
 from reelcheck.errors import PausedError, ReelcheckError
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.spec.evaluation import EvaluationSpec
@@ -46,6 +47,7 @@ class Collector:
         history, deadline = namespace.history(run.name), spec.workers.decode_deadline_seconds
         self.records = RecordIndex(prepared, namespace)
         self.replies = ReplyIndex(prepared, history)
+        require_requests_fit(self.replies, deadline)
         log = SpendingLog(history.spend)
         if self.replies.unfinished or prepared.plan.trigger:
             log.take_over()  # from here on, a driver that was replaced can reserve nothing

@@ -20,6 +20,7 @@ from reelcheck.planning.find_videos import scan_dataset
 from reelcheck.planning.folder_digests import FolderDigests
 from reelcheck.planning.parsers import match_with_best_parser, parser_versions
 from reelcheck.planning.pin_models import files_to_load, find_checkpoints, pin_model, precision_of
+from reelcheck.providers.ignored import ignored_settings
 from reelcheck.providers.tariffs import Tariff, price_warning, tariff_of
 from reelcheck.results.benchmark import Quirk
 from reelcheck.runs.benchmark_questions import roster_to_bytes
@@ -137,7 +138,7 @@ def prepare(
     )
     raise_problems(_dropped_frames(plan))
     warnings = [*table.warnings, *folders.warnings, *split.straddling_warnings(questions)]
-    warnings += dict.fromkeys(filter(None, map(price_warning, spec.sources.values())))
+    warnings += _setting_warnings(spec)
     sides_given = any(q.side for q in table.questions if q.question_id in table.answers)
     split_by_hash = not (reused or sides_given)
     if split_by_hash:
@@ -210,6 +211,12 @@ def _dropped_frames(plan: Plan) -> list[str]:
         and view.sampling
         and view.sampling.frames > role.model.max_video_frames
     ]
+
+
+def _setting_warnings(spec: EvaluationSpec) -> list[str]:
+    models = spec.sources.values()
+    found = (text for model in models for text in (price_warning(model), *ignored_settings(model)))
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _labels(questions: Sequence[PlannedQuestion], answers: Mapping[str, str], side: str) -> bytes:

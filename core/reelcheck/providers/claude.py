@@ -10,7 +10,7 @@ from anthropic.types import ImageBlockParam, TextBlockParam
 from reelcheck.providers.client import BrokenReplyError, VendorClient
 from reelcheck.providers.endings import ending_of
 from reelcheck.providers.faults import claude_fault
-from reelcheck.providers.lookup import check_by_lookup
+from reelcheck.providers.lookup import check_by_lookup, claude_problems
 from reelcheck.providers.types import Frames, Provider, Reply, Request, Usage
 from reelcheck.providers.vendors import US_INFERENCE_FACTOR
 from reelcheck.spec.models import RoutedModel
@@ -26,15 +26,17 @@ class Claude(Provider):
         # The SDK imports these on first use, which should not count against a call's time.
         self._messages, self._models = sdk.messages, sdk.models
 
-    def check(self) -> None:
+    def check(self, frames: int = 0) -> None:
         get_model = partial(self._models.retrieve, self._model.model)
-        check_by_lookup(self._client, get_model, self._models.list)
+        problems_in = partial(claude_problems, self._model, frames)
+        check_by_lookup(self._client, get_model, self._models.list, problems_in)
 
     def ask(self, request: Request) -> Reply:
         if not isinstance(request.media, Frames):
             raise self._client.error("fatal", "Claude takes frames, not a video")
         content = _content(request, request.media)
         effort = self._model.sent_effort
+        assert effort != "minimal"  # the spec refuses it
 
         def send() -> None:
             self._messages.create(

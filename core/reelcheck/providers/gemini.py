@@ -11,7 +11,7 @@ from reelcheck.providers.client import BrokenReplyError, VendorClient
 from reelcheck.providers.endings import ending_of
 from reelcheck.providers.faults import gemini_fault
 from reelcheck.providers.gemini_files import GeminiFiles
-from reelcheck.providers.lookup import check_by_lookup
+from reelcheck.providers.lookup import check_by_lookup, gemini_problems
 from reelcheck.providers.types import Ending, Frames, Reply, Request, Upload, Usage, VideoProvider
 from reelcheck.spec.models import RoutedModel
 
@@ -41,13 +41,14 @@ class Gemini(GeminiFiles, VideoProvider):
         super().__init__(client, sdk.files)
         self._config = _config(model)
 
-    def check(self) -> None:
+    def check(self, frames: int = 0) -> None:
         get_model = partial(self._models.get, model=self._model.model)
-        check_by_lookup(self._client, get_model, self._models.list)
+        problems_in = partial(gemini_problems, self._model, frames)
+        check_by_lookup(self._client, get_model, self._models.list, problems_in)
 
     def ask(self, request: Request) -> Reply:
         def send() -> None:
-            parts = [*_media_parts(request.media), types.Part(text=request.text)]
+            parts = [*_media_parts(request.media, self._model.fps), types.Part(text=request.text)]
             content = types.Content(role="user", parts=parts)
             stream = self._models.generate_content_stream
             # Read the whole stream, since only the SDK detects errors sent between events.
@@ -61,18 +62,24 @@ def _config(model: RoutedModel) -> types.GenerateContentConfig:
     if model.sent_effort != "none":
         level = types.ThinkingLevel(model.sent_effort.upper())
         thinking = types.ThinkingConfig(thinking_level=level)
+    resolution = model.media_resolution and f"MEDIA_RESOLUTION_{model.media_resolution.upper()}"
     return types.GenerateContentConfig(
         temperature=model.sent_temperature,
         max_output_tokens=model.output_cap,
         thinking_config=thinking,
+        media_resolution=types.MediaResolution(resolution) if resolution else None,
         automatic_continuation=False,
         automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
     )
 
 
-def _media_parts(media: Frames | Upload) -> list[types.Part]:
+def _media_parts(media: Frames | Upload, fps: float | None) -> list[types.Part]:
     if isinstance(media, Upload):
-        return [types.Part.from_uri(file_uri=media.uri, mime_type=media.mime_type)]
+        video = types.Part.from_uri(file_uri=media.uri, mime_type=media.mime_type)
+        if fps:  # The rate applies only if the model does not pick the frames itself.
+            video.video_metadata = types.VideoMetadata(fps=fps)
+            video.media_processing = types.MediaProcessing.STATIC
+        return [video]
     return [types.Part.from_bytes(data=jpeg, mime_type="image/jpeg") for jpeg in media.jpegs]
 
 

@@ -34,7 +34,7 @@ class OpenAICompatible(Provider):
         self._exact_letters = isinstance(model, PanelModel) and model.exact_letters
         self._token_ids = cache(self._tokenize)
 
-    def check(self) -> None:
+    def check(self, frames: int = 0) -> None:
         check_by_list(self._client, self._list_models)
         if self._exact_letters:
             self._letter_ids(1)

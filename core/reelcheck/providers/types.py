@@ -108,8 +108,8 @@ class CallError(Exception):
 class Provider(Protocol):
     """A thread-safe client for one model. Its methods raise no error but `CallError`."""
 
-    def check(self) -> None:
-        """Ask, free of charge, whether the key works and the model exists."""
+    def check(self, frames: int = 0) -> None:
+        """Ask, free of charge, whether the key, the model, its settings and `frames` can work."""
 
     def ask(self, request: Request) -> Reply:
         """Send exactly one request, and return or raise within the model's `timeoutSeconds`."""

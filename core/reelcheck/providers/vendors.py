@@ -2,10 +2,21 @@
 
 from dataclasses import dataclass
 
-from reelcheck.spec.models import ModelSource, ProviderName
+from reelcheck.spec.models import MAX_FRAMES, ModelSource, ProviderName
 
 # Anthropic's surcharge for inference in the US alone, which a workspace can make its default.
 US_INFERENCE_FACTOR = 1.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequestLimits:
+    """The largest request that a vendor takes for any of its models."""
+
+    frames: int
+    megabytes: int
+    large_frames: int = MAX_FRAMES
+    """With more frames than this, none may be larger than `side`."""
+    side: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +40,7 @@ class Vendor:
     """The vendor's id in genai-prices."""
     highest_price_factor: float = 1
     """The highest `Reply.price_factor`, for which the budget must allow."""
+    request_limits: RequestLimits | None = None
     usual_frame_tokens: int | None = None
     """The tokens that a frame usually takes. None means one for each 28-pixel patch."""
     # This default covers InternVL's 13 tiles and LLaVA-OneVision's 10.
@@ -44,6 +56,7 @@ VENDORS: dict[ProviderName, Vendor] = {
         key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
         key_header=("x-goog-api-key", "{}"),
         price_list="google",
+        request_limits=RequestLimits(frames=3600, megabytes=100),
         smallest_cached_tokens=4096,
         usual_frame_tokens=1120,
         most_frame_tokens=2240,
@@ -55,6 +68,7 @@ VENDORS: dict[ProviderName, Vendor] = {
         key_variables=("ANTHROPIC_API_KEY",),
         cache_write_factor=1.25,
         price_list="anthropic",
+        request_limits=RequestLimits(frames=600, megabytes=32, large_frames=20, side=2000),
         highest_price_factor=US_INFERENCE_FACTOR,
         smallest_cached_tokens=0,
         most_frame_tokens=0,  # never more than its patches

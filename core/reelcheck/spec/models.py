@@ -12,7 +12,9 @@ MAX_FRAMES = 1024
 
 Location = Annotated[str, Field(min_length=1, max_length=2048)]
 ProviderName = Literal["gemini", "anthropic", "openai", "local"]
-Effort = Literal["none", "low", "medium", "high"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+# The one effort that a vendor's SDK lacks.
+LACKING_EFFORT = {"gemini": "max", "anthropic": "minimal"}
 
 _DEFAULT_FRAMES = 24
 _DEFAULT_FRAME_SIDE = 1024
@@ -27,6 +29,7 @@ _ONLY_API = (
     *("timeout_seconds", "max_attempts", "max_output_tokens", "effort", "temperature"),
     "tokens_per_minute",
 )
+_ONLY_GEMINI = ("fps", "media_resolution")
 _ONLY_SERVED = ("thinking", "frames_as", "max_video_frames", "exact_letters", "extra_body")
 # The reply is read, and its cost bounded, on the strength of these.
 _OWN_REQUEST_FIELDS = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
@@ -35,11 +38,11 @@ _OWN_REQUEST_FIELDS = ("model", "messages", "stream", "n", "max_tokens", "max_co
 def fields_unused_by(provider: str) -> tuple[str, ...]:
     """Return the fields that must keep their defaults with this provider."""
     if provider == "local":
-        return (*_ONLY_API, *_ONLY_SERVED)
+        return (*_ONLY_API, *_ONLY_SERVED, *_ONLY_GEMINI)
     if provider == "openai":
-        return _ONLY_LOCAL
+        return (*_ONLY_LOCAL, *_ONLY_GEMINI)
     unused = (*_ONLY_LOCAL, *_ONLY_SERVED, "cue")
-    return (*unused, "temperature") if provider == "anthropic" else unused
+    return (*unused, *_ONLY_GEMINI, "temperature") if provider == "anthropic" else unused
 
 
 class Price(SpecSchema):
@@ -207,12 +210,27 @@ class RoutedModel(ModelSource):
     """API models: the maximum number of tokens for thinking and reply together. Default: 16384 for
     Gemini, 16000 for Claude and 4096 for others."""
     effort: Effort | None = None
-    """API models: the reasoning effort. `none` sends no such setting. Default: `high`, or `none`
-    for the provider `openai`."""
+    """API models: the reasoning effort. `none` sends no such setting, which leaves it to the
+    model. Gemini has no `max`, and Claude no `minimal`. Default: `high`, or `none` for the provider
+    `openai`."""
     temperature: float = Field(default=0, ge=0, le=2)
     """API models: the sampling temperature. It cannot be set for Claude."""
     omit_temperature: bool = False
     """API models: send no temperature, so that the server uses its own default."""
+    fps: float | None = added_field(None, gt=0, le=24)
+    """Gemini: how many frames it takes from each second of the clip. Default: its own, which is 1.
+    It cannot be set with `frames`."""
+    media_resolution: Literal["low", "medium", "high"] | None = added_field(None)
+    """Gemini: how many tokens it spends on a frame. Default: its own, which is `low` for a clip and
+    `high` for `frames`."""
+
+    @model_validator(mode="after")
+    def _settings_fit_together(self) -> Self:
+        if self.effort and self.effort == LACKING_EFFORT.get(self.provider):
+            raise ValueError(f"provider {self.provider} has no effort {self.effort}")
+        if self.fps and self.frames:
+            raise ValueError("fps applies to a whole clip, and so cannot be set with frames")
+        return self
 
     @property
     def frame_count(self) -> int | None:

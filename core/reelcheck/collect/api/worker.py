@@ -52,7 +52,7 @@ class ApiWorker:
         self._media: dict[Clip, dict[tuple[str, Sampling | None], _Media]] = defaultdict(dict)
 
     def check(self, role: str) -> None:
-        self._provider(role).check()
+        self._provider(role).check(self._roles[role].most_frames)
 
     def prepare(self, role: str, clip: Clip, video: FileVersion) -> Extent:
         """Decode or upload a clip for all of a role's calls on it."""

@@ -22,6 +22,7 @@ OTHER_PRICE = (1, 2, 1)
 LONG_PROMPT = 200_000
 LONG_PROMPT_PRICES = {"gemini-3.1-pro-preview": (4, 18, 0.40)}
 VIDEO_TOKENS_A_SECOND = 300
+SOUND_TOKENS = 25
 GEMINI_IMAGE_TOKENS = 1120
 CACHE_WRITE_FACTOR = 1.25
 CACHE_SECONDS = 300
@@ -60,7 +61,7 @@ class Meter:
 
     def count_input(self, call):
         images = [image_tokens(call.vendor, image) for image in call.images]
-        video = math.ceil(call.video_seconds * VIDEO_TOKENS_A_SECOND)
+        video = math.ceil(call.video_seconds * video_tokens_a_second(call))
         total = text_tokens(call.text) + sum(images) + video
         prefix = sum(images[: call.cache_marked])
         if prefix < SMALLEST_CACHED:
@@ -73,6 +74,14 @@ class Meter:
         """Only from now on can another call read what this one wrote."""
         if call.cache_marked:
             self._cached_until[cache_entry(call)] = time.monotonic() + CACHE_SECONDS
+
+
+def video_tokens_a_second(call):
+    if not call.file_uri:
+        return 0
+    fps = call.body["contents"][0]["parts"][0].get("videoMetadata", {}).get("fps", 1)
+    low = call.body["generationConfig"].get("mediaResolution") == "MEDIA_RESOLUTION_LOW"
+    return fps * (70 if low else VIDEO_TOKENS_A_SECOND - SOUND_TOKENS) + SOUND_TOKENS
 
 
 def cache_entry(call):

@@ -1,0 +1,74 @@
+"""Refusing, before anything is spent, a model whose requests its vendor would find too large."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from statistics import fmean
+
+from reelcheck.calls.roles import Role
+from reelcheck.collect.reply_index import ReplyIndex
+from reelcheck.errors import VideoError, raise_problems
+from reelcheck.files.versions import video_on_disk
+from reelcheck.providers.frames import fitted_size, to_jpeg
+from reelcheck.providers.types import Frames
+from reelcheck.providers.vendors import RequestLimits, vendor_of
+from reelcheck.video.process import decode_with_deadline
+from reelcheck.video.types import Sampling
+
+_CLIPS_TRIED = 8
+_FRAMES_TRIED = Sampling("centred", 4)
+_MOST_BYTES_A_PIXEL = 1  # of a JPEG at our quality, even of noise
+_BASE64 = 4 / 3
+
+
+def require_requests_fit(index: ReplyIndex, deadline_seconds: float) -> None:
+    """Raise an `InputError` if none of the clips tried would fit in a request of some role."""
+    problems = {}
+    for name, role in index.roles.items():
+        # A server of one's own may speak a vendor's protocol without having its limits.
+        limits = None if role.model.endpoint else vendor_of(role.model).request_limits
+        if limits and (problem := _problem(role, limits, index, deadline_seconds)):
+            problems[name] = f"model {name}: {role.model.model} {problem}"
+    to_call = index.roles_to_call() if problems else set()
+    raise_problems([problem for name, problem in problems.items() if name in to_call])
+
+
+def _problem(role: Role, limits: RequestLimits, index: ReplyIndex, deadline: float) -> str | None:
+    count, side = role.most_frames, role.model.frame_side
+    if count > limits.frames:
+        return f"takes at most {limits.frames} frames in a request, not {count}; lower `frames`"
+    problem = None
+    # `frameSize` is only an upper bound, so where it could be too much, the clips decide.
+    if _too_large(limits, count, side, side * side * _MOST_BYTES_A_PIXEL):
+        for frames in _some_frames(index, side, deadline):
+            each = fmean(map(len, frames.jpegs))
+            if not (problem := _too_large(limits, count, max(frames.width, frames.height), each)):
+                break
+    return problem
+
+
+def _too_large(limits: RequestLimits, count: int, side: int, jpeg_bytes: float) -> str | None:
+    if count > limits.large_frames and side > limits.side:
+        return (
+            f"takes frames of at most {limits.side} pixels a side when there are more than "
+            f"{limits.large_frames}, and these have {side}; lower `frameSize` or `frames`"
+        )
+    if (megabytes := count * jpeg_bytes * _BASE64 / 2**20) > limits.megabytes:
+        return (
+            f"takes requests of at most {limits.megabytes} MB, and {count} frames of these clips "
+            f"make about {megabytes:.0f} MB; lower `frameSize` or `frames`"
+        )
+    return None
+
+
+def _some_frames(index: ReplyIndex, side: int, deadline: float) -> Iterator[Frames]:
+    """A few frames each of some clips that are still to be asked about, as they would be sent."""
+    prepared = index.prepared
+    questions = prepared.questions if prepared.plan.trigger else index.unfinished
+    videos = {question.clip: prepared.videos[question.video] for question in questions}
+    for clip in sorted(videos, key=lambda clip: clip.key)[:_CLIPS_TRIED]:
+        with suppress(VideoError), video_on_disk(videos[clip]) as path:
+            decoded = decode_with_deadline(path, clip.window, {"": _FRAMES_TRIED}, deadline)
+            images = list(decoded.images.values())
+            height, width, _ = images[0].shape
+            size = fitted_size(width, height, side)
+            yield Frames(tuple(to_jpeg(image, size) for image in images), *size)

@@ -1,0 +1,36 @@
+"""Warnings about settings that have no effect, or not the one that their name suggests."""
+
+import re
+
+from reelcheck.spec.models import ModelSource, RoutedModel
+
+_GENERATION = re.compile(r"(?:gemini|claude)-(?:[a-z]+-)?(\d+(?:\.\d+)?)")
+_FIRST_GEMINI_WITHOUT_TEMPERATURE = 3.6
+_FIRST_CLAUDE_THAT_THINKS_UNASKED = 5
+
+
+def ignored_settings(model: ModelSource) -> list[str]:
+    """Return a warning for each setting that a publication would misdescribe."""
+    if model.is_local or not isinstance(model, RoutedModel):
+        return []
+    warnings, is_gemini = [], model.provider == "gemini"
+    found = _GENERATION.search(model.model)
+    generation = float(found[1]) if found else 0
+    samples_freely = is_gemini and generation >= _FIRST_GEMINI_WITHOUT_TEMPERATURE
+    if samples_freely and model.sent_temperature is not None:
+        warnings.append(
+            f"{model.model} is reported to ignore the temperature, so its answers are sampled at "
+            f"its own default, and not at {model.sent_temperature:g}."
+        )
+    only_if_asked = model.provider == "anthropic" and generation < _FIRST_CLAUDE_THAT_THINKS_UNASKED
+    if model.effort == "none" and not only_if_asked:
+        warnings.append(
+            f"`effort: none` sends no setting, so {model.model} thinks as much as it does by "
+            "default. For less thinking, set the lowest effort that it takes."
+        )
+    if is_gemini and model.frame_size and not model.frames:
+        warnings.append(
+            f"`frameSize` has no effect on {model.model}, which is sent the clip itself. Set "
+            "`mediaResolution` or `frames`."
+        )
+    return warnings
