@@ -35,12 +35,12 @@ def positions_left_implicit(patch, model):
 
 
 def questions_see_each_other(patch, model):
-    patch.setattr(paths, "pack_mask", lambda lengths, *rest: right_mask(lengths.sum()[None], *rest))
+    patch.setattr(paths, "pack_mask", lambda owners, *rest: right_mask(0 * owners, *rest))
 
 
 def tokens_see_ahead(patch, model):
-    def mask(lengths, prefix_length, dtype):
-        causal = right_mask(lengths, prefix_length, dtype)
+    def mask(owners, new, prefix_length, dtype):
+        causal = right_mask(owners, new, prefix_length, dtype)
         own = causal[..., prefix_length:]
         own.copy_(torch.maximum(own, own.mT))
         return causal
@@ -161,7 +161,7 @@ def test_a_model_that_fails_gives_the_plain_results_and_says_so(load, monkeypatc
 
 def test_an_error_that_only_bfloat16_meets_is_found(load, monkeypatch):
     monkeypatch.setattr(
-        paths, "pack_mask", lambda lengths, length, _: right_mask(lengths, length, torch.float16)
+        paths, "pack_mask", lambda *arguments: right_mask(*arguments[:-1], torch.float16)
     )
     scorer = load("internvl", precision="bfloat16")
     assert scorer.route == "plain"

@@ -85,6 +85,7 @@ def _ids(tokenizer, **tokens):
 def _qwen(processor, tower, frames_a_patch=2, **text):
     tokenizer, third = make_tokenizer(QWEN_TOKENS), processor == "Qwen3VLProcessor"
     pixels = {"size": AREA, "temporal_patch_size": frames_a_patch}
+    pixels |= {"image_mean": [0.5] * 3, "image_std": [0.5] * 3} if third else {}
     made = getattr(tf, processor)(
         image_processor=tf.Qwen2VLImageProcessor(patch_size=16 if third else 14, **pixels),
         video_processor=(tf.Qwen3VLVideoProcessor if third else tf.Qwen2VLVideoProcessor)(**pixels),

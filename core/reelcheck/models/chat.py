@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from copy import copy
 
 from transformers.utils.chat_template_utils import (
     _get_template_variables,
@@ -15,7 +16,8 @@ from reelcheck.models.footage import Footage
 from reelcheck.models.loaded import LoadedModel
 
 QUESTION_SLOT = "REELCHECK-QUESTION"
-_NO_THINKING = {"enable_thinking": False, "thinking": False}
+_THINKING_SWITCHES = ("enable_thinking", "thinking")
+_OPEN_THOUGHT = re.compile(r"<think>\s*\Z")
 
 
 class Template:
@@ -28,13 +30,17 @@ class Template:
             raise ModelError("it has no chat template, so it is not a chat model")
         read = _get_template_variables(self._processor._resolve_chat_template(None))
         read -= {"messages", "add_generation_prompt"}
-        if unread := sorted(loaded.template_options.keys() - read):
+        given = dict(loaded.template_options)
+        self._is_asked = "enable_thinking" in given
+        # A model that generates takes this whatever its template, and gets `thinking_warnings`.
+        thinks = given.pop("enable_thinking", False) if loaded.generates else False
+        if unread := sorted(given.keys() - read):
             raise ModelError(
                 f"templateOptions sets {unread[0]}, which its chat template does not read; "
                 f"it reads {', '.join(sorted(read)) or 'no options'}"
             )
-        defaults = {name: value for name, value in _NO_THINKING.items() if name in read}
-        self._options = defaults | dict(loaded.template_options)
+        self._switches = [name for name in _THINKING_SWITCHES if name in read]
+        self._options = dict.fromkeys(self._switches, thinks) | given
         added = [token for token in self._tokenizer.get_added_vocab() if not token.isspace()]
         added.sort(key=len, reverse=True)
         self.control_tokens = re.compile("|".join(map(re.escape, added)))
@@ -49,6 +55,22 @@ class Template:
             raise ModelError("its chat template does not write the question exactly once")
         opening, closing = chat.split(QUESTION_SLOT)
         return opening, closing + self._cue
+
+    @property
+    def opened_thought(self) -> str:
+        """The tag with which the template itself begins the reply's thinking, if it does."""
+        return found.group() if (found := _OPEN_THOUGHT.search(self.around([])[1])) else ""
+
+    @property
+    def thinking_warnings(self) -> tuple[str, ...]:
+        """A warning if the template cannot turn thinking on, or off, as it was asked to."""
+        on, off = copy(self), copy(self)
+        on._options = self._options | dict.fromkeys(self._switches, True)
+        off._options = self._options | dict.fromkeys(self._switches, False)
+        if on.around([]) != off.around([]) or not (self._is_asked or self.opened_thought):
+            return ()
+        state = "always thinks" if self.opened_thought else "thinks only if it was trained to"
+        return (f"Its chat template ignores enable_thinking, so the model {state}.",)
 
     def harmless(self, text: str) -> str:
         """Return a user's text without its control tokens, which a processor would act on."""

@@ -53,7 +53,7 @@ class GenericRunner(Runner[ProcessedView]):
     def __init__(self, loaded: LoadedModel) -> None:
         self._loaded, self._model, self._processor = loaded, loaded.model, loaded.processor
         self._template = Template(loaded)
-        self._head = LetterHead(self._model.get_output_embeddings(), self._processor.tokenizer)
+        self._head = LetterHead.of(loaded)
         self.takes_video = self._takes_video()
         kind = "video" if self.takes_video else "image"
         self.resizer = getattr(self._processor, f"{kind}_processor")
@@ -94,14 +94,17 @@ class GenericRunner(Runner[ProcessedView]):
         aligned = whole[shared:] == ending
         return ProcessedView(footage, list(texts), rows, inputs, shared if aligned else None)
 
+    def model_inputs(self, clip: DecodedClip, view: ProcessedView, place: int) -> Inputs:
+        text = self._template.harmless(view.texts[place])
+        inputs = self._process(clip, view.footage, text)
+        if text != view.texts[place] and view.shared is not None:
+            inputs = _with_ending(inputs, view.rows[place])
+        return _for_model(self._model, inputs)
+
     def run_plain(self, clip: DecodedClip, views: Sequence[ProcessedView]) -> list[Tensor]:
         def logits(view: ProcessedView, place: int) -> Tensor:
-            text = self._template.harmless(view.texts[place])
-            inputs = self._process(clip, view.footage, text)
-            if text != view.texts[place] and view.shared is not None:
-                inputs = _with_ending(inputs, view.rows[place])
             with self._head.only_at(_LAST):
-                output = self._model(**_for_model(self._model, inputs), use_cache=False)
+                output = self._model(**self.model_inputs(clip, view, place), use_cache=False)
             found: Tensor = output.logits[:, 0]
             return found
 
@@ -178,6 +181,7 @@ class ModelPrefix(Prefix):
         self, model: Any, head: LetterHead, inputs: Inputs, length: int, piece: int | None
     ) -> None:
         self._model, self._head, self.length, self.device = model, head, length, model.device
+        self.dtype = model.dtype
         # Remote code may use the earlier name.
         takes_cache = "cache" in inspect.signature(model.forward).parameters
         self._cache_name = "cache" if takes_cache else "past_key_values"
@@ -201,8 +205,11 @@ class ModelPrefix(Prefix):
             output = self._forward(self.cache, _LAST, position_ids=positions[..., part], **given)
             self.cache = output[self._cache_name]
 
-    def next_logits(self, cache: Any, ids: Tensor, steps: Tensor, last: Tensor) -> Tensor:
+    def next_logits(
+        self, cache: Any, ids: Tensor, steps: Tensor, last: Tensor, mask: Tensor | None = None
+    ) -> Tensor:
         carried = {n: v.expand(*ids.shape, *v.shape[2:]) for n, v in self._carried.items()}
+        carried |= {} if mask is None else {"attention_mask": mask}
         positions = self._next_position + steps
         output = self._forward(cache, last, input_ids=ids, position_ids=positions, **carried)
         logits: Tensor = output.logits[:, 0]

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from reelcheck.errors import ModelError
+from reelcheck.models.loaded import LoadedModel
 from reelcheck.models.types import OptionScores
 
 
@@ -21,15 +22,28 @@ def letter_tokens(tokenizer: Any, letter: str) -> list[int]:
     return sorted(tokens)
 
 
+def at_columns(states: Tensor, columns: Tensor) -> Tensor:
+    """Return the state at one column of each row, or at any columns of a single row."""
+    return states[torch.arange(len(states)), columns.cpu()]
+
+
 class LetterHead:
     """The model's output layer, with the letters' rows in float32 so that rounding adds no ties."""
 
-    def __init__(self, head: torch.nn.Linear, tokenizer: Any) -> None:
+    def __init__(
+        self, head: torch.nn.Linear, tokenizer: Any, letters: str = ascii_uppercase
+    ) -> None:
         self._head = head
-        self._letters = [letter_tokens(tokenizer, letter) for letter in ascii_uppercase]
+        self._letters = [letter_tokens(tokenizer, letter) for letter in letters]
         self._ids = [token for tokens in self._letters for token in tokens]
         self._weight = head.weight[self._ids].float()
         self._bias = None if head.bias is None else head.bias[self._ids].float()
+
+    @classmethod
+    def of(cls, loaded: LoadedModel) -> "LetterHead":
+        """Return a model's head. One that generates needs no letters, and keeps its own logits."""
+        letters = "" if loaded.generates else ascii_uppercase
+        return cls(loaded.model.get_output_embeddings(), loaded.processor.tokenizer, letters)
 
     def logits(self, states: Tensor) -> Tensor:
         """Return the logits of hidden states."""
@@ -37,10 +51,10 @@ class LetterHead:
 
     @contextmanager
     def only_at(self, columns: Tensor) -> Iterator[None]:
-        """Make the model's own forward pass compute these `logits`, for one column of each row."""
+        """Make the model's own forward pass compute these `logits`, only `at_columns`."""
 
         def select(_: object, given: tuple[Tensor]) -> Tensor:
-            return given[0][torch.arange(len(columns)), columns][:, None]
+            return at_columns(given[0], columns)[:, None]
 
         def widen(_: object, given: tuple[Tensor], logits: Tensor) -> Tensor:
             return self._widened(given[0], logits)

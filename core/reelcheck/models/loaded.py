@@ -28,6 +28,7 @@ class LoadedModel:
     cue: str = ""  # the start of the reply, after which the model writes its letter
     processor_options: Mapping[str, Any] = field(default_factory=dict)
     template_options: Mapping[str, Any] = field(default_factory=dict)
+    generates: bool = False
 
     @property
     def context(self) -> int | None:

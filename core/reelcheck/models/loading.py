@@ -78,9 +78,10 @@ def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
     processor = (family or Family).load_processor(config.source, **options)
     if not hasattr(processor, "image_processor"):
         raise ModelError("it has no processor for images")
-    cue = (family or Family).answer_cue if config.cue is None else config.cue
+    usual = "" if config.generates else (family or Family).answer_cue
+    cue = usual if config.cue is None else config.cue
     given = (config.frame_size, cue, config.processor_options, config.template_options)
-    return (family or LoadedModel)(model, processor, *given)
+    return (family or LoadedModel)(model, processor, *given, config.generates)
 
 
 def _vision_modules(model: Any, family: type[Family] | None) -> list[Any]:

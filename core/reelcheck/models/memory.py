@@ -1,15 +1,17 @@
 """Running a clip's prompts within the device's memory, and finding those that cannot fit."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
-from reelcheck.models.prefix import Packing
+from reelcheck.models.prefix import Packing, Prefix
 from reelcheck.models.runner import Runner, ViewPrompts
 from reelcheck.models.types import Route
 from reelcheck.video.types import DecodedClip
+
+Result = TypeVar("Result")
 
 
 class ClipRun:
@@ -28,16 +30,20 @@ class ClipRun:
 
     def outputs(self, views: Sequence[ViewPrompts]) -> list[list[Tensor | None]]:
         """Return the output of each view's prompts, with None for a prompt that does not fit."""
-        if (found := self._attempt(views)) is not None:
+        if (found := self._attempt(lambda: self._run(views))) is not None:
             return [list(outputs) for outputs in found]
         return [self._salvage(view) for view in views]
+
+    def prefill(self, view: ViewPrompts) -> tuple[Prefix, list[list[int]]] | None:
+        """Return a view's prefix and each prompt's other tokens, or None if it does not fit."""
+        return self._attempt(lambda: self._runner.prefill(self._clip, view, self._packing))
 
     def _salvage(self, view: ViewPrompts) -> list[Tensor | None]:
         """Find the prompts that fit by halving. None fits that is longer than one that does not."""
         found: dict[int, Tensor] = {}
 
         def all_fit(places: list[int]) -> bool:
-            if outputs := self._attempt([view.select(places)]):
+            if outputs := self._attempt(lambda: self._run([view.select(places)])):
                 found.update(zip(places, outputs[0], strict=True))
                 return True
             half = len(places) // 2
@@ -47,11 +53,11 @@ class ClipRun:
         all_fit(sorted(places, key=lambda place: len(view.rows[place])))
         return [found.get(place) for place in places]
 
-    def _attempt(self, views: Sequence[ViewPrompts]) -> list[Tensor] | None:
-        """Run the views with ever smaller batches. Return None if even the smallest do not fit."""
+    def _attempt(self, work: Callable[[], Result]) -> Result | None:
+        """Do the work with ever smaller batches. Return None if even the smallest do not fit."""
         while True:
             try:
-                return self._run(views)
+                return work()
             except torch.OutOfMemoryError:
                 pass  # outside `except`, the error's tensors are freed
             torch.cuda.empty_cache()

@@ -15,8 +15,8 @@ from reelcheck.errors import VideoError
 from reelcheck.models.chat import Chat
 from reelcheck.models.family import Family, Inputs
 from reelcheck.models.footage import Footage
-from reelcheck.models.letters import LetterHead
-from reelcheck.models.prefix import Packing, Prefix, shared_length
+from reelcheck.models.letters import LetterHead, at_columns
+from reelcheck.models.prefix import Packing, Prefix, pack_mask, shared_length
 from reelcheck.models.runner import Runner, ViewPrompts
 from reelcheck.models.types import OptionScores
 from reelcheck.video.types import DecodedClip
@@ -29,7 +29,7 @@ class FamilyRunner(Runner[ViewPrompts]):
 
     def __init__(self, family: Family) -> None:
         self._family, self._chat = family, Chat(family)
-        self._head = LetterHead(family.model.get_output_embeddings(), family.processor.tokenizer)
+        self._head = LetterHead.of(family)
 
     def tokenize(self, clip: DecodedClip, view: str, texts: Sequence[str]) -> ViewPrompts:
         footage = Footage.of(clip, view, self._family.group_size)
@@ -38,16 +38,17 @@ class FamilyRunner(Runner[ViewPrompts]):
             raise VideoError(f"frames of {width}x{height} are too narrow for this model")
         return ViewPrompts(footage, list(texts), self._chat.tokenize(footage, texts))
 
-    def run_plain(self, clip: DecodedClip, views: Sequence[ViewPrompts]) -> list[Tensor]:
-        family = self._family
+    def model_inputs(self, clip: DecodedClip, view: ViewPrompts, place: int) -> Inputs:
+        ids = torch.tensor([view.rows[place]], device=self._family.model.device)
+        return self._family.model_inputs(ids, self._pixels(clip, view.footage.groups))
 
-        def last_state(footage: Footage, row: list[int]) -> Tensor:
-            ids = torch.tensor([row], device=family.model.device)
-            inputs = family.model_inputs(ids, self._pixels(clip, footage.groups))
-            state: Tensor = family.model.base_model(**inputs, use_cache=False).last_hidden_state
+    def run_plain(self, clip: DecodedClip, views: Sequence[ViewPrompts]) -> list[Tensor]:
+        def last_state(view: ViewPrompts, place: int) -> Tensor:
+            model, inputs = self._family.model.base_model, self.model_inputs(clip, view, place)
+            state: Tensor = model(**inputs, use_cache=False).last_hidden_state
             return state[0, -1].clone()  # a tensor view would keep every position's state alive
 
-        return [torch.stack([last_state(view.footage, row) for row in view.rows]) for view in views]
+        return [torch.stack([last_state(v, at) for at in range(len(v.rows))]) for v in views]
 
     def run_shared(
         self, clip: DecodedClip, views: Sequence[ViewPrompts], packing: Packing
@@ -60,6 +61,9 @@ class FamilyRunner(Runner[ViewPrompts]):
     ) -> tuple[Prefix, list[list[int]]]:
         length, features = shared_length(view.rows), self._features(clip, [view], packing)
         return self._prefix(view, length, features, packing), [row[length:] for row in view.rows]
+
+    def logits(self, outputs: Tensor) -> Tensor:
+        return self._head.logits(outputs)
 
     def read(self, outputs: Tensor, option_counts: Sequence[int]) -> list[OptionScores]:
         return self._head.read(outputs, option_counts)
@@ -114,19 +118,22 @@ class DecoderPrefix(Prefix):
         # This is less than the length if a frame's tokens share positions, as in Qwen3-VL.
         self.next_position = int(inputs["position_ids"].max()) + 1
 
-    def next_logits(self, cache: object, ids: Tensor, steps: Tensor, last: Tensor) -> Tensor:
-        positions = self.next_position + steps
-        output = self.decoder(input_ids=ids, position_ids=positions, cache=cache, use_cache=True)
-        return self._head.logits(output.last_hidden_state[torch.arange(len(ids)), last])
+    def next_logits(
+        self, cache: object, ids: Tensor, steps: Tensor, last: Tensor, mask: Tensor | None = None
+    ) -> Tensor:
+        given = {"position_ids": self.next_position + steps, "attention_mask": mask}
+        output = self.decoder(input_ids=ids, **given, cache=cache, use_cache=True)
+        return self._head.logits(at_columns(output.last_hidden_state, last))
 
     def run(self, suffixes: Sequence[list[int]]) -> Tensor:
         """Return each suffix's last state, as if it alone followed the prefix. The cache stays."""
         lengths = torch.tensor([len(suffix) for suffix in suffixes], device=self.device)
         ids = torch.tensor([[token for suffix in suffixes for token in suffix]], device=self.device)
+        owners = torch.repeat_interleave(lengths)
         states: Tensor = self.decoder(
             input_ids=ids,
             position_ids=pack_positions(lengths, self.next_position),
-            attention_mask=pack_mask(lengths, self.length, self.dtype),
+            attention_mask=pack_mask(owners, len(owners), self.length, self.dtype),
             cache=self.cache,
             use_cache=True,
         ).last_hidden_state
@@ -138,15 +145,3 @@ def pack_positions(lengths: Tensor, first: int) -> Tensor:
     """Return a pack's position ids, which start again at `first` with each suffix."""
     starts = (lengths.cumsum(0) - lengths).repeat_interleave(lengths)
     return (first + torch.arange(len(starts), device=lengths.device) - starts)[None]
-
-
-def pack_mask(lengths: Tensor, prefix_length: int, dtype: torch.dtype) -> Tensor:
-    """Return the mask that lets a token see the prefix and its own suffix so far.
-
-    The mask is additive because eager attention would silently add a boolean mask as 0 and 1.
-    """
-    owner = torch.repeat_interleave(lengths)
-    visible = (owner[:, None] == owner[None, :]).tril()
-    mask = torch.zeros(len(owner), prefix_length + len(owner), dtype=dtype, device=lengths.device)
-    mask[:, prefix_length:].masked_fill_(~visible, torch.finfo(dtype).min)
-    return mask[None, None]

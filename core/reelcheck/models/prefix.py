@@ -36,12 +36,16 @@ class Prefix(ABC):
     cache: Any
     length: int
     device: torch.device
+    dtype: torch.dtype
 
     @abstractmethod
-    def next_logits(self, cache: Any, ids: Tensor, steps: Tensor, last: Tensor) -> Tensor:
+    def next_logits(
+        self, cache: Any, ids: Tensor, steps: Tensor, last: Tensor, mask: Tensor | None = None
+    ) -> Tensor:
         """Add rows of tokens to a `fork`, and return each row's logits after its column `last`.
 
         `steps` has the shape of `ids`, and says how many tokens lie between the prefix and each.
+        Under a `pack_mask` there is one row, and `last` may name several of its columns.
         """
 
     def fork(self, rows: int) -> Any:
@@ -67,3 +71,15 @@ def shared_length(rows: Sequence[list[int]]) -> int:
     """Return how many tokens all rows begin with. Each row keeps at least its last token."""
     columns = zip(*(row[:-1] for row in rows), strict=False)
     return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns))
+
+
+def pack_mask(owners: Tensor, new: int, prefix_length: int, dtype: torch.dtype) -> Tensor:
+    """Return the mask that lets each of the `new` last tokens see the prefix and its own suffix.
+
+    `owners` gives the suffix of every token after the prefix. The mask is additive because eager
+    attention would silently add a boolean mask as 0 and 1.
+    """
+    visible = (owners[-new:, None] == owners[None, :]).tril(len(owners) - new)
+    mask = torch.zeros(new, prefix_length + len(owners), dtype=dtype, device=owners.device)
+    mask[:, prefix_length:].masked_fill_(~visible, torch.finfo(dtype).min)
+    return mask[None, None]

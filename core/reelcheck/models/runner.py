@@ -8,6 +8,7 @@ from typing import Generic, Self, TypeVar
 from torch import Tensor
 
 from reelcheck.models.footage import Footage
+from reelcheck.models.loaded import Inputs
 from reelcheck.models.prefix import Packing, Prefix
 from reelcheck.models.types import OptionScores
 from reelcheck.video.types import DecodedClip
@@ -43,6 +44,10 @@ class Runner(ABC, Generic[View]):
         """Return the prompts that ask these texts about one of the clip's views."""
 
     @abstractmethod
+    def model_inputs(self, clip: DecodedClip, view: View, place: int) -> Inputs:
+        """Return the arguments of the model's own forward pass, for one of a view's prompts."""
+
+    @abstractmethod
     def run_plain(self, clip: DecodedClip, views: Sequence[View]) -> list[Tensor]:
         """Return each view's outputs from the model's own forward pass, one pass a prompt."""
 
@@ -57,6 +62,10 @@ class Runner(ABC, Generic[View]):
         self, clip: DecodedClip, view: View, packing: Packing
     ) -> tuple[Prefix, list[list[int]]]:
         """Return the prefix of a view's prompts, and the tokens of each that follow it."""
+
+    def logits(self, outputs: Tensor) -> Tensor:
+        """Return the next token's logits for each output."""
+        return outputs
 
     @abstractmethod
     def read(self, outputs: Tensor, option_counts: Sequence[int]) -> list[OptionScores]:

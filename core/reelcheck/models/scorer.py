@@ -1,4 +1,4 @@
-"""Loading an open model as a `Scorer`, which gives the probabilities of a question's options."""
+"""Loading an open model as a `Scorer`, which gives the options' probabilities, or a `Generator`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,8 +9,10 @@ from typing import Any, cast
 import torch
 
 from reelcheck.errors import InputError, ModelError
+from reelcheck.models.chat import Template
 from reelcheck.models.cue import find_cue
 from reelcheck.models.family import Family
+from reelcheck.models.generation import proven_rows, write_plain, write_shared
 from reelcheck.models.generic import GenericRunner
 from reelcheck.models.loaded import LoadedModel
 from reelcheck.models.loading import load_family
@@ -18,13 +20,16 @@ from reelcheck.models.memory import ClipRun
 from reelcheck.models.paths import FamilyRunner
 from reelcheck.models.placement import TOO_LARGE, placement_warnings
 from reelcheck.models.prefix import Packing
+from reelcheck.models.rows import Rows
 from reelcheck.models.runner import Runner, ViewPrompts
 from reelcheck.models.self_check import shared_prefix_problem
 from reelcheck.models.types import (
+    Generated,
     OptionScores,
     PartlyScoredError,
     Prompt,
     Route,
+    Sampling,
     Scorer,
     ScorerConfig,
 )
@@ -47,13 +52,14 @@ def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
             from reelcheck.models.adapters import adapter_warnings  # only this needs PEFT
 
             warnings += adapter_warnings(config.adapter, config.adapter_revision, family.processor)
-        if config.cue is None and not isinstance(family, Family):
+        if config.cue is None and not (config.generates or isinstance(family, Family)):
             family = replace(family, cue=find_cue(family))
-        if route != "plain" and (problem := shared_prefix_problem(family)):
-            route = "plain"
-            reason = f"The shared prefix failed its self-check: {problem}"
-            warnings += (f"Scored on the plain path. {reason}",)
-        return ModelScorer(config.source, family, route, warnings)
+        check = proven_rows if config.generates else shared_prefix_problem
+        if isinstance(rows := None if route == "plain" else check(family), str):
+            reason = f"The shared prefix failed its self-check: {rows}"
+            warnings += (f"{'Run' if config.generates else 'Scored'} on the plain path. {reason}",)
+            route, rows = "plain", None
+        return ModelScorer(config.source, family, route, warnings, rows)
     except torch.OutOfMemoryError as error:
         raise ModelError(f"Cannot load {config.source}: {TOO_LARGE}") from error
     except Exception as error:  # files, the Hub and remote code can raise any type
@@ -61,14 +67,20 @@ def load_scorer(config: ScorerConfig, device: str | None = None) -> Scorer:
 
 
 class ModelScorer:
-    """A `Scorer` that runs a loaded model on the plain or the shared-prefix route."""
+    """A `Scorer` or `Generator` that runs a model on the plain or the shared-prefix route."""
 
     def __init__(
-        self, source: str, family: LoadedModel, route: Route, warnings: tuple[str, ...] = ()
+        self,
+        source: str,
+        family: LoadedModel,
+        route: Route,
+        warnings: tuple[str, ...] = (),
+        rows: type[Rows] | None = None,
     ) -> None:
         self.source = source
         self.family = family
         self.route = route
+        self.rows = rows  # how replies share a batch; None uses the model's own `generate`
         self.cue = family.cue
         # On a CPU, larger tensors cause page faults at every layer, which take a fifth more time.
         self.packing = Packing(groups=2) if family.model.device.type == "cpu" else Packing()
@@ -76,6 +88,8 @@ class ModelScorer:
             FamilyRunner(family) if isinstance(family, Family) else GenericRunner(family)
         )
         self.warnings = warnings + self.runner.warnings
+        if family.generates:
+            self.warnings += Template(family).thinking_warnings
         self._pieces_checked: bool | None = None
 
     def score(
@@ -85,6 +99,8 @@ class ModelScorer:
 
         If any does not fit the context or the memory, `PartlyScoredError` holds the others' scores.
         """
+        if self.family.generates:
+            raise ModelError(f"{self.source} was loaded to generate, so it cannot score")
         for prompt in chain(*prompts.values()):
             if not 2 <= (count := len(prompt.options)) <= len(ascii_uppercase):
                 raise InputError(f"{prompt.question!r} needs 2 to 26 options, not {count}")
@@ -98,23 +114,49 @@ class ModelScorer:
             raise PartlyScoredError(f"Cannot score with {self.source}: {causes[0]}", results)
         return cast("dict[str, list[OptionScores]]", results)
 
+    def generate(
+        self, clip: DecodedClip, view: str, prompts: Sequence[Prompt], sampling: Sampling
+    ) -> list[Generated | str]:
+        """Return the reply to each prompt about one view, or the cause if it does not fit."""
+        if not self.family.generates:
+            raise ModelError(f"{self.source} was loaded to score, so it cannot generate")
+        if len(sampling.seeds) != len(prompts):
+            raise ValueError(f"{len(prompts)} prompts need as many seeds, not {sampling.seeds}")
+        try:
+            with torch.inference_mode():
+                return self._generate(clip, view, prompts, sampling) if prompts else []
+        except ModelError as error:
+            raise ModelError(f"Cannot generate with {self.source}: {error}") from error
+
+    def _generate(
+        self, clip: DecodedClip, name: str, prompts: Sequence[Prompt], sampling: Sampling
+    ) -> list[Generated | str]:
+        causes, view, places = self._tokenize(clip, name, prompts)
+        results: list[Generated | str] = [*causes]
+        if view is None:
+            return results
+        sampling = replace(sampling, seeds=tuple(sampling.seeds[place] for place in places))
+        if self.rows:
+            run = ClipRun(self.runner, clip, self.route, self.packing, self._pieces_work)
+            replies = write_shared(self.family, run, view, sampling, self.rows)
+        else:
+            replies = write_plain(self.family, self.runner, clip, view, sampling)
+        opening = Template(self.family).opened_thought
+        for place, reply in zip(places, replies, strict=True):
+            if reply:
+                results[place] = reply.result(opening)
+        return results
+
     def _score(
         self, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
     ) -> dict[str, list[OptionScores | str]]:
         results: dict[str, list[OptionScores | str]] = {}
         due: dict[str, tuple[ViewPrompts, list[int]]] = {}
-        limit = self.family.context
         for name, listed in prompts.items():
-            asked = f"a prompt with {len(clip.views[name].indices)} frames"
-            too_long = f"{asked} is beyond the model's context of {limit} tokens; {_ADVICE}"
-            too_large = f"{asked} ran out of memory; {_ADVICE}, or a device with more memory"
-            results[name] = [too_large] * len(listed)  # until its scores replace this
-            if view := self._tokenize(clip, name, listed):
-                places = [at for at, row in enumerate(view.rows) if not limit or len(row) <= limit]
-                for place in set(range(len(listed))).difference(places):
-                    results[name][place] = too_long
-                if places:
-                    due[name] = view.select(places), places
+            causes, view, places = self._tokenize(clip, name, listed)
+            results[name] = [*causes]
+            if view:
+                due[name] = view, places
         run = ClipRun(self.runner, clip, self.route, self.packing, self._pieces_work)
         for name, outputs in zip(due, run.outputs([view for view, _ in due.values()]), strict=True):
             fitted = {at: o for at, o in zip(due[name][1], outputs, strict=True) if o is not None}
@@ -125,20 +167,27 @@ class ModelScorer:
         return results
 
     def _tokenize(
-        self, clip: DecodedClip, view: str, prompts: Sequence[Prompt]
-    ) -> ViewPrompts | None:
-        """Return a view's prompts, or None if the processor has no room for its frames."""
+        self, clip: DecodedClip, name: str, prompts: Sequence[Prompt]
+    ) -> tuple[list[str], ViewPrompts | None, list[int]]:
+        """Return each prompt's cause should it fail, those that can be tried, and their places."""
+        asked, limit = f"a prompt with {len(clip.views[name].indices)} frames", self.family.context
+        too_long = f"{asked} is beyond the model's context of {limit} tokens; {_ADVICE}"
+        too_large = f"{asked} ran out of memory; {_ADVICE}, or a device with more memory"
         try:
-            found: ViewPrompts = self.runner.tokenize(clip, view, [p.text for p in prompts])
+            view = self.runner.tokenize(clip, name, [prompt.text for prompt in prompts])
         except torch.OutOfMemoryError:
-            return None
-        return found
+            return [too_large] * len(prompts), None, []
+        fits = [not limit or len(row) <= limit for row in view.rows]
+        places = [place for place, fit in enumerate(fits) if fit]
+        causes = [too_large if fit else too_long for fit in fits]
+        return causes, view.select(places) if places else None, places
 
     def _pieces_work(self) -> bool:
         """Whether a prefill in pieces equals the plain pass. This is checked when first needed."""
         if self._pieces_checked is None:
             try:
-                self._pieces_checked = shared_prefix_problem(self.family, in_pieces=True) is None
+                problem = shared_prefix_problem(self.family, in_pieces=True, rows=self.rows)
+                self._pieces_checked = problem is None
             except torch.OutOfMemoryError:
                 return False
         return self._pieces_checked

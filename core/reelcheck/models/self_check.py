@@ -6,10 +6,12 @@ states or logits are compared: they show a fault even when the model is sure of 
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer
 
@@ -19,8 +21,9 @@ from reelcheck.models.generic import GenericRunner
 from reelcheck.models.loaded import LoadedModel
 from reelcheck.models.paths import FamilyRunner
 from reelcheck.models.precision import Float32Arithmetic
-from reelcheck.models.prefix import Packing
-from reelcheck.models.runner import Runner
+from reelcheck.models.prefix import Packing, Prefix
+from reelcheck.models.rows import Rows
+from reelcheck.models.runner import Runner, ViewPrompts
 from reelcheck.video.types import DecodedClip, ViewFrames
 
 # Relative to the hidden state's norm. On SmolVLM2, rounding gives 1e-6 and a wrong mask over 1e-2.
@@ -42,39 +45,53 @@ SAMPLE_EDGE = 224
 
 
 @torch.inference_mode()
-def shared_prefix_problem(loaded: LoadedModel, *, in_pieces: bool = False) -> str | None:
-    """Return why this model cannot use the shared-prefix path, or None if it can."""
+def shared_prefix_problem(
+    loaded: LoadedModel, *, in_pieces: bool = False, rows: type[Rows] | None = None
+) -> str | None:
+    """Return why this model cannot score on the shared-prefix path, or generate as such `rows`."""
     packing = Packing(QUESTIONS_PER_PACK, tokens=TOKENS_PER_PIECE if in_pieces else None)
     cached = DynamicCache(config=loaded.model.config.get_text_config()).layers
-    if not isinstance(loaded, Family):
-        window = max((getattr(layer, "sliding_window", 0) for layer in cached), default=0)
-        if window > LONGEST_WINDOW and window < (loaded.context or 2 * window):
-            return f"its sliding window of {window} tokens is too long to check"
-        lead = "Question:" + " a" * (window if window <= LONGEST_WINDOW else 0) + " "
-        return _compare_paths(loaded, GenericRunner(loaded), sample_clip(), packing, lead)
+    all_attend = all(type(layer) is DynamicLayer for layer in cached)
     # A pack's mask would lift a sliding window, so such layers are ruled out.
-    if any(type(layer) is not DynamicLayer for layer in cached):
+    if not all_attend and (not rows.copies_the_prefix if rows else isinstance(loaded, Family)):
         return "some layers do not attend to the whole prompt"
+    window = max((getattr(layer, "sliding_window", 0) for layer in cached), default=0)
+    if window > LONGEST_WINDOW and window < (loaded.context or 2 * window):
+        return f"its sliding window of {window} tokens is too long to check"
+    lead = "Question:" + " a" * (window if window <= LONGEST_WINDOW else 0) + " "
+    compare = partial(_compare_paths, loaded, packing, lead, rows)
+    if not isinstance(loaded, Family):
+        return compare(GenericRunner(loaded), sample_clip())
     decoder, edge = loaded.model.get_decoder(), loaded.frame_sizes[0]
-    layers, decoder.layers = decoder.layers, decoder.layers[:CHECKED_LAYERS]
+    layers = decoder.layers
+    decoder.layers = layers[:CHECKED_LAYERS] if all_attend else layers
     try:
-        runner = FamilyRunner(replace(loaded, frame_size=edge))
-        return _compare_paths(loaded, runner, sample_clip(edge), packing)
+        return compare(FamilyRunner(replace(loaded, frame_size=edge)), sample_clip(edge))
     finally:
         decoder.layers = layers
 
 
 def _compare_paths(
-    loaded: LoadedModel, runner: Runner[Any], clip: DecodedClip, packing: Packing, lead: str = ""
+    loaded: LoadedModel,
+    packing: Packing,
+    lead: str,
+    rows: type[Rows] | None,
+    runner: Runner[Any],
+    clip: DecodedClip,
 ) -> str | None:
+    def run_shared(views: list[ViewPrompts]) -> list[Tensor]:
+        if rows is None:
+            return runner.run_shared(clip, views, packing)
+        return [_as_generating(rows, *runner.prefill(clip, view, packing)) for view in views]
+
     arithmetic = Float32Arithmetic(loaded.model.device.type)
     with arithmetic:  # as on the plain path, for a processor that computes in bfloat16
         views = [runner.tokenize(clip, v, [lead + q for q in QUESTIONS[v]]) for v in QUESTIONS]
     try:
         # Float32 arithmetic would hide a mismatch of types, so run once as scoring will.
-        runner.run_shared(clip, views[:1], packing)
+        run_shared(views[:1])
         with arithmetic:
-            outputs = runner.run_shared(clip, views, packing)
+            outputs = run_shared(views)
     except torch.OutOfMemoryError:
         raise
     except Exception as error:  # remote code can fail in any way, and the plain path may still work
@@ -82,6 +99,7 @@ def _compare_paths(
     shared = torch.stack([view[-1] for view in outputs])
     with arithmetic:
         plain = torch.cat(runner.run_plain(clip, [view.select([-1]) for view in views]))
+        plain = runner.logits(plain) if rows else plain
     if not plain.isfinite().all():
         raise ModelError("its output is not finite (NaN or infinity)")
     # An offset that all logits share says nothing, and must not hide a difference.
@@ -90,6 +108,22 @@ def _compare_paths(
     if difference <= TOLERANCE:
         return None
     return f"its result differs from the plain path's by a relative {difference:.1e}"
+
+
+def _as_generating(kind: type[Rows], prefix: Prefix, suffixes: list[list[int]]) -> Tensor:
+    """Return the logits after the last suffix, which ends a token at a time as other rows leave."""
+    rows, unread = kind(prefix, len(suffixes)), suffixes
+    given = [suffix[: -len(suffixes)] or suffix[:1] for suffix in suffixes]
+    while True:
+        counts, logits = rows.advance(given)
+        unread = [tokens[count:] for tokens, count in zip(unread, counts, strict=True)]
+        if not unread[-1]:
+            return logits[-1:]
+        # The first row leaves at each step, so that those which stay are renumbered.
+        going = [at for at, tokens in enumerate(unread) if tokens and (at or len(unread) == 1)]
+        rows.keep(going)
+        unread = [unread[at] for at in going]
+        given = [tokens[:1] for tokens in unread]
 
 
 def sample_clip(edge: int = SAMPLE_EDGE) -> DecodedClip:

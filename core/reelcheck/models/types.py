@@ -15,6 +15,8 @@ FAMILY_VERSIONS = {"internvl": 2}
 # Likewise for all models without a family, and for those of them whose cue is found at load.
 GENERIC_VERSION = 1
 CUE_VERSION = 1
+# Part of a generated reply's key: raise it when the same call would yield another text.
+GENERATION_VERSION = 1
 ADAPTER_CONFIG = "adapter_config.json"
 CHAT_TEMPLATE = "chat_template.jinja"
 FIRST_WITH_BFLOAT16 = 8  # the compute capability of NVIDIA's Ampere cards
@@ -40,6 +42,7 @@ class ScorerConfig:
     processor_options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     template_options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     gpus: int = 1  # how many cards the layers are spread over, which changes no result
+    generates: bool = False  # load a `Generator`, which has no cue unless one is given
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,32 @@ class OptionScores:
 
     probabilities: tuple[float, ...]
     letter_mass: float
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How replies are written. The checkpoint's generation config gives what is not set here."""
+
+    max_output_tokens: int
+    seeds: tuple[int, ...]  # one for each prompt, from 0 to 2**64 - 1
+    temperature: float = 0.0  # 0 always takes the likeliest token
+    top_p: float | None = None
+    top_k: int | None = None  # 0 sets no limit
+
+
+@dataclass(frozen=True)
+class Generated:
+    """A model's reply to one prompt.
+
+    `text` includes any thinking with its tags, even a `<think>` that the chat template wrote. It
+    lacks the cue and the end token, though `output_tokens` counts the latter. `truncated` says that
+    the cap, or the model's context, cut it off.
+    """
+
+    text: str
+    truncated: bool
+    prompt_tokens: int
+    output_tokens: int
 
 
 class PartlyScoredError(ModelError):
@@ -117,3 +146,12 @@ class ScorerPlugin:
     load: Callable[[ScorerConfig, str], Scorer]
     version: str
     files: tuple[str, ...] = ()
+
+
+class Generator(Scorer, Protocol):
+    """What `load_scorer` returns for a config that `generates`. It writes, and does not score."""
+
+    def generate(
+        self, clip: DecodedClip, view: str, prompts: Sequence[Prompt], sampling: Sampling
+    ) -> list[Generated | str]:
+        """Return the reply to each prompt about one view, or the cause if it does not fit."""
