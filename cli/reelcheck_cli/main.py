@@ -16,6 +16,7 @@ from reelcheck_cli.commands.compare import compare
 from reelcheck_cli.commands.export import export
 from reelcheck_cli.commands.plan import plan
 from reelcheck_cli.commands.questions import questions
+from reelcheck_cli.commands.repair import repair
 from reelcheck_cli.commands.report import report
 from reelcheck_cli.commands.run import run
 from reelcheck_cli.commands.score import score
@@ -57,7 +58,7 @@ def _options(version: Annotated[bool, _VERSION] = False) -> None:
 app.command()(run)
 app.command()(plan)
 app.command("try")(try_keys)
-for command in (check, report, compare, export, score, verify, questions, unpack):
+for command in (check, report, compare, export, score, verify, repair, questions, unpack):
     app.command()(command)
 
 

@@ -17,11 +17,13 @@ from reelcheck.results.report import Calls, Report
 from reelcheck.runs.answers import calls_in
 from reelcheck.runs.labels import labels_to_bytes
 from reelcheck.runs.output import Results
-from reelcheck.runs.sealing import decide_and_seal, open_labelled_run, unseal
+from reelcheck.runs.released_files import usual_files
+from reelcheck.runs.result_files import require_room
+from reelcheck.runs.sealing import decide_and_seal, unseal
 from reelcheck.spec.analysis import Study
 from reelcheck.spec.evaluation import AnswerFormat, TargetCheck
 from reelcheck.store import layout
-from reelcheck.store.backends import open_store
+from reelcheck.store.backends import Store, open_store
 
 _PUBLISHED_NAME = "responses.jsonl"
 
@@ -38,17 +40,20 @@ def check_saved(
 ) -> Report:
     """Run the target check on saved probabilities, and return its report.
 
-    The result is written to the folder `output`, in the same files that a run writes.
+    The result is written to the folder `output`, in the same files that a run writes. It
+    replaces any earlier result there, and no other file.
     A folder among `responses` stands for every responses.jsonl beneath it.
     """
     responses = _distinct(file for given in _distinct(responses) for file in _files_in(given))
     labels = _distinct(labels)
     settings = settings or TargetCheck()
-    results = open_store(output)
-    _refuse_to_overwrite(results.uri, [*responses, *labels], development)
+    earlier, inputs = Results.at(open_store(output)), [*responses, *labels]
+    _refuse_to_overwrite(earlier.folder.store, inputs, development)
+    results = earlier.blank()
+    folder = results.folder
     saved, gold, warnings = _read_saved(output, responses, labels, settings, answer_format)
-    folders = {folder.resolve(): folder for folder in development}
-    runs = [_read_development(folder, settings, answer_format) for folder in folders.values()]
+    sources = {path.resolve(): path for path in development}
+    runs = [_read_development(path, settings, answer_format) for path in sources.values()]
     for run in runs:
         require_usable(run, saved.responses.models)
 
@@ -58,17 +63,18 @@ def check_saved(
     for key, split in ((layout.PILOT_LABELS, "pilot"), (layout.TEST_LABELS, "test")):
         ids = [s.question_id for s in (*saved.responses.subjects, *absent) if s.split == split]
         content = labels_to_bytes({question: letters[question] for question in ids})
-        results.put(key, content)
+        folder.put(key, content)
         checksums[key] = digests.of_bytes(content)
-    decide_and_seal(saved.responses, runs, settings, results, results, checksums)
+    decide_and_seal(saved.responses, runs, settings, folder, folder, checksums)
+    results.reuse_from(earlier)
     calls = calls_in({layout.RESPONSES: saved.responses.to_table()})
-    assembled = assemble(
-        Gathered(calls, without_response=absent), unseal(results, results), results
-    )
-    report = assembled.store(results, studies)
+    gathered = Gathered(calls, without_response=absent)
+    assembled = assemble(gathered, unseal(folder, folder), folder)
+    report = assembled.store(folder, studies)
     attempt = {"calls": Calls(reused=len(calls)), "warnings": warnings + report.warnings}
     report = Report(**dict(report) | attempt)
-    publish(Results(results, results), report, assembled.data)
+    publish(results, report, assembled.data)
+    results.save(inputs=inputs)
     return report
 
 
@@ -123,9 +129,8 @@ def _read_development(
     folder: Path, settings: TargetCheck, answer_format: AnswerFormat
 ) -> LabelledRun:
     """Read a development run: an earlier output folder, or one with responses and labels."""
-    if (folder / layout.SEAL).is_file():
-        store = open_store(str(folder))
-        return open_labelled_run(str(folder), store, store)
+    if (folder / layout.SEAL).is_file() or (folder / layout.CHECKSUMS).is_file():
+        return Results.at(open_store(str(folder))).as_development(str(folder))
     responses, labels = (sorted(folder.glob(f"{stem}.*")) for stem in ("responses", "labels"))
     if len(responses) != 1 or len(labels) != 1:
         raise InputError(
@@ -136,9 +141,8 @@ def _read_development(
     return _read_saved(str(folder), *tables, settings, answer_format)[0]
 
 
-def _refuse_to_overwrite(output: str, tables: Sequence[str], development: Sequence[Path]) -> None:
-    names = (layout.RESPONSES, layout.PILOT_LABELS, layout.TEST_LABELS, layout.PREDICTIONS)
-    written = {Path(output).resolve(), *(Path(output, name).resolve() for name in names)}
-    for given in [*map(Path, tables), *development]:
-        if given.resolve() in written:
-            raise InputError(f"{given} would be overwritten; choose another output folder")
+def _refuse_to_overwrite(output: Store, tables: Sequence[str], development: Sequence[Path]) -> None:
+    for folder in development:
+        if folder.resolve() == Path(output.uri).resolve():
+            raise InputError(f"{folder} would be overwritten; choose another output folder")
+    require_room(output, usual_files(of_run=False, with_check=True), tables)

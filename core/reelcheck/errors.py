@@ -57,9 +57,10 @@ class IntegrityError(ReelcheckError):
 
     reason = "StoredDataChanged"
 
-    def __init__(self, message: str = "", uri: str = "") -> None:
-        super().__init__(message)
+    def __init__(self, message: str = "", uri: str = "", way_out: str = "") -> None:
+        super().__init__(f"{message}. {way_out}" if way_out else message)
         self.uri = uri
+        self.way_out = way_out
 
 
 class NewerFormatError(ReelcheckError):

@@ -43,7 +43,7 @@ def run(
 
     with _resumable(), waiting("Starting"), ExitStack() as cluster:
         from reelcheck.pipeline.run import FinishedRun, run_evaluation
-        from reelcheck.runs.output import copy_results
+        from reelcheck.runs.output import copy_results, require_room_for
         from reelcheck.spec.loading import load_evaluation
         from reelcheck_cli.display.results import show_report
 
@@ -54,6 +54,8 @@ def run(
                 "`regression: {baseline: previous, notWorseThan: 2}`"
             )
         root, destination = open_store(store), open_store(output) if output else None
+        if destination:
+            require_room_for(evaluation.spec, destination)
         chosen = _open_executor(executor, address, cluster)
 
         def copy(finished: FinishedRun) -> None:

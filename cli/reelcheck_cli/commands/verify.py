@@ -18,6 +18,7 @@ def verify(
             found = verify_run(options.open_namespace(store, namespace), results.run)
             subject = f"{found.run}, from its records"
         else:
-            subject, found = f"{results.folder.uri}, from its tables", verify_folder(results.folder)
+            found = verify_folder(results.folder.store)
+            subject = f"{results.folder.uri}, from its tables"
     print(f"Verified {subject}: every checksum matches, and so does every recomputed figure.")
     print(found.verdict)

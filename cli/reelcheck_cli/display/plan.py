@@ -101,7 +101,7 @@ def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHisto
             f"{minutes:.0f} minutes or more."
         )
     if spec.budget_usd is not None:
-        log = SpendingLog(history.spend)
+        log = SpendingLog.of(history)
         short_by = undercharge(history, log, replies)
         for warning in undercharge_warnings(short_by):
             print(f"Warning: {warning}")

@@ -48,7 +48,7 @@ class Collector:
         self.records = RecordIndex(prepared, namespace)
         self.replies = ReplyIndex(prepared, history)
         require_requests_fit(self.replies, deadline)
-        log = SpendingLog(history.spend)
+        log = SpendingLog.of(history)
         if self.replies.unfinished or prepared.plan.trigger:
             log.take_over()  # from here on, a driver that was replaced can reserve nothing
         new_worker = partial(ApiWorker, self.replies.roles, history, run, deadline)

@@ -30,6 +30,7 @@ def pin_baseline(spec: EvaluationSpec, namespace: Namespace, name: str) -> Pinne
         raise InputError(f"{name} would always mean this very run; give {name}@DIGEST")
     run = namespace.find_run(settings.baseline)
     pinned = PinnedRun(reference=run.reference, manifest=run.require_finished())
+    read_graded(Results.of(run, pinned.manifest))  # raises if it is damaged
     plan = read_plan(run)
     theirs = [*named_models(plan.panel, None), *([SAMPLE1, ROUTED] if plan.routing else [])]
     ours = [*named_models(spec.panel, None), *([ROUTED] if spec.routing else [])]

@@ -86,7 +86,7 @@ def make_bundle(results: Results, *, allow_failed: bool, override: str) -> Bundl
         raise InputError(
             f"{name} made no decision of its own; use {decision.taken_from}, which it reused"
         )
-    check = final_check(predict(opened), decision)  # no checksum covers report.json
+    check = final_check(predict(opened), decision)
     if not (check.passed or allow_failed):
         raise InputError(
             f"{name} did not pass its final check. {check.verdict} To use it anyway, {override}"

@@ -13,10 +13,11 @@ from reelcheck.comparison.baselines import compare_with_baseline
 from reelcheck.comparison.grading import grade
 from reelcheck.deployment.bundle import read_bundle
 from reelcheck.deployment.scoring import adopted
-from reelcheck.errors import InputError, IntegrityError
+from reelcheck.errors import InputError
 from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered, gather
-from reelcheck.pipeline.repeat import Cache, find_cache
+from reelcheck.pipeline.repeat import Cache, find_cache, fingerprint
+from reelcheck.pipeline.verify import checked_report
 from reelcheck.planning.earlier_runs import open_development
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.report.write import publish
@@ -26,13 +27,14 @@ from reelcheck.routing.escalation import choose
 from reelcheck.runs.accuracy import accuracy_of, unanswered_warnings
 from reelcheck.runs.answers import having, where
 from reelcheck.runs.history import note_finished
-from reelcheck.runs.output import CACHE, Results
+from reelcheck.runs.output import Results
 from reelcheck.runs.plan import PinnedRun, read_plan
 from reelcheck.runs.sealing import copy_sealed, decide_and_seal, open_decision, seal, unseal
 from reelcheck.spec.analysis import Study
 from reelcheck.spec.evaluation import ESCALATION, EvaluationSpec
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
+from reelcheck.store.checked import explained
 from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import Entry, read_manifest, seal_manifest
@@ -71,7 +73,9 @@ def questions_to_escalate(namespace: Namespace, run: Run, manifest: str) -> set[
         return set()
     if folder.get(layout.SEAL) is None:
         _decide(namespace, run, gathered, folder)
-    return {row.question_id for row in choose(plan.trigger, *open_decision(folder)) if row.asked}
+    with explained(layout.repair_advice(run.name)):
+        decision = open_decision(folder)
+    return {row.question_id for row in choose(plan.trigger, *decision) if row.asked}
 
 
 def finish_run(
@@ -87,13 +91,7 @@ def finish_run(
     comparison with the baseline, are renewed. A damaged record or reply raises `IntegrityError`
     with the object's `uri`.
     """
-    try:
-        report = _write_results(namespace, run, manifest, inputs, parallel_map)
-    except IntegrityError as error:
-        if not error.uri.startswith((folder := run.results(manifest)).uri):
-            raise
-        advice = f"To decide again from the stored records, delete {folder.uri}/{layout.SEAL}"
-        raise IntegrityError(f"{error}. {advice}", error.uri) from error
+    report = _write_results(namespace, run, manifest, inputs, parallel_map)
     run.set_finished(manifest)
     finished = PinnedRun(reference=run.reference, manifest=manifest)
     note_finished(namespace.history(inputs.series), finished)
@@ -104,7 +102,8 @@ def redraw(
     results: Results, studies: Sequence[Study], parallel_map: ParallelMap = map_here
 ) -> Report:
     """Write the page and its tables again, with these studies added. No stored figure changes."""
-    report = results.report()
+    report = checked_report(results)
+    results = results.to_redraw()
     if report.accuracy is None:
         report = _with_accuracy(results, report)
     if studies:
@@ -114,6 +113,7 @@ def redraw(
         found = with_heavy_studies(report.studies, studies, decision, results.folder, parallel_map)
         report = report.extended([], studies=found)
     publish(results, report, results.data(report))
+    results.save(redrawn=True)
     return report
 
 
@@ -129,27 +129,31 @@ def _with_accuracy(results: Results, report: Report) -> Report:
 def _write_results(
     namespace: Namespace, run: Run, manifest: str, inputs: ReportInputs, parallel_map: ParallelMap
 ) -> Report:
-    plan, entries, results = read_plan(run), read_manifest(run, manifest), Results.of(run, manifest)
+    plan, entries, earlier = read_plan(run), read_manifest(run, manifest), Results.of(run, manifest)
     gathered, settings = gather(namespace, run, plan, entries), inputs.spec.report
-    if cache := find_cache(results.folder, settings):
-        for key, checksum in plan.checksums.items():
-            read_sealed(run.store, key, checksum)
+    if cache := find_cache(earlier, settings):
+        results = earlier.to_redraw()
+        results.planned.read_all(list(plan.checksums))
         report, warnings = results.report(), cache.warnings
         data, complete = results.data(report, gathered.calls), True
     else:
         from reelcheck.pipeline.previews import write_previews  # imports the video decoder
 
+        results, decision = earlier.blank(), None
+        stored_manifest = read_sealed(run.results(manifest), layout.MANIFEST, manifest)
+        results.folder.put(layout.MANIFEST, stored_manifest)
         if gathered.has_target_check:
             decided = _decision_folder(run, manifest, entries)
             if decided.get(layout.SEAL) is None:
                 _decide(namespace, run, gathered, decided)
-            if decided.uri != results.folder.uri:
-                copy_sealed(decided, results.folder)
-        decision = unseal(results.folder, run.store) if gathered.has_target_check else None
+            with explained(layout.repair_advice(run.name)):
+                decision = unseal(decided, run.store)
+            copy_sealed(decided, results.folder)
+            results.reuse_from(earlier)
         assembled = assemble(gathered, decision, run.store)
         report = assembled.store(results.folder, settings.studies, parallel_map)
         data, warnings = assembled.data, report.warnings
-        complete = write_previews(results, data, inputs.videos, inputs.spec)
+        complete = write_previews(results, earlier, data, inputs.videos, inputs.spec)
     attempt = {
         "run": run.reference,
         "calls": inputs.calls,
@@ -166,7 +170,9 @@ def _write_results(
         report = report.extended([], regression=found)
     plots = publish(results, report, data, cache.plots if cache else {})
     if complete:
-        results.folder.put(CACHE, Cache.of(results.folder, settings, warnings, plots).to_bytes())
+        fresh = Cache(warnings=warnings, plots=plots, fingerprint=fingerprint(settings))
+        results.folder.put(layout.CACHE, fresh.to_bytes())
+    results.save(redrawn=cache is not None)
     return report
 
 

@@ -26,13 +26,17 @@ _SCHEMA = pa.schema({"question_id": pa.string(), "thumbnail": pa.binary(), "repl
 
 
 def write_previews(
-    results: Results, data: ResultData, videos: Mapping[str, FileVersion], spec: EvaluationSpec
+    results: Results,
+    earlier: Results,
+    data: ResultData,
+    videos: Mapping[str, FileVersion],
+    spec: EvaluationSpec,
 ) -> bool:
-    """Write details.parquet, and return whether every thumbnail could be made."""
+    """Write details.parquet, and return whether every thumbnail could be made or reused."""
     questions = {question.question_id: question for question in data.questions}
     strips: dict[Clip, bytes | None] = {}
     with suppress(IntegrityError):  # there are none yet
-        stored = having(results.table(layout.DETAILS), "thumbnail").to_pylist()
+        stored = having(earlier.table(layout.DETAILS), "thumbnail").to_pylist()
         strips = {questions[row["question_id"]].clip: row["thumbnail"] for row in stored}
     rows: dict[str, Row] = defaultdict(dict)
     for key in confidently_wrong(data)[: spec.report.thumbnails]:

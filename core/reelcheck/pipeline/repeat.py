@@ -7,33 +7,25 @@ from pathlib import Path
 from reelcheck import digests
 from reelcheck.base import Document
 from reelcheck.errors import IntegrityError
-from reelcheck.runs.output import CACHE
+from reelcheck.runs.output import Results
 from reelcheck.spec.analysis import ReportSettings
-from reelcheck.store.backends import Store
-from reelcheck.store.documents import find_document, read_sealed
-from reelcheck.store.reading import read_ahead
+from reelcheck.store import layout
+from reelcheck.store.documents import find_document
 
 
 class Cache(Document):
-    """What a repeated run needs beyond the result's own files. It is written after all of them."""
+    """What a repeated run needs beyond the result's other files."""
 
     warnings: list[str]
     """The report's warnings, without those about the attempt."""
     plots: dict[str, str]
     """The page's plots as SVG, by the digest of what they show."""
     fingerprint: str
-    """A digest of the above, of every file, and of the code and settings that made them."""
+    """A digest of the code and the settings that made the result."""
 
-    @classmethod
-    def of(
-        cls, folder: Store, settings: ReportSettings, warnings: list[str], plots: dict[str, str]
-    ) -> "Cache":
-        """Return the cache for the files that are in `folder` at this moment."""
-        keys = [key for key in folder.list() if key != CACHE]
-        files = read_ahead(keys, lambda key: digests.of_bytes(read_sealed(folder, key)))
-        checksums = {key: str(checksum) for key, checksum in files}
-        inputs = (_software(), settings.model_dump(), warnings, plots, checksums)
-        return cls(warnings=warnings, plots=plots, fingerprint=digests.of_values(*inputs))
+
+def fingerprint(settings: ReportSettings) -> str:
+    return digests.of_values(_software(), settings.model_dump())
 
 
 def _software() -> list[str]:
@@ -44,10 +36,11 @@ def _software() -> list[str]:
     return [source, *map(version, ("reelcheck", "numpy", "scikit-learn"))]
 
 
-def find_cache(folder: Store, settings: ReportSettings) -> Cache | None:
+def find_cache(results: Results, settings: ReportSettings) -> Cache | None:
     """Return the cache if this code finished these results, and nothing has changed since."""
     with suppress(IntegrityError):  # the results are then made again
-        cache = find_document(folder, CACHE, Cache)
-        if cache and cache == Cache.of(folder, settings, cache.warnings, cache.plots):
+        cache = find_document(results.folder, layout.CACHE, Cache)
+        if cache and cache.fingerprint == fingerprint(settings):
+            results.folder.read_all(results.folder.list())
             return cache
     return None

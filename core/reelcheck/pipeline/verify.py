@@ -16,7 +16,7 @@ from reelcheck.pipeline.gather import Gathered, gather
 from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo
 from reelcheck.reliability.target_check import CheckOutcome, OpenedDecision, decide
 from reelcheck.results.decision import ModelDecision
-from reelcheck.results.report import Report
+from reelcheck.results.report import Reliability, Report
 from reelcheck.runs.answers import calls_in, rows_of, where, with_schema
 from reelcheck.runs.final_answers import UNREADABLE
 from reelcheck.runs.labels import both_labels
@@ -25,6 +25,7 @@ from reelcheck.runs.plan import read_plan, read_questions_in
 from reelcheck.runs.sealing import read_seal, unseal
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
+from reelcheck.store.checked import explained
 from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import read_manifest
@@ -62,17 +63,50 @@ def verify_run(namespace: Namespace, run: Run) -> Report:
 
     Raises `IntegrityError` at the first object that is not what the run's plan leads to.
     """
-    manifest, plan = run.require_finished(), read_plan(run)
-    results = Results.of(run, manifest)
-    gathered = gather(namespace, run, plan, read_manifest(run, manifest))
-    return _verify(results, results.report(), gathered, _NOT_COMPARED)
+    manifest = run.require_finished()
+    results = _untouched(Results.of(run, manifest))
+    with explained(results.folder.way_out):
+        gathered = gather(namespace, run, read_plan(run), read_manifest(run, manifest))
+        return _verify(results, results.report(), gathered, _NOT_COMPARED)
 
 
 def verify_folder(folder: Store) -> Report:
     """Verify the output folder of `run` or `check` from its tables, and return its report."""
-    results = Results(folder, folder)
+    return _verify_tables(_untouched(Results.at(folder)))
+
+
+def checked_report(results: Results) -> Report:
+    """Return a result's report, to draw it again.
+
+    No checksum covers a report of the first release, so its figures are computed again.
+    """
+    results.require_unmixed()
     report = results.report()
-    return _verify(results, report, _gather_from_tables(results, report), _NOT_COMPARED_IN_A_FOLDER)
+    if report.accuracy is None and (check := _verify_tables(results, refit=False).reliability):
+        return _with_later_fields(report, check)
+    return report
+
+
+def _untouched(results: Results) -> Results:
+    for folder in (results.planned, results.folder):
+        folder.read_all(folder.list())
+    results.require_unmixed()
+    return results
+
+
+def _verify_tables(results: Results, refit: bool = True) -> Report:
+    report = results.report()
+    with explained(results.folder.way_out):
+        gathered = _gather_from_tables(results, report)
+        return _verify(results, report, gathered, _NOT_COMPARED_IN_A_FOLDER, refit)
+
+
+def _with_later_fields(stored: Report, fresh: Reliability | None) -> Report:
+    """Add what the first release did not store of a target check."""
+    if not (fresh and stored.reliability) or stored.reliability.calls_per_question:
+        return stored
+    later = fresh.model_dump(include={"calls_per_question", "constant_confidence"}, by_alias=False)
+    return stored.extended([], reliability=stored.reliability.model_copy(update=later))
 
 
 def _gather_from_tables(results: Results, report: Report) -> Gathered:
@@ -92,7 +126,7 @@ def _gather_from_tables(results: Results, report: Report) -> Gathered:
     both = pa.concat_tables([calls, base])
     if plan:
         unreadable = where(answers, outcome=UNREADABLE)["question_id"].to_pylist()
-        return Gathered(both, plan, read_questions_in(folder, plan), unreadable=unreadable)
+        return Gathered(both, plan, read_questions_in(results.planned, plan), unreadable=unreadable)
     absent = answers.filter(pc.invert(pc.is_in(answers["question_id"], calls["question_id"])))
     about = {row["question_id"]: row for row in rows_of(absent, "group_id", "split", "category")}
     return Gathered(
@@ -100,12 +134,14 @@ def _gather_from_tables(results: Results, report: Report) -> Gathered:
     )
 
 
-def _verify(results: Results, stored: Report, gathered: Gathered, skipped: Any) -> Report:
+def _verify(
+    results: Results, stored: Report, gathered: Gathered, skipped: Any, refit: bool = True
+) -> Report:
     folder, plan = results.folder, gathered.plan
     if plan:
         both_labels(plan, results.planned)  # by the plan's checksums, not only the seal's
     decision = unseal(folder, results.planned) if gathered.has_target_check else None
-    if decision:
+    if decision and refit:
         _check_decision(results, gathered, decision)
     assembled = assemble(gathered, decision, results.planned)
     for key, table in assembled.tables.items():
@@ -119,6 +155,7 @@ def _verify(results: Results, stored: Report, gathered: Gathered, skipped: Any) 
             fresh.panel[name] = fresh.panel[name].model_copy(update={"request_settings": {}})
     if stored.accuracy is None:  # the first release stored none
         stored = stored.extended([], accuracy=fresh.accuracy)
+    stored = _with_later_fields(stored, fresh.reliability)
     _compare(folder, layout.REPORT_JSON, _figures(stored, skipped), _figures(fresh, skipped))
     for study, tolerance in _STUDY_TOLERANCES.items():
         given, found = (r.model_dump(include={"studies": {study}}) for r in (stored, fresh))

@@ -8,8 +8,8 @@ from reelcheck.errors import InputError, noting
 from reelcheck.reliability.development import LabelledRun, require_usable, shares_footage
 from reelcheck.reliability.responses import QuestionInfo
 from reelcheck.runs.output import Results
-from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestion, read_plan, read_questions
-from reelcheck.runs.sealing import open_labelled_run, unseal
+from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestion, read_plan, read_questions_in
+from reelcheck.runs.sealing import unseal
 from reelcheck.spec.evaluation import EvaluationSpec, TargetCheck, named_models
 from reelcheck.store.layout import Namespace
 
@@ -75,15 +75,17 @@ def take_decision(
         earlier = unfinished.taken_from if unfinished and same else None
         pinned = earlier or _pin(namespace, settings.from_run)
         run = namespace.find_run(pinned.reference)
+        results = Results.of(run, pinned.manifest)
         bundle = make_bundle(
-            Results.of(run, pinned.manifest),
+            results,
             allow_failed=settings.allow_failed,
             override="set targetCheck.allowFailed",
         )
         plan = read_plan(run)
-        fitted_on = [q.subject for q in read_questions(run, plan) if q.split == "pilot"]
+        questions = read_questions_in(results.planned, plan)
+        fitted_on = [q.subject for q in questions if q.split == "pilot"]
         if any(model.selected == "development-hgb" for model in bundle.decision.models.values()):
-            development = unseal(run.results(pinned.manifest), run.store).development
+            development = unseal(results.folder, results.planned).development
             fitted_on += [s for used in development.runs for s in used.responses.subjects]
         return ReusedDecision(pinned, plan, bundle, fitted_on)
     return None
@@ -92,9 +94,7 @@ def take_decision(
 def open_development(namespace: Namespace, pinned: PinnedRun) -> LabelledRun:
     """Read a development run's responses and labels."""
     run = namespace.find_run(pinned.reference)
-    if read_plan(run).panel is None:
-        raise InputError(f"development run {run.reference} has no panel")
-    return open_labelled_run(run.reference, run.results(pinned.manifest), run.store)
+    return Results.of(run, pinned.manifest).as_development(run.reference)
 
 
 def pin_development(

@@ -6,18 +6,17 @@ from collections.abc import Collection, Mapping, Sequence
 from pydantic import Field
 
 from reelcheck import digests
-from reelcheck.base import Document
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.datasets.types import Question, Side
-from reelcheck.errors import IntegrityError
 from reelcheck.models.types import Prompt
 from reelcheck.runs.plan import Clip, PlannedQuestion
 from reelcheck.spec.evaluation import EvaluationSpec, TargetCheck
-from reelcheck.store.documents import find_document
-from reelcheck.store.layout import RunHistory
+from reelcheck.store.checked import explained
+from reelcheck.store.documents import Checksummed, find_document
+from reelcheck.store.layout import RunHistory, repair_advice
 
 
-class _Sides(Document):
+class Sides(Checksummed):
     """The split that each source video was given in earlier runs."""
 
     sides: dict[str, Side] = Field(default_factory=dict)
@@ -63,9 +62,10 @@ def remember_sides(
     history: RunHistory, settings: TargetCheck, questions: Sequence[PlannedQuestion]
 ) -> None:
     """Store each video's split, so that later runs of this name or schedule keep it."""
-    sides = _earlier_sides(history, settings)
-    sides |= {q.group_id: q.split for q in questions if q.split != "unlabelled"}
-    history.sides.put(_key(settings), _Sides(sides=sides).to_bytes())
+    earlier = _earlier_sides(history, settings)
+    sides = earlier | {q.group_id: q.split for q in questions if q.split != "unlabelled"}
+    if sides != earlier:
+        history.sides.put(sides_key(settings), Sides(sides=sides).to_bytes())
 
 
 def straddling_warnings(questions: Sequence[PlannedQuestion]) -> list[str]:
@@ -105,14 +105,9 @@ def _groups(questions: Sequence[Question], checksums: Mapping[str, str]) -> list
 
 
 def _earlier_sides(history: RunHistory, settings: TargetCheck) -> dict[str, Side]:
-    try:
-        return dict((find_document(history.sides, _key(settings), _Sides) or _Sides()).sides)
-    except IntegrityError as error:
-        raise IntegrityError(
-            f"{error}. To split the videos again, which may move some to the other split, "
-            f"delete {history.sides.uri}/{_key(settings)}"
-        ) from error
+    with explained(repair_advice(history.name)):
+        return dict((find_document(history.sides, sides_key(settings), Sides) or Sides()).sides)
 
 
-def _key(settings: TargetCheck) -> str:
+def sides_key(settings: TargetCheck) -> str:
     return f"{digests.short(digests.of_values(settings.salt, settings.pilot_fraction))}.json"

@@ -16,6 +16,7 @@ from reelcheck.stats.bootstrap import Ranking, percentile_interval, resampled_au
 
 # With fewer videos, resampling them understates the spread.
 STEADY_VIDEOS = 30
+_SAME_CONFIDENCE = 1e-9
 
 
 def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability:
@@ -53,6 +54,10 @@ def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability
         criteria=criteria,
         development=decision.development,
         models=models,
+        calls_per_question=int(panel[0].responses.present.any(axis=0).sum()),
+        constant_confidence=[
+            p.model for p in panel if len(p) > 1 and np.ptp(p.original_score) < _SAME_CONFIDENCE
+        ],
     ).with_plain_verdict()
 
 

@@ -38,8 +38,19 @@ def _of_the_check(check: Reliability, run: str) -> Iterator[str]:
             yield "Read each answer's score and probability in predictions.parquet."
     elif check.passed is None:
         yield "Add gold answers for more videos, so that a score can be checked."
+    elif flat := _without_confidence(check):
+        yield (
+            f"The confidence of {', '.join(flat)} is the same on every answer, as when only "
+            "letters were saved. It ranks nothing, so a gain over it does not show that a learned "
+            "score is worth its calls. Save each option's probability, and check again."
+        )
     elif check.passed:
-        yield f"Export the learned score for use: reelcheck export {run} --output score.json"
+        calls = check.calls_per_question
+        yield (f"Export the learned score for use: reelcheck export {run} --output score.json")
+        yield (
+            f"Serving that score takes {calls} {'call' if calls == 1 else 'calls'} a question, one "
+            "for each model and view. A model's own confidence takes one."
+        )
     elif check.skipped:
         pass
     elif min(model.pilot_videos for model in check.models.values()) < STEADY_VIDEOS:
@@ -61,3 +72,9 @@ def _of_the_check(check: Reliability, run: str) -> Iterator[str]:
             )
     if check.passed and check.max_risk is None and not check.taken_from:
         yield "To get a threshold for accepting answers, set targetCheck.maxRisk or --max-risk."
+
+
+def _without_confidence(check: Reliability) -> list[str]:
+    """Return the models whose constant confidence the verdict rests on, or would recommend."""
+    flat = check.constant_confidence
+    return [name for name in flat if not check.passed or check.models[name].selected != "original"]

@@ -14,9 +14,8 @@ from reelcheck.report.question_list import CONFIDENT, list_questions
 from reelcheck.report.tables import tables_of
 from reelcheck.results import formatting
 from reelcheck.results.report import Report
-from reelcheck.runs.output import ResultData, Results, put_if_changed
+from reelcheck.runs.output import ResultData, Results
 from reelcheck.store import layout
-from reelcheck.store.backends import delete_stale_tables
 
 MAX_ROWS = 500  # of a table on the page; its files have them all
 _ENVIRONMENT = Environment(
@@ -34,18 +33,13 @@ _ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 def publish(
     results: Results, report: Report, data: ResultData, plots: Mapping[str, str] | None = None
 ) -> dict[str, str]:
-    """Write the report's files, and return its plots. Those among `plots` are not drawn again."""
+    """Add the report's files to a result, and return its plots. Those in `plots` are reused."""
     previews = results.table(layout.DETAILS).to_pylist() if data.plan else []
     questions, tables = list_questions(data, previews), tables_of(report)
-    table_files = {
-        f"{layout.TABLES}/{table.name}.{kind}": content
-        for table in (*tables.values(), questions.table)
-        for kind, content in (("csv", table.csv), ("json", table.json))
-        if table.rows
-    }
-    for key, content in table_files.items():
-        put_if_changed(results.folder, key, content)
-    delete_stale_tables(results.folder, layout.TABLES, table_files)
+    for table in (*tables.values(), questions.table):
+        if table.rows:
+            results.folder.put(f"{layout.TABLES}/{table.name}.csv", table.csv)
+            results.folder.put(f"{layout.TABLES}/{table.name}.json", table.json)
 
     plotter = Plotter(plots or {})
     script = files("reelcheck.report").joinpath("templates/questions.js").read_text("utf-8")

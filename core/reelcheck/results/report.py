@@ -98,6 +98,10 @@ class Reliability(Schema):
     criteria: list[Criterion]
     development: list[DevelopmentUse]
     models: dict[str, ModelResult]
+    calls_per_question: int | None = added_field(None)
+    """The calls that a learned score needs for each question: one for each model and view."""
+    constant_confidence: list[str] = added_field([])
+    """The models that gave every answer the same confidence, as when only letters were saved."""
 
     @property
     def skipped(self) -> str | None:

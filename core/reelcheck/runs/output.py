@@ -1,25 +1,34 @@
 """A finished result, whether it lies in the store or in an output folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 
 import pyarrow as pa
 
 from reelcheck.errors import InputError, IntegrityError, NewerFormatError
+from reelcheck.reliability.development import LabelledRun
 from reelcheck.results.report import Report
 from reelcheck.runs.answers import calls_in
 from reelcheck.runs.final_answers import final_answers_in, released_answers_file
 from reelcheck.runs.labels import open_labels
 from reelcheck.runs.plan import Plan, PlannedQuestion, read_plan, read_questions_in
-from reelcheck.runs.sealing import LABEL_FILES, read_seal
+from reelcheck.runs.released_files import marked, usual_files
+from reelcheck.runs.released_results import released_checksums
+from reelcheck.runs.result_files import listed_checksums, replace_result, require_room
+from reelcheck.runs.sealing import LABEL_FILES, read_seal, unseal
+from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.store import layout, parquet
-from reelcheck.store.backends import Store, delete_stale_tables, open_store
-from reelcheck.store.documents import read_document, read_sealed
+from reelcheck.store.backends import Store, open_store
+from reelcheck.store.checked import CheckedFolder, Expected, explained
+from reelcheck.store.documents import read_document
 from reelcheck.store.layout import Namespace, Run
 
-# Lets a finished run be repeated without computing its results again. See pipeline/repeat.py.
-CACHE = "cache.json"
+_WRITE_AGAIN = (
+    "To replace the folder's results, repeat the `reelcheck run` or `reelcheck check` that wrote "
+    "them. No stored answer is computed again."
+)
 
 
 @dataclass(frozen=True)
@@ -34,21 +43,69 @@ class ResultData:
 
 @dataclass(frozen=True)
 class Results:
-    """Where the files of one result are."""
+    """The files of one result. Each is checked as it is read, and none is stored until `save`."""
 
-    folder: Store
-    planned: Store  # holds the plan, the questions and the labels
+    folder: CheckedFolder
+    planned: CheckedFolder  # holds the plan, the questions and the labels
     run: Run | None = None
 
     @classmethod
     def of(cls, run: Run, manifest: str) -> "Results":
-        return cls(run.results(manifest), run.store, run)
+        """Open one of a stored run's results."""
+        planned = _checked(run.store, partial(_planned_checksums, run), layout.RUN_AGAIN)
+        folder = run.results(manifest)
+        expected = partial(_result_checksums, folder, run.store)
+        return cls(_checked(folder, expected, layout.RUN_AGAIN), planned, run)
+
+    @classmethod
+    def at(cls, folder: Store) -> "Results":
+        """Open the result in an output folder."""
+        checked = _checked(folder, partial(_result_checksums, folder, folder), _WRITE_AGAIN)
+        return cls(checked, checked)
+
+    def blank(self) -> "Results":
+        """Return an empty result, which takes the place of this one when it is saved."""
+        folder = CheckedFolder(self.folder.store)
+        return Results(folder, self.planned if self.run else folder, self.run)
+
+    def to_redraw(self) -> "Results":
+        """Return a copy of this result without the files that are drawn from the others."""
+        copy, drawn = self.blank(), (f"{layout.TABLES}/", layout.REPORT_HTML, layout.CACHE)
+        kept = [key for key in self.folder.list() if not key.startswith(drawn)]
+        copy.folder.unsaved.update(self.folder.read_all(kept))
+        return copy
+
+    def reuse_from(self, earlier: "Results") -> None:
+        """Take over an earlier result's slow studies, if they are whole and of this decision."""
+        with suppress(IntegrityError, NewerFormatError):  # they are then computed again
+            if earlier.folder.get(layout.SEAL) == self.folder.get(layout.SEAL):
+                keys = [key for key in earlier.folder.list() if key.startswith(layout.STUDIES)]
+                self.folder.unsaved.update(earlier.folder.read_all(keys))
+
+    def save(self, *, redrawn: bool = False, inputs: Iterable[str] = ()) -> None:
+        """Store all that was written to a `blank` or `to_redraw` result, in place of the old."""
+        store, files = self.folder.store, self.folder.unsaved
+        replace_result(store, files, in_store=bool(self.run), redrawn=redrawn, inputs=inputs)
+
+    def require_unmixed(self) -> None:
+        """Raise if the folder also holds a file of another result."""
+        if others := marked(self.folder.store) - set(self.folder.list()):
+            uri = f"{self.folder.uri}/{min(others)}"
+            message = f"{uri} belongs to another result than {layout.REPORT_JSON} does"
+            raise IntegrityError(message, uri, self.folder.way_out)
 
     def report(self) -> Report:
         return read_document(self.folder, layout.REPORT_JSON, Report)
 
     def table(self, key: str) -> pa.Table:
         return parquet.read(self.folder, key)
+
+    def as_development(self, name: str) -> LabelledRun:
+        """Return the responses and the labels, for use as a development run."""
+        if self.report().reliability is None:
+            raise InputError(f"development run {name} has no panel")
+        opened = unseal(self.folder, self.planned)
+        return LabelledRun(name, opened.responses, opened.labels)
 
     def plan(self, report: Report) -> Plan | None:
         """Read the plan of the run that the report names, if it names one."""
@@ -93,11 +150,17 @@ class Results:
         return pilot | test
 
 
+def holds_result(folder: Store) -> bool:
+    """Return whether a result, or a part of one, was written to this folder."""
+    signs = (layout.CHECKSUMS, layout.SEAL, layout.DECISION, layout.REPORT_JSON)
+    return any(folder.get(key) is not None for key in signs)
+
+
 def find_results(name: str, namespace: Namespace) -> Results:
     """Find the result that `name` means: an output folder, or a run as NAME or NAME@DIGEST."""
     folder = open_store(name)
-    if any(folder.get(key) for key in (layout.SEAL, layout.DECISION, layout.REPORT_JSON)):
-        return Results(folder, folder)
+    if holds_result(folder):
+        return Results.at(folder)
     if "/" in name:
         raise InputError(f"{name} is not the output of `reelcheck run` or `reelcheck check`")
     run = namespace.find_run(name)
@@ -106,27 +169,26 @@ def find_results(name: str, namespace: Namespace) -> Results:
 
 def copy_results(run: Run, manifest: str, destination: Store) -> None:
     """Copy a run's results with its plan, questions and labels, so that the folder stands alone."""
-    results = run.results(manifest)
-    sources = dict.fromkeys((layout.PLAN, *sorted(read_plan(run).checksums)), run.store)
-    sources |= {key: results for key in results.list() if key != CACHE}
-    for key in _submissions_in(destination) - sources.keys():
-        destination.delete(key)
-    for key, source in sources.items():
-        put_if_changed(destination, key, read_sealed(source, key))
-    delete_stale_tables(destination, layout.TABLES, sources)
+    results, files = Results.of(run, manifest), {}
+    for folder in (results.planned, results.folder):
+        files |= folder.read_all([key for key in folder.list() if key != layout.CACHE])
+    replace_result(destination, files, inputs=read_plan(run).dataset.locations.values())
 
 
-def _submissions_in(folder: Store) -> set[str]:
-    """Return the submission files of an earlier result in this folder, as its report lists them."""
-    with suppress(IntegrityError, NewerFormatError):
-        if benchmark := Results(folder, folder).report().benchmark:
-            listed = {key for model in benchmark.models.values() for key in model.submission}
-            present = {f"{layout.SUBMISSIONS}/{k}" for k in folder.at(layout.SUBMISSIONS).list()}
-            return listed & present
-    return set()
+def require_room_for(spec: EvaluationSpec, destination: Store) -> None:
+    """Raise, before anything is paid for, if a user's file is in the way of a run's results."""
+    keys = usual_files(of_run=True, with_check=bool(spec.panel))
+    require_room(destination, keys, spec.dataset.locations.values())
 
 
-def put_if_changed(store: Store, key: str, content: bytes) -> None:
-    """Write an object unless it already has this content. A write costs far more than a read."""
-    if store.get(key) != content:
-        store.put(key, content)
+def _checked(store: Store, find: Callable[[], Expected], way_out: str) -> CheckedFolder:
+    return CheckedFolder(store, cache(explained(way_out)(find)), way_out)
+
+
+def _result_checksums(folder: Store, planned: Store) -> Expected:
+    return listed_checksums(folder) or released_checksums(folder, planned)
+
+
+def _planned_checksums(run: Run) -> Expected:
+    checksums = {layout.PLAN: run.digest, **read_plan(run).checksums}
+    return {key: [checksum] for key, checksum in checksums.items()}

@@ -24,6 +24,7 @@ _BESIDE_THE_SEAL = (
     layout.FITTED_MODELS,
     layout.PILOT_SCORES,
 )
+SEALED_FILES = (*_BESIDE_THE_SEAL, layout.SEAL)
 LABEL_FILES = (layout.PILOT_LABELS, layout.TEST_LABELS)
 
 
@@ -75,7 +76,7 @@ def read_seal(results: Store) -> dict[str, str]:
 
 def copy_sealed(source: Store, destination: Store) -> None:
     checksums = read_seal(source)
-    for key in (*_BESIDE_THE_SEAL, layout.SEAL):
+    for key in SEALED_FILES:
         destination.put(key, read_sealed(source, key, checksums.get(key)))
 
 
@@ -100,12 +101,6 @@ def unseal(results: Store, labels: Store) -> OpenedDecision:
     development = DevelopmentRows.from_table(outcome.decision.development, table, responses)
     pilot_labels, test_labels = (open_labels(labels, key, sealed[key]) for key in LABEL_FILES)
     return OpenedDecision(responses, development, outcome, pilot_labels, test_labels)
-
-
-def open_labelled_run(name: str, results: Store, labels: Store) -> LabelledRun:
-    """Return a finished result's responses and labels, for use as a development run."""
-    opened = unseal(results, labels)
-    return LabelledRun(name, opened.responses, opened.labels)
 
 
 def _scores_table(responses: Responses, outcome: CheckOutcome) -> pa.Table:

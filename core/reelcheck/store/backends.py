@@ -4,7 +4,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,6 @@ from reelcheck.errors import InputError, StoreError
 from reelcheck.files import s3
 
 _CONFLICT_TRIES = 8
-_TABLE_JSON = re.compile(rb'\[\{"[^"]+": .*\}\]\n')
 
 
 class Store(Protocol):
@@ -61,20 +60,6 @@ def keys_like(store: Store, pattern: str) -> list[str]:
 
 def _visible(keys: Iterable[str]) -> list[str]:
     return sorted(key for key in keys if "/." not in f"/{key}")
-
-
-def delete_stale_tables(store: Store, folder: str, current: Container[str]) -> None:
-    """Delete the tables that an earlier result left in `folder`, except those in `current`.
-
-    Users keep their own files in output folders. A table is taken for ours only if it is a CSV
-    file with a JSON twin, and that twin is laid out as `DataTable.json` writes it.
-    """
-    for key in (f"{folder}/{name}" for name in store.at(folder).list() if "/" not in name):
-        if key.endswith(".json") and key not in current:
-            twin, content = key.removesuffix("json") + "csv", store.get(key) or b""
-            if _TABLE_JSON.fullmatch(content) and store.get(twin) is not None:
-                store.delete(twin)
-                store.delete(key)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ TABLES = "tables"
 SUBMISSIONS = "submissions"
 REPORT_JSON = "report.json"
 REPORT_HTML = "report.html"
+CHECKSUMS = "result-checksums.json"
+CACHE = "cache.json"
 
 RUN_AGAIN = "To restore it, run the same spec again. Stored answers are not computed again."
 
@@ -66,6 +68,10 @@ class Namespace:
     def checkpoints(self) -> Store:
         return self.root.at(f"{self.name}/checkpoints")
 
+    def names(self) -> Sequence[str]:
+        """Return the names of the Evaluations and schedules that have stored anything."""
+        return self.root.at(f"{self.name}/runs").folders()
+
     def history(self, name: str) -> "RunHistory":
         return RunHistory(self.root.at(f"{self.name}/runs/{name}"), name)
 
@@ -76,7 +82,7 @@ class Namespace:
         name, _, digest = reference.partition("@")
         history = self.history(name)
         run = history.run(digest) if digest else history.newest()
-        if run is None or run.store.get(PLAN) is None:
+        if run is None or (digest and run.store.get(PLAN) is None):
             raise InputError(f"no run {reference} in namespace {self.name} of {self.root.uri}")
         return run
 
@@ -115,6 +121,10 @@ class RunHistory:
     @property
     def spend(self) -> Store:
         return self.store.at("spend")
+
+    @property
+    def damaged(self) -> Store:
+        return self.store.at("damaged")
 
     def run(self, digest: str) -> "Run":
         return Run(self.store.at(digest), self.name, digest)
@@ -180,5 +190,10 @@ def _read_pointer(store: Store, folders: Callable[[], Sequence[str]]) -> str | N
         if pointer and pointer.digest not in folders():
             raise IntegrityError(f"{uri} names {pointer.digest!r:.40}, which is not there")
     except IntegrityError as error:
-        raise IntegrityError(f"{error}. {RUN_AGAIN}", uri) from error
+        raise IntegrityError(str(error), uri, RUN_AGAIN) from error
     return pointer.digest if pointer else None
+
+
+def repair_advice(name: str) -> str:
+    """Return the way out of damage that a run does not mend by itself."""
+    return f"To repair it, run `reelcheck repair {name}` with the same store and namespace."

@@ -7,18 +7,20 @@ replaced finds its next page taken, and cannot reserve any more money.
 """
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Self
 
 from pydantic import Field
 
-from reelcheck.base import Document, Schema, added_field
+from reelcheck.base import Schema, added_field
 from reelcheck.errors import IntegrityError
 from reelcheck.providers.types import Usage
 from reelcheck.spec.models import ModelSource
 from reelcheck.store.backends import Store, keys_like
-from reelcheck.store.documents import read_document
+from reelcheck.store.checked import explained
+from reelcheck.store.documents import Checksummed, read_document
+from reelcheck.store.layout import RunHistory, repair_advice
 from reelcheck.store.lease import LeaseLostError
 from reelcheck.store.reading import read_ahead
 
@@ -39,10 +41,12 @@ class Metered(Schema):
         return cls(**source, day=day, usage=usage, price_factor=factor)
 
 
-class _Page(Document):
+class Page(Checksummed):
     writer: str
     usd: dict[str, float] = Field(default_factory=dict)
     metered: dict[str, Metered] = added_field({})
+    total: float | None = added_field(None)
+    """The sum of all charges up to and with this page, from which a lost page is repaired."""
 
 
 class SpendingLog:
@@ -52,43 +56,58 @@ class SpendingLog:
         self._store = store
         self._writer = uuid.uuid4().hex
         self._pages = 0
+        self._total = 0.0
         self.charges: dict[str, float] = {}
         self.metered: dict[str, Metered] = {}
         self._catch_up()
 
+    @classmethod
+    def of(cls, history: RunHistory) -> "SpendingLog":
+        """Read a name's log."""
+        with explained(repair_advice(history.name)):
+            return cls(history.spend)
+
     def take_over(self) -> None:
         """Write an empty page, after which no earlier driver can append."""
-        while not self._try_append(_Page(writer=self._writer)):
+        while not self._try_append({}, {}):
             self._catch_up()
 
     def append(self, usd: Mapping[str, float], metered: Mapping[str, Metered] = {}) -> None:
         """Write the next page, or raise `LeaseLostError` if another driver has taken it."""
-        page = _Page(writer=self._writer, usd=dict(usd), metered=dict(metered))
-        if not self._try_append(page):
+        if not self._try_append(usd, metered):
             raise LeaseLostError("another driver has taken over this run; its replies are kept")
 
-    def _try_append(self, page: _Page) -> bool:
+    def _try_append(self, usd: Mapping[str, float], metered: Mapping[str, Metered]) -> bool:
+        total = self._total_after(usd)
+        page = Page(writer=self._writer, usd=dict(usd), metered=dict(metered), total=total)
         key, content = _key(self._pages), page.to_bytes()
         # A put that won, lost its reply and was retried reports a loss.
         written = self._store.create(key, content) or self._store.get(key) == content
-        self._pages += written
+        if written:
+            self.charges |= page.usd
+            self._pages, self._total = self._pages + 1, total
         return written
 
     def _catch_up(self) -> None:
-        names = keys_like(self._store, r"[0-9]{10}\.json")
-        last = max((int(name[:-5]) for name in names), default=-1)
-        unread = map(_key, range(self._pages, last + 1))
-        for _, page in read_ahead(unread, lambda key: read_document(self._store, key, _Page)):
+        for _, page in read_pages(self._store, self._pages):
             if isinstance(page, IntegrityError):
-                raise IntegrityError(
-                    f"{page}, so what has been spent is unknown. To count again from the stored "
-                    f"replies, delete {self._store.uri}"
-                )
+                raise IntegrityError(f"{page}, so what has been spent is unknown", page.uri)
+            self._total = self._total_after(page.usd)
             self.charges |= page.usd
             for reservation in page.usd:
                 self.metered.pop(reservation, None)
             self.metered |= page.metered
             self._pages += 1
+
+    def _total_after(self, usd: Mapping[str, float]) -> float:
+        return self._total + sum(amount - self.charges.get(key, 0) for key, amount in usd.items())
+
+
+def read_pages(store: Store, start: int = 0) -> Iterator[tuple[str, Page | IntegrityError]]:
+    """Yield each page's key, up to the last that exists, with the page or its damage."""
+    last = max((int(name[:-5]) for name in keys_like(store, r"[0-9]{10}\.json")), default=-1)
+    keys = map(_key, range(start, last + 1))
+    return read_ahead(keys, lambda key: read_document(store, key, Page))
 
 
 def _key(page: int) -> str:

@@ -1,8 +1,6 @@
 import asyncio
 import re
-import shutil
 import threading
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,7 +9,7 @@ from hypothesis import strategies as st
 from reelcheck.collect.api import limits
 from reelcheck.collect.api.limits import RateLimiter
 from reelcheck.collect.budget import Budget
-from reelcheck.errors import BudgetReachedError, InputError, IntegrityError
+from reelcheck.errors import BudgetReachedError, InputError
 from reelcheck.job.permissions import Permissions
 from reelcheck.providers.tariffs import tariff_of
 from reelcheck.providers.types import Usage
@@ -99,16 +97,6 @@ def test_a_budget_needs_a_price_for_every_model(project, vendors):
     report = project.run()
     assert report.calls.made == 0
     assert report.routing.cost_usd == pytest.approx(vendors.bill) == report.charged_usd
-
-
-def test_a_damaged_journal_stops_the_run_and_can_be_rebuilt(project, vendors):
-    project.run()
-    folder = Path(project.namespace.history("trial").spend.uri)
-    min(folder.iterdir()).unlink()
-    with pytest.raises(IntegrityError, match=f"what has been spent is unknown.*delete {folder}"):
-        project.run()
-    shutil.rmtree(folder)
-    assert project.run().charged_usd == pytest.approx(vendors.bill)
 
 
 def test_a_driver_that_was_replaced_cannot_reserve_and_its_successor_sees_all(bucket):

@@ -57,7 +57,7 @@ def outcomes(project, report):
             assert outcome.code == 0, outcome.err
     stored, copied = (
         where(results.data(report).answers, view=None)
-        for results in (Results.of(run, run.require_finished()), Results(copy, copy))
+        for results in (Results.of(run, run.require_finished()), Results.at(copy))
     )
     assert stored.equals(copied)
     assert len(stored) == len(project.rows) * len(report.accuracy)

@@ -10,9 +10,11 @@ import pytest
 from reelcheck import digests
 from reelcheck.errors import IntegrityError
 from reelcheck.runs.output import copy_results
-from reelcheck.store import parquet
+from reelcheck.runs.result_files import replace_result
+from reelcheck.store import layout, parquet
 from reelcheck.store.backends import open_store
 from tests.support.commands import reelcheck
+from tests.support.damage import files_in
 from tests.support.evaluations import Project
 
 
@@ -76,6 +78,12 @@ def edit(path):
     path.write_bytes(parquet.to_bytes(pa.Table.from_pylist(rows, table.schema)))
 
 
+def renew_checksums(store):
+    folder = find(store, layout.CHECKSUMS).parent
+    (folder / layout.CHECKSUMS).unlink()
+    replace_result(open_store(str(folder)), files_in(folder))
+
+
 def verify(store):
     return reelcheck("verify", "trial", "--store", store)
 
@@ -122,6 +130,13 @@ def test_a_changed_or_missing_object_is_named(store, name, harm):
     assert str(path) in outcome.err
 
 
+@pytest.mark.parametrize("name", ["predictions.parquet", "report.json"])
+def test_renewing_the_checksums_does_not_hide_a_change(store, name):
+    edit(path := find(store, name))
+    renew_checksums(store)
+    assert f"{path} does not follow from the data" in verify(store).err
+
+
 def test_a_changed_plan_is_named(store):
     edit(find(store, "plan.json"))
     assert "plan.json has changed" in verify(store).err
@@ -135,6 +150,7 @@ def test_renewing_the_seal_does_not_hide_a_change(store, name):
     seal = json.loads(find(store, "seal.json").read_text())
     seal["checksums"][name] = digests.of_bytes(path.read_bytes())
     find(store, "seal.json").write_text(json.dumps(seal))
+    renew_checksums(store)
     outcome = verify(store)
     assert outcome.code == 1
     assert name in outcome.err
@@ -143,9 +159,9 @@ def test_renewing_the_seal_does_not_hide_a_change(store, name):
 def test_running_again_reports_nothing_from_a_changed_decision(original, store):
     project = Project(**vars(original[0]) | {"store_uri": str(store)})
     edit(find(store, "decision.json"))
-    with pytest.raises(IntegrityError, match=r"decision.json has changed.*delete .*seal.json"):
+    with pytest.raises(IntegrityError, match=r"decision.json has changed.*`reelcheck repair trial"):
         project.run()
-    find(store, "seal.json").unlink()
+    assert "damaged decision of trial@" in reelcheck("repair", "trial", "--store", store).out
     assert project.run().reliability == original[1].reliability
 
 
@@ -153,6 +169,7 @@ def test_reworded_sentences_verify_and_are_not_repeated(original, store):
     report = json.loads((path := find(store, "report.json")).read_text())
     report["reliability"]["verdict"] = report["reliability"]["models"]["b"]["reason"] = "Splendid."
     path.write_text(json.dumps(report))
+    renew_checksums(store)
     outcome = verify(store)
     assert (outcome.code, "Splendid" in outcome.out) == (0, False)
     assert original[1].reliability.verdict in outcome.out

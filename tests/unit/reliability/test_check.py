@@ -10,8 +10,9 @@ import pytest
 from reelcheck.errors import InputError
 from reelcheck.reliability import target_check
 from reelcheck.reliability.target_check import OTHER_FOLD_ASSIGNMENTS
+from reelcheck.report.advice import next_steps
 from reelcheck.spec.evaluation import FinalCheck, PilotLogistic
-from reelcheck.store.backends import FolderStore
+from reelcheck.store.checked import CheckedFolder
 from tests.support.commands import reelcheck
 from tests.support.panels import QUICK, simulate
 
@@ -74,14 +75,35 @@ def test_the_test_labels_cannot_move_a_decision_or_a_score(tmp_path):
 def test_the_test_labels_are_opened_only_after_the_seal_is_written_and_checked(
     tmp_path, monkeypatch
 ):
-    reads, get = [], FolderStore.get
-    monkeypatch.setattr(FolderStore, "get", lambda store, key: reads.append(key) or get(store, key))
+    reads, get = [], CheckedFolder.get
+    monkeypatch.setattr(
+        CheckedFolder, "get", lambda store, key: reads.append(key) or get(store, key)
+    )
     simulate(videos=6).check(tmp_path)
     before = reads[: reads.index("test-labels.parquet")]
     assert {"seal.json", "decision.json", "fitted-models.json"} <= set(before)
 
 
 @pytest.mark.slow
+def test_the_advice_to_export_says_what_serving_costs(tmp_path):
+    report = simulate().check(tmp_path)
+    advice = " ".join(next_steps(report))
+    assert (report.reliability.passed, report.reliability.constant_confidence) == (True, [])
+    assert "reelcheck export" in advice
+    assert "takes 6 calls a question" in advice
+
+
+def test_a_score_that_only_beats_bare_letters_is_not_recommended(tmp_path):
+    panel, columns = simulate(), [f"p_{letter}" for letter in "ABCD"]
+    for row in panel.responses:
+        row |= dict.fromkeys(columns, 0) | {max(columns, key=row.get): 1}
+    report = panel.check(tmp_path)
+    assert report.reliability.passed
+    for advice in (" ".join(next_steps(report)), (tmp_path / "out/report.html").read_text()):
+        assert "The confidence of m1, m2, m3 is the same on every answer" in advice
+        assert "reelcheck export" not in advice
+
+
 def test_row_order_changes_nothing(tmp_path):
     panel = simulate()
     for row in panel.responses:

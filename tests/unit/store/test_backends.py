@@ -6,9 +6,8 @@ import pytest
 
 from reelcheck.errors import IntegrityError, NewerFormatError, ReelcheckError, StoreError
 from reelcheck.files import locations, s3
-from reelcheck.report.data_table import DataTable
 from reelcheck.store import parquet
-from reelcheck.store.backends import delete_stale_tables, open_store
+from reelcheck.store.backends import open_store
 from reelcheck.store.documents import find_document
 from reelcheck.store.layout import Pointer
 
@@ -37,17 +36,10 @@ def test_deleting_removes_one_object_and_may_be_repeated(store):
     assert store.list() == ["ab"]
 
 
-def test_stale_tables_are_deleted_and_a_users_files_are_kept(store):
-    theirs = {"mine.csv": b"a\n1\n", "mine.json": b'[{"a":1}]', "lone.json": b'[{"a": 1}]\n'}
-    for name, content in theirs.items():
-        store.put(f"tables/{name}", content)
-    table = DataTable("any", [("a", "A")], [{"a": "é"}])
-    for name in ("kept", "stale"):
-        store.put(f"tables/{name}.csv", table.csv)
-        store.put(f"tables/{name}.json", table.json)
-    delete_stale_tables(store, "tables", {"tables/kept.csv", "tables/kept.json"})
-    assert store.at("tables").list() == sorted(["kept.csv", "kept.json", *theirs])
-    assert {name: store.get(f"tables/{name}") for name in theirs} == theirs
+def test_hidden_files_and_folders_are_not_listed(store):
+    for key in ("a/b", "a/.DS_Store", ".hidden/c"):
+        store.put(key, b"")
+    assert (store.list(), store.folders()) == (["a/b"], ["a"])
 
 
 def test_one_of_many_racing_writers_wins(store):

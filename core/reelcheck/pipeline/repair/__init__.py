@@ -1,0 +1,1 @@
+"""Mending the damage in a store that a run must not mend unasked."""
