@@ -58,9 +58,7 @@ def _runs_of(namespace: Namespace, series: RunHistory) -> list[Run]:
     runs += series.runs()
     # A schedule's runs are named after it, and keep no split of their own.
     for name in namespace.names():
-        if (
-            name.startswith(f"{series.name}-")
-            and not (member := namespace.history(name)).sides.list()
-        ):
+        member = namespace.history(name)
+        if name.startswith(f"{series.name}-") and not member.sides.list():
             runs += member.runs()
     return list(dict.fromkeys(runs))
