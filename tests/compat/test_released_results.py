@@ -35,6 +35,17 @@ def released(tmp_path):
     return copy
 
 
+def graded(folder):
+    """All that a comparison reads. Nothing in such a folder vouches for a reply's own checksum."""
+    run = read_graded(Results.at(open_store(str(folder))))
+    for answers in run.models.values():
+        for origin in (answer.origin for answer in answers.values()):
+            keys = {name.partition("/")[0] for name in origin.replies}
+            origin.replies.clear()
+            origin.replies.update(keys)
+    return run
+
+
 @pytest.mark.parametrize(
     ("run", "name"),
     [
@@ -49,11 +60,11 @@ def released(tmp_path):
 )
 def test_a_flipped_bit_is_named_or_changes_no_answer(released, run, name):
     folder, random, named = released(run), Random(name), 0
-    whole = read_graded(Results.at(open_store(str(folder))))
+    whole = graded(folder)
     for _ in range(30):
         with flipped(folder / name, random) as bit:
             try:
-                assert read_graded(Results.at(open_store(str(folder)))) == whole, bit
+                assert graded(folder) == whole, bit
             except (IntegrityError, NewerFormatError) as error:
                 named += 1
                 assert name in str(error), bit  # noqa: PT017

@@ -54,7 +54,10 @@ class Results:
         """Open one of a stored run's results."""
         planned = _checked(run.store, partial(_planned_checksums, run), layout.RUN_AGAIN)
         folder = run.results(manifest)
-        expected = partial(_result_checksums, folder, run.store)
+
+        def expected() -> Expected:
+            return {**_result_checksums(folder, run.store), layout.MANIFEST: [manifest]}
+
         return cls(_checked(folder, expected, layout.RUN_AGAIN), planned, run)
 
     @classmethod

@@ -6,6 +6,7 @@ files and from their own columns, and agree with report.json.
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,7 @@ from reelcheck.store.documents import read_document, read_sealed
 
 Labels = Mapping[str, str]
 _ABOUT = ("question_id", "group_id", "split")
+_ROUTING_VIEW = re.compile(r"sample[1-9][0-9]*|resolution")
 
 
 def released_checksums(folder: Store, planned: Store) -> Expected:
@@ -69,8 +71,7 @@ def _check(folder: Store, planned: Store, report: Report) -> set[str]:
     ids = {question.question_id for question in questions}
     with _rows(folder, layout.MANIFEST) as rows:
         _require({row["question_id"] for row in rows}, ids)
-        _require(all(row["model"] in plan.sources and row["view"] for row in rows), True)
-        _require(any((row["object"] is None) == (row["failure"] is None) for row in rows), False)
+        _check_manifest(rows, plan)
     with _rows(folder, layout.DETAILS) as rows:
         _require({row["question_id"] for row in rows} - ids, set())
         for row in rows:
@@ -83,6 +84,19 @@ def _check(folder: Store, planned: Store, report: Report) -> set[str]:
         with _rows(folder, layout.ESCALATION) as rows:
             _check_escalation(rows, predictions, pilot | test, report.escalation)
     return keys | set(plan.checksums)
+
+
+def _check_manifest(rows: Sequence[Row], plan: Plan) -> None:
+    """A comparison learns from these rows whether two runs rest on the same replies."""
+    views = plan.panel.views.samplings() if plan.panel else {}
+    local = {model.name for model in plan.models}
+    for row in rows:
+        _require(row["model"] in plan.sources, True)
+        _require(row["view"] in views or bool(_ROUTING_VIEW.fullmatch(row["view"])), True)
+        _require(row["object"] is None, row["failure"] is not None)
+        if row["object"] and row["model"] not in local:
+            _require(row["object"].partition("/")[0], row["key"])
+    _require(len({(row["question_id"], row["model"], row["view"]) for row in rows}), len(rows))
 
 
 def _check_predictions(folder: Store, planned: Store, reported: Reliability) -> list[Row]:
