@@ -98,6 +98,7 @@ def test_a_folder_that_the_release_used_twice_is_refused_and_then_replaced(relea
         (folder / f"tables/{name}.json").write_text('[{"a": 1}]\n')
     for place in (tmp_path, tmp_path / "alone"):
         simulate(videos=6, per_video=2, models=("m",)).check(place)
-    theirs = {"tables/mine.csv", "tables/mine.json"}
+    # The plan that vouched for the bundle was overwritten, so it may be the user's own export.
+    theirs = {"tables/mine.csv", "tables/mine.json", layout.BUNDLE}
     assert files_in(folder).keys() == files_in(tmp_path / "alone/out").keys() | theirs
     assert reelcheck("verify", folder).code == 0
