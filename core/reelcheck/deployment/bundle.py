@@ -79,7 +79,7 @@ def make_bundle(results: Results, *, allow_failed: bool, override: str) -> Bundl
     report = results.report()
     name = report.run or results.folder.uri
     if report.reliability is None:
-        raise InputError(f"{name} has no panel, and so no decision")
+        raise InputError(f"{name} has no panel that gave probabilities, and so no decision")
     opened = unseal(results.folder, results.planned)
     responses, decision = opened.responses, opened.outcome.decision
     if decision.taken_from:

@@ -106,10 +106,10 @@ class Reliability(Schema):
     @property
     def skipped(self) -> str | None:
         """If the labels allowed no score to be tried for any model, the sentence that says so."""
-        labelled = [model for model in self.models.values() if model.labelled_questions]
-        if self.taken_from or not labelled or any(model.candidates for model in labelled):
+        models = list(self.models.values())
+        if self.taken_from or not self.evaluated or any(model.candidates for model in models):
             return None
-        return f"The target check was skipped. {labelled[0].reason}"
+        return f"The target check was skipped. {models[0].reason}"
 
     def with_plain_verdict(self) -> Self:
         """Return a copy whose verdict does not call too little data a failure."""

@@ -106,7 +106,7 @@ class Results:
     def as_development(self, name: str) -> LabelledRun:
         """Return the responses and the labels, for use as a development run."""
         if self.report().reliability is None:
-            raise InputError(f"development run {name} has no panel")
+            raise InputError(f"development run {name} has no panel that gave probabilities")
         opened = unseal(self.folder, self.planned)
         return LabelledRun(name, opened.responses, opened.labels)
 
