@@ -2,11 +2,12 @@
 
 import pytest
 
-from reelcheck.errors import ModelError, ReelcheckError
+from reelcheck.errors import ModelError
 from reelcheck.pipeline.verify import verify_run
 from reelcheck.store import layout
 from reelcheck.store.replies import read_sealed_replies
 from tests.support.evaluations import Project
+from tests.support.scripts import routing_project
 
 CUE = {"cue": "Answer:"}
 
@@ -51,18 +52,25 @@ def test_extra_body_asks_for_more_tokens(tmp_path, llama_server):
     assert {len(reply.first_token) for reply in replies(project)} == {100}
 
 
-@pytest.mark.parametrize(
-    ("setting", "message"),
-    [
-        ({"exactLetters": True}, "Remove exactLetters"),
-        ({"framesAs": "video"}, "unsupported content"),
-    ],
-)
-def test_what_only_vllm_takes_fails_and_stores_nothing(tmp_path, llama_server, setting, message):
-    project = project_with(tmp_path, llama_server | CUE | setting | {"maxAttempts": 1}, 2)
-    with pytest.raises(ReelcheckError, match=message):
+def test_exact_letters_are_refused_before_any_call(tmp_path, llama_server):
+    project = project_with(tmp_path, llama_server | CUE | {"exactLetters": True}, 2)
+    with pytest.raises(ModelError, match="Remove exactLetters"):
         project.run()
     assert not replies(project)
+
+
+def test_a_video_is_refused_before_the_primary_is_paid(tmp_path, llama_server, vendors):
+    project = routing_project(tmp_path, resolver=llama_server | {"framesAs": "video"})
+    with pytest.raises(ModelError, match="takes no video, so remove `framesAs`"):
+        project.run()
+    assert (vendors.calls, vendors.uploads) == ([], [])
+
+
+def test_the_server_keeps_to_the_output_cap(tmp_path, llama_server):
+    model = llama_server | {"frames": 2, "frameSize": 32, "maxOutputTokens": 1}
+    project = routing_project(tmp_path, questions=2, primary=model, resolver=model)
+    project.run()
+    assert {(reply.ending, reply.usage.output) for reply in replies(project)} == {("truncated", 1)}
 
 
 def test_a_served_model_answers_in_text_under_routing(tmp_path, llama_server):

@@ -1,5 +1,6 @@
 """What `reelcheck plan` shows."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 
@@ -86,13 +87,17 @@ def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHisto
         table.append((role, model, row.stored, row.likely_calls, row.most_calls, *costs))
     print_table(("Role", "Model", *headings), table, text_columns=(0, 1))
     _show_prices(replies.roles.values())
+    for name, role in replies.roles.items():
+        if settings := role.model.request_settings:
+            print(f"Request settings of {name}: {json.dumps(settings)}")
     most_calls = {name: row.stored + row.most_calls for name, row in estimates.items()}
     for note in reuse_notes(replies.reused(most_calls, planned=True), planned=True):
         print(note)
     rows = estimates.values()
     likely, most = _total(row.likely_usd for row in rows), _total(row.most_usd for row in rows)
     calls = sum(row.likely_calls for row in rows)
-    print(f"About {calls} calls to make. Cost: about {dollars(likely)}, at most {dollars(most)}.")
+    cost = "unknown" if most is None else f"about {dollars(likely)}, at most {dollars(most)}"
+    print(f"About {calls} calls to make. Cost: {cost}.")
     gemini = (row for name, row in estimates.items() if spec.sources[name].provider == "gemini")
     minutes = (_total(row.likely_usd for row in gemini) or 0) / _GEMINI_TIER_1_USD_A_MINUTE
     if minutes > 10:

@@ -67,8 +67,6 @@ class Role:
             temperature = model.sent_temperature
             sent += [model.output_cap, model.sent_effort]
             sent.append(None if temperature is None else float(temperature))
-            if model.fps or model.media_resolution:
-                sent.append(["media", model.fps and float(model.fps), model.media_resolution])
         if model.served_revision:
             sent.append({"revision": model.served_revision})
         if self.fresh_round:

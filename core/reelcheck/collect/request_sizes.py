@@ -24,9 +24,11 @@ def require_requests_fit(index: ReplyIndex, deadline_seconds: float) -> None:
     """Raise an `InputError` if none of the clips tried would fit in a request of some role."""
     problems = {}
     for name, role in index.roles.items():
+        limits = vendor_of(role.model).request_limits
         # A server of one's own may speak a vendor's protocol without having its limits.
-        limits = None if role.model.endpoint else vendor_of(role.model).request_limits
-        if limits and (problem := _problem(role, limits, index, deadline_seconds)):
+        if not limits or (role.model.endpoint and limits.family not in role.model.model):
+            continue
+        if problem := _problem(role, limits, index, deadline_seconds):
             problems[name] = f"model {name}: {role.model.model} {problem}"
     to_call = index.roles_to_call() if problems else set()
     raise_problems([problem for name, problem in problems.items() if name in to_call])

@@ -28,6 +28,16 @@ def ignored_settings(model: ModelSource) -> list[str]:
             f"`effort: none` sends no setting, so {model.model} thinks as much as it does by "
             "default. For less thinking, set the lowest effort that it takes."
         )
+    if model.provider == "openai" and model.endpoint and model.sent_effort != "none":
+        warnings.append(
+            f"`effort` may have no effect on {model.model}, since llama.cpp and many chat "
+            "templates ignore it. If yours does, set `thinking` instead."
+        )
+    if model.omit_temperature and model.temperature:
+        warnings.append(
+            f"`temperature` has no effect on {model.model}, since `omitTemperature` is set. "
+            "Remove one of them."
+        )
     if is_gemini and model.frame_size and not model.frames:
         warnings.append(
             f"`frameSize` has no effect on {model.model}, which is sent the clip itself. Set "

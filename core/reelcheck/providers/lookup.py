@@ -4,14 +4,14 @@ A check fails only on clear evidence, since many gateways cannot answer these re
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from reelcheck.providers.client import SdkCall, VendorClient
 from reelcheck.providers.faults import ErrorResponse
-from reelcheck.providers.pricing import usual_input_tokens
+from reelcheck.providers.pricing import most_output_tokens, usual_input_tokens
 from reelcheck.providers.types import CallError
-from reelcheck.spec.models import RoutedModel
+from reelcheck.spec.models import ModelSource, RoutedModel
 from reelcheck.video.types import Extent
 
 _SECONDS = 5
@@ -34,14 +34,17 @@ def check_by_lookup(
     if not isinstance(found, ErrorResponse):
         return
     # A gateway may lack both routes, in which case its 404 says nothing about the model.
-    if found.status == 404 and _served_instead(client, list_models):
+    if found.status == 404 and _served_instead(client, _listed(client, list_models)):
         raise client.error_for(found)
 
 
 def check_by_list(client: VendorClient, list_models: SdkCall) -> None:
-    """List the server's models, and raise `CallError` if the key or the model is wrong."""
-    if served := _served_instead(client, list_models):
+    """List the server's models, and raise `CallError` if no call to this one can succeed."""
+    listed = _listed(client, list_models)
+    if served := _served_instead(client, listed):
         raise client.error("fatal", f"the server has no such model. It serves {', '.join(served)}")
+    if problems := list(_served_problems(client.model, listed.get(client.model.model, {}))):
+        raise client.error("fatal", "; and ".join(problems))
 
 
 def claude_problems(model: RoutedModel, frames: int, found: Description) -> Iterator[str]:
@@ -83,6 +86,19 @@ def gemini_problems(model: RoutedModel, frames: int, found: Description) -> Iter
         )
 
 
+def _served_problems(model: ModelSource, found: Description) -> Iterator[str]:
+    """Yield each reason in an engine's description of its model why these calls would fail."""
+    if found.get("owned_by") == "llamacpp":
+        if model.frames_as == "video":
+            yield "llama.cpp takes no video, so remove `framesAs`"
+        abilities = found.get("capabilities")
+        if isinstance(abilities, list) and "multimodal" not in abilities:
+            yield "it takes no images, so start llama-server with --mmproj"
+    context, cap = _limit(found, "max_model_len"), most_output_tokens(model)
+    if found.get("owned_by") == "vllm" and cap >= context:
+        yield f"it holds {context} tokens with the prompt, so lower `maxOutputTokens` from {cap}"
+
+
 def _cap_problems(model: RoutedModel, most: float) -> Iterator[str]:
     if model.output_cap > most:
         yield f"it writes at most {most} tokens, so lower `maxOutputTokens` from {model.output_cap}"
@@ -115,13 +131,19 @@ def _look_up(client: VendorClient, call: SdkCall) -> dict[str, Any] | ErrorRespo
     return found
 
 
-def _served_instead(client: VendorClient, list_models: SdkCall) -> list[str]:
+def _listed(client: VendorClient, list_models: SdkCall) -> dict[str, Description]:
+    """The server's models by id. llama.cpp describes each in two lists, which are merged."""
+    found = _look_up(client, list_models)
+    listed: dict[str, Description] = {}
+    for entries in (_at(found, "models"), _at(found, "data")):
+        for entry in entries if isinstance(entries, list) else ():
+            if isinstance(name := _at(entry, "id") or _at(entry, "name"), str):
+                listed[name] = listed.get(name, {}) | entry
+    return listed
+
+
+def _served_instead(client: VendorClient, listed: Collection[str]) -> list[str]:
     """The ids that the server lists, if the model is not among them, and otherwise nothing."""
     model = client.model.model
     spellings = {model, f"models/{model}", f"{model}:latest"}  # Google's prefix and Ollama's tag
-    match _look_up(client, list_models):
-        case {"data": list(entries)} | {"models": list(entries)}:
-            ids = (entry.get("id", entry.get("name")) for entry in entries if type(entry) is dict)
-            served = sorted(name for name in ids if isinstance(name, str))
-            return served if spellings.isdisjoint(served) else []
-    return []
+    return sorted(listed) if spellings.isdisjoint(listed) else []

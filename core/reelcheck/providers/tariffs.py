@@ -110,6 +110,8 @@ def list_tariff(provider: ProviderName, model_id: str, day: date) -> Tariff | No
 def _list_tariff_of(model: ModelSource, day: date | None) -> Tariff | None:
     if model.provider == "openai" and model.endpoint:
         return None  # Any server can use any name.
+    if (model.extra_body or {}).get("service_tier") not in (None, "default"):
+        return None  # The list has only the standard tier, and another may cost twice as much.
     return list_tariff(model.provider, model.model, day or datetime.now(UTC).date())
 
 

@@ -12,6 +12,8 @@ US_INFERENCE_FACTOR = 1.1
 class RequestLimits:
     """The largest request that a vendor takes for any of its models."""
 
+    family: str
+    """The word in its models' ids, by which they are known behind a gateway."""
     frames: int
     megabytes: int
     large_frames: int = MAX_FRAMES
@@ -56,7 +58,7 @@ VENDORS: dict[ProviderName, Vendor] = {
         key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
         key_header=("x-goog-api-key", "{}"),
         price_list="google",
-        request_limits=RequestLimits(frames=3600, megabytes=100),
+        request_limits=RequestLimits(family="gemini", frames=3600, megabytes=100),
         smallest_cached_tokens=4096,
         usual_frame_tokens=1120,
         most_frame_tokens=2240,
@@ -68,7 +70,9 @@ VENDORS: dict[ProviderName, Vendor] = {
         key_variables=("ANTHROPIC_API_KEY",),
         cache_write_factor=1.25,
         price_list="anthropic",
-        request_limits=RequestLimits(frames=600, megabytes=32, large_frames=20, side=2000),
+        request_limits=RequestLimits(
+            family="claude", frames=600, megabytes=32, large_frames=20, side=2000
+        ),
         highest_price_factor=US_INFERENCE_FACTOR,
         smallest_cached_tokens=0,
         most_frame_tokens=0,  # never more than its patches

@@ -31,6 +31,7 @@ _ONLY_API = (
 )
 _ONLY_GEMINI = ("fps", "media_resolution")
 _ONLY_SERVED = ("thinking", "frames_as", "max_video_frames", "exact_letters", "extra_body")
+_SHAPE_SERVED_REQUESTS = ("cue", "frames_as", "exact_letters", "extra_body")
 # The reply is read, and its cost bounded, on the strength of these.
 _OWN_REQUEST_FIELDS = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
 
@@ -160,10 +161,10 @@ class ModelSource(SpecSchema):
 
     @property
     def request_settings(self) -> dict[str, JsonValue]:
-        """The settings in force that shape a served model's requests, by their names in a spec."""
-        if self.provider != "openai":
+        """The settings in force that shape an API model's requests, by their names in a spec."""
+        if self.is_local:
             return {}
-        fields = self.model_dump(include={"cue", "frames_as", "exact_letters", "extra_body"})
+        fields = self.model_dump(include={*_ONLY_GEMINI, *_SHAPE_SERVED_REQUESTS})
         settings = {name: value for name, value in fields.items() if value}
         return (
             settings if self.sent_thinking is None else settings | {"thinking": self.sent_thinking}

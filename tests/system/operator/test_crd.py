@@ -99,6 +99,21 @@ def test_only_the_workers_and_suspend_can_be_edited(team):
         assert "cannot be changed" in team.apply(evaluation(**changes), check=False).stderr
 
 
+def test_extra_body_is_kept_whole_and_cannot_be_edited(team):
+    def served(**extra):
+        body = {"chat_template_kwargs": {"tone": "dry"}, "temperature": None, "stop": ["."]} | extra
+        model = {"provider": "openai", "model": "m", "extraBody": body}
+        return evaluation(panel={"models": [model | {"name": "m"}]}, routing={"primary": model})
+
+    given = served(seed=1)
+    team.apply(given)
+    stored = EvaluationSpec.model_validate(team.get()["spec"])
+    assert stored == EvaluationSpec.model_validate(given["spec"])
+    refused = team.apply(served(seed=2), check=False).stderr
+    assert "panel cannot be changed" in refused
+    assert "primary cannot be changed" in refused
+
+
 def test_of_routing_only_the_budget_can_be_edited(team):
     for routing in ({}, {"budgetUSD": 1.5}, {"budgetUSD": 1}):
         team.apply(evaluation(routing=routing))

@@ -9,6 +9,7 @@ from reelcheck.calls.roles import roles_of
 from reelcheck.errors import InputError, ModelError, ReelcheckError
 from reelcheck.pipeline.verify import verify_run
 from reelcheck.store import layout
+from tests.support.commands import reelcheck
 from tests.support.evaluations import Project
 from tests.support.scripts import SERVED
 from tests.support.servers.vendors.script import Answer, Verbatim
@@ -58,6 +59,8 @@ def test_a_spec_without_settings_sends_the_releases_request(project, vendors):
     }
     assert report.panel["served"].request_settings == {"thinking": False}
     assert b"thinking: false" in project.results().get(layout.REPORT_HTML)
+    printed = reelcheck("plan", project.write(), "--store", project.store.uri).out
+    assert 'Request settings of served: {"thinking": false}' in printed
 
 
 def test_a_report_that_recorded_no_settings_verifies_but_a_wrong_one_does_not(project):

@@ -27,6 +27,7 @@ def test_a_retired_resolver_is_refused_before_the_primary_is_paid(project, vendo
     with pytest.raises(ModelError, match=r"routing/resolver.*it is retired"):
         project.run()
     assert (vendors.calls, vendors.uploads) == ([], [])
+    assert len(vendors.requests) == 2  # The primary's check does not outlive the run.
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,15 @@ def test_too_large_a_request_is_refused_before_any_is_sent(
     assert (outcome.code, vendors.requests) == (2, [])
 
 
+@pytest.mark.parametrize(("model", "code"), [("claude-opus-4-8", 2), ("served-model", 0)])
+def test_behind_an_endpoint_only_the_vendors_own_models_have_its_limits(
+    project, vendors, model, code
+):
+    resolver = CLAUDE | {"model": model, "endpoint": vendors.url, "frames": 601}
+    project.spec["routing"]["resolver"] = resolver
+    assert reelcheck("plan", project.write(), "--store", project.store.uri).code == code
+
+
 def test_the_clips_decide_and_a_finished_run_is_not_refused(project, vendors, monkeypatch):
     project.spec["routing"]["resolver"] = CLAUDE | {"frames": 600, "frameSize": 4096}
     assert project.run().calls.made == 12
@@ -65,9 +75,12 @@ def test_the_clips_decide_and_a_finished_run_is_not_refused(project, vendors, mo
         (GEMINI | {"effort": "none"}, "thinks as much as it does by default"),
         (GEMINI | {"frameSize": 512}, "`frameSize` has no effect"),
         (GEMINI | {"frameSize": 512, "frames": 8}, None),
+        (GEMINI | {"temperature": 1, "omitTemperature": True}, "`omitTemperature` is set"),
         (CLAUDE | {"effort": "none"}, None),
         (CLAUDE | {"model": "claude-opus-5-6", "effort": "none"}, "by default"),
         (SERVED, None),
+        (SERVED | {"effort": "high"}, None),
+        (SERVED | {"effort": "high", "endpoint": "http://llama/v1"}, "set `thinking` instead"),
         (SERVED | {"effort": "none"}, "by default"),
     ],
 )
@@ -102,5 +115,6 @@ def test_geminis_frame_rate_and_resolution_are_sent_keyed_and_bounded(project, v
     video = body["contents"][0]["parts"][0]
     assert (video["videoMetadata"], video["mediaProcessing"]) == ({"fps": 24}, "STATIC")
     assert body["generationConfig"]["mediaResolution"] == "MEDIA_RESOLUTION_HIGH"
+    assert report.stages["primary"].request_settings == {"fps": 24, "mediaResolution": "high"}
     primary["fps"] = 24.0
     assert project.run().calls.made == 0

@@ -93,6 +93,26 @@ def test_what_the_models_description_rules_out_is_fatal(
         provider_for(vendor, **good).check(good.get("frames", 0))
 
 
+@pytest.mark.parametrize(
+    ("bad", "good", "reason"),
+    [
+        ({"owned_by": "vllm", "max_model_len": 4096}, {"max_model_len": 8192}, "holds 4096 tokens"),
+        ({"owned_by": "vllm", "max_model_len": 2048}, {"owned_by": "other"}, "from 4096"),
+        (
+            {"owned_by": "llamacpp", "capabilities": ["completion"]},
+            {"capabilities": ["completion", "multimodal"]},
+            "--mmproj",
+        ),
+    ],
+)
+def test_what_an_engines_list_rules_out_is_fatal(vendors, bad, good, reason):
+    described(vendors, {"data": [{"id": "another"}, {"id": "served-model"} | bad]})
+    error = error_of(provider_for("openai").check)
+    assert (error.fault, reason in error.message) == ("fatal", True)
+    described(vendors, {"data": [{"id": "another"} | bad, {"id": "served-model"} | bad | good]})
+    provider_for("openai").check()
+
+
 @pytest.mark.parametrize("vendor", ["gemini", "anthropic"])
 @pytest.mark.parametrize("nothing", [None, 0, "unknown"])
 def test_a_description_that_says_nothing_clear_passes(vendors, vendor, nothing):

@@ -57,6 +57,12 @@ def test_a_server_of_ones_own_does_not_get_openais_price():
     assert not tariff_of(RoutedModel(provider="openai", model="gpt-4o", endpoint="http://vllm/v1"))
 
 
+@pytest.mark.parametrize(("tier", "is_listed"), [("default", True), ("priority", False)])
+def test_another_service_tier_does_not_get_the_standard_price(tier, is_listed):
+    model = RoutedModel(provider="openai", model="gpt-4o", extraBody={"service_tier": tier})
+    assert bool(tariff_of(model)) == is_listed
+
+
 @given(st.sampled_from(LISTED), *[st.integers(0, 200_000)] * 3)
 def test_a_cost_is_the_tables_own_and_within_the_worst_case(listed, plain, cached, output):
     provider, seller, model = listed

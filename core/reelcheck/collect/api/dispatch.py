@@ -96,13 +96,19 @@ class ApiDispatcher:
     async def check_keys(self, roles: Iterable[str]) -> None:
         """Try the key and the model name of each of these roles, which costs nothing."""
         self._ended = False
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                for name in self._roles.keys() & set(roles):
-                    check = partial(self._workers[0].run, ApiWorker.check, name)
-                    tasks.create_task(with_retries(self._roles[name], check))
-        except* GaveUpError as errors:
-            raise ProviderUnavailableError(str(errors.exceptions[0])) from None
+
+        async def check(name: str) -> None:
+            attempt = partial(self._workers[0].run, ApiWorker.check, name)
+            try:
+                await with_retries(self._roles[name], attempt)
+            except GaveUpError as error:
+                raise ProviderUnavailableError(str(error)) from None
+
+        # Each check is awaited, since the thread of a cancelled one would outlive the run.
+        checks = map(check, sorted(self._roles.keys() & set(roles)))
+        outcomes = await asyncio.gather(*checks, return_exceptions=True)
+        if errors := [outcome for outcome in outcomes if outcome]:
+            raise BaseExceptionGroup("a model failed its check", errors)
 
     async def make(self, call: Call, video: FileVersion, *, others_may_follow: bool) -> None:
         """Add the call's reply to the index, or raise `GaveUpError` or `VideoError`."""
