@@ -14,7 +14,7 @@ from reelcheck.collect.repricing import undercharge, undercharge_warnings
 from reelcheck.collect.request_sizes import require_requests_fit
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.providers.tariffs import Rates, price_source
-from reelcheck.results.formatting import dollars
+from reelcheck.results.formatting import dollars, rows_left_out
 from reelcheck.results.reuse import reuse_notes
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.store.layout import Namespace, RunHistory
@@ -32,7 +32,8 @@ def show_plan(spec: EvaluationSpec, prepared: PreparedRun, namespace: Namespace)
     print(
         f"Run {plan.name}@{prepared.digest}: {len(questions)} questions "
         f"({splits['pilot']} pilot, {splits['test']} test, {splits['unlabelled']} unlabelled) "
-        f"on {len(prepared.videos)} videos."
+        f"on {len(prepared.videos)} videos.",
+        *rows_left_out(plan.rows_left_out),
     )
     show_quirks(plan.quirks)
     for warning in prepared.warnings:

@@ -31,6 +31,8 @@ def show_report(report: Report, results: Store) -> None:
     """Print a report's main figures, accuracy first, and where in `results` the whole is."""
     if report.accuracy:
         _show_accuracy(report.accuracy)
+    for sentence in formatting.rows_left_out(report.rows_left_out):
+        print(sentence)
     for note in report.reuse_notes:
         print(note)
     if report.benchmark:

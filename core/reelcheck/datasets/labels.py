@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reelcheck.datasets.answers import Gold, read_answers
-from reelcheck.datasets.resaved import GAPS, Spellings, as_resaved, read_id
+from reelcheck.datasets.resaved import GAPS, Spellings, as_resaved, lookalike_warnings, read_id
 from reelcheck.datasets.types import LETTERS, Place
 from reelcheck.errors import InputError, raise_problems
 from reelcheck.files.tables import Row, RowError, Table
@@ -42,6 +42,7 @@ def read_labels(
             f"here is {next(iter(labels.unmatched))!r}, there {min(option_counts)!r}"
         )
     raise_problems(_spelling_mismatches(reader.places, option_counts))
+    labels.warnings += lookalike_warnings("categories", labels.categories.values())
     labels.warnings = list(dict.fromkeys(labels.warnings))
     return labels
 

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from reelcheck.files.tables import Row, RowError
+from reelcheck.problems import summarise
 
 # As R and numpy write a missing value.
 GAPS = ("NA", "NaN", "nan")
@@ -34,6 +35,21 @@ class Spellings:
 
 def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
+
+
+def lookalikes(kind: str, names: Iterable[str | None]) -> Iterator[str]:
+    """Yield a phrase for each pair of names that may be one name, typed in two ways."""
+    spelling: dict[str, str] = {}
+    for name in sorted(set(filter(None, names))):
+        shown = filter(str.isprintable, unicodedata.normalize("NFKC", name))
+        plain = " ".join("".join(shown).casefold().strip(".,;:").split())
+        if (first := spelling.setdefault(plain, name)) != name:
+            yield f"{kind} {first!r} and {name!r} differ only in case, width or punctuation"
+
+
+def lookalike_warnings(kind: str, names: Iterable[str | None]) -> list[str]:
+    """A warning for names that seem to be one, since their questions are counted apart."""
+    return summarise(f"The {pair}, and are counted apart." for pair in lookalikes(kind, names))
 
 
 def read_id(row: Row, column: str) -> str:

@@ -9,7 +9,7 @@ from reelcheck.datasets.filler import Filler
 from reelcheck.datasets.format import Format
 from reelcheck.datasets.option_lists import as_items
 from reelcheck.datasets.reading import Reading
-from reelcheck.datasets.resaved import Spellings
+from reelcheck.datasets.resaved import Spellings, lookalike_warnings
 from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import LETTERS, Question
 from reelcheck.errors import InputError
@@ -52,6 +52,8 @@ def _read(reading: Reading) -> None:
     )
     known = (*TABLE_COLUMNS, *_LETTER_COLUMNS, *(own[name] for name in ignored & displaced))
     found.warnings += table.unused_columns(known, "questions") + filler.warnings()
+    found.warnings += lookalike_warnings("categories", (q.category for q in found.questions))
+    found.warnings += lookalike_warnings("groups", (q.group_id for q in found.questions))
     found.video_folders = (reading.folder,)
 
 

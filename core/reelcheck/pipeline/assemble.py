@@ -121,7 +121,7 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
 def _run_section(plan: Plan, gathered: Gathered) -> _Section:
     failures = group_failures(gathered.questions, gathered.entries)
     fields = {"failures": failures, "quirks": plan.quirks, "dataset_commits": plan.dataset_commits}
-    return _Section(fields, failure_warnings(failures))
+    return _Section(fields | {"rows_left_out": plan.rows_left_out}, failure_warnings(failures))
 
 
 def _panel_section(

@@ -73,8 +73,8 @@ def prepare(
 ) -> PreparedRun:
     """Read and pin the Evaluation's inputs, and raise one `InputError` for all their problems.
 
-    If a stored run of this name has the same content, its plan is returned. Only file checksums are
-    written to the store; `commit` writes the rest.
+    If a stored run of this name has the same content, its plan is returned. Only the checksums of
+    files and folders are written to the store; `commit` writes the rest.
     """
     spec, history = evaluation.spec, namespace.history(evaluation.metadata.name)
     unfinished = _unfinished_plan(history)

@@ -1,6 +1,5 @@
 """Reading a table of option probabilities that any tool may have saved."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reelcheck.datasets.cells import whole_number
-from reelcheck.datasets.resaved import GAPS, Spellings, read_id
+from reelcheck.datasets.resaved import GAPS, Spellings, lookalike_warnings, lookalikes, read_id
 from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import LETTERS, Place, Side, Split
 from reelcheck.errors import InputError, raise_problems
@@ -121,6 +120,9 @@ class _ResponsesReader:
                 if of_model == model and of_view in (None, view)
             }
             saved.setups.setdefault(model, {})[view] = ModelSetup.model_validate(fields)
+        facts = saved.questions.values()
+        saved.warnings += lookalike_warnings("categories", (one.category for one in facts))
+        saved.warnings += lookalike_warnings("groups", (one.group_id for one in facts))
         saved.warnings = list(dict.fromkeys(saved.warnings))
         return saved
 
@@ -198,10 +200,6 @@ def _panel_problems(responses: list[Response]) -> list[str]:
 
 def _near_duplicates(kind: str, names: list[str]) -> Iterator[str]:
     """Yield a problem for names that look alike, which would each get a part of the responses."""
-    spelling: dict[str, str] = {}
-    for name in names:
-        plain = unicodedata.normalize("NFKC", name).casefold().strip(".,;:")
-        if not name.isprintable():
-            yield f"{kind} {name!r} holds an invisible character"
-        elif (first := spelling.setdefault(plain, name)) != name:
-            yield f"{kind}s {first!r} and {name!r} differ only in case, width or punctuation"
+    invisible = [name for name in names if not name.isprintable()]
+    yield from (f"{kind} {name!r} holds an invisible character" for name in invisible)
+    yield from lookalikes(f"{kind}s", set(names).difference(invisible))

@@ -180,6 +180,7 @@ class RunMetadata(Schema):
     regression: Comparison | None = None
     benchmark: Benchmark | None = None
     quirks: list[Quirk] = Field(default_factory=list)
+    rows_left_out: int = added_field(0)
     dataset_commits: dict[str, str] = Field(default_factory=dict)
 
     @property

@@ -197,3 +197,15 @@ def test_an_accent_is_the_same_however_it_is_composed(tmp_path):
     (tmp_path / "l.csv").write_text(f"question_id,answer\n{DECOMPOSED},B\n{COMPOSED},A\n")
     with pytest.raises(InputError, match="is also on line 2"):
         read_labels([str(tmp_path / "l.csv")], {COMPOSED: 2})
+
+
+@pytest.mark.parametrize("typed", ["counting", "Counting.", "\uff23ounting", "Counting\0"])
+def test_a_name_that_is_typed_in_two_ways_is_pointed_out(tmp_path, typed):
+    call = {"model": "m", "view": "base", "p_A": 0.5, "p_B": 0.5}
+    path = write(tmp_path, *(call | {"category": n, "group_id": n} for n in ("Counting", typed)))
+    for found, kinds in (
+        (read("table", path), ["categories", "groups"]),
+        (read_responses([str(path)]), ["categories", "groups"]),
+        (read_labels([str(path)], {"q1": 2, "q2": 2}), ["categories"]),
+    ):
+        assert [text.split()[1] for text in found.warnings if repr(typed) in text] == kinds
