@@ -20,7 +20,8 @@ def test_rows_that_are_left_out_are_counted_wherever_accuracy_is_shown(project, 
     project.spec["dataset"] = {"questions": "questions.json", "skipBadRows": True}
     spec, output = (project.write(), "--store", project.store.uri), tmp_path / "out"
     assert SENTENCE in reelcheck("plan", *spec).out.splitlines()[0]
-    assert SENTENCE in reelcheck("run", *spec, "--executor", "local", "--output", output).out
+    with project.own_scorers():
+        assert SENTENCE in reelcheck("run", *spec, "--executor", "local", "--output", output).out
     assert SENTENCE in (output / "report.html").read_text().partition("<h2>What to do")[0]
     report = json.loads((output / "report.json").read_text())
     assert (report["rowsLeftOut"], report["accuracy"]["b"]["labelled"]) == (2, 4)
