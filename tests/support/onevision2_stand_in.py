@@ -52,8 +52,8 @@ class Backbone(nn.Module):
 
     def forward(self, input_ids, attention_mask, use_cache=None, **pixels):
         embeddings = self.language_model.embed_tokens(input_ids)
-        features = torch.cat(self.get_image_features(**pixels)).to(embeddings.dtype)
-        is_visual = (input_ids == self.image_token_id)[..., None]
+        features = torch.cat(self.get_image_features(**pixels)).to(embeddings)
+        is_visual = (input_ids == self.image_token_id)[..., None].to(embeddings.device)
         return self.language_model(
             inputs_embeds=embeddings.masked_scatter(is_visual, features),
             attention_mask=attention_mask,

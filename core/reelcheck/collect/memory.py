@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from reelcheck.collect.gpus import Gpu
 from reelcheck.errors import ReelcheckError
 from reelcheck.files import hub, locations
-from reelcheck.models.checkpoint_config import Config, language_part, quantisation_of
+from reelcheck.models.checkpoint_config import Config, language_part, quantisation_of, widened_bits
 from reelcheck.models.types import Precision
 from reelcheck.planning.checkpoints import CheckpointPart
 
 # A typical prompt: 16 frames of about 750 tokens.
 PROMPT_TOKENS = 12_000
 _BYTES = {"float32": 4, "mixed": 4, "bfloat16": 2, "float16": 2}
-_STORED_BYTES = {"fp8": 1, "mxfp8": 1, "mxfp4": 0.5}  # of weights that are dequantised on loading
 # CUDA's context and the activations take about this much more.
 _HEADROOM = 1.1
 
@@ -42,8 +41,8 @@ def estimate_memory(part: CheckpointPart, precision: Precision) -> MemoryEstimat
     if not stored:
         return None
     text, held = language_part(part.config), _BYTES[precision]
-    if method := quantisation_of(part.config):
-        each = _STORED_BYTES.get(method, held)
+    if quantisation_of(part.config):
+        each = bits / 8 if (bits := widened_bits(part.config)) else held
     else:
         each = _BYTES.get(str(text.get("dtype") or text.get("torch_dtype")), 2)
     numbers = _cached_numbers(text)

@@ -101,7 +101,8 @@ class Family(LoadedModel, ABC):
     def decoder_inputs(self, ids: Tensor, features: Tensor, footage: Footage) -> Inputs:
         """Return the language model's arguments, given visual features of shape (tokens, ...)."""
         embeddings = self.model.get_input_embeddings()(ids)
-        embeddings[ids == self.visual_token_id] = features.to(embeddings.dtype)
+        # In a model that is spread over cards, each of these may be on another.
+        embeddings[ids.to(embeddings.device) == self.visual_token_id] = features.to(embeddings)
         positions = torch.arange(ids.shape[1], device=ids.device)
         return {"inputs_embeds": embeddings, "position_ids": positions[None]}
 

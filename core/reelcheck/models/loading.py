@@ -9,11 +9,12 @@ from transformers.utils.peft_utils import find_adapter_config_file
 
 from reelcheck.errors import ModelError
 from reelcheck.models.architectures import why_not_scorable
+from reelcheck.models.checkpoint_config import quantisation_of
 from reelcheck.models.cpu_kernels import prefer_onednn
 from reelcheck.models.families import find_family
 from reelcheck.models.family import Family
 from reelcheck.models.loaded import LoadedModel
-from reelcheck.models.placement import placement_options, require_on_cards
+from reelcheck.models.placement import cast_unquantised, placement_options, require_on_cards
 from reelcheck.models.precision import run_in_bfloat16
 from reelcheck.models.types import ScorerConfig
 
@@ -57,6 +58,8 @@ def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
         )
     )
     require_on_cards(model)
+    if quantisation_of(settings) == "bitsandbytes":
+        cast_unquantised(model, WEIGHT_TYPES[config.precision])
     # transformers fills missing weights with random numbers and carries on.
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")

@@ -138,7 +138,7 @@ class DecoderPrefix(Prefix):
             use_cache=True,
         ).last_hidden_state
         self.cache.crop(-ids.shape[1])
-        return states[0, lengths.cumsum(0) - 1]
+        return at_columns(states, lengths.cumsum(0) - 1)
 
 
 def pack_positions(lengths: Tensor, first: int) -> Tensor:

@@ -3,7 +3,12 @@
 from typing import Any
 
 import torch
-from transformers import FineGrainedFP8Config, Mxfp4Config, PreTrainedConfig
+from transformers import (
+    CompressedTensorsConfig,
+    FineGrainedFP8Config,
+    Mxfp4Config,
+    PreTrainedConfig,
+)
 from transformers.utils.import_utils import is_accelerate_available
 
 from reelcheck.errors import ModelError
@@ -22,7 +27,8 @@ def placement_options(
     """Return the arguments of `from_pretrained` that decide where and how the weights are held."""
     options: dict[str, Any] = {}
     if (method := quantisation_of(settings)) in WIDENED_ON_LOAD:
-        kind = Mxfp4Config if method == "mxfp4" else FineGrainedFP8Config
+        kinds = {"mxfp4": Mxfp4Config, "compressed-tensors": CompressedTensorsConfig}
+        kind = kinds.get(str(method), FineGrainedFP8Config)
         options["quantization_config"] = kind(dequantize=True)
     if device.type == "cuda" and config.gpus > 1:
         if (found := torch.cuda.device_count()) < config.gpus:
@@ -34,6 +40,15 @@ def placement_options(
     if is_accelerate_available() and (device.type != "cpu" or method):
         options["device_map"] = device
     return options
+
+
+def cast_unquantised(model: Any, dtype: torch.dtype) -> None:
+    """Convert the weights that bitsandbytes' loader leaves in the checkpoint's own precision."""
+    kept = {*(model._keep_in_fp32_modules or ()), *(model._keep_in_fp32_modules_strict or ())}
+    for name, weight in model.named_parameters():
+        is_plain = type(weight) is torch.nn.Parameter and weight.is_floating_point()
+        if is_plain and not any(part in name for part in kept):
+            weight.data = weight.data.to(dtype)
 
 
 def require_on_cards(model: torch.nn.Module) -> None:

@@ -20,6 +20,10 @@ GIB = 2**30
 # Qwen3-VL-8B's language model, whose cache takes 144 KiB a token in 16 bits.
 TEXT = {"num_hidden_layers": 36, "num_attention_heads": 32, "num_key_value_heads": 8}
 CONFIG = {"model_type": "qwen3_vl", "text_config": TEXT | {"head_dim": 128, "dtype": "bfloat16"}}
+FOUR_BITS = {
+    "quant_method": "compressed-tensors",
+    "config_groups": {"g": {"weights": {"num_bits": 4}}},
+}
 DRIVER = """
 int cuInit(int flags) { return 0; }
 int cuDeviceGetCount(int *count) { *count = 2; return 0; }
@@ -50,6 +54,7 @@ def plan(tmp_path, fake_models):
         ("float32", None, 2000, 288),
         ("float16", {"quant_method": "awq"}, 1000, 144),
         ("bfloat16", {"quant_method": "fp8"}, 2000, 144),
+        ("bfloat16", FOUR_BITS, 4000, 144),
     ],
 )
 def test_the_estimate_counts_the_weights_as_they_are_held(
