@@ -115,11 +115,15 @@ def _claims(text: str) -> list[_Claim]:
             claim = claim._replace(kind="aside")
         elif match["label"] is not None or "final" in match[0].lower():
             claim = claim._replace(kind="label")
-            # Two labels with no words between them are two answers, not a correction.
-            if claims and match.start() - claims[-1].start > 7:
+            # Two labels with no words between them are two answers, unless the last alone is final.
+            if claims and (match.start() - claims[-1].start > 7 or _outranks(claim, claims[-1])):
                 claims.clear()
         claims.append(claim)
     return claims
+
+
+def _outranks(claim: _Claim, earlier: _Claim) -> bool:
+    return "final" in claim.lead.lower() and "final" not in earlier.lead.lower()
 
 
 def _claimed(text: str, texts: dict[str, str]) -> str | None:

@@ -48,6 +48,9 @@ _CRITICISM = re.compile(
     r"|less|too \w+|earlier|later|before|after|opposite|different|another|contradict\w+|fails?"
     r"|lacks?|misses|ignores|confuses|(?:would )?(?:requires?|needs?|impl(?:y|ies)))\b"
 )
+# Saying what another option stands for sets it aside, if nothing in the sentence favours it.
+_EXPLAINED = re.compile(r"(?i)\s*(?:refers? to|(?:is|are) about|concerns?|would mean)\b")
+_FAVOUR = re.compile(r"(?i)\b(?:same|what|exact\w*|precise\w*|accurate\w*|shown?s?|seen?|asked)\b")
 _DOUBLE_NEGATION = re.compile(
     rf"(?i)(?:{_NEGATION}) (?:be |entirely )?(?:ruled? out|wrong|incorrect|excluded?|eliminated?"
     r"|impossible|doubt)"
@@ -107,6 +110,9 @@ def _is_dismissed(lead: str, said: str) -> bool:
         return True
     is_heading = not lead.removesuffix("Option ").strip("- ")
     first, second, *_ = *SENTENCE_END.split(said.lstrip(".:\n ") if is_heading else said), ""
+    is_favoured = _PRAISE.search(f"{lead} {said}") or _FAVOUR.search(said)
+    if _EXPLAINED.match(first) and not is_favoured and not CONTRAST.search(f"{lead} {said}"):
+        return True
     verdict = f"{first} {second}" if CONTRAST.match(second) else first
     *conceded, verdict = CONTRAST.split(re.split(REASON, verdict)[0])
     # In "A is not correct", the praise is part of the criticism.
