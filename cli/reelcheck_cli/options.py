@@ -11,6 +11,7 @@ from reelcheck.store.backends import open_store
 if TYPE_CHECKING:
     from reelcheck.runs.output import Results
     from reelcheck.spec.analysis import Study
+    from reelcheck.spec.evaluation import Evaluation
     from reelcheck.store.layout import Namespace
 
 DEFAULT_STORE = ".reelcheck"
@@ -48,6 +49,13 @@ Studies = Annotated[list[StudyName] | None, typer.Option("--study", help=_STUDY)
 
 def studies_in(names: list[StudyName] | None) -> list["Study"]:
     return [name.value for name in names or ()]
+
+
+def read_spec(path: Path) -> "Evaluation":
+    """Call this before the slow imports of a command, so that a bad spec is refused at once."""
+    from reelcheck.spec.loading import load_evaluation
+
+    return load_evaluation(path)
 
 
 def open_namespace(store: str, namespace: str) -> "Namespace":

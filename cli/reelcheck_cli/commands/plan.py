@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from reelcheck.store.backends import open_store
 from reelcheck_cli.display.progress import waiting
-from reelcheck_cli.options import DEFAULT_STORE, Fresh, Spec, StoreUri
+from reelcheck_cli.options import DEFAULT_STORE, Fresh, Spec, StoreUri, read_spec
 
 if TYPE_CHECKING:
     from reelcheck.planning.prepare import PreparedRun
@@ -27,12 +27,11 @@ def prepare_here(
     """Plan the Evaluation in a file for this machine, without storing the plan."""
 
     with waiting("Reading the questions, and checksumming models and videos"):
+        evaluation = read_spec(spec)
         from reelcheck.collect.gpus import local_gpus
         from reelcheck.planning.prepare import prepare
-        from reelcheck.spec.loading import load_evaluation
         from reelcheck.store.layout import Namespace
 
-        evaluation = load_evaluation(spec)
         gpus = evaluation.spec.workers.gpus
         on_gpu = bool(local_gpus() if gpus is None else gpus)
         namespace = Namespace(open_store(store), evaluation.metadata.namespace)

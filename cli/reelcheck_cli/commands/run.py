@@ -14,7 +14,7 @@ from reelcheck.errors import InputError
 from reelcheck.store.backends import open_store
 from reelcheck_cli.display.progress import progress_bar, waiting
 from reelcheck_cli.gates import FailOnRegression, enforce
-from reelcheck_cli.options import DEFAULT_STORE, Fresh, Spec, StoreUri
+from reelcheck_cli.options import DEFAULT_STORE, Fresh, Spec, StoreUri, read_spec
 
 if TYPE_CHECKING:
     from reelcheck.collect.executor import Executor
@@ -42,12 +42,11 @@ def run(
     """Run an Evaluation, or resume it. Answers that are already stored are not computed again."""
 
     with _resumable(), waiting("Starting"), ExitStack() as cluster:
+        evaluation = read_spec(spec)
         from reelcheck.pipeline.run import FinishedRun, run_evaluation
         from reelcheck.runs.output import copy_results, require_room_for
-        from reelcheck.spec.loading import load_evaluation
         from reelcheck_cli.display.results import show_report
 
-        evaluation = load_evaluation(spec)
         if fail_on_regression and not evaluation.spec.regression:
             raise InputError(
                 "--fail-on-regression needs `regression` in the spec, such as "
