@@ -76,8 +76,11 @@ def run(
     show_report(finished.report, destination or finished.run.results(finished.manifest))
     if fresh and finished.report.calls.failed:
         print("To retry only the failed calls, run again without --fresh.")
-    if fail_on_regression and finished.report.regression:
-        enforce(finished.report.regression, fail_closed=True)
+    if comparison := finished.report.regression:
+        if fail_on_regression:
+            enforce(comparison, fail_closed=True)
+        elif comparison.regressed or comparison.passed is False:
+            print("The exit code is 0 all the same. To stop a CI job, add --fail-on-regression.")
 
 
 def _open_executor(name: ExecutorName | None, address: str | None, stack: ExitStack) -> "Executor":

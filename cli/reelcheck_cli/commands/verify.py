@@ -12,6 +12,7 @@ def verify(
 
     with waiting("Checking the files and computing the figures again"):
         from reelcheck.pipeline.verify import verify_folder, verify_run
+        from reelcheck_cli.display.results import show_accuracy
 
         results = options.open_results(run, store, namespace)
         if results.run:
@@ -21,4 +22,6 @@ def verify(
             found = verify_folder(results.folder.store)
             subject = f"{results.folder.uri}, from its tables"
     print(f"Verified {subject}: every checksum matches, and so does every recomputed figure.")
+    if found.accuracy:
+        show_accuracy(found.accuracy)
     print(found.verdict)

@@ -30,7 +30,7 @@ _LISTED_CATEGORIES, _LISTED_MODELS = 20, 4
 def show_report(report: Report, results: Store) -> None:
     """Print a report's main figures, accuracy first, and where in `results` the whole is."""
     if report.accuracy:
-        _show_accuracy(report.accuracy)
+        show_accuracy(report.accuracy)
     for sentence in formatting.rows_left_out(report.rows_left_out):
         print(sentence)
     for note in report.reuse_notes:
@@ -66,7 +66,9 @@ def show_report(report: Report, results: Store) -> None:
 def show_comparison(comparison: Comparison) -> None:
     """Print how each model changed between two runs, and the verdict."""
     changes, differences, flips = comparison_tables(comparison)
-    shown = ("model", "before", "after", "points", "interval", "verdict")
+    # A gate goes by the bound, and may well pass a change that is inconclusive.
+    judged = ("interval", "verdict") if comparison.not_worse_than is None else ("lower_bound",)
+    shown = ("model", "before", "after", "points", *judged)
     _show_table(replace(changes, columns=[c for c in changes.columns if c[0] in shown]))
     if differences.rows:
         print("What differs between the runs:")
@@ -127,7 +129,8 @@ def _show_routing(routing: RoutingReport) -> None:
     print(f"Cost: {dollars(routing.cost_usd)} ({', '.join(stages)}).")
 
 
-def _show_accuracy(models: dict[str, ModelAccuracy]) -> None:
+def show_accuracy(models: dict[str, ModelAccuracy]) -> None:
+    """Print each model's accuracy on all labelled questions, and then by category."""
     print("Accuracy on all labelled questions (95% interval by video; unanswered counts as wrong):")
     width = max(map(len, models))
     for name, model in models.items():

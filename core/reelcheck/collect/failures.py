@@ -39,7 +39,16 @@ def require_few_failures(
                 f"are kept, and every failure is in {listed_at}.",
                 *(f"{failure.video}: {failure.cause}" for failure in failures[:_LISTED_FAILURES]),
             ]
-            raise TooManyFailuresError("\n  ".join(lines))
+            raise TooManyFailuresError("\n  ".join(lines) + _unreadable(questions, entries, field))
+
+
+def _unreadable(questions: Sequence[PlannedQuestion], entries: Sequence[Entry], field: str) -> str:
+    if not (lost := {entry.question_id for entry in entries if entry.fault == "video"}):
+        return ""
+    return (
+        f"\nThe video could not be read for {len(lost)} of {len(questions)} questions. Replace "
+        f"those files, or raise {field} to get an accuracy in which these questions count as wrong."
+    )
 
 
 def failure_warnings(failures: Sequence[Failure]) -> list[str]:

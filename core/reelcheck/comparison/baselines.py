@@ -6,6 +6,7 @@ from itertools import chain
 from reelcheck.comparison.compare import compare
 from reelcheck.comparison.grading import GradedRun, read_graded
 from reelcheck.comparison.pairing import Pairing, counted, watched_models
+from reelcheck.comparison.wording import passed_over
 from reelcheck.errors import InputError, IntegrityError
 from reelcheck.results.comparison import Comparison
 from reelcheck.runs.history import finished_runs
@@ -51,20 +52,22 @@ def compare_with_baseline(
 ) -> Comparison:
     """Compare a run with the pinned baseline, or with the previous or best run of its series."""
     candidates = [pinned] if pinned else _earlier(namespace.history(series), run.name)
-    notes = []
+    notes, damaged = [], []
 
     def readable() -> Iterator[GradedRun]:
         for candidate in candidates[:MAX_RUNS_FOR_BEST]:
             try:
                 earlier = namespace.find_run(candidate.reference)
                 yield read_graded(Results.of(earlier, candidate.manifest))
-            except (InputError, IntegrityError) as error:
-                notes.append(f"The earlier run {candidate.reference} was passed over: {error}.")
+            except InputError as error:  # it was removed
+                notes.append(passed_over(candidate.reference, error))
+            except IntegrityError as error:
+                damaged.append(passed_over(candidate.reference, error))
 
     runs, best = readable(), None
     if (newest := next(runs, None)) and settings.baseline == "best":
         best = _best(chain([newest], runs), run, settings)
-    return compare(newest, run, settings, best, notes)
+    return compare(newest, run, settings, best, notes, damaged)
 
 
 def _best(

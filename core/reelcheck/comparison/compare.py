@@ -57,8 +57,12 @@ def compare(
     settings: Regression,
     best: Mapping[str, GradedRun] | None = None,
     notes: Sequence[str] = (),
+    damaged: Sequence[str] = (),
 ) -> Comparison:
-    """Compare each watched model with the baseline, or with its own `best` run if it has one."""
+    """Compare each watched model with the baseline, or with its own `best` run if it has one.
+
+    `damaged` has a sentence for each unreadable run that might have been the baseline.
+    """
     baselines = dict.fromkeys(watched_models(baseline, settings), baseline) if baseline else {}
     baselines |= best or {}
     watched = {m: Pairing(before, run, m, settings.metric) for m, before in baselines.items()}
@@ -67,8 +71,9 @@ def compare(
     models = {model: _model_change(one, change, settings) for (model, one), change in changes}
 
     doubts = [] if watched else [Doubt(reason="NoBaseline", message=wording.no_baseline(baseline))]
+    doubts += [Doubt(reason="DamagedBaseline", message=message) for message in damaged]
     for model, pairing in watched.items():
-        doubts += _doubts(pairing, models.get(model), settings.not_worse_than)
+        doubts += _doubts(pairing, models.get(model), settings)
     used = {one.before.name: one.before for one in paired.values()}
     new = [m for m in watched_models(run, settings) if m not in watched] if baseline else []
     regressed = any(change.regressed for change in models.values()) if models else None
@@ -82,6 +87,7 @@ def compare(
         doubts=doubts,
         models=models,
         notes=[
+            *damaged,
             *notes,
             *(note for before in used.values() for note in wording.question_notes(before, run)),
             *(wording.not_compared(one) for model, one in watched.items() if model not in paired),
@@ -137,9 +143,10 @@ def _model_change(pairing: Pairing, change: Change, settings: Regression) -> Mod
     )
 
 
-def _doubts(pairing: Pairing, change: ModelChange | None, margin: float | None) -> list[Doubt]:
+def _doubts(pairing: Pairing, change: ModelChange | None, settings: Regression) -> list[Doubt]:
     """Return the first thing that keeps this model from passing a gate, other than a regression."""
     model, needed = pairing.model, MIN_SHARE * len(pairing.expected)
+    margin = settings.not_worse_than
     if change is None:
         return [Doubt(model=model, reason="NotCompared", message=wording.not_compared(pairing))]
     if change.questions < needed:
@@ -152,8 +159,17 @@ def _doubts(pairing: Pairing, change: ModelChange | None, margin: float | None) 
         message = wording.possible_drop(pairing, change.lower_bound, margin)
         return [Doubt(model=model, reason="DropNotRuledOut", message=message)]
     if change.detectable is None:
-        return [Doubt(model=model, reason="TooFewVideos", message=f"{model} needs more videos.")]
+        return [Doubt(model=model, reason="TooFewVideos", message=wording.too_few_videos(model))]
+    if margin is None and _is_likely_drop(pairing, change, settings.min_drop):
+        return [Doubt(model=model, reason="DropNotRuledOut", message=wording.likely_drop(model))]
     return []
+
+
+def _is_likely_drop(pairing: Pairing, change: ModelChange, min_drop: float) -> bool:
+    """Whether a drop that would count is inconclusive only by the test's guards against chance."""
+    low, high = change.interval or (0, 0)
+    drop = round(-pairing.pairs.improvement, 9)
+    return drop > 0 and drop >= min_drop and not low <= 0 <= high
 
 
 def _flips(pairing: Pairing) -> Iterator[Flip]:

@@ -7,7 +7,11 @@ from reelcheck.comparison.pairing import Pairing, is_same_question
 from reelcheck.results.comparison import MIN_SHARE, Comparison, ModelChange
 from reelcheck.stats.paired import Pairs, fewest_videos, lower_bound
 
-_METRICS = {"accuracy": "accuracy", "aurc": "AURC", "aurcOriginal": "AURC of its own confidence"}
+_METRICS = {
+    "accuracy": "accuracy",
+    "aurc": "test-split AURC",
+    "aurcOriginal": "test-split AURC of its own confidence",
+}
 
 
 def verdict(comparison: Comparison) -> str:
@@ -16,19 +20,23 @@ def verdict(comparison: Comparison) -> str:
     if comparison.regressed:
         outcome = "Regressed:"
     elif margin is not None:
-        outcome = f"{'Shown' if comparison.passed else 'Not shown'} to be no more than {margin:g} "
-        outcome += f"point{'' if margin == 1 else 's'} worse:"
+        drop = f"A drop of more than {margin:g} point{'' if margin == 1 else 's'}"
+        outcome = f"{drop} {'is' if comparison.passed else 'could not be'} ruled out:"
     elif comparison.doubts:
         outcome = "Could not tell:" if comparison.models else "Not compared:"
     else:
         outcome = "No regression was found:"
-    changes = (_describe(name, change, comparison) for name, change in comparison.models.items())
+    worst_first = sorted(comparison.models.items(), key=lambda item: not item[1].regressed)
+    changes = (_describe(name, change, comparison) for name, change in worst_first)
     return " ".join([outcome, *changes, *(doubt.message for doubt in comparison.doubts)])
 
 
 def no_baseline(baseline: GradedRun | None) -> str:
     if baseline is None:
-        return "There is no earlier run to compare with."
+        return (
+            "There is no earlier run to compare with. Running an unchanged spec again does not "
+            "make a new run."
+        )
     return f"No model of {baseline.name} has labelled answers with this metric."
 
 
@@ -69,6 +77,18 @@ def same_replies(pairing: Pairing) -> str:
         f"{pairing.model} rest on the same stored replies: its server was not asked again, so a "
         "change behind it cannot show. Give the model a new `revision`, or run with --fresh."
     )
+
+
+def too_few_videos(model: str) -> str:
+    return f"On so few videos, no drop of {model} could show. Add videos."
+
+
+def likely_drop(model: str) -> str:
+    return f"The whole interval of {model} is on the worse side, so a drop is not ruled out."
+
+
+def passed_over(reference: str, error: Exception) -> str:
+    return f"The earlier run {reference} was passed over: {str(error).rstrip('.')}."
 
 
 def possible_drop(pairing: Pairing, bound: float, margin: float) -> str:
@@ -139,6 +159,7 @@ def _why_inconclusive(change: ModelChange, comparison: Comparison) -> str:
     if change.detectable is None:
         return f"a verdict needs {fewest} videos, and there are only {change.videos}"
     low, high = change.interval or (0, 0)
+    low, high = max(low, -100), min(high, 100)
     if not change.changed_videos:
         why = "nothing changed on any video"
     elif change.changed_videos < fewest:

@@ -38,6 +38,8 @@ def _of_the_check(check: Reliability, run: str) -> Iterator[str]:
             yield "Read each answer's score and probability in predictions.parquet."
     elif check.passed is None:
         yield "Add gold answers for more videos, so that a score can be checked."
+    elif check.skipped:
+        pass
     elif flat := _without_confidence(check):
         yield (
             f"The confidence of {', '.join(flat)} is the same on every answer, as when only "
@@ -51,8 +53,6 @@ def _of_the_check(check: Reliability, run: str) -> Iterator[str]:
             f"Serving that score takes {calls} {'call' if calls == 1 else 'calls'} a question, one "
             "for each model and view. A model's own confidence takes one."
         )
-    elif check.skipped:
-        pass
     elif min(model.pilot_videos for model in check.models.values()) < STEADY_VIDEOS:
         yield (
             "Rank answers by each model's own confidence. To test a learned score, label "

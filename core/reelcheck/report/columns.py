@@ -225,7 +225,7 @@ COLUMNS: dict[str, list[Column]] = {
 }
 
 
-def regression_columns(metric: str) -> list[Column]:
+def regression_columns(metric: str, *, gated: bool) -> list[Column]:
     """Return the columns of the comparison with a baseline, whose format depends on the metric."""
     level = f.fraction if metric == "accuracy" else f.decimal
     levels: list[Column] = [("before", "Before", level), ("after", "After", level)]
@@ -234,4 +234,6 @@ def regression_columns(metric: str) -> list[Column]:
         ("baseline_questions", "Baseline's questions", f.whole),
         ("unanswered_after", "Unanswered", f.whole),
     ]
+    if gated:
+        cover.append(("lower_bound", "At worst, points", f.points))
     return [_MODEL, _BASELINE, _QUESTIONS, *levels, *_TESTED_CHANGE, *flips, *cover]

@@ -35,7 +35,8 @@ def tables_of(report: Report) -> dict[str, DataTable]:
 
 def comparison_tables(comparison: Comparison) -> Iterator[DataTable]:
     changes = _named("model", comparison.models)
-    yield DataTable("regression", regression_columns(comparison.metric), changes)
+    columns = regression_columns(comparison.metric, gated=comparison.not_worse_than is not None)
+    yield DataTable("regression", columns, changes)
     yield _table("differences", comparison.differences)
     flips = (dict(flip, now="right" if flip.now_right else "wrong") for flip in comparison.flips)
     yield _table("flips", flips)

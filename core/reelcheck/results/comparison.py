@@ -10,6 +10,7 @@ from reelcheck.spec.analysis import Metric
 Verdict = Literal["better", "worse", "inconclusive"]
 Reason = Literal[
     "NoBaseline",
+    "DamagedBaseline",
     "NotCompared",
     "MissingQuestions",
     "SameReplies",

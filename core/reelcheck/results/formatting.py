@@ -77,7 +77,10 @@ def points(value: float) -> str:
 
 
 def points_interval(bounds: tuple[float, float] | None) -> str:
-    return ABSENT if bounds is None else f"{points(bounds[0])} to {points(bounds[1])}"
+    """Format an interval on a change. On few videos, it can reach past what a change can be."""
+    if bounds is None:
+        return ABSENT
+    return f"{points(max(bounds[0], -100))} to {points(min(bounds[1], 100))}"
 
 
 def size(value: float | None) -> str:

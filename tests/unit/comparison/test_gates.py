@@ -3,12 +3,15 @@
 import json
 import tarfile
 from pathlib import Path
+from random import Random
 
 import pytest
 
 from reelcheck.results.summary import Summary
-from reelcheck.spec.evaluation import ROUTED
+from reelcheck.spec.evaluation import ROUTED, SCHEDULE_LABEL
+from reelcheck.store import layout
 from tests.support.commands import reelcheck
+from tests.support.damage import flipped
 from tests.support.evaluations import Project
 from tests.support.panels import QUICK, Panel
 from tests.support.scripts import SERVED, routing_project, thing
@@ -55,6 +58,9 @@ def test_as_good_passes_a_small_drop_is_not_shown_and_a_large_one_regresses(base
     assert (code, doubts) == (0, [])
     assert "on 400 of the baseline's 400 questions" in found["verdict"]
     assert -2 < found["models"]["ours"]["lowerBound"] < -1
+    printed = reelcheck("compare", baseline, tmp_path / "0/out", "--not-worse-than", 2).out
+    assert "A drop of more than 2 points is ruled out" in printed
+    assert ("At worst" in printed, "inconclusive" in printed) == (True, False)
     assert losing(6)[:2] == (5, ["DropNotRuledOut"])
     assert losing(60)[:2] == (3, [])
 
@@ -113,6 +119,22 @@ def test_lost_answers_are_wrong_and_are_said_to_be_lost(baseline, tmp_path):
     assert (code, ours["questions"], ours["unansweredAfter"]) == (3, 400, 390)
     plain = reelcheck("compare", baseline, after)
     assert (plain.code, "It left 390 unanswered" in plain.out) == (3, True)
+    assert "Regressed: ours is worse" in plain.out
+
+
+def test_a_drop_on_too_few_videos_for_a_verdict_is_not_called_no_regression(baseline, tmp_path):
+    after = checked(tmp_path, ours=lambda n: usual(n) and n >= 7, other=usual)
+    found = json.loads(reelcheck("compare", baseline, after, "--json").out)
+    assert (found["models"]["ours"]["changedVideos"], found["regressed"]) == (5, False)
+    assert [doubt["reason"] for doubt in found["doubts"]] == ["DropNotRuledOut"]
+    for arguments in ((after, baseline), (baseline, after, "--min-drop", 2)):
+        assert "No regression was found" in reelcheck("compare", *arguments).out
+
+
+def test_no_interval_is_shown_to_reach_past_100_points(tmp_path):
+    before = checked(tmp_path / "a", videos=3, ours=lambda n: True)
+    after = checked(tmp_path / "b", videos=3, ours=lambda n: n % 3 == 0)
+    assert "-100.00 to +" in reelcheck("compare", before, after).out
 
 
 def test_runs_that_cannot_be_compared_say_why(baseline, tmp_path):
@@ -158,7 +180,9 @@ def test_a_run_fails_on_a_regression_and_on_a_missing_baseline_or_model(local, m
     first = run(local, "--fail-on-regression")
     assert (first.code, "no earlier run" in first.out) == (5, True)
     local.retrain("a", -3)
-    assert (run(local).code, run(local, "--fail-on-regression").code) == (0, 3)
+    plain = run(local)
+    assert (plain.code, "add --fail-on-regression" in plain.out) == (0, True)
+    assert run(local, "--fail-on-regression").code == 3
     del local.panel["models"][0]
     gone = run(local, "--fail-on-regression")
     assert (gone.code, "a was not compared" in gone.out) == (5, True)
@@ -166,6 +190,21 @@ def test_a_run_fails_on_a_regression_and_on_a_missing_baseline_or_model(local, m
     assert run(local, "--fail-on-regression").code == 5
     local.spec["regression"] = margin | {"models": ["b"]}
     assert run(local, "--fail-on-regression").code == 0
+
+
+@pytest.mark.parametrize("which", ["previous", "best"])
+def test_a_damaged_baseline_does_not_lower_the_bar(local, which):
+    local.labels = {SCHEDULE_LABEL: "nightly"}
+    for local.name, skill in (("nightly-1", -3), ("nightly-2", 3)):
+        local.retrain("a", skill)
+        local.run()
+    damaged = Path(local.results().uri, layout.ANSWERS)
+    local.name = "nightly-3"
+    local.retrain("a", -3)
+    local.spec["regression"] = {"baseline": which, "notWorseThan": 60}
+    with flipped(damaged, Random(0)):
+        outcome = run(local, "--fail-on-regression")
+    assert (outcome.code, f"{damaged} has changed" in outcome.out) == (5, True)
 
 
 def test_the_flag_without_a_comparison_is_refused_before_any_call(local):
@@ -215,6 +254,21 @@ def test_runs_on_the_same_stored_replies_do_not_pass(tmp_path, vendors, routed):
 
     project.name, project.spec["regression"] = "again", {"baseline": "trial", "notWorseThan": 60}
     assert run(project, "--fail-on-regression").code == 0
+
+
+@pytest.mark.slow
+def test_new_weights_behind_a_server_are_gated_only_once_it_is_asked_again(tmp_path, vendors):
+    project = served_project(tmp_path, routed=True)
+    project.spec |= {"report": {"thumbnails": 0}, "regression": {"notWorseThan": 60}}
+    vendors.script = lambda call: f"Answer: {'ABC'[thing(call) % 3]}"
+    project.run()
+    assert run(project, "--fresh", "--fail-on-regression").code == 0
+    vendors.script = lambda call: f"Answer: {'BCA'[thing(call) % 3]}"
+    project.spec["routing"]["primary"]["maxOutputTokens"] = 999  # a new run, on the old replies
+    outcome = run(project, "--fail-on-regression")
+    assert (outcome.code, "On 24 of 24 questions" in outcome.out) == (5, True)
+    project.spec["routing"]["primary"]["revision"] = "step-2"
+    assert run(project, "--fail-on-regression").code == 3
 
 
 def test_a_released_run_is_known_to_rest_on_its_own_replies(tmp_path):

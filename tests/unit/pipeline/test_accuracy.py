@@ -86,6 +86,8 @@ def test_no_letter_on_3_of_12_is_75_percent_everywhere(project, vendors):
     printed = reelcheck("report", "trial", "--store", project.store.uri).out
     assert re.search(r"ours 9/12 = 75.0% \(.*\), 3 unanswered", printed.splitlines()[1])
     assert "Warning: ours left 3 of 12 labelled questions unanswered (25.0%)" in printed
+    assert "Next:" not in printed  # the line that says it was skipped is all about the check
+    assert "ours 9/12 = 75.0%" in reelcheck("verify", "trial", "--store", project.store.uri).out
     page = project.results().get(layout.REPORT_HTML).decode()
     assert re.search(r'<table id="([\w-]+)"', page)[1] == "accuracy"
     for text in (printed, page, report.verdict):
@@ -138,6 +140,13 @@ def test_an_unreadable_video_is_reported_apart_and_stays_in_the_total(project, f
     assert set(outcomes(project, report).values()) == {"unreadable"}
     printed = reelcheck("report", "trial", "--store", project.store.uri).out
     assert "the video could not be read for 3 of 12" in printed
+
+
+def test_too_many_unreadable_videos_stop_a_run_with_their_count_and_the_way_on(project):
+    (project.folder / "v0.mp4").write_text("not a video")
+    way_on = r"could not be read for 3 of 12 questions\. .* raise panel\.maxFailedFraction"
+    with pytest.raises(TooManyFailuresError, match=way_on):
+        project.run()
 
 
 def test_routing_says_why_it_has_no_letter(project, vendors):
