@@ -81,5 +81,6 @@ def test_only_a_module_of_the_run_extra_is_blamed_on_it(monkeypatch):
 
 def test_the_run_extras_modules_are_all_known():
     extra = [line for line in requires("reelcheck") if re.search("extra == .run.", line)]
-    packages = {re.match(r"[\w-]+", line)[0].replace("-", ".") for line in extra}
-    assert packages ^ RUN_EXTRA_MODULES == {"pillow", "PIL", "google"}
+    packages = {re.match(r"[\w-]+", line)[0] for line in extra}
+    modules = {re.sub("[._]", "-", module) for module in RUN_EXTRA_MODULES}
+    assert packages ^ modules == {"pillow", "PIL", "google"}

@@ -26,7 +26,8 @@ def served(name):
 @pytest.fixture
 def project(tmp_path, vendors):
     made = Project.create(tmp_path, {}, videos=4, questions=12)
-    made.panel = {"models": [served("ours")], "views": {"base": 2}}
+    # At the default letter mass, a model that begins with ten non-letters stops the run.
+    made.panel = {"models": [served("ours")], "views": {"base": 2}, "minLetterMass": 0}
     made.spec["report"] = {"thumbnails": 0}
     for number, row in enumerate(made.rows):
         row["category"] = "early" if number < 7 else "late"
@@ -67,6 +68,7 @@ def outcomes(project, report):
 
 
 def test_no_letter_on_3_of_12_is_75_percent_everywhere(project, vendors):
+    del project.panel["minLetterMass"]
     refusal = Answer("", ending="refused")
     answer_rightly(vendors, lambda _, number: {0: NO_LETTER, 1: NO_LETTER, 2: refusal}.get(number))
     report = project.run()
