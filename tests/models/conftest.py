@@ -1,3 +1,4 @@
+import shutil
 from functools import cache
 
 import pytest
@@ -33,6 +34,22 @@ def load(checkpoint):
 def shared(load):
     """Like `load`, for tests that leave the scorer as it is."""
     return cache(load)
+
+
+@pytest.fixture
+def with_template(checkpoint, tmp_path):
+    """Like `load`, with a function that edits the chat template."""
+    from reelcheck.models.scorer import load_scorer
+    from reelcheck.models.types import ScorerConfig
+
+    def load(name, edit, **settings):
+        path = (
+            shutil.copytree(checkpoint(name), tmp_path, dirs_exist_ok=True) / "chat_template.jinja"
+        )
+        path.write_text(edit(path.read_text()))
+        return load_scorer(ScorerConfig(str(tmp_path), **settings), "cpu")
+
+    return load
 
 
 @pytest.fixture(scope="package", autouse=True)

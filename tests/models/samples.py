@@ -74,3 +74,20 @@ def embedded_ids(scorer, clip, view, prompt=PROMPTS[0]):
     with recorded_calls(scorer.family.model.get_input_embeddings()) as calls:
         scorer.score(clip, {view: [prompt]})
     return [token for (ids,), _ in calls for token in ids[0].tolist()]
+
+
+@contextmanager
+def room_for(scorer, at_once, in_all=10**6):
+    """Limits the tokens in a pass, and those with the cache's. Yields the size of each pass."""
+    sizes = []
+
+    def limit(_, given, named):
+        tokens = given[0] if given else named["hidden_states"]
+        sizes.append(size := tokens.shape[0] * tokens.shape[1])
+        held = named["cache"].get_seq_length() if named.get("cache") is not None else 0
+        if size > at_once or size + held > in_all:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    first = scorer.family.model.get_decoder().layers[0]
+    with first.register_forward_pre_hook(limit, with_kwargs=True):
+        yield sizes

@@ -1,6 +1,5 @@
 """A model without a family: its input, its cue, its settings and its self-check."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -27,18 +26,6 @@ def view_of(scorer, clip=CLIP):
 
 def prompt_of(scorer, clip=CLIP):
     return scorer.family.processor.tokenizer.decode(view_of(scorer, clip).rows[0])
-
-
-@pytest.fixture
-def with_template(checkpoint, tmp_path):
-    def load(name, edit, **settings):
-        path = (
-            shutil.copytree(checkpoint(name), tmp_path, dirs_exist_ok=True) / "chat_template.jinja"
-        )
-        path.write_text(edit(path.read_text()))
-        return load_scorer(ScorerConfig(str(tmp_path), **settings), "cpu")
-
-    return load
 
 
 def test_every_frame_reaches_a_video_model_with_its_true_spacing(shared):

@@ -1,7 +1,6 @@
 """Running out of memory makes the batches smaller, and fails only the prompts that cannot fit."""
 
 import pickle
-from contextlib import contextmanager
 
 import pytest
 import torch
@@ -9,29 +8,12 @@ import torch
 from reelcheck.models.prefix import Packing
 from reelcheck.models.self_check import shared_prefix_problem
 from reelcheck.models.types import OptionScores, PartlyScoredError, Prompt
-from tests.models.samples import FAMILIES, PROMPTS, largest_difference, make_clip
+from tests.models.samples import FAMILIES, PROMPTS, largest_difference, make_clip, room_for
 
 CLIP = make_clip({"base": range(6), "long": range(40)}, shape=(64, 64))
 QUESTIONS = [Prompt(f"{n} is it{' so' * n}?", ("yes", "no")) for n in range(8)]
 both_routes = pytest.mark.parametrize("route", ["shared-prefix", "plain"])
 both_runners = pytest.mark.parametrize("name", ["qwen3_vl", "qwen2_5_vl"])
-
-
-@contextmanager
-def room_for(scorer, at_once, in_all=10**6):
-    """Limits the tokens in a pass, and those with the cache's. Yields the size of each pass."""
-    sizes = []
-
-    def limit(_, given, named):
-        tokens = given[0] if given else named["hidden_states"]
-        sizes.append(size := tokens.shape[0] * tokens.shape[1])
-        held = named["cache"].get_seq_length() if named.get("cache") is not None else 0
-        if size > at_once or size + held > in_all:
-            raise torch.OutOfMemoryError("CUDA out of memory")
-
-    first = scorer.family.model.get_decoder().layers[0]
-    with first.register_forward_pre_hook(limit, with_kwargs=True):
-        yield sizes
 
 
 @both_runners
@@ -72,12 +54,11 @@ def test_only_the_question_that_cannot_fit_fails(shared, name, route):
 @both_runners
 def test_a_view_that_cannot_fit_fails_alone_and_is_not_tried_for_every_question(shared, name):
     scorer, many = shared(name), QUESTIONS * 8
+    clip = make_clip({"base": [0, 1], "long": range(40)})
     with room_for(scorer, 10**6) as sizes:
-        scorer.score(CLIP, {"long": many[:2]})
+        scorer.score(clip, {"long": many[:2]})
     with room_for(scorer, 10**6, sizes[0] - 1) as tries, pytest.raises(PartlyScoredError) as raised:
-        scorer.score(
-            make_clip({"base": [0, 1], "long": range(40)}), {"long": many, "base": PROMPTS[:1]}
-        )
+        scorer.score(clip, {"long": many, "base": PROMPTS[:1]})
     assert {type(result) for result in raised.value.results["long"]} == {str}
     assert {type(result) for result in raised.value.results["base"]} == {OptionScores}
     assert len(tries) < len(many)

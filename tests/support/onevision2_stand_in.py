@@ -3,12 +3,14 @@
 import torch
 from torch import nn
 from transformers import (
+    GenerationMixin,
     PreTrainedConfig,
     PreTrainedModel,
     Qwen3Config,
     Qwen3Model,
     SiglipVisionConfig,
 )
+from transformers.modeling_outputs import CausalLMOutputWithPast
 from transformers.models.siglip.modeling_siglip import SiglipEncoder
 
 
@@ -50,18 +52,17 @@ class Backbone(nn.Module):
         frames = len(image_grid_thw)
         return list(self.visual(pixel_values, patch_positions, frames).chunk(frames))
 
-    def forward(self, input_ids, attention_mask, use_cache=None, **pixels):
+    def forward(self, input_ids, attention_mask, cache=None, use_cache=None, **pixels):
         embeddings = self.language_model.embed_tokens(input_ids)
-        features = torch.cat(self.get_image_features(**pixels)).to(embeddings)
-        is_visual = (input_ids == self.image_token_id)[..., None].to(embeddings.device)
-        return self.language_model(
-            inputs_embeds=embeddings.masked_scatter(is_visual, features),
-            attention_mask=attention_mask,
-            use_cache=use_cache,
-        )
+        if cache is None or not cache.get_seq_length():
+            features = torch.cat(self.get_image_features(**pixels)).to(embeddings)
+            is_visual = (input_ids == self.image_token_id)[..., None].to(embeddings.device)
+            embeddings = embeddings.masked_scatter(is_visual, features)
+        given = {"attention_mask": attention_mask, "cache": cache, "use_cache": use_cache}
+        return self.language_model(inputs_embeds=embeddings, **given)
 
 
-class LlavaOnevision2ForConditionalGeneration(PreTrainedModel):
+class LlavaOnevision2ForConditionalGeneration(PreTrainedModel, GenerationMixin):
     config_class = LlavaOnevision2Config
     base_model_prefix = "model"
     _supports_sdpa = True
@@ -78,3 +79,19 @@ class LlavaOnevision2ForConditionalGeneration(PreTrainedModel):
 
     def get_decoder(self):
         return self.model.language_model
+
+    def forward(
+        self,
+        input_ids,
+        attention_mask=None,
+        cache=None,
+        pixel_values=None,
+        image_grid_thw=None,
+        patch_positions=None,
+        **_,
+    ):
+        pixels = {"pixel_values": pixel_values, "image_grid_thw": image_grid_thw}
+        pixels["patch_positions"] = patch_positions
+        output = self.model(input_ids, attention_mask, cache, True, **pixels)
+        logits = self.lm_head(output.last_hidden_state)
+        return CausalLMOutputWithPast(logits=logits, cache=output.cache)

@@ -63,6 +63,8 @@ def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
     # transformers fills missing weights with random numbers and carries on.
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")
+    if config.generates and not model.can_generate():
+        raise ModelError("its code has no `generate`, so it can be scored but cannot write replies")
     if config.adapter:
         from reelcheck.models.adapters import merge_adapter  # only this needs PEFT
 

@@ -31,7 +31,7 @@ class Packing:
 
 
 class Prefix(ABC):
-    """A view's prefilled cache. It never changes, so any number of suffixes can follow it."""
+    """A view's prefilled cache. Any number of suffixes can follow it, one batch after another."""
 
     cache: Any
     length: int

@@ -57,8 +57,7 @@ class Reply:
     def add(self, logits: Tensor) -> int:
         """Choose the next token from its logits, and return it."""
         scores = self._processors(self._ids, logits[None].to(self._ids.device, copy=True))
-        if not scores.max().isfinite():
-            raise ModelError("its logits are not finite (NaN or infinity)")
+        _require_finite(self._ids, scores)
         if self._config.do_sample:
             token = torch.multinomial(scores.softmax(1), 1, generator=self._random)
         else:
@@ -71,7 +70,8 @@ class Reply:
         device = self._ids.device
         with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
             torch.manual_seed(self._seed)
-            self._take(self._model.generate(**inputs, **self._settings, tokenizer=self._tokenizer))
+            given = {"tokenizer": self._tokenizer, "logits_processor": [_require_finite]}
+            self._take(self._model.generate(**inputs, **self._settings, **given))
 
     def _take(self, ids: Tensor) -> None:
         self._ended = bool(self._stops(ids, None))
@@ -84,6 +84,13 @@ class Reply:
         # Some models' thinking tags are special tokens, so those are kept.
         text = opening + self._tokenizer.decode(written, skip_special_tokens=False)
         return Generated(text, not self._ended, self._prompt_length, len(self.tokens))
+
+
+def _require_finite(_: Tensor, scores: Tensor) -> Tensor:
+    """Stop a model that has overflowed, whose greedy text would look like any other."""
+    if not scores.max().isfinite():
+        raise ModelError("its logits are not finite (NaN or infinity)")
+    return scores
 
 
 def _settings(own: Any, sampling: Sampling, cap: int) -> dict[str, Any]:

@@ -36,7 +36,9 @@ class PackedRows(Rows):
     copies_the_prefix = False
 
     def __init__(self, prefix: Prefix, count: int) -> None:
-        self._prefix, self._cache, self._lengths = prefix, prefix.fork(1), [0] * count
+        # A copy might not fit, so the rows borrow the prefix's own cache from any earlier batch.
+        self._prefix, self._cache, self._lengths = prefix, prefix.cache, [0] * count
+        self._keep_columns(slice(prefix.length))
         # The row of each token that follows the prefix.
         self._owners = torch.zeros(0, dtype=torch.long, device=prefix.device)
 
@@ -61,11 +63,13 @@ class PackedRows(Rows):
         owners = torch.tensor(renumbered, device=device)[self._owners]
         [kept] = torch.where(owners >= 0)
         self._owners, self._lengths = owners[kept], [self._lengths[at] for at in places]
-        columns = torch.cat([torch.arange(length, device=device), length + kept])
+        # On the CPU, an index serves layers on any card.
+        self._keep_columns(torch.cat([torch.arange(length), length + kept.cpu()]))
+
+    def _keep_columns(self, columns: Tensor | slice) -> None:
         for layer in self._cache.layers:
             if layer.is_initialized:
-                here = columns.to(layer.keys.device)
-                layer.keys, layer.values = layer.keys[:, :, here], layer.values[:, :, here]
+                layer.keys, layer.values = layer.keys[:, :, columns], layer.values[:, :, columns]
 
 
 class ForkedRows(Rows):
