@@ -153,10 +153,36 @@ def test_options_that_bfloat16_would_tie_are_told_apart(shared):
     assert scores.probabilities[1] == pytest.approx(torch.tensor(1 / 16).sigmoid().item(), abs=1e-5)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_a_folder_loads_without_the_hub_on_what_looks_like_a_gpu(load, monkeypatch, family):
+@pytest.fixture
+def gpu_without_hub(monkeypatch):
     monkeypatch.setattr(hub_kernels, "get_device_type", lambda *_, **__: "cuda")
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda *_: (9, 0))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    scorer = load(family)
+    # `pytest.fail` gets past the fallbacks that catch `Exception`.
+    monkeypatch.setattr(hub_kernels, "get_kernel_hub", lambda name, **_: pytest.fail(name))
+
+
+@pytest.mark.parametrize("name", [*FAMILIES, "qwen3_5_moe", "lfm2_vl", "gemma3"])
+def test_a_folder_loads_without_the_hub_on_what_looks_like_a_gpu(load, gpu_without_hub, name):
+    scorer = load(name)
     assert (scorer.route, scorer.family.model.use_kernels) == ("shared-prefix", False)
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "value", "used"),
+    [
+        ("qwen3_vl", "attn_implementation", "flash_attention_2", "sdpa"),
+        ("qwen3_vl", "attn_implementation", "eager", "eager"),
+        ("qwen2_5_vl", "attn_implementation", "kernels-community/flash-attn2", "sdpa"),
+        ("llava", "attn_implementation", "flex_attention", "sdpa"),
+        ("qwen3_vl_moe", "experts_implementation", "sonicmoe", "auto"),
+    ],
+)
+def test_a_config_cannot_ask_for_a_kernel(
+    checkpoint, tmp_path, gpu_without_hub, name, setting, value, used
+):
+    path = shutil.copytree(checkpoint(name), tmp_path / "model") / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {setting: value}))
+    scorer = load_scorer(ScorerConfig(str(path.parent), cue=""), "cpu")
+    config = scorer.family.model.config.get_text_config()
+    assert (scorer.route, getattr(config, f"_{setting}")) == ("shared-prefix", used)

@@ -1,5 +1,6 @@
 """Loading a checkpoint from the Hub or a folder onto a device."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -51,8 +52,7 @@ def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
             config.source,
             dtype=WEIGHT_TYPES[config.precision],
             output_loading_info=True,
-            # On a GPU, transformers would download unpinned kernels, which also need a C compiler.
-            use_kernels=False,
+            **_without_kernels(settings),
             **placement,
             **options,
         )
@@ -87,6 +87,17 @@ def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
     cue = usual if config.cue is None else config.cue
     given = (config.frame_size, cue, config.processor_options, config.template_options)
     return (family or LoadedModel)(model, processor, *given, config.generates)
+
+
+def _without_kernels(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments of `from_pretrained` that keep a model on torch's own operations.
+
+    On a GPU, transformers would download unpinned kernels, which also need a C compiler. So it
+    would for one that the config names, such as the flash attention that a model was trained with.
+    """
+    named = ("attn_implementation", "experts_implementation")
+    unwanted = [name for name in named if settings.get(name) not in (None, "eager", "sdpa")]
+    return {"use_kernels": False, **dict.fromkeys(unwanted)}
 
 
 def _vision_modules(model: Any, family: type[Family] | None) -> list[Any]:
