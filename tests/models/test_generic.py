@@ -50,6 +50,16 @@ def test_frames_are_not_cut_into_tiles_unless_asked(shared, load):
     assert tiled.route == "shared-prefix"
 
 
+def test_a_qwen_frame_keeps_to_its_makers_limit_unless_asked(load):
+    def tokens(**options):
+        options["size"] = {"shortest_edge": 4096, "longest_edge": 25_165_824}  # as published
+        scorer = load("qwen3_5", cue="", route="plain", processor_options=options)
+        view = view_of(scorer, make_clip({"base": [0, 1]}, shape=(1080, 1920)))
+        return view.rows[0].count(scorer.family.model.config.video_token_id)
+
+    assert 700 < tokens() <= 768 < 2000 < tokens(cap_pixels_per_frame=False)
+
+
 def test_the_frame_size_limits_the_longer_side(load):
     scorer = load("mistral3", frame_size=56, cue="")
     inputs = view_of(scorer, make_clip({"base": [0]}, shape=(360, 720))).inputs
@@ -99,6 +109,12 @@ def test_a_cue_that_is_set_ends_the_prompt(load, name):
 
 def test_the_cue_of_a_model_that_always_thinks_ends_its_thought(with_template):
     assert with_template("qwen2_vl", lambda t: t + "<think>").cue.startswith("\n</think>\n\n")
+
+
+@pytest.mark.parametrize(("given", "warns"), [(None, True), ("\n</think>\n\n", False)])
+def test_a_family_that_always_thinks_is_told_the_cue_that_it_needs(with_template, given, warns):
+    warnings = with_template("qwen3_vl", lambda t: t + "<think>\n", cue=given).warnings
+    assert [r'cue: "\n</think>\n\n"' in warning for warning in warnings] == [True] * warns
 
 
 def test_the_cue_found_is_the_first_good_enough_or_else_the_best(shared, load, monkeypatch):

@@ -72,6 +72,16 @@ class Template:
         state = "always thinks" if self.opened_thought else "thinks only if it was trained to"
         return (f"Its chat template ignores enable_thinking, so the model {state}.",)
 
+    @property
+    def scoring_warnings(self) -> tuple[str, ...]:
+        """A warning if the letters would be read as the first word of a thought."""
+        if not self.opened_thought:
+            return ()
+        return (
+            "Its chat template begins each reply with a thought, so the next token is no answer. "
+            r'End the thought with cue: "\n</think>\n\n", or use answer: generate.',
+        )
+
     def harmless(self, text: str) -> str:
         """Return a user's text without its control tokens, which a processor would act on."""
         return self.control_tokens.sub(" ", _encodable(text))

@@ -31,6 +31,7 @@ _TILING = {
     *("crop_to_patches", "do_image_splitting", "do_pan_and_scan"),
     *("do_split_image", "slice_mode", "split_image"),
 }
+_FRAME_CAP = "cap_pixels_per_frame"
 _VIDEO, _IMAGE = {"type": "video"}, {"type": "image"}
 _LAST = torch.tensor([-1])  # the column that is read in a single row
 
@@ -60,7 +61,11 @@ class GenericRunner(Runner[ProcessedView]):
         self._modality = f"{kind}s_kwargs"
         own = self._processor.valid_processor_kwargs.__annotations__[self._modality].__annotations__
         loaded.require_options_among(known := options_of(self.resizer) | set(own))
-        self._options = dict.fromkeys(_TILING & known, False) | dict(loaded.processor_options)
+        self._options: Inputs = dict.fromkeys(_TILING & known, False)
+        # Unset, it gives a few large frames a long video's tokens, which Qwen's own code does not.
+        if _FRAME_CAP in known and getattr(self.resizer, _FRAME_CAP, None) is None:
+            self._options[_FRAME_CAP] = True
+        self._options |= loaded.processor_options
 
     @property
     def warnings(self) -> tuple[str, ...]:

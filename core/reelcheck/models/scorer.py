@@ -87,9 +87,9 @@ class ModelScorer:
         self.runner: Runner[Any] = (
             FamilyRunner(family) if isinstance(family, Family) else GenericRunner(family)
         )
-        self.warnings = warnings + self.runner.warnings
-        if family.generates:
-            self.warnings += Template(family).thinking_warnings
+        template = Template(family)
+        thinking = template.thinking_warnings if family.generates else template.scoring_warnings
+        self.warnings = warnings + self.runner.warnings + thinking
         self._pieces_checked: bool | None = None
 
     def score(
