@@ -14,7 +14,7 @@ _HEADING = """\
 Both kinds have `apiVersion: reelcheck.dev/v1alpha1`, a `kind`, a `metadata.name` and a `spec`. An
 unknown field is an error. In a cluster an Evaluation's name has at most 63 characters and a
 ScheduledEvaluation's 52, and of an Evaluation's spec only `suspend`, `workers` and
-`routing.budgetUSD` can be edited. `reelcheck run` ignores the fields marked "Operator".
+the budgets can be edited. `reelcheck run` ignores the fields marked "Operator".
 """
 # The Evaluation's tables already list the fields within these.
 _REPEATED = ("template.spec", "lastSuccess.results", "lastSuccess.headline")

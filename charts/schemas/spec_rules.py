@@ -10,10 +10,23 @@ from pydantic.alias_generators import to_camel
 
 from charts.schemas.structural import JsonSchema, structural_schema
 from reelcheck.spec.cluster import KEY_PREFIX
-from reelcheck.spec.evaluation import FORMATS, ROUTED, SAMPLE1, TABLE_COLUMNS, EvaluationSpec
-from reelcheck.spec.models import LACKING_EFFORT, fields_unused_by
+from reelcheck.spec.evaluation import (
+    FORMATS,
+    ROUTED,
+    SAMPLE1,
+    SCORING_PANEL,
+    TABLE_COLUMNS,
+    EvaluationSpec,
+)
+from reelcheck.spec.models import (
+    LACKING_EFFORT,
+    ONLY_GENERATING,
+    ONLY_SCORING,
+    WITHOUT_PROBABILITIES,
+    fields_unused_by,
+)
 
-_MUTABLE = ("suspend", "workers", "routing")
+_MUTABLE = ("suspend", "workers", "routing", "budgetUSD")
 _FIXED = "cannot be changed; delete the Evaluation and apply it again, which reuses stored records"
 _IN_REACH = "must be an s3:// URI, or an absolute path in a volume"
 
@@ -35,8 +48,10 @@ def evaluation_spec_schema() -> JsonSchema:
     fields["targetCheck"]["properties"]["development"]["x-kubernetes-list-type"] = "set"
 
     models, routing = fields["panel"]["properties"]["models"], fields["routing"]["properties"]
-    for model in (models["items"], routing["primary"], routing["resolver"]):
-        _add_model_rules(model)
+    _add_model_rules(models["items"], in_panel=True)
+    _add_answer_rules(models["items"])
+    for model in (routing["primary"], routing["resolver"]):
+        _add_model_rules(model, in_panel=False)
     cluster = fields["cluster"]["properties"]
     for named in (models, cluster["keys"]):
         named |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
@@ -102,12 +117,14 @@ def _add_section_rules(spec: JsonSchema) -> None:
     no_trigger = "!has(self.routing) || !has(self.routing.trigger)"
     in_panel = "has(self.panel) && self.panel.models.exists(m, m.name == {})".format
     require(spec, "has(self.panel) || has(self.routing)", "needs a panel, a routing or both")
-    rule = "has(self.panel) || size(self.targetCheck.development) == 0"
-    require(spec, rule, "targetCheck.development needs a panel")
-    rule = f"has(self.panel) || !({check} || size(self.report.studies) > 0)"
-    require(spec, rule, "targetCheck.from, maxRisk and report.studies need a panel")
-    rule = f"{no_trigger} || {in_panel('self.routing.trigger.model')}"
-    require(spec, rule, "routing.trigger.model must name a model of the panel")
+    scoring = f"has(self.panel) && self.panel.models.exists(m, !{_generates('m')})"
+    rule = f"{scoring} || size(self.targetCheck.development) == 0"
+    require(spec, rule, f"targetCheck.development needs {SCORING_PANEL}")
+    rule = f"{scoring} || !({check} || size(self.report.studies) > 0)"
+    require(spec, rule, f"targetCheck.from, maxRisk and report.studies need {SCORING_PANEL}")
+    triggers = in_panel(f"self.routing.trigger.model && !{_generates('m')}")
+    message = "routing.trigger.model must name a model of the panel that gives probabilities"
+    require(spec, f"{no_trigger} || {triggers}", message)
     rule = f"{no_trigger} || has(self.routing.trigger.share) || {check}"
     require(spec, rule, "routing.trigger needs a share, or targetCheck.maxRisk")
     known = f"has(self.routing) && name in {json.dumps([SAMPLE1, ROUTED])} || {in_panel('name')}"
@@ -117,26 +134,20 @@ def _add_section_rules(spec: JsonSchema) -> None:
     require(spec["properties"]["regression"], rule, "notWorseThan applies only to accuracy")
 
 
-def _add_model_rules(model: JsonSchema) -> None:
+def _add_model_rules(model: JsonSchema, *, in_panel: bool) -> None:
     fields = model["properties"]
     unused = {
-        provider: set(map(to_camel, fields_unused_by(provider)))
+        provider: set(map(to_camel, fields_unused_by(provider, in_panel=in_panel)))
         for provider in fields["provider"]["enum"]
     }
-    for name, field in fields.items():
+    for name in fields:
         if providers := [provider for provider in unused if name in unused[provider]]:
-            unset = f"!has(self.{name})"
-            if "default" in field:
-                default = float(field["default"]) if field["type"] == "number" else field["default"]
-                unset = f"self.{name} == {json.dumps(default)}"
-            rule = f"!(self.provider in {json.dumps(providers)}) || {unset}"
+            rule = f"!(self.provider in {json.dumps(providers)}) || {_unset(model, name)}"
             require(model, rule, f"{name} does not apply to provider {' or '.join(providers)}")
-    if "effort" in fields:
-        for provider, effort in LACKING_EFFORT.items():
-            rule = (
-                f"self.provider != '{provider}' || !has(self.effort) || self.effort != '{effort}'"
-            )
-            require(model, rule, f"provider {provider} has no effort {effort}")
+    for provider, effort in LACKING_EFFORT.items():
+        rule = f"self.provider != '{provider}' || !has(self.effort) || self.effort != '{effort}'"
+        require(model, rule, f"provider {provider} has no effort {effort}")
+    if not in_panel:
         rule = "!has(self.fps) || !has(self.frames)"
         require(model, rule, "fps applies to a whole clip, and so cannot be set with frames")
     located = _in_reach("self.model")
@@ -150,6 +161,34 @@ def _add_model_rules(model: JsonSchema) -> None:
     require(
         fields["apiKeyEnv"], f"self.startsWith('{KEY_PREFIX}')", f"must start with {KEY_PREFIX}"
     )
+
+
+def _add_answer_rules(model: JsonSchema) -> None:
+    """Add the rules on which fields go with scoring, and which with generating."""
+    generates = _generates("self")
+    rule = f"!{generates} || !has(self.answer) || self.answer == 'generate'"
+    require(model, rule, "this provider gives no probabilities; remove `answer`")
+    for name in map(to_camel, ONLY_SCORING):
+        rule = f"!{generates} || {_unset(model, name)}"
+        require(model, rule, f"{name} does not apply to a model that generates")
+    for name in map(to_camel, ONLY_GENERATING):
+        require(model, f"{generates} || {_unset(model, name)}", f"{name} needs answer: generate")
+    rule = f"{generates} || self.provider != 'local' || !has(self.thinking)"
+    require(model, rule, "thinking needs answer: generate")
+
+
+def _generates(model: str) -> str:
+    """Return a CEL expression for whether this panel member generates."""
+    vendor = f"{model}.provider in {json.dumps(WITHOUT_PROBABILITIES)}"
+    return f"({vendor} || has({model}.answer) && {model}.answer == 'generate')"
+
+
+def _unset(model: JsonSchema, name: str) -> str:
+    """Return a CEL expression for whether this field has its default."""
+    if "default" not in (field := model["properties"][name]):
+        return f"!has(self.{name})"
+    default = float(field["default"]) if field["type"] == "number" else field["default"]
+    return f"self.{name} == {json.dumps(default)}"
 
 
 def _in_reach(value: str) -> str:

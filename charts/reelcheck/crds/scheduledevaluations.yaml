@@ -138,6 +138,10 @@ spec:
                         maximum: 100
                         minimum: 0
                         type: integer
+                      budgetUSD:
+                        description: 'The most that all runs with this name may spend on API calls together, in dollars, for the panel and for routing. The run pauses before it would spend more. Default: no limit.'
+                        minimum: 0
+                        type: number
                       cluster:
                         description: 'Operator only: the pods, volumes and API keys of the Ray cluster that is created for this Evaluation.'
                         properties:
@@ -542,7 +546,7 @@ spec:
                             minimum: 0
                             type: number
                           models:
-                            description: The models to evaluate. Each answers every question in every view.
+                            description: The models to evaluate. Each answers every question in every view, or in the base view if it generates.
                             items:
                               properties:
                                 adapter:
@@ -556,6 +560,12 @@ spec:
                                   maxLength: 255
                                   minLength: 1
                                   type: string
+                                answer:
+                                  description: "`score` reads each option's probability, under every view. `generate` lets the model write one reply, under the base view. Default: `score`, but `generate` for Gemini and Claude."
+                                  enum:
+                                  - score
+                                  - generate
+                                  type: string
                                 apiKeyEnv:
                                   description: "API models: the environment variable that holds the API key. Default: the vendor's usual variable."
                                   maxLength: 128
@@ -567,6 +577,17 @@ spec:
                                 cue:
                                   description: "Local and served models: the words that start the model's reply, so that its next token is a letter, such as ` Answer:`. Default: none for a served model; for a local one its family's, or else one that is found when it loads."
                                   maxLength: 256
+                                  type: string
+                                effort:
+                                  description: 'Generating API models: the reasoning effort. `none` sends no such setting. Gemini has no `max`, and Claude no `minimal`. Default: `high`, or `none` for the provider `openai`.'
+                                  enum:
+                                  - none
+                                  - minimal
+                                  - low
+                                  - medium
+                                  - high
+                                  - xhigh
+                                  - max
                                   type: string
                                 endpoint:
                                   description: "API models: the base URL of a server other than the vendor's. The only key that it is sent is the one that `apiKeyEnv` names."
@@ -582,6 +603,12 @@ spec:
                                   maxProperties: 32
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
+                                fps:
+                                  description: 'Gemini: send the clip itself with its sound, to be read at this many frames a second. Default: it gets the frames of the base view, like the other models.'
+                                  exclusiveMinimum: true
+                                  maximum: 24
+                                  minimum: 0
+                                  type: number
                                 frameSize:
                                   description: "The edge of a frame, in pixels. Default: a local model's own size, or at most 1024 for an API model."
                                   maximum: 4096
@@ -606,12 +633,24 @@ spec:
                                   maximum: 1024
                                   minimum: 1
                                   type: integer
+                                maxOutputTokens:
+                                  description: 'Generating: the maximum number of tokens for thinking and reply together. Raising it redoes only the truncated replies. Default: 16384 for Gemini, 16000 for Claude and 4096 for others.'
+                                  maximum: 1000000
+                                  minimum: 1
+                                  type: integer
                                 maxVideoFrames:
                                   default: 32
                                   description: "Served models: the most frames of a video that the server keeps, which is vLLM's `num_frames`. A view with more is refused."
                                   maximum: 1024
                                   minimum: 1
                                   type: integer
+                                mediaResolution:
+                                  description: 'Gemini: how many tokens it spends on a frame. Default: its own, which is `high`, or `low` with `fps`.'
+                                  enum:
+                                  - low
+                                  - medium
+                                  - high
+                                  type: string
                                 model:
                                   description: "The provider's id for the model. For a local model: a Hub id, a folder or an s3:// prefix."
                                   maxLength: 2048
@@ -622,6 +661,10 @@ spec:
                                   maxLength: 63
                                   pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
                                   type: string
+                                omitTemperature:
+                                  default: false
+                                  description: 'Generating API models: send no temperature, so that the server uses its own default.'
+                                  type: boolean
                                 pointer:
                                   default: false
                                   description: 'Local models: `model` is a text file that names the checkpoint to use. Each run reads it once.'
@@ -662,10 +705,12 @@ spec:
                                   x-kubernetes-preserve-unknown-fields: true
                                 provider:
                                   default: local
-                                  description: Who runs the model. `local` is an open model that Reelcheck loads itself, and `openai` is an OpenAI-compatible server that returns log-probabilities.
+                                  description: Who runs the model. `local` is an open model that Reelcheck loads itself, `openai` is any OpenAI-compatible server, and `anthropic` is Claude.
                                   enum:
-                                  - local
+                                  - gemini
+                                  - anthropic
                                   - openai
+                                  - local
                                   type: string
                                 requestsPerMinute:
                                   description: 'API models: the maximum number of calls to this provider in any minute, over all workers.'
@@ -690,13 +735,24 @@ spec:
                                   maxLength: 63
                                   pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
                                   type: string
+                                seed:
+                                  description: 'Generating: the random seed. Change it to get another sample. Default: 0 for a local model, and none is sent to an API.'
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                temperature:
+                                  default: 0
+                                  description: 'Generating: the sampling temperature. 0 takes the likeliest token. It cannot be set for Claude, and nor can `topP`, `topK` or `seed`.'
+                                  maximum: 2
+                                  minimum: 0
+                                  type: number
                                 templateOptions:
-                                  description: "Local models: variables for the model's chat template, such as `{enable_thinking: true}`. Default: thinking is off."
+                                  description: "Local models: variables for the model's chat template, such as `{reasoning_effort: low}`. Default: thinking is off."
                                   maxProperties: 32
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
                                 thinking:
-                                  description: "Served models: whether the chat template lets the model think before it answers. Default: false for a panel member with an `endpoint`, and otherwise the server's choice."
+                                  description: "Served models, and local ones that generate: whether the chat template lets the model think before it answers. Default: false for a panel member that is local or has an `endpoint`, and otherwise the server's choice."
                                   type: boolean
                                 timeoutSeconds:
                                   default: 600
@@ -710,6 +766,17 @@ spec:
                                   maximum: 1000000000
                                   minimum: 1
                                   type: integer
+                                topK:
+                                  description: "Generating: sample from this many of the likeliest tokens. Default: the checkpoint's or the server's."
+                                  maximum: 1000000
+                                  minimum: 1
+                                  type: integer
+                                topP:
+                                  description: "Generating: sample from the likeliest tokens that together have this probability. Default: the checkpoint's or the server's."
+                                  exclusiveMinimum: true
+                                  maximum: 1
+                                  minimum: 0
+                                  type: number
                                 trustRemoteCode:
                                   default: false
                                   description: 'Local models: allow the Python code that comes with the checkpoint to run.'
@@ -719,24 +786,26 @@ spec:
                               - name
                               type: object
                               x-kubernetes-validations:
-                              - message: pointer does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || self.pointer == false'
-                              - message: adapter does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || !has(self.adapter)'
-                              - message: adapterRevision does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || self.adapterRevision == "main"'
-                              - message: precision does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || self.precision == "auto"'
-                              - message: route does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || self.route == "shared-prefix"'
-                              - message: trustRemoteCode does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || self.trustRemoteCode == false'
-                              - message: processorOptions does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || !has(self.processorOptions)'
-                              - message: templateOptions does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || !has(self.templateOptions)'
-                              - message: scorer does not apply to provider openai
-                                rule: '!(self.provider in ["openai"]) || !has(self.scorer)'
+                              - message: pointer does not apply to provider gemini or anthropic or openai
+                                rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
+                              - message: adapter does not apply to provider gemini or anthropic or openai
+                                rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapter)'
+                              - message: adapterRevision does not apply to provider gemini or anthropic or openai
+                                rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.adapterRevision == "main"'
+                              - message: precision does not apply to provider gemini or anthropic or openai
+                                rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.precision == "auto"'
+                              - message: route does not apply to provider gemini or anthropic or openai
+                                rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
+                              - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
+                                rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
+                              - message: cue does not apply to provider gemini or anthropic
+                                rule: '!(self.provider in ["gemini", "anthropic"]) || !has(self.cue)'
+                              - message: processorOptions does not apply to provider gemini or anthropic or openai
+                                rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.processorOptions)'
+                              - message: templateOptions does not apply to provider gemini or anthropic or openai
+                                rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.templateOptions)'
+                              - message: scorer does not apply to provider gemini or anthropic or openai
+                                rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.scorer)'
                               - message: endpoint does not apply to provider local
                                 rule: '!(self.provider in ["local"]) || !has(self.endpoint)'
                               - message: apiKeyEnv does not apply to provider local
@@ -753,16 +822,36 @@ spec:
                                 rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
                               - message: maxAttempts does not apply to provider local
                                 rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
-                              - message: thinking does not apply to provider local
-                                rule: '!(self.provider in ["local"]) || !has(self.thinking)'
-                              - message: framesAs does not apply to provider local
-                                rule: '!(self.provider in ["local"]) || self.framesAs == "images"'
-                              - message: maxVideoFrames does not apply to provider local
-                                rule: '!(self.provider in ["local"]) || self.maxVideoFrames == 32'
-                              - message: extraBody does not apply to provider local
-                                rule: '!(self.provider in ["local"]) || !has(self.extraBody)'
-                              - message: exactLetters does not apply to provider local
-                                rule: '!(self.provider in ["local"]) || self.exactLetters == false'
+                              - message: thinking does not apply to provider gemini or anthropic
+                                rule: '!(self.provider in ["gemini", "anthropic"]) || !has(self.thinking)'
+                              - message: framesAs does not apply to provider gemini or anthropic or local
+                                rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.framesAs == "images"'
+                              - message: maxVideoFrames does not apply to provider gemini or anthropic or local
+                                rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.maxVideoFrames == 32'
+                              - message: extraBody does not apply to provider gemini or anthropic or local
+                                rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.extraBody)'
+                              - message: exactLetters does not apply to provider gemini or anthropic or local
+                                rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.exactLetters == false'
+                              - message: temperature does not apply to provider anthropic
+                                rule: '!(self.provider in ["anthropic"]) || self.temperature == 0.0'
+                              - message: topP does not apply to provider anthropic
+                                rule: '!(self.provider in ["anthropic"]) || !has(self.topP)'
+                              - message: topK does not apply to provider anthropic
+                                rule: '!(self.provider in ["anthropic"]) || !has(self.topK)'
+                              - message: seed does not apply to provider anthropic
+                                rule: '!(self.provider in ["anthropic"]) || !has(self.seed)'
+                              - message: omitTemperature does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || self.omitTemperature == false'
+                              - message: effort does not apply to provider local
+                                rule: '!(self.provider in ["local"]) || !has(self.effort)'
+                              - message: fps does not apply to provider anthropic or openai or local
+                                rule: '!(self.provider in ["anthropic", "openai", "local"]) || !has(self.fps)'
+                              - message: mediaResolution does not apply to provider anthropic or openai or local
+                                rule: '!(self.provider in ["anthropic", "openai", "local"]) || !has(self.mediaResolution)'
+                              - message: provider gemini has no effort max
+                                rule: self.provider != 'gemini' || !has(self.effort) || self.effort != 'max'
+                              - message: provider anthropic has no effort minimal
+                                rule: self.provider != 'anthropic' || !has(self.effort) || self.effort != 'minimal'
                               - message: a pointer must be an s3:// URI, or an absolute path in a volume
                                 rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
                               - message: revision does not apply to a pointer; put it in the pointer file
@@ -771,6 +860,28 @@ spec:
                                 rule: has(self.adapter) || self.adapterRevision == 'main'
                               - message: trustRemoteCode needs a full commit as the revision
                                 rule: "!self.trustRemoteCode || self.model.startsWith('s3://') || self.model.startsWith('/') || self.revision.matches('^[0-9a-f]{40}$')"
+                              - message: this provider gives no probabilities; remove `answer`
+                                rule: "!(self.provider in [\"gemini\", \"anthropic\"] || has(self.answer) && self.answer == 'generate') || !has(self.answer) || self.answer == 'generate'"
+                              - message: cue does not apply to a model that generates
+                                rule: "!(self.provider in [\"gemini\", \"anthropic\"] || has(self.answer) && self.answer == 'generate') || !has(self.cue)"
+                              - message: exactLetters does not apply to a model that generates
+                                rule: "!(self.provider in [\"gemini\", \"anthropic\"] || has(self.answer) && self.answer == 'generate') || self.exactLetters == false"
+                              - message: 'maxOutputTokens needs answer: generate'
+                                rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || !has(self.maxOutputTokens)
+                              - message: 'effort needs answer: generate'
+                                rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || !has(self.effort)
+                              - message: 'temperature needs answer: generate'
+                                rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || self.temperature == 0.0
+                              - message: 'omitTemperature needs answer: generate'
+                                rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || self.omitTemperature == false
+                              - message: 'topP needs answer: generate'
+                                rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || !has(self.topP)
+                              - message: 'topK needs answer: generate'
+                                rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || !has(self.topK)
+                              - message: 'seed needs answer: generate'
+                                rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || !has(self.seed)
+                              - message: 'thinking needs answer: generate'
+                                rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || self.provider != 'local' || !has(self.thinking)
                             maxItems: 32
                             minItems: 1
                             type: array
@@ -888,7 +999,7 @@ spec:
                         description: Send the questions that a first model is unsure of to a second model, and measure what that gains.
                         properties:
                           budgetUSD:
-                            description: 'The most that all runs with this name may spend on API calls together, in dollars. The run pauses before it would spend more. Default: no limit.'
+                            description: The same as the spec's own `budgetUSD`. If both are set, the lower one holds.
                             minimum: 0
                             type: number
                           maxFailedFraction:
@@ -1112,12 +1223,12 @@ spec:
                                 minimum: 0
                                 type: number
                               templateOptions:
-                                description: "Local models: variables for the model's chat template, such as `{enable_thinking: true}`. Default: thinking is off."
+                                description: "Local models: variables for the model's chat template, such as `{reasoning_effort: low}`. Default: thinking is off."
                                 maxProperties: 32
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
                               thinking:
-                                description: "Served models: whether the chat template lets the model think before it answers. Default: false for a panel member with an `endpoint`, and otherwise the server's choice."
+                                description: "Served models, and local ones that generate: whether the chat template lets the model think before it answers. Default: false for a panel member that is local or has an `endpoint`, and otherwise the server's choice."
                                 type: boolean
                               timeoutSeconds:
                                 default: 600
@@ -1407,12 +1518,12 @@ spec:
                                 minimum: 0
                                 type: number
                               templateOptions:
-                                description: "Local models: variables for the model's chat template, such as `{enable_thinking: true}`. Default: thinking is off."
+                                description: "Local models: variables for the model's chat template, such as `{reasoning_effort: low}`. Default: thinking is off."
                                 maxProperties: 32
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
                               thinking:
-                                description: "Served models: whether the chat template lets the model think before it answers. Default: false for a panel member with an `endpoint`, and otherwise the server's choice."
+                                description: "Served models, and local ones that generate: whether the chat template lets the model think before it answers. Default: false for a panel member that is local or has an `endpoint`, and otherwise the server's choice."
                                 type: boolean
                               timeoutSeconds:
                                 default: 600
@@ -1798,12 +1909,12 @@ spec:
                     x-kubernetes-validations:
                     - message: needs a panel, a routing or both
                       rule: has(self.panel) || has(self.routing)
-                    - message: targetCheck.development needs a panel
-                      rule: has(self.panel) || size(self.targetCheck.development) == 0
-                    - message: targetCheck.from, maxRisk and report.studies need a panel
-                      rule: has(self.panel) || !(has(self.targetCheck.from) || has(self.targetCheck.maxRisk) || size(self.report.studies) > 0)
-                    - message: routing.trigger.model must name a model of the panel
-                      rule: '!has(self.routing) || !has(self.routing.trigger) || has(self.panel) && self.panel.models.exists(m, m.name == self.routing.trigger.model)'
+                    - message: targetCheck.development needs a panel with a model that gives probabilities
+                      rule: has(self.panel) && self.panel.models.exists(m, !(m.provider in ["gemini", "anthropic"] || has(m.answer) && m.answer == 'generate')) || size(self.targetCheck.development) == 0
+                    - message: targetCheck.from, maxRisk and report.studies need a panel with a model that gives probabilities
+                      rule: has(self.panel) && self.panel.models.exists(m, !(m.provider in ["gemini", "anthropic"] || has(m.answer) && m.answer == 'generate')) || !(has(self.targetCheck.from) || has(self.targetCheck.maxRisk) || size(self.report.studies) > 0)
+                    - message: routing.trigger.model must name a model of the panel that gives probabilities
+                      rule: "!has(self.routing) || !has(self.routing.trigger) || has(self.panel) && self.panel.models.exists(m, m.name == self.routing.trigger.model && !(m.provider in [\"gemini\", \"anthropic\"] || has(m.answer) && m.answer == 'generate'))"
                     - message: routing.trigger needs a share, or targetCheck.maxRisk
                       rule: '!has(self.routing) || !has(self.routing.trigger) || has(self.routing.trigger.share) || has(self.targetCheck.from) || has(self.targetCheck.maxRisk)'
                     - message: regression.models must name models of the panel, or routing/routed
@@ -2051,6 +2162,31 @@ spec:
                       gain:
                         description: The test gain in percent, averaged over the models.
                         type: number
+                      generating:
+                        additionalProperties:
+                          description: One model's questions, labelled or not, by how its reply ended.
+                          properties:
+                            answered:
+                              description: An option was read from the reply.
+                              type: integer
+                            empty:
+                              description: The reply is complete, but has nothing beyond its thinking.
+                              type: integer
+                            failed:
+                              description: There is no reply. The next attempt asks again.
+                              type: integer
+                            refused:
+                              description: The vendor or server marked the reply as a refusal, or filtered it.
+                              type: integer
+                            truncated:
+                              description: The output cap, or the model's context, cut the reply off.
+                              type: integer
+                            unparseable:
+                              description: The reply is complete, but no option could be read from it.
+                              type: integer
+                          type: object
+                        description: How the replies of each generating model ended, over all questions.
+                        type: object
                       interval:
                         description: The 95% interval of that gain.
                         items:
@@ -2102,6 +2238,11 @@ spec:
                           - selected
                           type: object
                         description: The target check's figures, by model name. They cover only the answered test questions.
+                        type: object
+                      panelCostUSD:
+                        additionalProperties:
+                          type: number
+                        description: What the replies behind these figures cost, for each panel model that has a price.
                         type: object
                       passed:
                         description: Whether the final check passed. Absent when there are no test labels.

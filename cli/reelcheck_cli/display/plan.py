@@ -106,15 +106,15 @@ def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHisto
             "On its first tier, Gemini allows $10 in ten minutes. Its calls would then take about "
             f"{minutes:.0f} minutes or more."
         )
-    if spec.budget_usd is not None:
+    if cap := spec.spending_cap:
         log = SpendingLog.of(history)
         short_by = undercharge(history, log, replies)
         for warning in undercharge_warnings(short_by):
             print(f"Warning: {warning}")
         spent = sum((log.charges | replies.paid).values()) + short_by
-        left = max(0, spec.budget_usd - spent)
+        left = max(0, cap.usd - spent)
         short = " The run is likely to pause there." if likely and likely > left else ""
-        print(f"{dollars(left)} of the budget of {dollars(spec.budget_usd)} is left.{short}")
+        print(f"{dollars(left)} of the budget of {dollars(cap.usd)} is left.{short}")
 
 
 def _show_prices(roles: Iterable[Role]) -> None:

@@ -35,10 +35,18 @@ def show_report(report: Report, results: Store) -> None:
         print(sentence)
     for note in report.reuse_notes:
         print(note)
+    tables = tables_of(report)
+    if report.generating:
+        print("How the generated replies ended, on all questions:")
+        _show_table(tables["replies"])
+    if costs := [f"{name} {dollars(usd)}" for name, usd in report.panel_costs.items()]:
+        print(f"Cost of the panel's replies: {', '.join(costs)}.")
     if report.benchmark:
         _show_benchmark(report.benchmark)
     if report.reliability:
         _show_target_check(report.reliability)
+    if report.generating:
+        print(report.left_out_note)
     if report.routing:
         _show_routing(report.routing)
     if report.escalation:
@@ -46,7 +54,7 @@ def show_report(report: Report, results: Store) -> None:
         print(f"{report.escalation.verdict} Cost: {cost}.")
     if report.regression:
         show_comparison(report.regression)
-    for name, table in tables_of(report).items():
+    for name, table in tables.items():
         if name == "thresholds":
             _show_table(table)
         elif name in get_args(Study):

@@ -48,6 +48,13 @@ def read_answer(reply: Reply, options: Sequence[str], parser_version: int) -> An
     return Answer(outcome, place, reply.usage, reply.model_version)
 
 
+def holds_under(cap: int, asked_with: int, *, truncated: bool, tokens: int | None) -> bool:
+    """Whether a reply that was asked for with one output cap would end the same under `cap`."""
+    if truncated:
+        return cap <= asked_with
+    return cap >= asked_with or (tokens is not None and tokens <= cap)
+
+
 def disagree(replied: Iterable[str | None]) -> bool:
     """Whether replies differ. One with no letter disagrees; leave failed calls out."""
     letters = set(replied)

@@ -11,6 +11,7 @@ from reelcheck.calls.views import View
 from reelcheck.models.types import Prompt
 from reelcheck.runs.plan import Clip, PlannedQuestion
 from reelcheck.spec.evaluation import ESCALATION, RESOLVER
+from reelcheck.store.records import with_cap
 
 
 class Call(NamedTuple):
@@ -56,6 +57,8 @@ def make_call(role: Role, view: View, question: PlannedQuestion) -> Call:
         frames = sampling and (sampling.spacing, sampling.frames, str(sampling.phase))
         shown = (asker, role.key, clip, frames)
     key = digests.of_values(*shown, text, prompt.options)
+    if role.stores_records and role.output_cap:
+        key = with_cap(key, role.output_cap)
     return Call(key, role.name, view, question.question_id, question.clip, prompt, order, text)
 
 

@@ -32,7 +32,7 @@ class Role:
 
     @cached_property
     def stores_records(self) -> bool:
-        """Whether its results are stored as records of probabilities, and not as replies."""
+        """Whether its results are stored as records, which every run shares, and not as replies."""
         return self.pinned is not None and not self.is_routed
 
     @property
@@ -47,26 +47,30 @@ class Role:
 
     @property
     def output_cap(self) -> int | None:
-        """The most tokens of a reply, or None if no server is asked for text."""
-        model = self.model
-        return model.output_cap if isinstance(model, RoutedModel) and not self.pinned else None
+        """The most tokens of a reply, or None if the model is not asked for text."""
+        return self.model.output_cap if self.model.generates else None
 
     def with_cap(self, tokens: int) -> "Role":
         return replace(self, model=self.model.model_copy(update={"max_output_tokens": tokens}))
 
     @cached_property
     def key(self) -> str:
-        """The digest of the settings that can change an answer, so not of prices or limits."""
+        """The digest of the settings that can change an answer, so not of prices or limits.
+
+        A local model's output cap is not among them, as `records.with_cap` adds it to each call.
+        """
         if self.pinned:
             return self.pinned.key
         model = self.model
         sent: list[object] = [model.provider, model.model, model.endpoint and named_server(model)]
         if not self.uploads:
             sent += [model.frame_side, DECODER_VERSION]
-        if isinstance(model, RoutedModel):
+        if model.generates:
             temperature = model.sent_temperature
             sent += [model.output_cap, model.sent_effort]
             sent.append(None if temperature is None else float(temperature))
+            if model.sampling_options:
+                sent.append(model.sampling_options)
         if model.served_revision:
             sent.append({"revision": model.served_revision})
         if self.fresh_round:
@@ -103,4 +107,4 @@ def _views_of(model: ModelSource, plan: Plan) -> list[View]:
     if isinstance(model, RoutedModel):
         return resolver_views(model)
     assert plan.panel
-    return panel_views(plan.panel)
+    return panel_views(plan.panel, model)

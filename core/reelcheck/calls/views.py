@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+from reelcheck.reliability.responses import BASE_VIEW
 from reelcheck.spec.evaluation import Panel
-from reelcheck.spec.models import Primary, RoutedModel
+from reelcheck.spec.models import ModelSource, Primary, RoutedModel
 from reelcheck.video.types import Sampling
 
 RESOLUTION = "resolution"
@@ -20,9 +21,12 @@ class View:
     reasoning: bool = False  # whether the prompt asks for reasons before the letter
 
 
-def panel_views(panel: Panel) -> list[View]:
-    """The views that every model of the panel is scored under."""
-    return [View(name, sampling) for name, sampling in panel.views.samplings().items()]
+def panel_views(panel: Panel, model: ModelSource) -> list[View]:
+    """The views that a panel member is asked under. One that generates has only the base view."""
+    samplings = panel.views.samplings()
+    if model.generates:
+        return [View(BASE_VIEW, None if model.gets_the_clip else samplings[BASE_VIEW])]
+    return [View(name, sampling) for name, sampling in samplings.items()]
 
 
 def sample_views(primary: Primary) -> list[View]:

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Mapping
 
 from reelcheck.errors import BudgetReachedError
+from reelcheck.spec.evaluation import SpendingCap
 from reelcheck.store.spend import Metered, SpendingLog
 
 
@@ -13,7 +14,11 @@ class Budget:
     """Reserves money for calls, and settles each reservation when its cost is known."""
 
     def __init__(
-        self, log: SpendingLog, paid: Mapping[str, float], cap: float | None, undercharge: float = 0
+        self,
+        log: SpendingLog,
+        paid: Mapping[str, float],
+        cap: SpendingCap | None,
+        undercharge: float = 0,
     ) -> None:
         """Start from the log. `paid` has the costs of stored replies, which the log may lack."""
         self.cap = cap
@@ -39,9 +44,9 @@ class Budget:
 
     def pause_if_spent(self, usd: float) -> None:
         """Raise if a call of this worst case does not fit, and none in flight could make room."""
-        if not self._held and not self._fits(usd):
+        if self.cap and not self._held and not self._fits(usd):
             raise BudgetReachedError(
-                f"${self.charged:.2f} of routing.budgetUSD (${self.cap:g}) is spent, and the "
+                f"${self.charged:.2f} of {self.cap.field} (${self.cap.usd:g}) is spent, and the "
                 f"next call could cost ${usd:.2f}. Nothing is lost: raise the budget to go on."
             )
 
@@ -74,4 +79,4 @@ class Budget:
 
     def _fits(self, usd: float) -> bool:
         committed = self.charged + sum(self._held.values())
-        return self.cap is None or not usd or committed + usd <= self.cap
+        return self.cap is None or not usd or committed + usd <= self.cap.usd

@@ -54,7 +54,7 @@ class Collector:
         new_worker = partial(ApiWorker, self.replies.roles, history, run, deadline)
         workers = [executor.api_worker(new_worker, shape) for _ in range(shape.api_workers)]
         self._undercharge = undercharge(history, log, self.replies)
-        budget = Budget(log, self.replies.paid, spec.budget_usd, self._undercharge)
+        budget = Budget(log, self.replies.paid, spec.spending_cap, self._undercharge)
         self.api = ApiDispatcher(self.replies, budget, workers)
         self._batches = BatchScheduler(executor, shape, namespace, run, deadline)
         self._questions = ReplyScheduler(self.replies, self.api, self._batches)

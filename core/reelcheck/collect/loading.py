@@ -72,9 +72,15 @@ def _plugin_loader(pinned: PinnedScorer) -> Loader:
                     f"this worker has its version {plugin.version}, but the run was planned with "
                     f"{pinned.version}; install the same version on every node"
                 )
-            return plugin.load(config, device)
+            scorer = plugin.load(config, device)
         except Exception as error:  # another package can raise any type
             raise ModelError(f"the scorer {pinned.name} cannot load it: {error}") from error
+        if config.generates and not hasattr(scorer, "generate"):
+            raise ModelError(
+                f"the scorer {pinned.name} cannot generate; remove `answer: generate`, or give "
+                "the scorer a `generate` method"
+            )
+        return scorer
 
     return load
 

@@ -7,6 +7,7 @@ from itertools import product
 from statistics import median
 
 from reelcheck import digests
+from reelcheck.calls.answers import holds_under
 from reelcheck.calls.call import Call, calls_of
 from reelcheck.calls.roles import Role
 from reelcheck.collect.batches import MAX_QUESTIONS_IN_A_BATCH, Batch, StoredBatch
@@ -158,11 +159,23 @@ class RecordIndex(CallIndex):
             if isinstance(found, IntegrityError):
                 self.damaged.add(name)
                 continue
-            for key, created_at in found:
-                if key in wanted and key not in self.objects and key not in self.failures:
-                    oldest[key] = min(oldest.get(key, age := (created_at, name)), age)
+            for record in found:
+                for key in self._keys_served_by(record):
+                    if key in wanted and key not in self.objects and key not in self.failures:
+                        oldest[key] = min(oldest.get(key, age := (record.created_at, name)), age)
         for key, (_, name) in oldest.items():
             self._note_stored(key, name, outcome)
+
+    def _keys_served_by(self, record: records.StoredKey) -> list[str]:
+        """A generated reply serves each output cap under which it would have ended the same."""
+        call, asked_with = records.split_cap(record.key)
+        if asked_with is None:
+            return [call]
+        return [
+            records.with_cap(call, cap)
+            for cap in filter(None, (role.output_cap for role in self.roles.values()))
+            if holds_under(cap, asked_with, truncated=record.truncated, tokens=record.output_tokens)
+        ]
 
     def _note_stored(self, key: str, name: str, outcome: str) -> None:
         self.objects[key] = name

@@ -1,12 +1,14 @@
-"""The worker that holds an open model, scores batches and stores their results."""
+"""The worker that holds an open model, answers batches and stores their results."""
 
 import math
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
+from typing import Any, cast
 
 from reelcheck import digests
 from reelcheck.calls.call import Call
@@ -16,15 +18,26 @@ from reelcheck.collect.batches import Batch, StoredBatch
 from reelcheck.collect.pool import PoolShape
 from reelcheck.datasets.types import LETTERS
 from reelcheck.errors import ModelError
-from reelcheck.models.types import OptionScores, PartlyScoredError, Prompt, Scorer
+from reelcheck.models.types import (
+    Generated,
+    Generator,
+    OptionScores,
+    PartlyScoredError,
+    Sampling,
+    Scorer,
+)
+from reelcheck.providers.thinking import split_thinking
 from reelcheck.providers.types import Reply, Usage
+from reelcheck.runs.pinned_model import PinnedModel
 from reelcheck.spec.evaluation import Panel
 from reelcheck.store.layout import Namespace, Run
-from reelcheck.store.records import LOW_LETTER_MASS, Record, write_batch
+from reelcheck.store.records import LOW_LETTER_MASS, Record, split_cap, write_batch
 from reelcheck.video.types import DecodedClip
 
 # With less of its probability on the option letters, a routed model has not chosen among them.
 _MIN_LETTER_MASS: float = Panel.model_fields["min_letter_mass"].default
+
+Results = Sequence[OptionScores | Generated | str]  # for each call; a str says why it failed
 
 
 class ScoringWorker:
@@ -58,7 +71,8 @@ class ScoringWorker:
         if not records:
             return StoredBatch(0, [], failures=failures)
         batch = batch.by_failure(failures)[None]
-        latency, masses = records[0].latency_seconds, [record.letter_mass for record in records]
+        latency = records[0].latency_seconds
+        masses = [record.letter_mass for record in records if record.letter_mass is not None]
         if batch.role.stores_records:
             name = write_batch(self._namespace.records, batch.folder, records)
             return StoredBatch(latency, masses, object=name, failures=failures)
@@ -74,32 +88,19 @@ def score_batch(
     scorer: Scorer, device: str, batch: Batch, clip: DecodedClip
 ) -> tuple[list[Record], dict[str, str]]:
     """Return the records of the batch's calls in order, and by key why any other did not fit."""
-    prompts = defaultdict(list)
-    for call in batch.calls:
-        prompts[call.view.name].append(call.prompt)
-    started = time.perf_counter()
-    scores = {view: iter(results) for view, results in _results(scorer, clip, prompts).items()}
+    model, started = batch.role.pinned, time.perf_counter()
+    assert model
+    results = (_generate if model.generation else _score)(scorer, batch, clip)
     latency, now = (time.perf_counter() - started) / len(batch.calls), datetime.now(UTC)
-    model = batch.role.pinned
 
-    def record(call: Call, result: OptionScores) -> Record:
-        assert model
-        if not math.isfinite(sum(result.probabilities) + result.letter_mass):
-            advice = "; float16 overflows in some models" if model.precision == "float16" else ""
-            raise ModelError(f"it gave NaN for question {call.question_id}{advice}")
-        if not _is_distribution(result.probabilities, len(call.prompt.options)):
-            raise ModelError(
-                f"it gave {result.probabilities} for question {call.question_id}, where one "
-                "probability is needed for each option, and they must sum to 1"
-            )
+    def record(call: Call, result: OptionScores | Generated) -> Record:
+        is_text = isinstance(result, Generated)
         return Record(
             key=call.key,
             question_id=call.question_id,
             model=model.name,
             view=call.view.name,
             options=call.prompt.options,
-            probabilities=result.probabilities,
-            letter_mass=result.letter_mass,
             frame_indices=clip.views[call.view.name].indices,
             timestamps=clip.views[call.view.name].timestamps,
             media_checksum=call.clip.media_checksum,
@@ -110,27 +111,72 @@ def score_batch(
             frame_size=model.frame_size,
             prompt_checksum=digests.of_bytes(call.text.encode()),
             route=scorer.route,
-            parser_status="ok" if result.letter_mass >= LOW_LETTER_MASS else "low-letter-mass",
             warnings=scorer.warnings,
             device=device,
             software=_software(),
             latency_seconds=latency,
             created_at=now,
-            cue=getattr(scorer, "cue", None),
+            cue=None if is_text else getattr(scorer, "cue", None),
+            **(
+                _of_text(result)
+                if isinstance(result, Generated)
+                else _of_scores(result, call, model)
+            ),
         )
 
-    results = [(call, next(scores[call.view.name])) for call in batch.calls]
-    failures = {call.key: cause for call, cause in results if isinstance(cause, str)}
-    return [record(call, r) for call, r in results if not isinstance(r, str)], failures
+    both = list(zip(batch.calls, results, strict=True))
+    failures = {call.key: cause for call, cause in both if isinstance(cause, str)}
+    return [record(call, r) for call, r in both if not isinstance(r, str)], failures
 
 
-def _results(
-    scorer: Scorer, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
-) -> Mapping[str, Sequence[OptionScores | str]]:
+def _score(scorer: Scorer, batch: Batch, clip: DecodedClip) -> Results:
+    prompts = defaultdict(list)
+    for call in batch.calls:
+        prompts[call.view.name].append(call.prompt)
+    scores: Mapping[str, Sequence[OptionScores | str]]
     try:
-        return scorer.score(clip, prompts)
+        scores = scorer.score(clip, prompts)
     except PartlyScoredError as error:
-        return error.results
+        scores = error.results
+    by_view = {view: iter(results) for view, results in scores.items()}
+    return [next(by_view[call.view.name]) for call in batch.calls]
+
+
+def _generate(scorer: Scorer, batch: Batch, clip: DecodedClip) -> Results:
+    role, [view] = batch.role, batch.role.views
+    settings = role.pinned and role.pinned.generation
+    assert settings
+    # A key holds the spec's seed. Without its cap, a longer reply begins as the truncated one did.
+    seeds = tuple(int(digests.short(split_cap(call.key)[0]), 16) for call in batch.calls)
+    sampling = Sampling(
+        role.model.output_cap, seeds, settings.temperature, settings.top_p, settings.top_k
+    )
+    prompts = [call.prompt for call in batch.calls]
+    return cast("Generator", scorer).generate(clip, view.name, prompts, sampling)
+
+
+def _of_scores(scores: OptionScores, call: Call, model: PinnedModel) -> dict[str, Any]:
+    """A record's fields for these scores, which are checked first."""
+    if not math.isfinite(sum(scores.probabilities) + scores.letter_mass):
+        advice = "; float16 overflows in some models" if model.precision == "float16" else ""
+        raise ModelError(f"it gave NaN for question {call.question_id}{advice}")
+    if not _is_distribution(scores.probabilities, len(call.prompt.options)):
+        raise ModelError(
+            f"it gave {scores.probabilities} for question {call.question_id}, where one "
+            "probability is needed for each option, and they must sum to 1"
+        )
+    return {
+        "probabilities": scores.probabilities,
+        "letter_mass": scores.letter_mass,
+        "parser_status": "ok" if scores.letter_mass >= LOW_LETTER_MASS else "low-letter-mass",
+    }
+
+
+def _of_text(reply: Generated) -> dict[str, Any]:
+    """A record's fields for a reply. Its letter is read later, by the parser of each run."""
+    thinking, text = split_thinking(reply.text)
+    unscored = {"probabilities": None, "letter_mass": None, "parser_status": "generated"}
+    return asdict(reply) | unscored | {"thinking": thinking, "text": text}
 
 
 def _is_distribution(values: Sequence[float], count: int) -> bool:
@@ -139,6 +185,8 @@ def _is_distribution(values: Sequence[float], count: int) -> bool:
 
 def _reply(record: Record) -> Reply:
     """A record as a reply, which is the stored form of all routing's results."""
+    assert record.probabilities
+    assert record.letter_mass is not None
     best = LETTERS[record.probabilities.index(max(record.probabilities))]
     return Reply(
         text=f"Answer: {best}" if record.letter_mass >= _MIN_LETTER_MASS else "",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from reelcheck.calls.answers import ReplySummary
+from reelcheck.calls.answers import ReplySummary, holds_under
 from reelcheck.calls.call import calls_of
 from reelcheck.calls.roles import Role, roles_of
 from reelcheck.errors import IntegrityError, NewerFormatError
@@ -74,8 +74,7 @@ def age(reply: ReplySummary) -> tuple[datetime, str]:
 def _holds_under(cap: int, reply: ReplySummary, asked_with: int) -> bool:
     """Whether a reply that was asked for with another cap would have ended the same under `cap`."""
     answer = reply.answer
-    if answer.outcome == "truncated":
-        return cap < asked_with
-    if answer.usage is None:  # a prompt that a filter blocks has no counts
-        return cap > asked_with or answer.outcome == "refused"
-    return cap > asked_with or answer.usage.output <= cap
+    if answer.usage is None and answer.outcome == "refused":
+        return True  # a prompt that a filter blocks has no counts
+    tokens = answer.usage.output if answer.usage else None
+    return holds_under(cap, asked_with, truncated=answer.outcome == "truncated", tokens=tokens)

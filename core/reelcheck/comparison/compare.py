@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
+import pyarrow as pa
 
 from reelcheck.comparison import wording
 from reelcheck.comparison.grading import GradedRun
@@ -20,6 +21,7 @@ from reelcheck.results.comparison import (
     ModelChange,
     ModelPair,
 )
+from reelcheck.runs.answers import NO_ANSWERS, having, where
 from reelcheck.spec.analysis import Regression
 from reelcheck.stats.paired import Pairs, judge, lower_bound
 
@@ -99,8 +101,18 @@ def compare(
     return found.model_copy(update={"verdict": wording.verdict(found)})
 
 
-def compare_models(panel: Sequence[Predictions], seed: int) -> list[ModelPair]:
-    """Compare every two models in accuracy, on the labelled questions that both answered."""
+def compare_models(
+    panel: Sequence[Predictions],
+    seed: int,
+    answers: pa.Table = NO_ANSWERS,
+    generating: Sequence[str] = (),
+) -> list[ModelPair]:
+    """Compare every two models in accuracy.
+
+    Two with probabilities are compared on the labelled questions that both answered. Where one is
+    `generating`, all labelled questions of answers.parquet count, and one with no letter as wrong:
+    leaving out the replies that were cut off would drop just the hard questions.
+    """
     labelled = [predictions.of_split("pilot", "test") for predictions in panel]
     ids = {one.model: np.array([s.question_id for s in one.subjects]) for one in labelled}
     family = {}
@@ -110,6 +122,12 @@ def compare_models(panel: Sequence[Predictions], seed: int) -> list[ModelPair]:
             correct = np.array([one.correct[mine], other.correct[theirs]])
             video = np.unique(one.video[mine], return_inverse=True)[1]
             family[one.model, other.model] = Pairs(correct, video)
+    for names in combinations(sorted([*ids, *generating]), 2):
+        if set(names) & set(generating):
+            rows = [having(where(answers, model=name), "correct") for name in names]
+            if len(rows[0]):
+                video = np.unique(rows[0]["group_id"].to_numpy(), return_inverse=True)[1]
+                family[names] = Pairs(np.array([own["correct"].to_numpy() for own in rows]), video)
     changes = zip(family, judge(list(family.values()), seed), strict=True)
     return [ModelPair(first=one, second=other, change=change) for (one, other), change in changes]
 

@@ -20,8 +20,10 @@ from reelcheck.pipeline.benchmark_scores import benchmark_scores
 from reelcheck.pipeline.gather import Gathered
 from reelcheck.pipeline.provenance import describe_model, describe_stage
 from reelcheck.reliability.final_check import final_check, fragility_warnings
-from reelcheck.reliability.predictions import predict, predictions_table
+from reelcheck.reliability.predictions import Predictions, predict, predictions_table
+from reelcheck.reliability.responses import BASE_VIEW
 from reelcheck.reliability.target_check import OpenedDecision
+from reelcheck.results.generation import ReplyOutcomes
 from reelcheck.results.report import QuestionCounts, Report
 from reelcheck.results.routing import EscalationReport, RoutingReport
 from reelcheck.routing.escalation import choose, with_replies
@@ -30,6 +32,7 @@ from reelcheck.routing.figures import routing_figures
 from reelcheck.routing.routed import routed_questions, routing_warnings
 from reelcheck.routing.second_opinion import second_opinion_table
 from reelcheck.runs.accuracy import accuracy_of, unanswered_warnings
+from reelcheck.runs.answers import generated_file, where
 from reelcheck.runs.final_answers import answers_file, final_answers_in
 from reelcheck.runs.labels import both_labels
 from reelcheck.runs.output import ResultData
@@ -87,12 +90,15 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
         sections.append(_run_section(plan, gathered))
         if plan.panel:
             sections.append(_panel_section(plan, gathered, decision, planned))
+        if plan.generating:
+            sections.append(_generating_section(plan, gathered))
         if gathered.escalates and decision:
             sections.append(_escalation_section(plan, gathered, decision))
         elif plan.routing and not plan.trigger:
             sections.append(_routing_section(plan, gathered, pilot, test))
+    predicted = predict(decision) if decision else []
     if decision:
-        sections.append(_target_check_section(decision))
+        sections.append(_target_check_section(decision, predicted))
     labels = decision.labels if decision else pilot | test
     tables = {key: table for section in sections for key, table in section.tables.items()}
     subjects = [question.subject for question in gathered.questions]
@@ -102,6 +108,8 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
     accuracy = accuracy_of(answers)
     sections.insert(0, _Section({"accuracy": accuracy}, unanswered_warnings(accuracy)))
     tables[layout.ANSWERS] = answers
+    if decision or (plan and plan.generating):
+        sections.append(_pairs_section(plan, decision, predicted, answers))
     final = final_answers_in(tables)
     if plan and layout.ROSTER in plan.checksums:
         benchmark, submissions, warnings = benchmark_scores(plan, planned, final, labels)
@@ -139,17 +147,33 @@ def _panel_section(
     if decision and (bundle := read_bundle(planned, plan)):
         warnings += bundle_warnings(bundle, decision.responses)
     views = {view: sampling.frames for view, sampling in plan.panel.views.samplings().items()}
+    if not plan.setups:
+        views = {BASE_VIEW: views[BASE_VIEW]}
     return _Section({"panel": panel, "views": views}, warnings)
 
 
-def _target_check_section(decision: OpenedDecision) -> _Section:
-    panel, decided = predict(decision), decision.outcome.decision
-    reliability = final_check(panel, decided)
-    fields = {
-        "reliability": reliability,
-        "model_pairs": compare_models(panel, decided.settings.seed),
-        "studies": standard_studies(decision, panel),
-    }
+def _generating_section(plan: Plan, gathered: Gathered) -> _Section:
+    table, outcomes = generated_file(gathered.calls, plan.generating), {}
+    for model in sorted(plan.generating):
+        outcomes[model] = ReplyOutcomes(**Counter(where(table, model=model)["outcome"].to_pylist()))
+    return _Section({"generating": outcomes}, [], {layout.GENERATED: table})
+
+
+def _pairs_section(
+    plan: Plan | None,
+    decision: OpenedDecision | None,
+    predicted: Sequence[Predictions],
+    answers: pa.Table,
+) -> _Section:
+    settings = decision.outcome.decision.settings if decision else plan and plan.target_check
+    assert settings
+    pairs = compare_models(predicted, settings.seed, answers, plan.generating if plan else ())
+    return _Section({"model_pairs": pairs}, [])
+
+
+def _target_check_section(decision: OpenedDecision, panel: list[Predictions]) -> _Section:
+    reliability = final_check(panel, decision.outcome.decision)
+    fields = {"reliability": reliability, "studies": standard_studies(decision, panel)}
     gaps = [] if reliability.skipped else decision.responses.gaps()
     warnings = [*gaps, *fragility_warnings(reliability)]
     return _Section(fields, warnings, {layout.PREDICTIONS: predictions_table(panel)})

@@ -15,18 +15,21 @@ from reelcheck.calls.roles import roles_of
 from reelcheck.datasets.types import LETTERS
 from reelcheck.errors import IntegrityError
 from reelcheck.providers.tariffs import Tariff
+from reelcheck.providers.thinking import thinking_in
+from reelcheck.providers.types import Ending, Reply, Usage
 from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo, Response, Responses
-from reelcheck.runs.answers import Row, from_rows, having, where
+from reelcheck.runs.answers import Row, end_of, from_rows, having, where
 from reelcheck.runs.plan import Plan, PlannedQuestion, read_questions
 from reelcheck.spec.evaluation import PRIMARY, named_models
 from reelcheck.store.backends import Store
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import Entry
-from reelcheck.store.records import read_batches
+from reelcheck.store.records import read_batches, split_cap
 from reelcheck.store.replies import StoredReply, read_sealed_replies
 
-REPLY_CHARACTERS = 800  # how much of a reply's end the table keeps
 _COPIED = ("letter_mass", "route", "device", "warnings", "cue")
+_SERVED = {"route": "reply", "device": "server"}
+_GENERATED = ("options", "thinking", "text", "truncated", "prompt_tokens", "output_tokens")
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def gather(namespace: Namespace, run: Run, plan: Plan, entries: Sequence[Entry])
     records = [entry for entry in entries if entry.object and entry.model in local]
     replies = [entry for entry in entries if entry.object and entry.model not in local]
     rows = chain(
-        _record_rows(namespace.records, records),
+        _record_rows(namespace.records, records, plan),
         _reply_rows(namespace.history(run.name).replies, replies, plan, questions),
         (_row(entry, outcome="failed") for entry in entries if not entry.object),
     )
@@ -101,18 +104,32 @@ def _from_probabilities(probabilities: list[float] | None) -> Row:
     return {"outcome": "answered", "letter": letter, "probabilities": probabilities}
 
 
-def _record_rows(store: Store, entries: Sequence[Entry]) -> Iterator[Row]:
-    by_object, columns = _by_object(entries), ("key", "probabilities", "latency_seconds", *_COPIED)
+def _record_rows(store: Store, entries: Sequence[Entry], plan: Plan) -> Iterator[Row]:
+    by_object, columns = _by_object(entries), ["key", "probabilities", "latency_seconds", *_COPIED]
+    columns += _GENERATED if plan.generating else ()
     for name, records in read_batches(store, by_object, columns):
         if isinstance(records, IntegrityError):
             raise records
-        by_key, uri = {record["key"]: record for record in records}, f"{store.uri}/{name}"
+        # The manifest may have picked a reply that was written under another output cap.
+        by_key = {split_cap(record["key"])[0]: record for record in records}
+        uri = f"{store.uri}/{name}"
         for entry in by_object[name]:
-            if (record := by_key.get(entry.key)) is None:
+            if (record := by_key.get(split_cap(entry.key)[0])) is None:
                 raise IntegrityError(f"{uri} has no record {entry.key}", uri)
             copied = {name: record.get(name) for name in _COPIED}  # older records have no cue
-            fields = _from_probabilities(record["probabilities"]) | copied
-            yield _row(entry, seconds=record["latency_seconds"], **fields)
+            if record["probabilities"] is None:
+                fields = _from_generated(record, plan)
+            else:
+                fields = _from_probabilities(record["probabilities"])
+            yield _row(entry, seconds=record["latency_seconds"], **fields, **copied)
+
+
+def _from_generated(record: Row, plan: Plan) -> Row:
+    usage = Usage(input=record["prompt_tokens"], output=record["output_tokens"])
+    ending: Ending = "truncated" if record["truncated"] else "complete"
+    reply = Reply(text=record["text"], ending=ending, model_version=None, usage=usage, raw=None)
+    written = {"text": reply.text, "thinking": end_of(record["thinking"]), "usage": dict(usage)}
+    return _from_text(reply, record["options"], plan) | written
 
 
 def _reply_rows(
@@ -121,7 +138,14 @@ def _reply_rows(
     by_object, panel, read = _by_object(entries), named_models(plan.panel, None), {}
     for name, stored in read_sealed_replies(store, by_object):
         for model in {entry.model for entry in by_object[name]}:
-            answer = _from_first_token(stored) if model in panel else _from_text(stored, plan)
+            reply = stored.reply
+            if model not in panel:
+                answer = _from_text(reply, stored.options, plan) | {"text": end_of(reply.text)}
+            elif panel[model].generates:
+                answer = _from_text(reply, stored.options, plan) | _SERVED
+                answer |= {"text": reply.text, "thinking": end_of(thinking_in(reply.raw))}
+            else:
+                answer = _from_first_token(stored)
             read[name, model] = answer | _provenance(stored, plan.tariffs[model])
     # Only the primary's samples may see the options in another order.
     primary = roles_of(plan).get(PRIMARY)
@@ -150,13 +174,9 @@ def _from_first_token(stored: StoredReply) -> Row:
     }
 
 
-def _from_text(stored: StoredReply, plan: Plan) -> Row:
-    answer, text = read_answer(stored.reply, stored.options, plan.parser_version), stored.reply.text
-    return {
-        "outcome": answer.outcome,
-        "letter": answer.letter(range(len(stored.options))),
-        "text": f"…{text[-REPLY_CHARACTERS:]}" if len(text) > REPLY_CHARACTERS else text,
-    }
+def _from_text(reply: Reply, options: Sequence[str], plan: Plan) -> Row:
+    answer = read_answer(reply, options, plan.parser_version)
+    return {"outcome": answer.outcome, "letter": answer.letter(range(len(options)))}
 
 
 def _provenance(stored: StoredReply, tariff: Tariff | None) -> Row:

@@ -14,7 +14,7 @@ from reelcheck.report.question_list import confidently_wrong
 from reelcheck.runs.answers import Row, having, rows_of, where
 from reelcheck.runs.output import ResultData, Results
 from reelcheck.runs.plan import Clip
-from reelcheck.spec.evaluation import EvaluationSpec
+from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER, EvaluationSpec
 from reelcheck.store import layout, parquet
 from reelcheck.video.process import decode_with_deadline
 from reelcheck.video.types import Sampling
@@ -45,8 +45,8 @@ def write_previews(
             strips[clip] = _strip(videos[questions[key].video], clip, deadline)
         rows[key]["thumbnail"] = strips[clip]
     sent = set(where(data.answers, sent=True)["question_id"].to_pylist())
-    for reply in rows_of(having(data.answers, "text"), "view", "text"):
-        if reply["question_id"] in sent:
+    for reply in rows_of(having(data.answers, "text"), "model", "view", "text"):
+        if reply["question_id"] in sent and reply["model"] in (PRIMARY, RESOLVER, ESCALATION):
             shown = {"slot": reply["view"], "text": reply["text"]}
             rows[reply["question_id"]].setdefault("replies", []).append(shown)
     table = pa.Table.from_pylist([{"question_id": key, **rows[key]} for key in rows], _SCHEMA)

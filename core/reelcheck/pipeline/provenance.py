@@ -30,16 +30,16 @@ def describe_model(
     lora, replies = pinned and pinned.lora, [] if pinned else _replies(own)
     versions = sorted({reply["model_version"] or _NO_VERSION for reply in replies})
     seconds = own["seconds"].to_numpy() if pinned else [reply["seconds"] for reply in replies]
-    masses, absent = own["letter_mass"].to_pylist(), own["absent_letters"].to_pylist()
+    masses, absent = own["letter_mass"].drop_null().to_pylist(), own["absent_letters"].to_pylist()
     priced = not pinned and plan.tariffs[model.name]
     found = ModelProvenance(
         model=f"{lora.adapter.source} on {lora.base.source}" if lora else model.model,
         revision=pinned.revision if pinned else model.served_revision or ", ".join(versions),
         precision=pinned.precision if pinned else "unknown",
-        frame_size=model.frame_size if pinned else model.frame_side,
+        frame_size=model.frame_size if pinned or model.gets_the_clip else model.frame_side,
         routes=sorted(own["route"].unique().to_pylist()),
         devices=sorted(own["device"].unique().to_pylist()),
-        median_letter_mass=median(masses),
+        median_letter_mass=median(masses) if masses else None,
         calls_with_absent_letters=sum(map(bool, absent)),
         calls=len(own),
         seconds=np.cumsum(seconds)[-1],  # added in order, to the last digit of stored reports
@@ -49,9 +49,12 @@ def describe_model(
         template_options=model.template_options or {},
         scorer=f"{plugin.name} {plugin.version}" if (plugin := pinned and pinned.scorer) else None,
         request_settings=model.request_settings,
+        generation=model.generation_settings,
     )
     of_scorer = sorted(pc.list_flatten(own["warnings"]).unique().to_pylist())
     warnings = [f"{model.name}: {text}" for text in of_scorer]
+    if model.generates and not pinned:
+        warnings += _cost_warnings(plan, model.name, replies)
     if len(found.cues) > 1:
         warnings.append(f"{model.name} was scored with several cues; set `cue` to one of them.")
     if low := sum(mass < LOW_LETTER_MASS for mass in masses):
@@ -87,11 +90,15 @@ def describe_stage(plan: Plan, name: str, calls: pa.Table) -> tuple[Stage, list[
         request_settings=model.request_settings,
     )
     warnings = origin_warnings(roles_of(plan)[name], set(served_by))
-    if not priced:
-        warnings.append(f"The price of {model.model} is not known, so no cost is given.")
-    elif unmetered := len(replies) - len(usages):
-        warnings.append(f"{name}: the cost omits {unmetered} replies with no full token count.")
-    return stage, warnings
+    return stage, warnings + _cost_warnings(plan, name, replies)
+
+
+def _cost_warnings(plan: Plan, name: str, replies: list[Row]) -> list[str]:
+    if not plan.tariffs[name]:
+        return [f"The price of {plan.sources[name].model} is not known, so no cost is given."]
+    if unmetered := sum(not reply["usage"] for reply in replies):
+        return [f"{name}: the cost omits {unmetered} replies with no full token count."]
+    return []
 
 
 def _replies(calls: pa.Table) -> list[Row]:

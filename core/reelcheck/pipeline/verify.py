@@ -118,6 +118,8 @@ def _gather_from_tables(results: Results, report: Report) -> Gathered:
     for key, part in ((layout.ROUTING, report.routing), (layout.ESCALATION, report.escalation)):
         if part:
             tables[key] = results.table(key)
+    if report.generating:
+        tables[layout.GENERATED] = results.table(layout.GENERATED)
     calls, answers = calls_in(tables), results.answers(report)
     # A letter of a model that has sealed responses must come from them.
     sealed = pc.is_in(answers["model"], calls["model"].unique())

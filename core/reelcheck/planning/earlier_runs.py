@@ -10,7 +10,7 @@ from reelcheck.reliability.responses import QuestionInfo
 from reelcheck.runs.output import Results
 from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestion, read_plan, read_questions_in
 from reelcheck.runs.sealing import unseal
-from reelcheck.spec.evaluation import EvaluationSpec, TargetCheck, named_models
+from reelcheck.spec.evaluation import EvaluationSpec, TargetCheck
 from reelcheck.store.layout import Namespace
 
 
@@ -49,7 +49,8 @@ class ReusedDecision:
         same probabilities, so it is returned as a warning."""
         self.bundle.require_same_panel(plan.setups, f"targetCheck.from {self.run.reference}")
         inputs = {model.name: model.input_settings for model in self.plan.scored_models}
-        for model in plan.scored_models:
+        models = [model for model in plan.scored_models if not model.generation]
+        for model in models:
             if (then := inputs.get(model.name, model.input_settings)) != model.input_settings:
                 raise InputError(
                     f"targetCheck.from {self.run.reference}: the input of {model.name} is prepared "
@@ -59,7 +60,7 @@ class ReusedDecision:
         checked = {model.name: model.precision for model in self.plan.scored_models}
         return [
             f"{model.name} runs in {model.precision}, and was checked in {checked[model.name]}."
-            for model in plan.scored_models
+            for model in models
             if checked.get(model.name, model.precision) != model.precision
         ]
 
@@ -110,7 +111,7 @@ def pin_development(
             pinned = pins.get(reference) or _pin(namespace, reference)
             if pinned in development:
                 raise InputError(f"run {pinned.reference} is named twice")
-            models = list(named_models(spec.panel, None))
+            models = spec.panel.scoring if spec.panel else []
             require_usable(open_development(namespace, pinned), models)
             development.append(pinned)
     return development

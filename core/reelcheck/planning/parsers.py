@@ -15,7 +15,8 @@ from reelcheck.store.replies import StoredReply, read_replies
 def parser_versions(spec: EvaluationSpec) -> Sequence[int]:
     """Return the versions that the spec allows. A new run takes the newest of them."""
     if spec.routing is None:
-        return [1]  # no text is parsed, and the default keeps the plan's digest
+        # Where no text is parsed, the default keeps the plan's digest.
+        return [NEWEST_PARSER if spec.panel and spec.panel.generating else 1]
     chosen = spec.routing.parser_version
     return [chosen] if chosen else range(1, NEWEST_PARSER + 1)
 

@@ -9,15 +9,17 @@ from reelcheck.errors import noting
 from reelcheck.files.versions import FileVersion
 from reelcheck.job.permissions import Permissions
 from reelcheck.models.architectures import scoring_versions
-from reelcheck.models.types import SCORER_VERSION, Precision
+from reelcheck.models.types import GENERATION_VERSION, SCORER_VERSION, Precision
 from reelcheck.planning.checkpoint_files import is_loaded
 from reelcheck.planning.checkpoints import Checkpoint, CheckpointPart, find_checkpoint
 from reelcheck.planning.folder_digests import FolderDigests
-from reelcheck.runs.pinned_model import Lora, Pin, PinnedModel
+from reelcheck.runs.pinned_model import Generation, Lora, Pin, PinnedModel
 from reelcheck.runs.plan import Plan
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.spec.models import ModelSource
 from reelcheck.video.types import DECODER_VERSION
+
+_GENERATION_VERSIONS = {"generation": GENERATION_VERSION}
 
 
 def find_checkpoints(
@@ -98,6 +100,13 @@ def _with_pins(
 ) -> PinnedModel:
     lora = Lora(adapter=adapter, base=base) if adapter else None
     revision = (lora or base).revision
+    versions, generation = scoring_versions(checkpoint.base.model_type, model.cue), None
+    template_options = model.template_options or {}
+    if model.generates:
+        versions = scoring_versions(checkpoint.base.model_type, "") | _GENERATION_VERSIONS
+        given = {"top_p": None, "top_k": None, "seed": 0} | model.sampling_options
+        generation = Generation(temperature=model.temperature, **given)
+        template_options = template_options | ({"enable_thinking": True} if model.thinking else {})
     pinned = PinnedModel(
         name=name,
         source=checkpoint.source,
@@ -107,15 +116,17 @@ def _with_pins(
         frame_size=model.frame_size,
         route=model.route,
         trust_remote_code=model.trust_remote_code,
-        versions=scoring_versions(checkpoint.base.model_type, model.cue),
+        versions=versions,
         cue=model.cue,
         processor_options=model.processor_options or {},
-        template_options=model.template_options or {},
+        template_options=template_options,
         scorer=checkpoint.base.scorer,
+        generation=generation,
         key="",
     )
     settings = (precision, model.frame_size, model.route, model.trust_remote_code)
     added = [pinned.input_settings] if pinned.input_settings else []
+    added += [generation.model_dump()] if generation else []
     key = digests.of_values(revision, *settings, SCORER_VERSION, DECODER_VERSION, *added)
     return pinned.model_copy(update={"key": key})
 

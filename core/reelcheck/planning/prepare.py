@@ -189,10 +189,10 @@ def commit(prepared: PreparedRun, history: RunHistory) -> Run:
 def _find_tariffs(spec: EvaluationSpec, problems: list[str]) -> dict[str, Tariff | None]:
     """Return each model's price today. With a budget, an unknown price is a problem."""
     tariffs = {name: tariff_of(model) for name, model in spec.sources.items()}
-    if spec.budget_usd is not None:
+    if cap := spec.spending_cap:
         problems += [
             f"model {name}: the price of {spec.sources[name].model} is not known, so "
-            "routing.budgetUSD cannot be kept; give it a price, such as {input: 2, output: 12}"
+            f"{cap.field} cannot be kept; give it a price, such as {{input: 2, output: 12}}"
             for name, tariff in tariffs.items()
             if tariff is None
         ]

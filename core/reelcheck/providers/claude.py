@@ -13,13 +13,13 @@ from reelcheck.providers.faults import claude_fault
 from reelcheck.providers.lookup import check_by_lookup, claude_problems
 from reelcheck.providers.types import Frames, Provider, Reply, Request, Usage
 from reelcheck.providers.vendors import US_INFERENCE_FACTOR
-from reelcheck.spec.models import RoutedModel
+from reelcheck.spec.models import ModelSource
 
 
 class Claude(Provider):
     """Asks Claude about frames, and streams its reply."""
 
-    def __init__(self, model: RoutedModel) -> None:
+    def __init__(self, model: ModelSource) -> None:
         self._model = model
         self._client = VendorClient(model, claude_fault)
         sdk = self._client.open_sdk(anthropic.Anthropic)

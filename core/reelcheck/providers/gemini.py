@@ -13,7 +13,7 @@ from reelcheck.providers.faults import gemini_fault
 from reelcheck.providers.gemini_files import GeminiFiles
 from reelcheck.providers.lookup import check_by_lookup, gemini_problems
 from reelcheck.providers.types import Ending, Frames, Reply, Request, Upload, Usage, VideoProvider
-from reelcheck.spec.models import RoutedModel
+from reelcheck.spec.models import ModelSource
 
 _SHORTEST_SERVER_TIMEOUT = 10  # The SDK sends its timeout, and the server refuses a shorter one.
 
@@ -24,7 +24,7 @@ class Gemini(GeminiFiles, VideoProvider):
     `upload` and `delete` come from `GeminiFiles`.
     """
 
-    def __init__(self, model: RoutedModel) -> None:
+    def __init__(self, model: ModelSource) -> None:
         self._model = model
         client = VendorClient(model, gemini_fault)
         sdk = genai.Client(
@@ -57,7 +57,7 @@ class Gemini(GeminiFiles, VideoProvider):
         return self._client.generate(send, _read_reply, streamed=True)
 
 
-def _config(model: RoutedModel) -> types.GenerateContentConfig:
+def _config(model: ModelSource) -> types.GenerateContentConfig:
     thinking = None
     if model.sent_effort != "none":
         level = types.ThinkingLevel(model.sent_effort.upper())
@@ -68,6 +68,7 @@ def _config(model: RoutedModel) -> types.GenerateContentConfig:
         max_output_tokens=model.output_cap,
         thinking_config=thinking,
         media_resolution=types.MediaResolution(resolution) if resolution else None,
+        **model.sampling_options,
         automatic_continuation=False,
         automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
     )

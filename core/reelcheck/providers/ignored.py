@@ -2,7 +2,7 @@
 
 import re
 
-from reelcheck.spec.models import ModelSource, RoutedModel
+from reelcheck.spec.models import ModelSource
 
 _GENERATION = re.compile(r"(?:gemini|claude)-(?:[a-z]+-)?(\d+(?:\.\d+)?)")
 _FIRST_GEMINI_WITHOUT_TEMPERATURE = 3.6
@@ -11,7 +11,7 @@ _FIRST_CLAUDE_THAT_THINKS_UNASKED = 5
 
 def ignored_settings(model: ModelSource) -> list[str]:
     """Return a warning for each setting that a publication would misdescribe."""
-    if model.is_local or not isinstance(model, RoutedModel):
+    if not model.generates:
         return []
     warnings, is_gemini = [], model.provider == "gemini"
     found = _GENERATION.search(model.model)
@@ -21,6 +21,11 @@ def ignored_settings(model: ModelSource) -> list[str]:
         warnings.append(
             f"{model.model} is reported to ignore the temperature, so its answers are sampled at "
             f"its own default, and not at {model.sent_temperature:g}."
+        )
+    if model.sent_temperature == 0 and (model.sampling_options.keys() - {"seed"}):
+        warnings.append(
+            f"`topP` and `topK` have no effect on {model.model} at temperature 0. Set a "
+            "`temperature` to sample."
         )
     only_if_asked = model.provider == "anthropic" and generation < _FIRST_CLAUDE_THAT_THINKS_UNASKED
     if model.effort == "none" and not only_if_asked:
@@ -38,9 +43,9 @@ def ignored_settings(model: ModelSource) -> list[str]:
             f"`temperature` has no effect on {model.model}, since `omitTemperature` is set. "
             "Remove one of them."
         )
-    if is_gemini and model.frame_size and not model.frames:
+    if model.frame_size and model.gets_the_clip:
         warnings.append(
             f"`frameSize` has no effect on {model.model}, which is sent the clip itself. Set "
-            "`mediaResolution` or `frames`."
+            "`mediaResolution`, or under routing `frames`."
         )
     return warnings

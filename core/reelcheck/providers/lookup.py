@@ -11,7 +11,7 @@ from reelcheck.providers.client import SdkCall, VendorClient
 from reelcheck.providers.faults import ErrorResponse
 from reelcheck.providers.pricing import most_output_tokens, usual_input_tokens
 from reelcheck.providers.types import CallError
-from reelcheck.spec.models import ModelSource, RoutedModel
+from reelcheck.spec.models import ModelSource
 from reelcheck.video.types import Extent
 
 _SECONDS = 5
@@ -47,7 +47,7 @@ def check_by_list(client: VendorClient, list_models: SdkCall) -> None:
         raise client.error("fatal", "; and ".join(problems))
 
 
-def claude_problems(model: RoutedModel, frames: int, found: Description) -> Iterator[str]:
+def claude_problems(model: ModelSource, frames: int, found: Description) -> Iterator[str]:
     """Yield each reason in Anthropic's description of a model why these calls would fail."""
 
     def lacks(*capability: str) -> bool:
@@ -68,7 +68,7 @@ def claude_problems(model: RoutedModel, frames: int, found: Description) -> Iter
         yield f"it takes at most {_SMALL_CONTEXT_FRAMES} frames, so lower `frames` from {frames}"
 
 
-def gemini_problems(model: RoutedModel, frames: int, found: Description) -> Iterator[str]:
+def gemini_problems(model: ModelSource, frames: int, found: Description) -> Iterator[str]:
     """Yield each reason in Google's description of a model why these calls would fail."""
     methods = found.get("supportedGenerationMethods")
     if isinstance(methods, list) and "generateContent" not in methods:
@@ -99,7 +99,7 @@ def _served_problems(model: ModelSource, found: Description) -> Iterator[str]:
         yield f"it holds {context} tokens with the prompt, so lower `maxOutputTokens` from {cap}"
 
 
-def _cap_problems(model: RoutedModel, most: float) -> Iterator[str]:
+def _cap_problems(model: ModelSource, most: float) -> Iterator[str]:
     if model.output_cap > most:
         yield f"it writes at most {most} tokens, so lower `maxOutputTokens` from {model.output_cap}"
 

@@ -1,6 +1,5 @@
 """The provider for any server with OpenAI's chat completions API, through the openai SDK."""
 
-import re
 from functools import cache, partial
 from string import ascii_uppercase
 from typing import Any
@@ -12,14 +11,12 @@ from reelcheck.providers.endings import ending_of
 from reelcheck.providers.faults import ErrorResponse, openai_fault
 from reelcheck.providers.lookup import check_by_list
 from reelcheck.providers.openai_requests import request_body
+from reelcheck.providers.thinking import split_thinking
 from reelcheck.providers.types import Ending, Frames, Provider, Reply, Request, Usage
 from reelcheck.spec.models import ModelSource, PanelModel
 
 _LETTERS = frozenset(ascii_uppercase)
 _WITHOUT_EXACT_LETTERS = "Remove exactLetters, or ask for more with extraBody: {top_logprobs: 200}"
-# A server without a reasoning parser leaves the thinking in the text. If the chat template opens
-# the tag, the text has only the closing one.
-_THINKING = re.compile(r"\A(?:.*?</think>\s*|\s*<think>.*)", re.DOTALL)
 
 
 class OpenAICompatible(Provider):
@@ -85,7 +82,7 @@ def _read_reply(body: Any) -> Reply:
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part["type"] == "text")
     return Reply(
-        text=_THINKING.sub("", content),
+        text=split_thinking(content)[1],  # a server with no reasoning parser leaves it in
         ending="refused" if message.get("refusal") else _ending(choice.get("finish_reason")),
         model_version=body.get("model"),
         usage=_usage(body.get("usage") or {}),

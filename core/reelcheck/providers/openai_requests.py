@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reelcheck.providers.types import Frames, Request
-from reelcheck.spec.models import ModelSource, RoutedModel
+from reelcheck.spec.models import ModelSource
 
 Body = dict[str, Any]
 
@@ -37,11 +37,11 @@ def request_body(model: ModelSource, request: Request, letter_ids: Sequence[int]
 
 
 def _decoding(model: ModelSource, first_token_only: bool) -> Body:
-    if first_token_only or not isinstance(model, RoutedModel):
+    if first_token_only or not model.generates:
         # No structured-output mask: it would change the log-probabilities.
         one_token = {"max_completion_tokens": 1, "temperature": 0}
         return one_token | {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
-    body: Body = {"max_completion_tokens": model.output_cap}
+    body: Body = {"max_completion_tokens": model.output_cap, **model.sampling_options}
     if model.sent_temperature is not None:
         body["temperature"] = model.sent_temperature
     if model.sent_effort != "none":

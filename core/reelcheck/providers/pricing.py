@@ -5,7 +5,7 @@ import math
 from reelcheck.providers.tariffs import Tariff
 from reelcheck.providers.types import Usage
 from reelcheck.providers.vendors import vendor_of
-from reelcheck.spec.models import ModelSource, RoutedModel
+from reelcheck.spec.models import ModelSource
 from reelcheck.video.types import Extent
 
 # An allowance for roles, separators and a server's own system prompt.
@@ -30,7 +30,7 @@ def dearest_usage(input_tokens: int, output_tokens: int) -> Usage:
 
 def most_output_tokens(model: ModelSource) -> int:
     """Return the cap on a call's output. A panel member is asked for one token."""
-    return model.output_cap if isinstance(model, RoutedModel) else 1
+    return model.output_cap
 
 
 def most_input_tokens(model: ModelSource, text: str, frames: int | None, extent: Extent) -> int:
@@ -65,4 +65,4 @@ def _usual_frame_tokens(model: ModelSource, extent: Extent) -> int:
 
 def _media_settings(model: ModelSource) -> tuple[float, str | None]:
     """The frames that Gemini takes from a second of a clip, and their resolution if it is set."""
-    return (model.fps or 1, model.media_resolution) if isinstance(model, RoutedModel) else (1, None)
+    return model.fps or 1, model.media_resolution

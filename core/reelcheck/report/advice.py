@@ -13,6 +13,12 @@ def next_steps(report: Report, folder: str = "FOLDER") -> Iterator[str]:
         yield "See which settings differ from the baseline, and which answers became wrong."
     if report.failures:
         yield "Fix the causes of the failed calls and run again. Only those calls are repeated."
+    for name, outcomes in report.generating.items():
+        if outcomes.truncated:
+            yield (
+                f"Raise the maxOutputTokens of {name} and run again. Only its truncated replies "
+                f"({outcomes.truncated}) are made again."
+            )
     if report.reliability:
         yield from _of_the_check(report.reliability, report.run or folder)
     if routing := report.routing:

@@ -2,6 +2,7 @@
 
 from reelcheck.report.data_table import Column
 from reelcheck.results import formatting as f
+from reelcheck.results.generation import ReplyOutcomes
 
 _MODEL: Column = ("model", "Model")
 _TASK: Column = ("task", "Task")
@@ -52,6 +53,10 @@ _VARIANT_ACCURACY: list[Column] = [
 COLUMNS: dict[str, list[Column]] = {
     "accuracy": [_MODEL, *_TALLY, ("unreadable", "Of those, video unreadable", f.whole)],
     "accuracy-by-category": [("category", "Category"), _MODEL, *_TALLY],
+    "replies": [
+        _MODEL,
+        *((name, name.capitalize(), f.whole) for name in ReplyOutcomes.model_fields),
+    ],
     # The target check.
     "models": [
         _MODEL,

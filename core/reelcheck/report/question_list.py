@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from reelcheck.reliability.responses import BASE_VIEW
 from reelcheck.report.data_table import DataTable
-from reelcheck.runs.answers import Row, having, rows_of, where
+from reelcheck.runs.answers import Row, end_of, having, rows_of, where
 from reelcheck.runs.output import ResultData
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER, ROUTED, SAMPLE1
 
@@ -64,6 +64,7 @@ def list_questions(data: ResultData, previews: Sequence[Row]) -> QuestionList:
     }
     answers = data.answers.filter(pc.is_in(data.answers["question_id"], pa.array(list(listed))))
     _add_final_answers(listed, answers)
+    _add_texts(listed, having(where(answers, view=BASE_VIEW), "text"))
     trigger = data.plan.trigger if data.plan else None
     _add_routing(listed, answers, trigger.model if trigger else "")
     for question in data.questions:
@@ -91,6 +92,15 @@ def _add_final_answers(listed: dict[str, Row], answers: pa.Table) -> None:
             answer["accepted"] = row["accepted"]
         if row["model"] != SAMPLE1:
             item["answers"].append(answer)
+
+
+def _add_texts(listed: dict[str, Row], calls: pa.Table) -> None:
+    """Add the end of what each generating model wrote, and how its reply ended, to its answer."""
+    for row in rows_of(calls, "model", "outcome", "text", "thinking"):
+        for answer in listed[row["question_id"]]["answers"]:
+            if answer["model"] == row["model"]:
+                answer |= {"outcome": row["outcome"], "text": end_of(row["text"])}
+                answer |= {"thinking": row["thinking"]} if row["thinking"] else {}
 
 
 def _add_routing(listed: dict[str, Row], answers: pa.Table, routed_model: str) -> None:

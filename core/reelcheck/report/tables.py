@@ -21,6 +21,7 @@ def tables_of(report: Report) -> dict[str, DataTable]:
     """Return the report's tables that have rows, by name."""
     tables = [
         *_accuracy_tables(report.accuracy or {}),
+        _table("replies", _named("model", report.generating)),
         *(_check_tables(report.reliability) if report.reliability else ()),
         *(comparison_tables(report.regression) if report.regression else ()),
         *(_benchmark_tables(report.benchmark) if report.benchmark else ()),
@@ -174,8 +175,9 @@ def _run_tables(report: Report) -> Iterator[DataTable]:
             settings["scorer"] = row["scorer"]
         shown = [*(("cue", cue) for cue in row["cues"] if cue), *settings.items()]
         row["settings"] = [f"{name} {json.dumps(v, ensure_ascii=False)}" for name, v in shown]
-    any_set = any(row["settings"] for row in panel)
-    yield _table("panel", panel, [("settings", "Input settings")] if any_set else [])
+        row["generation"] = [f"{name}: {json.dumps(v)}" for name, v in row["generation"].items()]
+    optional = (("settings", "Input settings"), ("generation", "Generation"))
+    yield _table("panel", panel, (c for c in optional if any(row[c[0]] for row in panel)))
     failures = (dict(failure, questions=len(failure.question_ids)) for failure in report.failures)
     yield _table("failures", failures)
     yield _table("quirks", report.quirks)

@@ -15,6 +15,7 @@ from reelcheck.report.tables import tables_of
 from reelcheck.results import formatting
 from reelcheck.results.report import Report
 from reelcheck.runs.output import ResultData, Results
+from reelcheck.spec.evaluation import ROUTED
 from reelcheck.store import layout
 
 MAX_ROWS = 500  # of a table on the page; its files have them all
@@ -53,6 +54,7 @@ def publish(
         script=script,
         script_hash=sha256(script.encode()).digest(),
         confident=CONFIDENT,
+        routed=ROUTED,
         max_rows=MAX_ROWS,
     )
     results.folder.put(layout.REPORT_HTML, page.encode())

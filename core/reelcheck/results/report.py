@@ -11,6 +11,7 @@ from reelcheck.results.accuracy import ModelAccuracy
 from reelcheck.results.benchmark import Benchmark, Quirk
 from reelcheck.results.comparison import Comparison, ModelPair
 from reelcheck.results.decision import DevelopmentUse, ModelDecision
+from reelcheck.results.generation import ReplyOutcomes, left_out_note
 from reelcheck.results.reuse import ReusedReplies, reuse_notes
 from reelcheck.results.routing import EscalationReport, RoutingReport, Stage
 from reelcheck.results.studies import Studies
@@ -142,7 +143,8 @@ class ModelProvenance(Schema):
     frame_size: int | None
     routes: list[str]
     devices: list[str]
-    median_letter_mass: float
+    median_letter_mass: float | None
+    """Null for a model that generates."""
     calls_with_absent_letters: int
     calls: int
     seconds: float
@@ -156,6 +158,8 @@ class ModelProvenance(Schema):
     """The name and version of another package's scorer, if one ran the model."""
     request_settings: dict[str, Any] = added_field({})
     """What a server was told beside the question, such as `thinking` or `extraBody`."""
+    generation: dict[str, Any] = added_field({})
+    """For a model that generates, the settings in force, such as `maxOutputTokens`."""
 
 
 class RunMetadata(Schema):
@@ -171,6 +175,8 @@ class RunMetadata(Schema):
     charged_usd: float | None = Field(default=None, alias="chargedUSD")
     accuracy: dict[str, ModelAccuracy] | None = None
     """By model. Empty without labels, and null in a report of the first release."""
+    generating: dict[str, ReplyOutcomes] = added_field({})
+    """The panel's models that write their answers, which the target check leaves out."""
     views: dict[str, int] = Field(default_factory=dict)
     panel: dict[str, ModelProvenance] = Field(default_factory=dict)
     failures: list[Failure] = Field(default_factory=list)
@@ -191,6 +197,11 @@ class RunMetadata(Schema):
         return self.routing.stages if self.routing else {}
 
     @property
+    def panel_costs(self) -> dict[str, float]:
+        """What the replies cost, for each panel model that has a price."""
+        return {name: m.cost_usd for name, m in self.panel.items() if m.cost_usd is not None}
+
+    @property
     def reuse_notes(self) -> list[str]:
         return reuse_notes(self.reused_replies)
 
@@ -208,7 +219,12 @@ class Report(RunMetadata, Document):
     studies: Studies = Studies()
 
     @property
+    def left_out_note(self) -> str:
+        return left_out_note(list(self.generating), has_check=bool(self.reliability))
+
+    @property
     def verdict(self) -> str:
         """The verdicts of all sections, as one paragraph."""
         parts = (self.reliability, self.routing, self.escalation, self.regression)
-        return " ".join(part.verdict for part in parts if part)
+        verdicts = [part.verdict if part else "" for part in parts]
+        return " ".join(filter(None, [verdicts[0], self.left_out_note, *verdicts[1:]]))

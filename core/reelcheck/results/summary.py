@@ -7,6 +7,7 @@ from pydantic import Field
 
 from reelcheck.base import Schema, added_field
 from reelcheck.results.accuracy import ModelAccuracy
+from reelcheck.results.generation import ReplyOutcomes
 from reelcheck.results.report import Report
 
 MAX_TASKS = 40
@@ -94,6 +95,10 @@ class Summary(Schema):
     """The 95% interval of that gain."""
     models: dict[str, ModelSummary]
     """The target check's figures, by model name. They cover only the answered test questions."""
+    generating: dict[str, ReplyOutcomes] = added_field({})
+    """How the replies of each generating model ended, over all questions."""
+    panel_cost_usd: dict[str, float] = added_field({}, alias="panelCostUSD")
+    """What the replies behind these figures cost, for each panel model that has a price."""
     routing: RoutingSummary | None = None
     """Routing's headline figures."""
     escalation: EscalationSummary | None = None
@@ -130,6 +135,7 @@ class Summary(Schema):
             name: dict(model, by_category=_largest(model.by_category, "labelled"))
             for name, model in (report.accuracy or {}).items()
         }
+        fields |= {"generating": report.generating, "panel_cost_usd": report.panel_costs}
         return cls.model_validate(fields | {"verdict": report.verdict})
 
 

@@ -7,7 +7,7 @@ read only this table. A column that a source does not have is null: an output fo
 not say how long a call took.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -31,7 +31,8 @@ SCHEMA = pa.schema(
         "outcome": _TEXT,  # "answered", or why there is no letter
         # Calls only.
         "probabilities": pa.list_(_NUMBER),
-        "text": _TEXT,  # the end of a reply
+        "text": _TEXT,  # a panel member's whole reply, or the end of one in routing
+        "thinking": _TEXT,  # the end of a panel member's thinking, where that is not hidden
         **dict.fromkeys(("object", "route", "device", "model_version", "server"), _TEXT),
         **dict.fromkeys(("letter_mass", "seconds", "thinking_tokens", "cost_usd"), _NUMBER),
         "cue": _TEXT,  # with which a local model's reply was started
@@ -48,6 +49,7 @@ SCHEMA = pa.schema(
 NO_ANSWERS = SCHEMA.empty_table()
 _RESOLUTION = "resolution"
 _ROWS_AT_ONCE = 10_000
+_SHOWN_CHARACTERS = 800
 
 
 def from_rows(rows: Iterable[Row]) -> pa.Table:
@@ -76,9 +78,24 @@ def rows_of(answers: pa.Table, *columns: str) -> list[Row]:
     return list(answers.select(["question_id", *columns]).to_pylist())
 
 
+def end_of(text: str) -> str:
+    """Return a text, or only its end if it is long."""
+    return f"…{text[-_SHOWN_CHARACTERS:]}" if len(text) > _SHOWN_CHARACTERS else text
+
+
+def generated_file(calls: pa.Table, models: Sequence[str]) -> pa.Table:
+    """Return the content of generated.parquet: every call of these panel members."""
+    own = calls.filter(pc.is_in(calls["model"], pa.array(models)))
+    columns = ["question_id", "model", "view", "letter", "outcome", "text", "thinking"]
+    own = own.select(columns).sort_by([("model", "ascending"), ("question_id", "ascending")])
+    return own.rename_columns({"letter": "answer"})
+
+
 def calls_in(tables: Tables) -> pa.Table:
     """Return the calls that a result's tables record."""
     parts = [from_rows(_routing_calls(tables))]
+    if (generated := tables.get(layout.GENERATED)) is not None:
+        parts.append(with_schema(generated, letter=generated["answer"]))
     if (responses := tables.get(layout.RESPONSES)) is not None:
         options = [name for name in responses.column_names if name.startswith("p_")]
         padded = np.column_stack([responses[name].to_numpy() for name in options])

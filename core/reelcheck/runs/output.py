@@ -121,6 +121,7 @@ class Results:
         plan = self.plan(report)
         stored = {
             layout.RESPONSES: report.reliability and calls is None,
+            layout.GENERATED: report.generating and calls is None,
             layout.PREDICTIONS: report.reliability,
             layout.ROUTING: report.routing,
             layout.ESCALATION: report.escalation,
@@ -180,7 +181,8 @@ def copy_results(run: Run, manifest: str, destination: Store) -> None:
 
 def require_room_for(spec: EvaluationSpec, destination: Store) -> None:
     """Raise, before anything is paid for, if a user's file is in the way of a run's results."""
-    keys = usual_files(of_run=True, with_check=bool(spec.panel))
+    keys = usual_files(of_run=True, with_check=bool(spec.panel and spec.panel.scoring))
+    keys |= {layout.GENERATED} if spec.panel and spec.panel.generating else set()
     require_room(destination, keys, spec.dataset.locations.values())
 
 

@@ -41,6 +41,15 @@ class PinnedScorer(Schema, extra="forbid"):
     version: str
 
 
+class Generation(Schema, extra="forbid"):
+    """How a local model writes its replies, apart from the output cap."""
+
+    temperature: float
+    top_p: float | None
+    top_k: int | None
+    seed: int
+
+
 class PinnedModel(Schema, extra="forbid"):
     """A local model with exact weights and settings."""
 
@@ -62,6 +71,8 @@ class PinnedModel(Schema, extra="forbid"):
     processor_options: dict[str, Any] = added_field({})
     template_options: dict[str, Any] = added_field({})
     scorer: PinnedScorer | None = added_field(None)
+    generation: Generation | None = added_field(None)
+    """Absent for a model that is scored."""
 
     @property
     def base(self) -> Pin:
@@ -93,4 +104,5 @@ class PinnedModel(Schema, extra="forbid"):
             cue=self.cue,
             processor_options=self.processor_options,
             template_options=self.template_options,
+            generates=self.generation is not None,
         )

@@ -57,7 +57,7 @@ class Plan(Document, extra="forbid"):
     checksums: dict[str, str]
     """The checksum of each object beside the plan: questions, labels, and any roster or bundle."""
     parser_version: int = added_field(1)
-    """The version of the parser that reads routing's replies."""
+    """The version of the parser that reads the replies."""
     fresh_rounds: dict[str, int] = added_field({})
     """For each served model that `run --fresh` has asked anew, how many times it has."""
 
@@ -67,8 +67,13 @@ class Plan(Document, extra="forbid"):
 
     @property
     def scored_models(self) -> list[PinnedModel]:
-        """The panel's local models."""
+        """The panel's local models, whose results are records, even if they generate."""
         return [model for model in self.models if model.name in named_models(self.panel, None)]
+
+    @property
+    def generating(self) -> list[str]:
+        """The names of the panel's models that write their answers."""
+        return self.panel.generating if self.panel else []
 
     @property
     def trigger(self) -> Trigger | None:
@@ -76,8 +81,8 @@ class Plan(Document, extra="forbid"):
 
     @property
     def setups(self) -> dict[str, dict[str, ModelSetup]]:
-        """The configuration of each panel model in each view. A served model's revision is its
-        id, followed by any that the spec gives."""
+        """The configuration in each view of each panel model that gives probabilities. A served
+        model's revision is its id, followed by any that the spec gives."""
         assert self.panel
         revisions = {model.name: model.revision for model in self.scored_models}
         revisions |= {
@@ -93,6 +98,7 @@ class Plan(Document, extra="forbid"):
                 for view, sampling in self.panel.views.samplings().items()
             }
             for model in self.panel.models
+            if not model.generates
         }
 
     def failure_limit(self, model: str) -> tuple[str, float]:

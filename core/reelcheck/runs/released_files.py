@@ -39,7 +39,11 @@ def usual_files(*, of_run: bool, with_check: bool) -> set[str]:
 def files_of(report: Report) -> set[str]:
     """Return the files that a result with this report has, apart from tables and studies."""
     keys = usual_files(of_run=bool(report.run), with_check=bool(report.reliability))
-    sections = {layout.ROUTING: report.routing, layout.ESCALATION: report.escalation}
+    sections = {
+        layout.ROUTING: report.routing,
+        layout.ESCALATION: report.escalation,
+        layout.GENERATED: report.generating,
+    }
     return keys | {key for key, section in sections.items() if section} | _submissions(report)
 
 

@@ -5,7 +5,7 @@ A field's docstring is what `kubectl explain` shows. Declare a new field with `a
 """
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -33,6 +33,7 @@ NEWEST_PARSER = 2
 SAMPLE1 = "routing/sample1"
 ROUTED = "routing/routed"
 SCHEDULE_LABEL = f"{GROUP}/schedule"
+SCORING_PANEL = "a panel with a model that gives probabilities"
 
 FORMATS = (
     *("table", "implicitqa", "herbench", "perception-test", "nextgqa", "nextqa", "star"),
@@ -146,7 +147,8 @@ class Panel(SpecSchema):
     """The models under evaluation."""
 
     models: list[PanelModel] = Field(min_length=1, max_length=32)
-    """The models to evaluate. Each answers every question in every view."""
+    """The models to evaluate. Each answers every question in every view, or in the base view if it
+    generates."""
     views: Views = Views(base=16, shifted=8, dense=24, reversed=8)
     """The ways to sample frames from each clip, with the number of frames for each. If you set
     this, only `base` and the views that you list are run."""
@@ -156,6 +158,16 @@ class Panel(SpecSchema):
     min_letter_mass: float = Field(default=0.05, ge=0, le=1)
     """The lowest median probability that a model may put on the option letters. Below it, the model
     is not really choosing an option, and the run fails."""
+
+    @property
+    def scoring(self) -> list[str]:
+        """The names of the models that give probabilities, which the target check takes."""
+        return [model.name for model in self.models if not model.generates]
+
+    @property
+    def generating(self) -> list[str]:
+        """The names of the models that write their answers."""
+        return [model.name for model in self.models if model.generates]
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -288,8 +300,7 @@ class Routing(SpecSchema):
     """The second model, which is asked when the first model's answers disagree, or when `trigger`
     picks a question. Default: Claude Opus 4.8."""
     budget_usd: float | None = Field(default=None, ge=0, alias="budgetUSD")
-    """The most that all runs with this name may spend on API calls together, in dollars. The run
-    pauses before it would spend more. Default: no limit."""
+    """The same as the spec's own `budgetUSD`. If both are set, the lower one holds."""
     max_failed_fraction: float = Field(default=0.05, ge=0, lt=1)
     """The largest share of the primary's or the resolver's calls that may get no reply. Above it,
     the run fails and gives no results."""
@@ -333,6 +344,13 @@ class Workers(SpecSchema):
         return self
 
 
+class SpendingCap(NamedTuple):
+    """A budget, and the field of the spec that sets it."""
+
+    usd: float
+    field: str
+
+
 class EvaluationSpec(SpecSchema):
     dataset: Dataset
     """The questions and their videos."""
@@ -341,6 +359,9 @@ class EvaluationSpec(SpecSchema):
     routing: Routing | None = None
     """Send the questions that a first model is unsure of to a second model, and measure what that
     gains."""
+    budget_usd: float | None = added_field(None, ge=0, alias="budgetUSD")
+    """The most that all runs with this name may spend on API calls together, in dollars, for the
+    panel and for routing. The run pauses before it would spend more. Default: no limit."""
     target_check: TargetCheck = TargetCheck()
     """Settings of the target check, which tests on your data whether a learned score ranks answers
     better than each model's own confidence."""
@@ -375,24 +396,34 @@ class EvaluationSpec(SpecSchema):
         return named_models(self.panel, self.routing)
 
     @property
-    def budget_usd(self) -> float | None:
-        return self.routing.budget_usd if self.routing else None
+    def spending_cap(self) -> SpendingCap | None:
+        """The lower of the two budgets, if either is set."""
+        given = {"budgetUSD": self.budget_usd}
+        given["routing.budgetUSD"] = self.routing.budget_usd if self.routing else None
+        caps = [SpendingCap(usd, field) for field, usd in given.items() if usd is not None]
+        return min(caps, default=None)
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
         if not self.sources:
             raise ValueError("needs a panel, a routing or both")
-        if self.target_check.development and not self.panel:
-            raise ValueError("targetCheck.development needs a panel")
-        check = self.target_check
-        if (check.from_run or check.max_risk or self.report.studies) and not self.panel:
-            raise ValueError("targetCheck.from, maxRisk and report.studies need a panel")
+        check, is_checked = self.target_check, self.panel and self.panel.scoring
+        if check.development and not is_checked:
+            raise ValueError(f"targetCheck.development needs {SCORING_PANEL}")
+        if (check.from_run or check.max_risk or self.report.studies) and not is_checked:
+            raise ValueError(f"targetCheck.from, maxRisk and report.studies need {SCORING_PANEL}")
         return self
 
     @model_validator(mode="after")
     def _names_are_of_its_models(self) -> Self:
         names, check = list(named_models(self.panel, None)), self.target_check
+        generating = self.panel.generating if self.panel else []
         if trigger := self.routing and self.routing.trigger:
+            if trigger.model in generating:
+                raise ValueError(
+                    f"routing.trigger.model: {trigger.model} generates, and so gives no "
+                    "probabilities by which to choose its least reliable answers"
+                )
             if trigger.model not in names:
                 raise ValueError(f"routing.trigger.model: the panel has no model {trigger.model}")
             if not (trigger.share or check.max_risk or check.from_run):
@@ -400,8 +431,10 @@ class EvaluationSpec(SpecSchema):
         if self.regression:
             if self.routing and self.regression.metric == "accuracy":
                 names += [ROUTED] if self.routing.trigger else [SAMPLE1, ROUTED]
+            if (metric := self.regression.metric) != "accuracy":
+                names = [name for name in names if name not in generating]
             if not names:
-                raise ValueError(f"regression.metric: {self.regression.metric} needs a panel")
+                raise ValueError(f"regression.metric: {metric} needs {SCORING_PANEL}")
             if unknown := sorted(set(self.regression.models) - set(names)):
                 raise ValueError(f"regression.models: {unknown[0]} is none of {', '.join(names)}")
         return self

@@ -1,6 +1,6 @@
 """The parts of an Evaluation that name a model: a panel member, the primary and the resolver."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 from pydantic.alias_generators import to_camel
@@ -12,13 +12,14 @@ MAX_FRAMES = 1024
 
 Location = Annotated[str, Field(min_length=1, max_length=2048)]
 ProviderName = Literal["gemini", "anthropic", "openai", "local"]
+MediaResolution = Literal["low", "medium", "high"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 # The one effort that a vendor's SDK lacks.
 LACKING_EFFORT = {"gemini": "max", "anthropic": "minimal"}
 
 _DEFAULT_FRAMES = 24
 _DEFAULT_FRAME_SIDE = 1024
-_DEFAULT_OUTPUT_TOKENS = {"gemini": 16_384, "anthropic": 16_000, "openai": 4096, "local": 1}
+_DEFAULT_OUTPUT_TOKENS = {"gemini": 16_384, "anthropic": 16_000, "openai": 4096, "local": 4096}
 _ONLY_LOCAL = (
     *("pointer", "adapter", "adapter_revision"),
     *("precision", "route", "trust_remote_code", "scorer"),
@@ -26,24 +27,34 @@ _ONLY_LOCAL = (
 )
 _ONLY_API = (
     *("endpoint", "api_key_env", "price", "requests_per_minute", "max_concurrency"),
-    *("timeout_seconds", "max_attempts", "max_output_tokens", "effort", "temperature"),
-    "tokens_per_minute",
+    *("timeout_seconds", "max_attempts", "effort", "tokens_per_minute"),
 )
+_SAMPLING = ("top_p", "top_k", "seed")
+# The fields of a panel member that belong to one way of answering.
+ONLY_GENERATING = ("max_output_tokens", "effort", "temperature", "omit_temperature", *_SAMPLING)
+ONLY_SCORING = ("cue", "exact_letters")
+WITHOUT_PROBABILITIES = ("gemini", "anthropic")
 _ONLY_GEMINI = ("fps", "media_resolution")
-_ONLY_SERVED = ("thinking", "frames_as", "max_video_frames", "exact_letters", "extra_body")
+_ONLY_SERVED = ("frames_as", "max_video_frames", "exact_letters", "extra_body")
 _SHAPE_SERVED_REQUESTS = ("cue", "frames_as", "exact_letters", "extra_body")
 # The reply is read, and its cost bounded, on the strength of these.
 _OWN_REQUEST_FIELDS = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
 
 
-def fields_unused_by(provider: str) -> tuple[str, ...]:
+def fields_unused_by(provider: str, *, in_panel: bool) -> tuple[str, ...]:
     """Return the fields that must keep their defaults with this provider."""
     if provider == "local":
-        return (*_ONLY_API, *_ONLY_SERVED, *_ONLY_GEMINI)
+        # Under routing, a local model is only scored.
+        own = (
+            ("omit_temperature",) if in_panel else ("max_output_tokens", "temperature", "thinking")
+        )
+        return (*_ONLY_API, *_ONLY_SERVED, *_ONLY_GEMINI, *own)
     if provider == "openai":
         return (*_ONLY_LOCAL, *_ONLY_GEMINI)
-    unused = (*_ONLY_LOCAL, *_ONLY_SERVED, "cue")
-    return (*unused, *_ONLY_GEMINI, "temperature") if provider == "anthropic" else unused
+    unused = (*_ONLY_LOCAL, *_ONLY_SERVED, "thinking", "cue")
+    if provider == "anthropic":
+        return (*unused, *_ONLY_GEMINI, "temperature", *_SAMPLING)
+    return unused
 
 
 class Price(SpecSchema):
@@ -95,7 +106,7 @@ class ModelSource(SpecSchema):
     """Local models: arguments for the model's image or video processor, by their names in
     transformers, such as `{do_image_splitting: true}`."""
     template_options: dict[str, JsonValue] | None = added_field(None, max_length=32)
-    """Local models: variables for the model's chat template, such as `{enable_thinking: true}`.
+    """Local models: variables for the model's chat template, such as `{reasoning_effort: low}`.
     Default: thinking is off."""
     scorer: str | None = added_field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=63)
     """Local models: a scorer that another package provides. Default: one that is named after the
@@ -123,8 +134,9 @@ class ModelSource(SpecSchema):
     """API models: how many times a call is tried before it counts as failed. An HTTP 429 counts as
     a quarter of an attempt."""
     thinking: bool | None = added_field(None)
-    """Served models: whether the chat template lets the model think before it answers. Default:
-    false for a panel member with an `endpoint`, and otherwise the server's choice."""
+    """Served models, and local ones that generate: whether the chat template lets the model think
+    before it answers. Default: false for a panel member that is local or has an `endpoint`, and
+    otherwise the server's choice."""
     frames_as: Literal["images", "video"] = added_field("images")
     """Served models: send the frames as separate `images`, or as one `video` with their times,
     which vLLM takes."""
@@ -134,6 +146,21 @@ class ModelSource(SpecSchema):
     extra_body: dict[str, JsonValue] | None = added_field(None, max_length=32)
     """Served models: fields to merge into each request, such as `{top_logprobs: 200}`. A null
     removes a field. The report shows them, so put no secret here."""
+
+    if TYPE_CHECKING:
+        # Each subclass declares these itself: a routed model's are always written to a plan, in
+        # their released order, and a panel member's only when they are set.
+        max_output_tokens: int | None = None
+        effort: Effort | None = None
+        temperature: float = 0
+        omit_temperature: bool = False
+        fps: float | None = None
+        media_resolution: MediaResolution | None = None
+
+    @property
+    def generates(self) -> bool:
+        """Whether it writes a reply, rather than giving each option a probability."""
+        return not self.is_local
 
     @property
     def is_local(self) -> bool:
@@ -155,6 +182,30 @@ class ModelSource(SpecSchema):
         return self.frame_size or _DEFAULT_FRAME_SIDE
 
     @property
+    def gets_the_clip(self) -> bool:
+        """Whether it is sent the video itself, and not frames."""
+        return self.fps is not None
+
+    @property
+    def output_cap(self) -> int:
+        """The most tokens that one call may write."""
+        usual = _DEFAULT_OUTPUT_TOKENS[self.provider]
+        return (self.max_output_tokens or usual) if self.generates else 1
+
+    @property
+    def sent_effort(self) -> Effort:
+        return self.effort or ("high" if self.provider in ("gemini", "anthropic") else "none")
+
+    @property
+    def sent_temperature(self) -> float | None:
+        return None if self.omit_temperature or self.provider == "anthropic" else self.temperature
+
+    @property
+    def sampling_options(self) -> dict[str, Any]:
+        """Those of `top_p`, `top_k` and `seed` that are set."""
+        return self.model_dump(include=set(_SAMPLING), by_alias=False)
+
+    @property
     def sent_thinking(self) -> bool | None:
         """What a server is told about thinking, if anything."""
         return self.thinking
@@ -172,10 +223,11 @@ class ModelSource(SpecSchema):
 
     @model_validator(mode="after")
     def _fields_fit_the_provider(self) -> Self:
-        fields = type(self).model_fields
-        for name in fields_unused_by(self.provider):
-            if name in fields and getattr(self, name) != fields[name].default:
-                raise ValueError(f"{to_camel(name)} does not apply to provider {self.provider}")
+        unused = fields_unused_by(self.provider, in_panel=isinstance(self, PanelModel))
+        if name := self._first_set(unused):
+            raise ValueError(f"{name} does not apply to provider {self.provider}")
+        if self.effort and self.effort == LACKING_EFFORT.get(self.provider):
+            raise ValueError(f"provider {self.provider} has no effort {self.effort}")
         if self.pointer and self.revision != "main":
             raise ValueError("revision does not apply to a pointer; put it in the pointer file")
         if self.adapter_revision != "main" and not self.adapter:
@@ -184,21 +236,88 @@ class ModelSource(SpecSchema):
             raise ValueError(f"extraBody cannot set {own[0]}, which Reelcheck decides; remove it")
         return self
 
+    def _first_set(self, names: tuple[str, ...]) -> str | None:
+        """The first of these fields that does not have its default, by its name in a spec."""
+        fields = type(self).model_fields
+        given = (n for n in names if n in fields and getattr(self, n) != fields[n].default)
+        return next(map(to_camel, given), None)
+
 
 class PanelModel(ModelSource):
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=63)
     """The model's name in the results. Models of different runs are paired by this name."""
-    provider: Literal["local", "openai"] = "local"
-    """Who runs the model. `local` is an open model that Reelcheck loads itself, and `openai` is an
-    OpenAI-compatible server that returns log-probabilities."""
+    provider: ProviderName = "local"
+    """Who runs the model. `local` is an open model that Reelcheck loads itself, `openai` is any
+    OpenAI-compatible server, and `anthropic` is Claude."""
+    answer: Literal["score", "generate"] | None = added_field(None)
+    """`score` reads each option's probability, under every view. `generate` lets the model write
+    one reply, under the base view. Default: `score`, but `generate` for Gemini and Claude."""
     exact_letters: bool = added_field(False)
     """Served models: ask for the log-probability of each option's letter, which vLLM gives, and
     not for the 20 likeliest tokens."""
+    max_output_tokens: int | None = added_field(None, ge=1, le=1_000_000)
+    """Generating: the maximum number of tokens for thinking and reply together. Raising it redoes
+    only the truncated replies. Default: 16384 for Gemini, 16000 for Claude and 4096 for others."""
+    temperature: float = added_field(0, ge=0, le=2)
+    """Generating: the sampling temperature. 0 takes the likeliest token. It cannot be set for
+    Claude, and nor can `topP`, `topK` or `seed`."""
+    top_p: float | None = added_field(None, gt=0, le=1)
+    """Generating: sample from the likeliest tokens that together have this probability. Default:
+    the checkpoint's or the server's."""
+    top_k: int | None = added_field(None, ge=1, le=1_000_000)
+    """Generating: sample from this many of the likeliest tokens. Default: the checkpoint's or the
+    server's."""
+    seed: int | None = added_field(None, ge=0, le=2**31 - 1)
+    """Generating: the random seed. Change it to get another sample. Default: 0 for a local model,
+    and none is sent to an API."""
+    omit_temperature: bool = added_field(False)
+    """Generating API models: send no temperature, so that the server uses its own default."""
+    effort: Effort | None = added_field(None)
+    """Generating API models: the reasoning effort. `none` sends no such setting. Gemini has no
+    `max`, and Claude no `minimal`. Default: `high`, or `none` for the provider `openai`."""
+    fps: float | None = added_field(None, gt=0, le=24)
+    """Gemini: send the clip itself with its sound, to be read at this many frames a second.
+    Default: it gets the frames of the base view, like the other models."""
+    media_resolution: MediaResolution | None = added_field(None)
+    """Gemini: how many tokens it spends on a frame. Default: its own, which is `high`, or `low`
+    with `fps`."""
+
+    @property
+    def generates(self) -> bool:
+        return self.answer == "generate" or self.provider in WITHOUT_PROBABILITIES
 
     @property
     def sent_thinking(self) -> bool | None:
-        # The first token must be the answer. OpenAI itself refuses fields that it does not know.
-        return False if self.thinking is None and self.endpoint else self.thinking
+        # OpenAI itself refuses fields that it does not know.
+        has_template = self.is_local or (self.provider == "openai" and self.endpoint)
+        return False if self.thinking is None and has_template else self.thinking
+
+    @property
+    def generation_settings(self) -> dict[str, JsonValue]:
+        """The settings in force for its replies, by their names in a spec. Empty if it scores."""
+        if not self.generates:
+            return {}
+        settings = {
+            "maxOutputTokens": self.output_cap,
+            "temperature": self.sent_temperature,
+            "thinking": self.sent_thinking if self.is_local else None,
+            "effort": None if self.sent_effort == "none" else self.sent_effort,
+            **self.model_dump(include={*_SAMPLING, *_ONLY_GEMINI}),
+        }
+        return {name: value for name, value in settings.items() if value is not None}
+
+    @model_validator(mode="after")
+    def _fields_fit_the_answer(self) -> Self:
+        if self.generates and self.answer == "score":
+            raise ValueError(f"provider {self.provider} gives no probabilities; remove `answer`")
+        if self.generates and (name := self._first_set(ONLY_SCORING)):
+            raise ValueError(f"{name} does not apply to a model that generates")
+        needs_text = (*ONLY_GENERATING, "thinking") if self.is_local else ONLY_GENERATING
+        if not self.generates and (name := self._first_set(needs_text)):
+            raise ValueError(f"{name} needs answer: generate")
+        if self.generates and "enable_thinking" in (self.template_options or {}):
+            raise ValueError("set `thinking`, in place of enable_thinking in templateOptions")
+        return self
 
 
 class RoutedModel(ModelSource):
@@ -221,34 +340,24 @@ class RoutedModel(ModelSource):
     fps: float | None = added_field(None, gt=0, le=24)
     """Gemini: how many frames it takes from each second of the clip. Default: its own, which is 1.
     It cannot be set with `frames`."""
-    media_resolution: Literal["low", "medium", "high"] | None = added_field(None)
+    media_resolution: MediaResolution | None = added_field(None)
     """Gemini: how many tokens it spends on a frame. Default: its own, which is `low` for a clip and
     `high` for `frames`."""
 
     @model_validator(mode="after")
     def _settings_fit_together(self) -> Self:
-        if self.effort and self.effort == LACKING_EFFORT.get(self.provider):
-            raise ValueError(f"provider {self.provider} has no effort {self.effort}")
         if self.fps and self.frames:
             raise ValueError("fps applies to a whole clip, and so cannot be set with frames")
         return self
 
     @property
+    def gets_the_clip(self) -> bool:
+        return self.frame_count is None
+
+    @property
     def frame_count(self) -> int | None:
         """The number of frames to show, or None to send the whole clip."""
         return self.frames or (None if self.provider == "gemini" else _DEFAULT_FRAMES)
-
-    @property
-    def output_cap(self) -> int:
-        return self.max_output_tokens or _DEFAULT_OUTPUT_TOKENS[self.provider]
-
-    @property
-    def sent_effort(self) -> Effort:
-        return self.effort or ("high" if self.provider in ("gemini", "anthropic") else "none")
-
-    @property
-    def sent_temperature(self) -> float | None:
-        return None if self.omit_temperature or self.provider == "anthropic" else self.temperature
 
 
 class Primary(RoutedModel):

@@ -1,10 +1,10 @@
-"""Records: local models' option probabilities, in immutable Parquet objects named by checksum."""
+"""Records: local models' probabilities or texts, in immutable Parquet objects named by checksum."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -21,15 +21,15 @@ LOW_LETTER_MASS = 0.5
 @dataclass(frozen=True)
 class Record:
     """The result of one call. Its question id, model name and view are those of the run that made
-    it."""
+    it. A generated reply has the last five fields, and no probabilities or letter mass."""
 
     key: str
     question_id: str
     model: str
     view: str
     options: Sequence[str]
-    probabilities: Sequence[float]
-    letter_mass: float
+    probabilities: Sequence[float] | None
+    letter_mass: float | None
     frame_indices: Sequence[int]
     timestamps: Sequence[float]
     media_checksum: str
@@ -47,6 +47,20 @@ class Record:
     latency_seconds: float
     created_at: datetime
     cue: str | None = None  # None where the scorer did not say, as in the first release
+    thinking: str | None = None  # with its tags; followed by `text`, it is all that was written
+    text: str | None = None
+    truncated: bool | None = None
+    prompt_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class StoredKey(NamedTuple):
+    """What is needed of a record to choose it for a call."""
+
+    key: str
+    created_at: int
+    truncated: bool = False
+    output_tokens: int | None = None
 
 
 _TYPES = {
@@ -57,10 +71,24 @@ _TYPES = {
     "timestamps": pa.list_(pa.float64()),
     "frame_size": pa.int64(),
     "warnings": pa.list_(pa.string()),
+    "truncated": pa.bool_(),
+    "prompt_tokens": pa.int64(),
+    "output_tokens": pa.int64(),
     "latency_seconds": pa.float64(),
     "created_at": pa.timestamp("us", "UTC"),
 }
 _SCHEMA = pa.schema((field, _TYPES.get(field, pa.string())) for field in Record.__annotations__)
+
+
+def with_cap(key: str, output_cap: int) -> str:
+    """Return a generated reply's key. The cap stays legible, as a reply can serve other caps."""
+    return f"{key}-{output_cap}"
+
+
+def split_cap(key: str) -> tuple[str, int | None]:
+    """Return a key without its output cap, and the cap if it has one."""
+    call, _, cap = key.partition("-")
+    return call, int(cap) if cap else None
 
 
 def folder_of(model_key: str, clip_key: str) -> str:
@@ -91,12 +119,13 @@ def read_batches(
 
 def read_keys(
     store: Store, objects: Iterable[str]
-) -> Iterator[tuple[str, list[tuple[str, int]] | IntegrityError]]:
-    """Yield each object's key with its records' keys and creation times, or with its damage."""
+) -> Iterator[tuple[str, list[StoredKey] | IntegrityError]]:
+    """Yield each object's key with its records' keys, or with its damage."""
 
-    def read(name: str) -> list[tuple[str, int]]:
-        keys, times = _read(store, name, ["key", "created_at"]).columns
-        return list(zip(keys.to_pylist(), times.cast(pa.int64()).to_pylist(), strict=True))
+    def read(name: str) -> list[StoredKey]:
+        keys, times, *others = _read(store, name, StoredKey._fields).columns
+        columns = [keys, times.cast(pa.int64()), *others]  # the first release wrote no others
+        return list(map(StoredKey, *(column.to_pylist() for column in columns)))
 
     return read_ahead(objects, read)
 

@@ -42,6 +42,8 @@ _RESULTS = {
         ("variant", "task"),
     ),
     "routing_task_questions": ("The labelled questions in one category.", ("task",)),
+    "generated_replies": ("A generating model's questions, by outcome.", ("model", "outcome")),
+    "panel_cost_dollars": ("What the replies behind a panel model's figures cost.", ("model",)),
     "routing_cost_dollars": ("What the replies behind routing's figures cost.", ()),
     "regressed": ("1 if a watched model is worse than its baseline by enough to matter.", ()),
     "not_worse": ("1 if the gate notWorseThan passed, and 0 if it did not.", ()),
@@ -169,6 +171,9 @@ def _of_results(status: Status | ScheduleStatus, results: Summary | None) -> Ite
         return
     for model, accuracy in results.accuracy.items():
         yield from _of_accuracy(model, accuracy)
+    for model, outcomes in results.generating.items():
+        yield from (("generated_replies", (model, outcome), count) for outcome, count in outcomes)
+    yield from (("panel_cost_dollars", (m,), usd) for m, usd in results.panel_cost_usd.items())
     if results.models:
         yield "target_check_skipped", (), bool(results.too_little_data)
     yield "target_check_passed", (), results.passed

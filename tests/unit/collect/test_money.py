@@ -13,6 +13,7 @@ from reelcheck.errors import BudgetReachedError, InputError
 from reelcheck.job.permissions import Permissions
 from reelcheck.providers.tariffs import tariff_of
 from reelcheck.providers.types import Usage
+from reelcheck.spec.evaluation import SpendingCap
 from reelcheck.spec.models import RoutedModel
 from reelcheck.store.backends import open_store
 from reelcheck.store.lease import LeaseLostError
@@ -122,7 +123,7 @@ def test_what_is_sent_is_always_written_first_and_within_the_cap(tmp_path_factor
         budget.settle(reservation, None if share is None else worst * share)
 
     async def drive(some):
-        budget = Budget(SpendingLog(store), {}, 2)
+        budget = Budget(SpendingLog(store), {}, SpendingCap(2, "budgetUSD"))
         return await asyncio.gather(*(call(budget, *item) for item in some), return_exceptions=True)
 
     endings = asyncio.run(drive(calls[::2])) + asyncio.run(drive(calls[1::2]))

@@ -87,7 +87,7 @@ class ApiDispatcher:
             return None
         return Spending(
             charged_usd=self._budget.charged,
-            budget_usd=self._budget.cap,
+            budget_usd=self._budget.cap.usd if self._budget.cap else None,
             attempts={role: dict(counts.attempts) for role, counts in traffic.items()},
             retries={role: counts.retries for role, counts in traffic.items()},
             tokens={role: dict(counts.tokens) for role, counts in traffic.items()},
@@ -273,7 +273,7 @@ def _first_call_fills_cache(role: Role) -> bool:
     A server's prefix cache cannot serve calls that arrive together. A reply of one token is soon
     back, while waiting for a written one would cost more time than it saves.
     """
-    is_one_token = role.model.provider == "openai" and not role.is_routed
+    is_one_token = role.model.provider == "openai" and not role.model.generates
     return is_one_token or vendor_of(role.model).smallest_cached_tokens is not None
 
 

@@ -81,7 +81,7 @@ class ApiWorker:
         if media is None:
             raise CallError("media-gone", "its worker has restarted", may_be_billed=False)
         request = Request(
-            call.text, media.content, cache_media, not role.is_routed, len(call.order)
+            call.text, media.content, cache_media, not role.model.generates, len(call.order)
         )
         started = time.perf_counter()
         reply = provider.ask(request)

@@ -16,9 +16,13 @@ const outcomes = {
   "wrong": (_, answer) => answer.correct === false,
   "confidently wrong": (item, answer) =>
     answer.correct === false &&
-    (answer.confidence === undefined ? item.confidently_wrong && !item.routing.sent : answer.confidence >= data.confident),
+    (answer.model === data.routed ? item.confidently_wrong && !item.routing.sent : answer.confidence >= data.confident),
   "right": (_, answer) => answer.correct === true,
   "answers differ": (item, answer) => item.answers.some((other) => other.answer !== answer.answer),
+  "truncated": (_, answer) => answer.outcome === "truncated",
+  "refused": (_, answer) => answer.outcome === "refused",
+  "unparseable": (_, answer) => answer.outcome === "unparseable",
+  "empty": (_, answer) => answer.outcome === "empty",
   "deferred": (_, answer) => answer.accepted === false,
   "sent to the resolver": (item) => item.routing?.sent,
 };
@@ -63,6 +67,11 @@ function body(item) {
     parts.push(element("p", "note", `${model}: confidence ${confidence.toFixed(3)}, score ${score.toFixed(3)}${fate}`));
   }
   if (item.probabilities) parts.push(probabilities(item));
+  for (const { model, answer, outcome, text, thinking } of item.answers.filter((answer) => "text" in answer)) {
+    parts.push(element("p", "note", `${model}: ${answer ? `read as ${answer}` : outcome}`));
+    if (thinking) parts.push(element("pre", "thinking", thinking));
+    if (text) parts.push(element("pre", "", text));
+  }
   if (item.routing) {
     const { first, sent, resolver } = item.routing;
     const second = sent ? `The resolver: ${resolver ?? "no letter"}.` : "Not sent to the resolver.";
@@ -73,10 +82,10 @@ function body(item) {
 }
 
 function card(item) {
-  const marks = item.answers.map(({ model, answer, correct }) =>
+  const marks = item.answers.map(({ model, answer, correct, outcome = "none" }) =>
     correct === null
-      ? element("span", "mark", `${model}: ${answer ?? "none"}`)
-      : element("span", correct ? "mark right" : "mark wrong", `${model}: ${answer ?? "none"} ${correct ? "✓" : "✗"}`),
+      ? element("span", "mark", `${model}: ${answer ?? outcome}`)
+      : element("span", correct ? "mark right" : "mark wrong", `${model}: ${answer ?? outcome} ${correct ? "✓" : "✗"}`),
   );
   if (item.gold) marks.unshift(element("span", "mark", `gold: ${item.gold}`));
   const summary = element("summary", "", element("code", "", item.question_id), " ", item.question ?? "", element("div", "", ...marks));
