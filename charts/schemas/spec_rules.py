@@ -188,7 +188,8 @@ def _unset(model: JsonSchema, name: str) -> str:
     if "default" not in (field := model["properties"][name]):
         return f"!has(self.{name})"
     default = float(field["default"]) if field["type"] == "number" else field["default"]
-    return f"self.{name} == {json.dumps(default)}"
+    # The API server also checks a section's own default, which omits the newer fields.
+    return f"!has(self.{name}) || self.{name} == {json.dumps(default)}"
 
 
 def _in_reach(value: str) -> str:

@@ -11,4 +11,4 @@ spec:
   routing:
     primary: {provider: gemini, model: gemini-3.1-pro-preview, samples: 3}
     resolver: {provider: anthropic, model: claude-opus-4-8, frames: 24}
-    budgetUSD: 1
+  budgetUSD: 1

@@ -732,17 +732,17 @@ spec:
                       type: object
                       x-kubernetes-validations:
                       - message: pointer does not apply to provider gemini or anthropic or openai
-                        rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
+                        rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.pointer) || self.pointer == false'
                       - message: adapter does not apply to provider gemini or anthropic or openai
                         rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapter)'
                       - message: adapterRevision does not apply to provider gemini or anthropic or openai
-                        rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.adapterRevision == "main"'
+                        rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapterRevision) || self.adapterRevision == "main"'
                       - message: precision does not apply to provider gemini or anthropic or openai
-                        rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.precision == "auto"'
+                        rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.precision) || self.precision == "auto"'
                       - message: route does not apply to provider gemini or anthropic or openai
-                        rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
+                        rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.route) || self.route == "shared-prefix"'
                       - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
-                        rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
+                        rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.trustRemoteCode) || self.trustRemoteCode == false'
                       - message: cue does not apply to provider gemini or anthropic
                         rule: '!(self.provider in ["gemini", "anthropic"]) || !has(self.cue)'
                       - message: processorOptions does not apply to provider gemini or anthropic or openai
@@ -762,23 +762,23 @@ spec:
                       - message: tokensPerMinute does not apply to provider local
                         rule: '!(self.provider in ["local"]) || !has(self.tokensPerMinute)'
                       - message: maxConcurrency does not apply to provider local
-                        rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
+                        rule: '!(self.provider in ["local"]) || !has(self.maxConcurrency) || self.maxConcurrency == 64'
                       - message: timeoutSeconds does not apply to provider local
-                        rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
+                        rule: '!(self.provider in ["local"]) || !has(self.timeoutSeconds) || self.timeoutSeconds == 600.0'
                       - message: maxAttempts does not apply to provider local
-                        rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                        rule: '!(self.provider in ["local"]) || !has(self.maxAttempts) || self.maxAttempts == 6'
                       - message: thinking does not apply to provider gemini or anthropic
                         rule: '!(self.provider in ["gemini", "anthropic"]) || !has(self.thinking)'
                       - message: framesAs does not apply to provider gemini or anthropic or local
-                        rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.framesAs == "images"'
+                        rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.framesAs) || self.framesAs == "images"'
                       - message: maxVideoFrames does not apply to provider gemini or anthropic or local
-                        rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.maxVideoFrames == 32'
+                        rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.maxVideoFrames) || self.maxVideoFrames == 32'
                       - message: extraBody does not apply to provider gemini or anthropic or local
                         rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.extraBody)'
                       - message: exactLetters does not apply to provider gemini or anthropic or local
-                        rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.exactLetters == false'
+                        rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.exactLetters) || self.exactLetters == false'
                       - message: temperature does not apply to provider anthropic
-                        rule: '!(self.provider in ["anthropic"]) || self.temperature == 0.0'
+                        rule: '!(self.provider in ["anthropic"]) || !has(self.temperature) || self.temperature == 0.0'
                       - message: topP does not apply to provider anthropic
                         rule: '!(self.provider in ["anthropic"]) || !has(self.topP)'
                       - message: topK does not apply to provider anthropic
@@ -786,7 +786,7 @@ spec:
                       - message: seed does not apply to provider anthropic
                         rule: '!(self.provider in ["anthropic"]) || !has(self.seed)'
                       - message: omitTemperature does not apply to provider local
-                        rule: '!(self.provider in ["local"]) || self.omitTemperature == false'
+                        rule: '!(self.provider in ["local"]) || !has(self.omitTemperature) || self.omitTemperature == false'
                       - message: effort does not apply to provider local
                         rule: '!(self.provider in ["local"]) || !has(self.effort)'
                       - message: fps does not apply to provider anthropic or openai or local
@@ -810,15 +810,15 @@ spec:
                       - message: cue does not apply to a model that generates
                         rule: "!(self.provider in [\"gemini\", \"anthropic\"] || has(self.answer) && self.answer == 'generate') || !has(self.cue)"
                       - message: exactLetters does not apply to a model that generates
-                        rule: "!(self.provider in [\"gemini\", \"anthropic\"] || has(self.answer) && self.answer == 'generate') || self.exactLetters == false"
+                        rule: "!(self.provider in [\"gemini\", \"anthropic\"] || has(self.answer) && self.answer == 'generate') || !has(self.exactLetters) || self.exactLetters == false"
                       - message: 'maxOutputTokens needs answer: generate'
                         rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || !has(self.maxOutputTokens)
                       - message: 'effort needs answer: generate'
                         rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || !has(self.effort)
                       - message: 'temperature needs answer: generate'
-                        rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || self.temperature == 0.0
+                        rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || !has(self.temperature) || self.temperature == 0.0
                       - message: 'omitTemperature needs answer: generate'
-                        rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || self.omitTemperature == false
+                        rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || !has(self.omitTemperature) || self.omitTemperature == false
                       - message: 'topP needs answer: generate'
                         rule: (self.provider in ["gemini", "anthropic"] || has(self.answer) && self.answer == 'generate') || !has(self.topP)
                       - message: 'topK needs answer: generate'
@@ -1214,17 +1214,17 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: pointer does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.pointer) || self.pointer == false'
                     - message: adapter does not apply to provider gemini or anthropic or openai
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapter)'
                     - message: adapterRevision does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.adapterRevision == "main"'
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapterRevision) || self.adapterRevision == "main"'
                     - message: precision does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.precision == "auto"'
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.precision) || self.precision == "auto"'
                     - message: route does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.route) || self.route == "shared-prefix"'
                     - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.trustRemoteCode) || self.trustRemoteCode == false'
                     - message: cue does not apply to provider gemini or anthropic
                       rule: '!(self.provider in ["gemini", "anthropic"]) || !has(self.cue)'
                     - message: processorOptions does not apply to provider gemini or anthropic or openai
@@ -1244,17 +1244,17 @@ spec:
                     - message: tokensPerMinute does not apply to provider local
                       rule: '!(self.provider in ["local"]) || !has(self.tokensPerMinute)'
                     - message: maxConcurrency does not apply to provider local
-                      rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
+                      rule: '!(self.provider in ["local"]) || !has(self.maxConcurrency) || self.maxConcurrency == 64'
                     - message: timeoutSeconds does not apply to provider local
-                      rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
+                      rule: '!(self.provider in ["local"]) || !has(self.timeoutSeconds) || self.timeoutSeconds == 600.0'
                     - message: maxAttempts does not apply to provider local
-                      rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                      rule: '!(self.provider in ["local"]) || !has(self.maxAttempts) || self.maxAttempts == 6'
                     - message: thinking does not apply to provider gemini or anthropic or local
                       rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.thinking)'
                     - message: framesAs does not apply to provider gemini or anthropic or local
-                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.framesAs == "images"'
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.framesAs) || self.framesAs == "images"'
                     - message: maxVideoFrames does not apply to provider gemini or anthropic or local
-                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.maxVideoFrames == 32'
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.maxVideoFrames) || self.maxVideoFrames == 32'
                     - message: extraBody does not apply to provider gemini or anthropic or local
                       rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.extraBody)'
                     - message: maxOutputTokens does not apply to provider local
@@ -1262,7 +1262,7 @@ spec:
                     - message: effort does not apply to provider local
                       rule: '!(self.provider in ["local"]) || !has(self.effort)'
                     - message: temperature does not apply to provider anthropic or local
-                      rule: '!(self.provider in ["anthropic", "local"]) || self.temperature == 0.0'
+                      rule: '!(self.provider in ["anthropic", "local"]) || !has(self.temperature) || self.temperature == 0.0'
                     - message: fps does not apply to provider anthropic or openai or local
                       rule: '!(self.provider in ["anthropic", "openai", "local"]) || !has(self.fps)'
                     - message: mediaResolution does not apply to provider anthropic or openai or local
@@ -1511,17 +1511,17 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: pointer does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.pointer == false'
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.pointer) || self.pointer == false'
                     - message: adapter does not apply to provider gemini or anthropic or openai
                       rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapter)'
                     - message: adapterRevision does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.adapterRevision == "main"'
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.adapterRevision) || self.adapterRevision == "main"'
                     - message: precision does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.precision == "auto"'
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.precision) || self.precision == "auto"'
                     - message: route does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.route == "shared-prefix"'
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.route) || self.route == "shared-prefix"'
                     - message: trustRemoteCode does not apply to provider gemini or anthropic or openai
-                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || self.trustRemoteCode == false'
+                      rule: '!(self.provider in ["gemini", "anthropic", "openai"]) || !has(self.trustRemoteCode) || self.trustRemoteCode == false'
                     - message: cue does not apply to provider gemini or anthropic
                       rule: '!(self.provider in ["gemini", "anthropic"]) || !has(self.cue)'
                     - message: processorOptions does not apply to provider gemini or anthropic or openai
@@ -1541,17 +1541,17 @@ spec:
                     - message: tokensPerMinute does not apply to provider local
                       rule: '!(self.provider in ["local"]) || !has(self.tokensPerMinute)'
                     - message: maxConcurrency does not apply to provider local
-                      rule: '!(self.provider in ["local"]) || self.maxConcurrency == 64'
+                      rule: '!(self.provider in ["local"]) || !has(self.maxConcurrency) || self.maxConcurrency == 64'
                     - message: timeoutSeconds does not apply to provider local
-                      rule: '!(self.provider in ["local"]) || self.timeoutSeconds == 600.0'
+                      rule: '!(self.provider in ["local"]) || !has(self.timeoutSeconds) || self.timeoutSeconds == 600.0'
                     - message: maxAttempts does not apply to provider local
-                      rule: '!(self.provider in ["local"]) || self.maxAttempts == 6'
+                      rule: '!(self.provider in ["local"]) || !has(self.maxAttempts) || self.maxAttempts == 6'
                     - message: thinking does not apply to provider gemini or anthropic or local
                       rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.thinking)'
                     - message: framesAs does not apply to provider gemini or anthropic or local
-                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.framesAs == "images"'
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.framesAs) || self.framesAs == "images"'
                     - message: maxVideoFrames does not apply to provider gemini or anthropic or local
-                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || self.maxVideoFrames == 32'
+                      rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.maxVideoFrames) || self.maxVideoFrames == 32'
                     - message: extraBody does not apply to provider gemini or anthropic or local
                       rule: '!(self.provider in ["gemini", "anthropic", "local"]) || !has(self.extraBody)'
                     - message: maxOutputTokens does not apply to provider local
@@ -1559,7 +1559,7 @@ spec:
                     - message: effort does not apply to provider local
                       rule: '!(self.provider in ["local"]) || !has(self.effort)'
                     - message: temperature does not apply to provider anthropic or local
-                      rule: '!(self.provider in ["anthropic", "local"]) || self.temperature == 0.0'
+                      rule: '!(self.provider in ["anthropic", "local"]) || !has(self.temperature) || self.temperature == 0.0'
                     - message: fps does not apply to provider anthropic or openai or local
                       rule: '!(self.provider in ["anthropic", "openai", "local"]) || !has(self.fps)'
                     - message: mediaResolution does not apply to provider anthropic or openai or local

@@ -58,6 +58,9 @@ def _show_scoring(prepared: PreparedRun, records: RecordIndex) -> None:
         counts = records.planned[name], records.calls[name].reused, to_make[name]
         rows.append((model.name, model.revision[:19], model.precision, *counts))
     print_table(("Model", "Pinned to", "Precision", "Calls", "Stored", "To make"), rows, range(3))
+    for name in (model.name for model in prepared.plan.scored_models if model.generation):
+        settings = prepared.plan.sources[name].generation_settings
+        print(f"{name} generates its answers, with {json.dumps(settings)}")
     print(f"{to_make.total()} calls to make.")
 
 
@@ -88,8 +91,8 @@ def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHisto
         table.append((role, model, row.stored, row.likely_calls, row.most_calls, *costs))
     print_table(("Role", "Model", *headings), table, text_columns=(0, 1))
     _show_prices(replies.roles.values())
-    for name, role in replies.roles.items():
-        if settings := role.model.request_settings:
+    for name, asked in replies.roles.items():
+        if settings := asked.model.request_settings | asked.model.generation_settings:
             print(f"Request settings of {name}: {json.dumps(settings)}")
     most_calls = {name: row.stored + row.most_calls for name, row in estimates.items()}
     for note in reuse_notes(replies.reused(most_calls, planned=True), planned=True):

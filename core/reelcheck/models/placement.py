@@ -6,9 +6,9 @@ import torch
 from transformers import (
     CompressedTensorsConfig,
     FineGrainedFP8Config,
-    Mxfp4Config,
     PreTrainedConfig,
 )
+from transformers.utils.quantization_config import Mxfp4Config
 from transformers.utils.import_utils import is_accelerate_available
 
 from reelcheck.errors import ModelError

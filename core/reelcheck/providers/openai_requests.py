@@ -33,7 +33,7 @@ def request_body(model: ModelSource, request: Request, letter_ids: Sequence[int]
         body["chat_template_kwargs"] = {"enable_thinking": model.sent_thinking}
     if letter_ids:
         body["logprob_token_ids"] = list(letter_ids)
-    return {"messages": messages} | _merged(body, model.extra_body or {})
+    return {"messages": messages, **_merged(body, model.extra_body or {})}
 
 
 def _decoding(model: ModelSource, first_token_only: bool) -> Body:

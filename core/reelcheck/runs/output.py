@@ -173,7 +173,8 @@ def find_results(name: str, namespace: Namespace) -> Results:
 
 def copy_results(run: Run, manifest: str, destination: Store) -> None:
     """Copy a run's results with its plan, questions and labels, so that the folder stands alone."""
-    results, files = Results.of(run, manifest), {}
+    results = Results.of(run, manifest)
+    files: dict[str, bytes] = {}
     for folder in (results.planned, results.folder):
         files |= folder.read_all([key for key in folder.list() if key != layout.CACHE])
     replace_result(destination, files, inputs=read_plan(run).dataset.locations.values())

@@ -206,6 +206,11 @@ class ModelSource(SpecSchema):
         return self.model_dump(include=set(_SAMPLING), by_alias=False)
 
     @property
+    def generation_settings(self) -> dict[str, JsonValue]:
+        """The settings in force for a panel member's written replies, by their names in a spec."""
+        return {}
+
+    @property
     def sent_thinking(self) -> bool | None:
         """What a server is told about thinking, if anything."""
         return self.thinking
@@ -294,7 +299,6 @@ class PanelModel(ModelSource):
 
     @property
     def generation_settings(self) -> dict[str, JsonValue]:
-        """The settings in force for its replies, by their names in a spec. Empty if it scores."""
         if not self.generates:
             return {}
         settings = {

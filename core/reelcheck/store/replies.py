@@ -48,7 +48,9 @@ class StoredReply(Document):
     @property
     def metered(self) -> Metered | None:
         """The tokens that the reply was charged for, if the server counted them."""
-        return self.reply.usage and Metered(
+        if self.reply.usage is None:
+            return None
+        return Metered(
             role=self.role,
             provider=self.provider,
             model=self.model,

@@ -67,7 +67,7 @@ class Converter:
 
     def _reformat(self, frame: VideoFrame, *shape: Any, **colours: Any) -> VideoFrame:
         try:
-            return self._reformatter.reformat(frame, *shape, **colours, threads=1)
+            return self._reformatter.reformat(frame, *shape, **colours | {"threads": 1})
         except av.FFmpegError as error:
             if error.errno != errno.ENOTSUP:
                 raise

@@ -10,7 +10,7 @@ import os
 import time
 from pathlib import Path
 
-from reelcheck.models.types import OptionScores, ScorerPlugin
+from reelcheck.models.types import Generated, OptionScores, ScorerPlugin
 
 OPTIONS = ["red", "green", "blue", "white"]
 # A folder that registers `PLUGIN`, as installing a lab's package would.
@@ -75,10 +75,25 @@ class Sleeper:
         self._note("score", start=started, seconds=seconds)
         scores = {}
         for view, asked in prompts.items():
-            seen = b"".join(clip.images[i][::16, ::16].tobytes() for i in clip.views[view].indices)
-            seen = hashlib.sha256(self.name.encode() + seen).digest()
+            seen = self._seen(clip, view)
             scores[view] = [_answer(seen, prompt) for prompt in asked]
         return scores
+
+    def generate(self, clip, view, prompts, sampling):
+        """Thinks of A, and then writes its choice: in six tokens, and one for each option."""
+        self._note("generate", questions=[p.question for p in prompts], seeds=sampling.seeds)
+        replies = []
+        for prompt in prompts:
+            chances = _answer(self._seen(clip, view), prompt).probabilities
+            thought = ["<think>", "Answer:", "A", *["hm"] * len(chances), "</think>"]
+            words = [*thought, "Answer:", "ABCDEFGH"[chances.index(max(chances))]]
+            kept = words[: sampling.max_output_tokens]
+            replies.append(Generated(" ".join(kept), kept != words, 100, len(kept)))
+        return replies
+
+    def _seen(self, clip, view):
+        pixels = b"".join(clip.images[i][::16, ::16].tobytes() for i in clip.views[view].indices)
+        return hashlib.sha256(self.name.encode() + pixels).digest()
 
     def _note(self, kind, **facts):
         with self.log.open("a") as log:

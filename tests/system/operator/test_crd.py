@@ -106,7 +106,7 @@ def test_extra_body_is_kept_whole_and_cannot_be_edited(team):
         return evaluation(panel={"models": [model | {"name": "m"}]}, routing={"primary": model})
 
     given = served(seed=1)
-    team.apply(given)
+    team.kubectl("apply", "--server-side", "-f", "-", given=given)  # a plain apply drops nulls
     stored = EvaluationSpec.model_validate(team.get()["spec"])
     assert stored == EvaluationSpec.model_validate(given["spec"])
     refused = team.apply(served(seed=2), check=False).stderr

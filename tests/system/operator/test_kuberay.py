@@ -162,11 +162,8 @@ def test_a_pause_deletes_the_job_and_each_edit_makes_the_next(stage):
     assert stage.order(stage.running_job("dear", attempt=2)).evaluation.spec.routing.budget_usd == 9
     stage.team.edit("dear", routing={"budgetUSD": 4}, workers={"max": 3})
     spec = stage.order(stage.running_job("dear", attempt=3)).evaluation.spec
-    assert (spec.routing.budget_usd, spec.workers.max, stage.team.status("dear")["failures"]) == (
-        4,
-        3,
-        0,
-    )
+    assert (spec.routing.budget_usd, spec.workers.max) == (4, 3)
+    assert stage.team.status("dear")["failures"] == 0
     stage.team.kubectl("delete", "evaluation", "dear")
     stage.released("dear")
 
