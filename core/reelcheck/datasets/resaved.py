@@ -12,6 +12,8 @@ GAPS = ("NA", "NaN", "nan")
 # What Excel leaves of `-x9`, of a failed look-up, and of a number with over 11 digits.
 _LOST_ID = re.compile(r"#(NAME\?|N/A|REF!|VALUE!)|\d([.,]\d+)?E\+\d\d")
 _WHOLE_NUMBER = re.compile(r"(\d++)([.,]0+)?")
+# A whole number as a spreadsheet or pandas formats it: 7.0, 4.01E+09 or 4,010,069,381.
+_FORMATTED = re.compile(r"\d++[.,]0+|\d([.,]\d++)?[eE]\+\d+|\d{1,3}([.,\s]\d{3})+")
 
 
 class Spellings:
@@ -57,6 +59,14 @@ def read_id(row: Row, column: str) -> str:
     text = row.required_text(column)
     if _LOST_ID.fullmatch(text):
         raise RowError(f"{column} is {text!r}: a spreadsheet lost it; import that column as text")
+    return text
+
+
+def read_numeric_id(row: Row, column: str) -> str:
+    """The id in a column of whole numbers, which a submission must repeat digit for digit."""
+    text = read_id(row, column)
+    if _FORMATTED.fullmatch(text) or (text.isdigit() and not text.isascii()):
+        raise RowError(f"{column} is {text!r}, not plain digits; save that column as text")
     return text
 
 

@@ -104,6 +104,9 @@ def test_a_csv_submission_holds_no_formula(site):
         (layouts.tempcompass, '"answer": "B. dog"', '"answer": "A. dog"', "line of an option"),
         (layouts.tempcompass, "\\nB. dog", "\\nD. dog", "found: A, D, C"),
         (layouts.nextqa, ",1,0,CW", ",dog,0,CW", "line 2: answer is 'dog', which is not a number"),
+        (layouts.nextqa, ",1,0,CW", ",1,0.0,CW", "line 2: qid is '0.0', not plain digits"),
+        (layouts.nextqa, "10000000001", "1E+10", "line 2: video is .*a spreadsheet lost it"),
+        (layouts.nextqa, "10000000001", "10.000.000.001", "line 2: video is .*not plain digits"),
     ],
 )
 def test_a_damaged_file_is_refused_with_its_place(site, lay, old, new, cause):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from reelcheck.datasets.cells import gold_index, gold_text, options_of
 from reelcheck.datasets.format import Format, Graded, json_text
 from reelcheck.datasets.reading import Reading
+from reelcheck.datasets.resaved import read_numeric_id
 from reelcheck.datasets.types import LETTERS, Copy, Question
 from reelcheck.files.tables import Row
 
@@ -21,12 +22,12 @@ def _read(reading: Reading) -> None:
 def _question(row: Row, paths: Mapping[str, str]) -> tuple[Question, str | None]:
     # Both repositories have both layouts, so only the header tells what an answer is.
     column, gold = ("video_id", gold_text) if "video_id" in row.cells else ("video", gold_index)
-    video_id, category = row.required_text(column), row.text("type")
+    video_id, category = read_numeric_id(row, column), row.text("type")
     kind = category and _KINDS.get(category[0])
     options = options_of(map(row.cells.get, _OPTIONS))
     names = [f"{name}.mp4" for name in dict.fromkeys([paths.get(video_id, video_id), video_id])]
     question = Question(
-        question_id=f"{video_id}_{row.required_text('qid')}",
+        question_id=f"{video_id}_{read_numeric_id(row, 'qid')}",
         video=names[0],
         question=row.required_text("question"),
         options=options,
