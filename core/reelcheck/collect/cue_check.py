@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from reelcheck.calls.call import Call
+from reelcheck.collect.failures import REPLIES_ARE_KEPT
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.errors import ModelError
 
@@ -35,5 +36,5 @@ class CueCheck:
             raise ModelError(
                 f"model {call.role} began none of its first {len(openings)} replies with an "
                 f"option's letter, and most with {token!r}. {advice}, and leave thinking off. To "
-                "run it as it is, set panel.minLetterMass: 0"
+                f"run it as it is, set panel.minLetterMass: 0. {REPLIES_ARE_KEPT}"
             )

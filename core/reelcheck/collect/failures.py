@@ -9,6 +9,7 @@ from reelcheck.runs.plan import Plan, PlannedQuestion
 from reelcheck.store.manifest import Entry
 
 _LISTED_FAILURES = 20
+REPLIES_ARE_KEPT = "Its replies are stored, so give it a new revision if you change its server."
 
 
 def group_failures(questions: Sequence[PlannedQuestion], entries: Sequence[Entry]) -> list[Failure]:
@@ -61,11 +62,14 @@ def failure_warnings(failures: Sequence[Failure]) -> list[str]:
     ]
 
 
-def require_letter_mass(model: str, median_mass: float, minimum: float) -> None:
+def require_letter_mass(
+    model: str, median_mass: float, minimum: float, served: bool = False
+) -> None:
     """Raise if a model puts too little probability on the option letters to be choosing one."""
     if median_mass < minimum:
         raise ModelError(
             f"model {model} puts almost no probability on the option letters (median "
             f"{median_mass:.2g}, below panel.minLetterMass of {minimum:g}), so its answers mean "
             "nothing and there is no verdict. It may need a cue, such as cue: 'Answer:'"
+            + (f". {REPLIES_ARE_KEPT}" if served else "")
         )

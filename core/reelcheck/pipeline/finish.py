@@ -195,7 +195,8 @@ def _decide(namespace: Namespace, run: Run, gathered: Gathered, folder: Store) -
     )
     for model in responses.models:  # a call with no letter is unanswered, and has no say here
         masses = where(scored, model=model)["letter_mass"].to_pylist()
-        require_letter_mass(model, median(masses), plan.panel.min_letter_mass)
+        served = not plan.sources[model].is_local
+        require_letter_mass(model, median(masses), plan.panel.min_letter_mass, served)
     if bundle := read_bundle(run.store, plan):
         seal(responses, DevelopmentRows(), adopted(bundle, responses), folder, plan.checksums)
     else:

@@ -174,6 +174,16 @@ def test_a_model_that_gives_no_letter_stops_early_unless_that_is_allowed(project
     assert len(vendors.calls) == 80
 
 
+def test_a_run_that_its_stored_replies_stop_says_how_to_ask_again(project, model, vendors):
+    ask_more(project, 12)
+    vendors.script = lambda _: Answer("", first_token={"<|im_end|>": -0.01, "A": -15.0})
+    for cause in ("began none of its first", "puts almost no probability"):
+        with pytest.raises(ModelError, match=f"{cause}.*give it a new revision"):
+            project.run()
+    model["revision"], vendors.script = "mended", lambda _: Answer()
+    assert project.run().accuracy["served"].unanswered == 0
+
+
 def test_stored_replies_with_letters_keep_a_run_going(project, vendors):
     project.run()
     first = project.rows
