@@ -80,7 +80,7 @@ def same_replies(pairing: Pairing) -> str:
 
 
 def too_few_videos(model: str) -> str:
-    return f"On so few videos, no drop of {model} could show. Add videos."
+    return f"On so few videos, no drop of {model} can be told from chance. Add videos."
 
 
 def likely_drop(model: str) -> str:

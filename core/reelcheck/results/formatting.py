@@ -77,8 +77,11 @@ def points(value: float) -> str:
 
 
 def points_interval(bounds: tuple[float, float] | None) -> str:
-    """Format an interval on a change. On few videos, it can reach past what a change can be."""
-    if bounds is None:
+    """Format an interval on a change. On few videos, it can reach past what a change can be.
+
+    If every video changed alike, resampling gives it no width, which would read as certainty.
+    """
+    if bounds is None or points(bounds[0]) == points(bounds[1]):
         return ABSENT
     return f"{points(max(bounds[0], -100))} to {points(min(bounds[1], 100))}"
 

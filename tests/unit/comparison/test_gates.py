@@ -137,6 +137,13 @@ def test_no_interval_is_shown_to_reach_past_100_points(tmp_path):
     assert "-100.00 to +" in reelcheck("compare", before, after).out
 
 
+def test_videos_that_all_changed_alike_show_no_interval_of_no_width(tmp_path):
+    before = checked(tmp_path / "a", videos=5, ours=lambda n: True)
+    after = checked(tmp_path / "b", videos=5, ours=lambda n: False)
+    printed = reelcheck("compare", before, after).out
+    assert ("-100.00" in printed, "-100.00 to" in printed) == (True, False)
+
+
 def test_runs_that_cannot_be_compared_say_why(baseline, tmp_path):
     strangers = checked(tmp_path, questions=range(400, 420), ours=usual, other=usual)
     assert gate(baseline, strangers)[:2] == (5, ["NotCompared"] * 2)
