@@ -8,8 +8,8 @@ from transformers import (
     FineGrainedFP8Config,
     PreTrainedConfig,
 )
-from transformers.utils.quantization_config import Mxfp4Config
 from transformers.utils.import_utils import is_accelerate_available
+from transformers.utils.quantization_config import Mxfp4Config
 
 from reelcheck.errors import ModelError
 from reelcheck.models.checkpoint_config import WIDENED_ON_LOAD, Config, quantisation_of
