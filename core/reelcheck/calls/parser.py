@@ -20,6 +20,7 @@ from reelcheck.calls.parser_text import (
 )
 
 _THINK_TAG = re.compile(r"◁(/?think)▷|\[(/?THINK)\]")
+_GAP = re.compile(r"(?<=\b[A-Z]) (?=[.,](?:\s|$))")  # left by markup that closes after a letter
 _SO = r"so|thus|therefore|hence"
 _HEDGE = r"""(?: (?:(?:most|very|more|almost)\ )? (?:likely|probably|certainly) | maybe | perhaps
     | possibly | presumably | clearly | definitely | actually | indeed | still | therefore | thus
@@ -72,7 +73,7 @@ class _Claim(NamedTuple):
 def parse_answer(reply: str, options: Sequence[str]) -> str | None:
     """The letter of the one option that `reply` commits to, counting from A, or None."""
     text = plain(_THINK_TAG.sub(lambda tag: f"<{(tag[1] or tag[2]).lower()}>", reply))
-    texts = option_texts(options)
+    text, texts = _GAP.sub("", text), option_texts(options)
     letter = _last_line(text, texts)
     if letter and _is_contradicted(letter, text, texts):
         return None
