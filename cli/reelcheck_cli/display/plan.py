@@ -7,7 +7,13 @@ from collections.abc import Iterable
 from reelcheck.calls.roles import Role
 from reelcheck.collect.estimate import estimate
 from reelcheck.collect.gpus import local_gpus
-from reelcheck.collect.memory import PROMPT_TOKENS, estimate_memory, gibibytes, gpu_advice
+from reelcheck.collect.memory import (
+    PROMPT_TOKENS,
+    MemoryEstimate,
+    estimate_memory,
+    gibibytes,
+    gpu_advice,
+)
 from reelcheck.collect.record_index import RecordIndex
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.collect.repricing import undercharge, undercharge_warnings
@@ -16,7 +22,7 @@ from reelcheck.planning.prepare import PreparedRun
 from reelcheck.providers.tariffs import Rates, price_source
 from reelcheck.results.formatting import dollars, rows_left_out
 from reelcheck.results.reuse import reuse_notes
-from reelcheck.spec.evaluation import EvaluationSpec
+from reelcheck.spec.evaluation import PRIMARY, RESOLVER, EvaluationSpec
 from reelcheck.store.layout import Namespace, RunHistory
 from reelcheck.store.spend import SpendingLog
 from reelcheck_cli.display.console import print_table
@@ -66,16 +72,27 @@ def _show_scoring(prepared: PreparedRun, records: RecordIndex) -> None:
 
 def _show_memory(spec: EvaluationSpec, prepared: PreparedRun) -> None:
     rows, advice, share = [], [], 1 if spec.workers.gpus is None else spec.workers.gpus
+    routed = {}  # by key, since a scorer holds routing's models together, but each only once
     for model in prepared.plan.models:
         with waiting(f"Finding the size of {model.name}"):
             needed = estimate_memory(prepared.checkpoints[model.name].base, model.precision)
-        sizes = (needed.weights, needed.cache, needed.total) if needed else (None,) * 3
-        rows.append((model.name, *map(gibibytes, sizes)))
+        rows.append(_memory_row(model.name, needed))
         advice += gpu_advice(model.name, needed, model.precision, share, local_gpus())
+        if needed and model.name in (PRIMARY, RESOLVER):
+            routed[model.key] = needed
+    if len(routed) == 2:
+        name, both = "routing (both models)", MemoryEstimate.beside(*routed.values())
+        rows.append(_memory_row(name, both))
+        advice += gpu_advice(name, both, None, share, local_gpus())
     cache = f"Cache for\n{PROMPT_TOKENS:,} tokens"
     print_table(("Model", "Weights", cache, "Estimated\nmemory"), rows, text_columns=(0,))
     for line in advice:
         print(f"Warning: {line}")
+
+
+def _memory_row(name: str, needed: MemoryEstimate | None) -> tuple[str, ...]:
+    sizes = (needed.weights, needed.cache, needed.total) if needed else (None,) * 3
+    return (name, *map(gibibytes, sizes))
 
 
 def _show_replies(spec: EvaluationSpec, prepared: PreparedRun, history: RunHistory) -> None:

@@ -31,6 +31,11 @@ class MemoryEstimate:
         # The questions run against a copy of the prefix's cache.
         return (self.weights + 2 * (self.cache or 0)) * _HEADROOM
 
+    def beside(self, other: "MemoryEstimate") -> "MemoryEstimate":
+        """The estimate for two models that are held together, and take turns to run."""
+        cache = max(filter(None, (self.cache, other.cache)), default=None)
+        return MemoryEstimate(self.weights + other.weights, cache)
+
 
 def estimate_memory(part: CheckpointPart, precision: Precision) -> MemoryEstimate | None:
     """Return the estimate for a checkpoint, or None if the sizes of its weights cannot be had."""
@@ -52,7 +57,7 @@ def estimate_memory(part: CheckpointPart, precision: Precision) -> MemoryEstimat
 def gpu_advice(
     name: str,
     needed: MemoryEstimate | None,
-    precision: Precision,
+    precision: Precision | None,
     share: float,
     gpus: Sequence[Gpu],
 ) -> list[str]:

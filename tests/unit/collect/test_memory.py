@@ -9,7 +9,7 @@ import pytest
 
 from reelcheck.collect import gpus
 from reelcheck.collect.gpus import Gpu
-from reelcheck.collect.memory import estimate_memory
+from reelcheck.collect.memory import MemoryEstimate, estimate_memory
 from reelcheck.planning import quantisation
 from reelcheck.planning.checkpoints import CheckpointPart
 from reelcheck_cli.display import plan as display
@@ -116,3 +116,16 @@ def test_the_cards_are_read_from_the_driver(tmp_path, monkeypatch):
     driver = ctypes.CDLL(library)
     monkeypatch.setattr(ctypes, "CDLL", lambda _: driver)
     assert gpus.local_gpus.__wrapped__() == (Gpu(16 * GIB, False), Gpu(17 * GIB, True))
+
+
+@pytest.mark.parametrize(("size", "together"), [(64, False), (32, True)])
+def test_routings_two_models_must_fit_together(tmp_path, fake_models, monkeypatch, size, together):
+    project = Project.create(tmp_path, {})
+    local = {"provider": "local", "model": str(fake_models["b"]), "frameSize": 64}
+    project.spec["routing"] = {"primary": local, "resolver": local | {"frameSize": size}}
+    project.spec["workers"]["gpus"] = 1
+    monkeypatch.setattr(display, "local_gpus", lambda: [Gpu(16 * GIB, has_bfloat16=True)] * 2)
+    monkeypatch.setattr(display, "estimate_memory", lambda *_: MemoryEstimate(9 * GIB, GIB))
+    planned = reelcheck("plan", project.write(), "--store", project.store.uri)
+    assert (planned.code, "Set workers.gpus to 2" in planned.out) == (0, together)
+    assert ("routing (both models) needs about 22.0 GiB" in planned.out) == together
