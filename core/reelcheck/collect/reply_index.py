@@ -238,7 +238,8 @@ class ReplyIndex(CallIndex):
             reply = ReplySummary.of(name, stored, self._parser)
             self.stored.add(reply)
             caps.add(stored.output_cap)
-            if stored.reply.usage and not reply.fault:
+            # A scored call's one token says nothing of what the same model would write.
+            if stored.reply.usage and not reply.fault and stored.reply.first_token is None:
                 self.output_tokens[stored.role].append(stored.reply.usage.output)
             cost, role = stored.cost_usd, self.roles.get(stored.role)
             if cost is None and role and role.tariff:

@@ -35,9 +35,9 @@ def require_requests_fit(index: ReplyIndex, deadline_seconds: float) -> None:
 
 
 def _problem(role: Role, limits: RequestLimits, index: ReplyIndex, deadline: float) -> str | None:
-    count, side = role.most_frames, role.model.frame_side
+    count, side, field = role.most_frames, role.model.frame_side, role.model.frames_field
     if count > limits.frames:
-        return f"takes at most {limits.frames} frames in a request, not {count}; lower `frames`"
+        return f"takes at most {limits.frames} frames in a request, not {count}; lower `{field}`"
     problem = None
     # `frameSize` is only an upper bound, so where it could be too much, the clips decide.
     if _too_large(limits, count, side, side * side * _MOST_BYTES_A_PIXEL):
@@ -45,19 +45,19 @@ def _problem(role: Role, limits: RequestLimits, index: ReplyIndex, deadline: flo
             each = fmean(map(len, frames.jpegs))
             if not (problem := _too_large(limits, count, max(frames.width, frames.height), each)):
                 break
-    return problem
+    return problem and f"{problem}; lower `frameSize` or `{field}`"
 
 
 def _too_large(limits: RequestLimits, count: int, side: int, jpeg_bytes: float) -> str | None:
     if count > limits.large_frames and side > limits.side:
         return (
             f"takes frames of at most {limits.side} pixels a side when there are more than "
-            f"{limits.large_frames}, and these have {side}; lower `frameSize` or `frames`"
+            f"{limits.large_frames}, and these have {side}"
         )
     if (megabytes := count * jpeg_bytes * _BASE64 / 2**20) > limits.megabytes:
         return (
             f"takes requests of at most {limits.megabytes} MB, and {count} frames of these clips "
-            f"make about {megabytes:.0f} MB; lower `frameSize` or `frames`"
+            f"make about {megabytes:.0f} MB"
         )
     return None
 

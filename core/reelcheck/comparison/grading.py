@@ -97,4 +97,4 @@ def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
         elif value is not None and value != []:
-            yield prefix + name, ", ".join(value) if isinstance(value, list) else str(value)
+            yield prefix + name, ", ".join(map(str, value if isinstance(value, list) else [value]))

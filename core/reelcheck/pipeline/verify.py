@@ -124,6 +124,8 @@ def _gather_from_tables(results: Results, report: Report) -> Gathered:
     # A letter of a model that has sealed responses must come from them.
     sealed = pc.is_in(answers["model"], calls["model"].unique())
     others = answers.filter(pc.or_(pc.is_null(answers["answer"]), pc.invert(sealed)))
+    if report.generating:  # generated.parquet has their calls, even those with no letter
+        others = others.filter(pc.invert(pc.is_in(others["model"], pa.array(report.generating))))
     base = with_schema(others, view=pa.repeat(BASE_VIEW, len(others)), letter=others["answer"])
     both = pa.concat_tables([calls, base])
     if plan:

@@ -65,7 +65,8 @@ def claude_problems(model: ModelSource, frames: int, found: Description) -> Iter
     yield from _cap_problems(model, _limit(found, "max_tokens"))
     is_small = _limit(found, "max_input_tokens") <= _SMALL_CONTEXT_TOKENS
     if is_small and frames > _SMALL_CONTEXT_FRAMES:
-        yield f"it takes at most {_SMALL_CONTEXT_FRAMES} frames, so lower `frames` from {frames}"
+        lower = f"lower `{model.frames_field}` from {frames}"
+        yield f"it takes at most {_SMALL_CONTEXT_FRAMES} frames, so {lower}"
 
 
 def gemini_problems(model: ModelSource, frames: int, found: Description) -> Iterator[str]:
@@ -82,7 +83,7 @@ def gemini_problems(model: ModelSource, frames: int, found: Description) -> Iter
     if tokens > (context := _limit(found, "inputTokenLimit")):
         yield (
             f"it reads at most {context:,} tokens, and {frames} frames take about {tokens:,}, so "
-            "lower `frames` or `mediaResolution`"
+            f"lower `{model.frames_field}` or `mediaResolution`"
         )
 
 

@@ -39,6 +39,11 @@ _ONLY_SERVED = ("frames_as", "max_video_frames", "exact_letters", "extra_body")
 _SHAPE_SERVED_REQUESTS = ("cue", "frames_as", "exact_letters", "extra_body")
 # The reply is read, and its cost bounded, on the strength of these.
 _OWN_REQUEST_FIELDS = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
+# The request's field for each setting that `extraBody` can override, other than `thinking`.
+_SENT_AS = {
+    **{"temperature": "temperature", "topP": "top_p", "topK": "top_k", "seed": "seed"},
+    "effort": "reasoning_effort",
+}
 
 
 def fields_unused_by(provider: str, *, in_panel: bool) -> tuple[str, ...]:
@@ -187,6 +192,11 @@ class ModelSource(SpecSchema):
         return self.fps is not None
 
     @property
+    def frames_field(self) -> str:
+        """The field of a spec that sets how many frames it sees, for messages."""
+        return "frames"
+
+    @property
     def output_cap(self) -> int:
         """The most tokens that one call may write."""
         usual = _DEFAULT_OUTPUT_TOKENS[self.provider]
@@ -222,9 +232,16 @@ class ModelSource(SpecSchema):
             return {}
         fields = self.model_dump(include={*_ONLY_GEMINI, *_SHAPE_SERVED_REQUESTS})
         settings = {name: value for name, value in fields.items() if value}
-        return (
-            settings if self.sent_thinking is None else settings | {"thinking": self.sent_thinking}
-        )
+        return self._in_force(settings | {"thinking": self.sent_thinking})
+
+    def _in_force(self, settings: dict[str, Any]) -> dict[str, JsonValue]:
+        """These settings, without those that are unset, or that `extraBody` overrides."""
+        extra = self.extra_body or {}
+        lost = {name for name, field in _SENT_AS.items() if field in extra}
+        template = extra.get("chat_template_kwargs", {})
+        if not isinstance(template, dict) or "enable_thinking" in template:
+            lost.add("thinking")
+        return {n: value for n, value in settings.items() if value is not None and n not in lost}
 
     @model_validator(mode="after")
     def _fields_fit_the_provider(self) -> Self:
@@ -292,6 +309,10 @@ class PanelModel(ModelSource):
         return self.answer == "generate" or self.provider in WITHOUT_PROBABILITIES
 
     @property
+    def frames_field(self) -> str:
+        return "panel.views"
+
+    @property
     def sent_thinking(self) -> bool | None:
         # OpenAI itself refuses fields that it does not know.
         has_template = self.is_local or (self.provider == "openai" and self.endpoint)
@@ -308,7 +329,7 @@ class PanelModel(ModelSource):
             "effort": None if self.sent_effort == "none" else self.sent_effort,
             **self.model_dump(include={*_SAMPLING, *_ONLY_GEMINI}),
         }
-        return {name: value for name, value in settings.items() if value is not None}
+        return self._in_force(settings)
 
     @model_validator(mode="after")
     def _fields_fit_the_answer(self) -> Self:

@@ -6,11 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reelcheck.collect.estimate import estimate
+from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.errors import BudgetReachedError, InputError, ModelError
-from reelcheck.pipeline.verify import verify_run
+from reelcheck.pipeline.verify import verify_folder, verify_run
 from reelcheck.providers.thinking import split_thinking
 from reelcheck.results.summary import Summary
+from reelcheck.runs.output import copy_results
 from reelcheck.store import layout
+from reelcheck.store.backends import open_store
 from tests.support.commands import reelcheck
 from tests.support.evaluations import Project
 from tests.support.scripts import CLAUDE, GEMINI, SERVED, calls_by_vendor, thing
@@ -126,7 +130,10 @@ def test_the_ways_in_which_a_reply_can_end_are_told_apart(project, vendors, mode
     assert Summary.of(report).generating["api"].refused == 1
     page = project.results().get(layout.REPORT_HTML).decode()
     assert ("Hard to say." in page, "<b>So" in page) == (True, False)
-    verify_run(project.namespace, project.namespace.find_run(report.run))
+    run = project.namespace.find_run(report.run)
+    verify_run(project.namespace, run)
+    copy_results(run, run.require_finished(), output := open_store(str(project.folder / "out")))
+    verify_folder(output)
 
     project.panel["models"][0]["maxOutputTokens"] = 20_000
     assert project.run().calls.made == 1
@@ -150,6 +157,49 @@ def test_sampling_settings_reach_the_server(project, vendors):
         "chat_template_kwargs": {"enable_thinking": True},
     }
     assert bodies["gemini"]["generationConfig"].items() >= sampling.items()
+
+
+def test_what_extra_body_overrides_is_not_reported_and_its_lists_are_compared(project, vendors):
+    vendors.needs_key = False
+    served = SERVED | GENERATE | {"name": "served", "endpoint": f"{vendors.url}/v1", "topK": 5}
+    project.panel["models"], project.spec["regression"] = [served], {"baseline": "previous"}
+    project.run()
+    extra = {"temperature": 0.6, "chat_template_kwargs": {"enable_thinking": True}}
+    served["extraBody"] = extra = extra | {"stop_token_ids": [1, 2]}
+    report = project.run()
+    assert vendors.calls[-1].body.items() >= extra.items()
+    assert report.panel["served"].request_settings == {"extraBody": extra}
+    assert report.panel["served"].generation == {"maxOutputTokens": 4096, "topK": 5}
+    assert "1, 2" in [difference.after for difference in report.regression.differences]
+
+
+def test_a_new_member_needs_no_key_of_one_whose_replies_are_stored(project, vendors, monkeypatch):
+    project.panel["models"] = [GEMINI | {"name": "gemini"}]
+    project.run()
+    for variable in ("GEMINI_API_KEY", "GOOGLE_API_KEY"):
+        monkeypatch.delenv(variable, raising=False)
+    project.panel["models"].append(CLAUDE | {"name": "claude"})
+    project.run()
+    assert calls_by_vendor(vendors) == {"gemini": 6, "anthropic": 6}
+
+
+def test_having_been_scored_does_not_lower_the_estimate_for_generating(project, vendors):
+    def likely_usd():
+        project.panel["models"] = [served | GENERATE]
+        prepared = project.prepare()
+        index = ReplyIndex(prepared, project.namespace.history(project.name))
+        return estimate(prepared, index, 60)["served"].likely_usd
+
+    served = SERVED | {"name": "served"}
+    before, project.panel["models"] = likely_usd(), [served]
+    project.run()
+    assert likely_usd() == before
+
+
+def test_too_many_frames_are_refused_by_the_field_that_a_panel_has(project, vendors):
+    project.panel |= {"models": [CLAUDE | {"name": "claude"}], "views": {"base": 601}}
+    with pytest.raises(InputError, match=r"not 601; lower `panel\.views`"):
+        project.run()
 
 
 def test_gemini_gets_the_clip_itself_with_fps(project, vendors):

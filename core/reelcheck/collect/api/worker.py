@@ -56,9 +56,10 @@ class ApiWorker:
 
     def prepare(self, role: str, clip: Clip, video: FileVersion) -> Extent:
         """Decode or upload a clip for all of a role's calls on it."""
-        provider, asked = self._provider(role), self._roles[role]
+        asked = self._roles[role]
         views = {view.name: view.sampling for view in asked.views if view.sampling}
         if not views:
+            provider = self._provider(role)  # frames may be for another role, and need no key
             assert isinstance(provider, VideoProvider)
             return self._upload(provider, role, clip, video)
         with self._decoders, video_on_disk(video) as path:
