@@ -8,6 +8,7 @@ import pytest
 from reelcheck.calls.roles import roles_of
 from reelcheck.errors import InputError, ModelError, ReelcheckError
 from reelcheck.pipeline.verify import verify_run
+from reelcheck.runs.result_files import listed_checksums, replace_result
 from reelcheck.store import layout
 from tests.support.commands import reelcheck
 from tests.support.evaluations import Project
@@ -66,11 +67,17 @@ def test_a_spec_without_settings_sends_the_releases_request(project, vendors):
 def test_a_report_that_recorded_no_settings_verifies_but_a_wrong_one_does_not(project):
     run, results = project.namespace.find_run(project.run().run), project.results()
     report = json.loads(results.get(layout.REPORT_JSON))
+
+    def store_report():
+        files = {key: results.get(key) for key in listed_checksums(results)}
+        files[layout.REPORT_JSON] = json.dumps(report).encode()
+        replace_result(results, files, in_store=True)
+
     del report["panel"]["served"]["requestSettings"]
-    results.put(layout.REPORT_JSON, json.dumps(report).encode())
+    store_report()
     verify_run(project.namespace, run)
     report["panel"]["served"]["requestSettings"] = {"thinking": True}
-    results.put(layout.REPORT_JSON, json.dumps(report).encode())
+    store_report()
     with pytest.raises(ReelcheckError, match="thinking"):
         verify_run(project.namespace, run)
 
