@@ -119,8 +119,8 @@ def test_a_colleague_gets_the_report_with_the_documented_command_and_only_view_r
     subprocess.run(["bash", "-o", "pipefail", "-c", command], cwd=team.folder, check=True)
     assert (team.folder / "report.html").read_text() == "<p>the report</p>"
     shown = team.kubectl("--as=colleague", "get", "evaluation", "my-benchmark").stdout.split()
-    assert shown[:8] == ["NAME", "PHASE", "PROGRESS", "ACCURACY", "GAIN", "VERDICT", "COST", "AGE"]
-    assert shown[8:13] == ["my-benchmark", "Complete", "100%", "+2.0%", "Passed"]
+    assert " ".join(shown[:9]) == "NAME PHASE PROGRESS ACCURACY UNANSWERED GAIN VERDICT COST AGE"
+    assert shown[9:14] == ["my-benchmark", "Complete", "100%", "+2.0%", "Passed"]
 
 
 def test_a_job_cannot_have_the_operator_fetch_another_namespaces_report(stage):
