@@ -34,7 +34,7 @@ def test_a_models_key(adapter, remote_code, key, family, tmp_path):
         SimpleNamespace(location=at, checksum=str(n) * 64) for n, at in enumerate(FOLDER.files)
     ]
     model = PanelModel(name="m", model="/m", trustRemoteCode=remote_code)
-    checkpoint = Checkpoint("/m", replace(FOLDER, model_type=family), adapter)
+    checkpoint = Checkpoint("/m", replace(FOLDER, config={"model_type": family}), adapter)
     namespace = Namespace(open_store(str(tmp_path)), "default")
     folders = FolderDigests(namespace, namespace.history("trial"))
     kept = pin_model("m", model, checkpoint, files, "bfloat16", folders).key == key

@@ -101,10 +101,10 @@ def test_thinking_is_off_unless_asked_for(with_template, name):
     assert prompt_of(with_template(name, lambda t: t + THINKING, **asked)).endswith("\n<think>")
 
 
-@pytest.mark.parametrize("name", ["gemma3", "smolvlm"])
-def test_a_cue_that_is_set_ends_the_prompt(load, name):
+@pytest.mark.parametrize(("name", "turn"), [("gemma3", "assistant\n"), ("smolvlm", "Assistant:")])
+def test_a_cue_that_is_set_ends_the_prompt(load, name, turn):
     scorer = load(name, cue="My answer:")
-    assert (scorer.cue, prompt_of(scorer)[-20:]) == ("My answer:", "assistant\nMy answer:")
+    assert (scorer.cue, prompt_of(scorer)[-20:]) == ("My answer:", f"{turn}My answer:")
 
 
 def test_the_cue_of_a_model_that_always_thinks_ends_its_thought(with_template):

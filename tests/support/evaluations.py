@@ -118,7 +118,7 @@ class Project:
         return parquet.from_bytes(self.results().get(key), key).to_pylist()
 
     def scorer(self, model):
-        return sleeping.find(model, **self.pace) or _scorer(model)
+        return sleeping.find(model, **self.pace) or _scorer(model.key, model.scorer_config())
 
     @contextmanager
     def own_scorers(self):
@@ -137,7 +137,8 @@ class Project:
 
 
 @cache
-def _scorer(model):
+def _scorer(_key, config):
+    """The key tells apart weights that replace each other in one folder."""
     from reelcheck.models.scorer import load_scorer
 
-    return load_scorer(model.scorer_config(), "cpu")
+    return load_scorer(config, "cpu")

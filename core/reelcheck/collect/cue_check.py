@@ -20,7 +20,8 @@ class CueCheck:
     def note(self, call: Call) -> None:
         """Count a new reply, and raise `ModelError` if the model has shown that it needs a cue."""
         index, seen = self._index, self._questions[call.role]
-        if len(seen) == QUESTIONS_TO_JUDGE or not index.replies[call.key].opening:
+        newest = index.replies.get(call.key)  # absent if a local model failed on the call
+        if len(seen) == QUESTIONS_TO_JUDGE or not (newest and newest.opening):
             return
         seen.add(call.question_id)
         if len(seen) < QUESTIONS_TO_JUDGE:

@@ -29,7 +29,7 @@ def dearest_usage(input_tokens: int, output_tokens: int) -> Usage:
 
 
 def most_output_tokens(model: ModelSource) -> int:
-    """Return the cap on a call's output. A panel member is asked for one token."""
+    """Return the cap on a call's output. A scored panel member is asked for one token."""
     return model.output_cap
 
 

@@ -68,7 +68,7 @@ def test_a_panel_with_routing_and_a_nightly_checkpoint_run_under_the_chart_and_s
 
     nightly = Project.create(volumes / "data" / "nightly", {"ours": f"{bucket}/checkpoints/latest"})
     nightly.panel["models"][0]["pointer"] = True
-    nightly.spec = {"cluster": {"volumes": ["data"]}, "regression": {}}
+    nightly.spec = {"cluster": {"volumes": ["data"]}, "regression": {"notWorseThan": 2}}
 
     addresses = ("GOOGLE_GEMINI_BASE_URL", "ANTHROPIC_BASE_URL")
     variables = [{"name": name, "value": os.environ[name]} for name in addresses]
@@ -144,12 +144,13 @@ def test_a_panel_with_routing_and_a_nightly_checkpoint_run_under_the_chart_and_s
     assert first["checkpoints"]["ours"]["path"] == f"{bucket}/checkpoints/step-100"
     assert re.fullmatch("sha256:[0-9a-f]{64}", first["checkpoints"]["ours"]["digest"])
     assert [night["headline"]["verdict"] for night in (first, second)] == [
-        "Skipped",
-        "Skipped,Stale",
+        "Skipped,MaybeWorse",
+        "Skipped,NotWorse,Stale",
     ]
     assert [
         [item["reason"] for item in night["conditions"] if item["type"] == "Regressed"]
         for night in (first, second)
     ] == [["NoBaseline"], ["NoDropFound"]]
     assert (trend["regressed",], trend["baseline_change_points", "ours"]) == (0, 0)
+    assert trend["not_worse",] == 1
     assert trend["accuracy_ratio", "ours"] == first["results"]["models"]["ours"]["accuracy"]

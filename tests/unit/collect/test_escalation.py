@@ -96,7 +96,7 @@ def test_the_choice_opens_no_test_label_and_a_budget_pauses_it(project, vendors,
 
     opened, open_labels = [], sealing.open_labels
     monkeypatch.setattr(sealing, "open_labels", lambda *a: opened.append(a[1]) or open_labels(*a))
-    project.spec["routing"]["budgetUSD"] = 0.41
+    project.spec["routing"]["budgetUSD"] = 0.46
     with pytest.raises(BudgetReachedError):
         project.run()
     assert (opened, 0 < len(vendors.calls) < 30) == ([layout.PILOT_LABELS], True)
