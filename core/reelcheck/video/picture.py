@@ -65,9 +65,11 @@ class Converter:
             _pixels(target)[:] = self._upright(_pixels(source))
         return upright
 
-    def _reformat(self, frame: VideoFrame, *shape: Any, **colours: Any) -> VideoFrame:
+    def _reformat(
+        self, frame: VideoFrame, width: int, height: int, pixels: str, **colours: Any
+    ) -> VideoFrame:
         try:
-            return self._reformatter.reformat(frame, *shape, **colours | {"threads": 1})
+            return self._reformatter.reformat(frame, width, height, pixels, threads=1, **colours)
         except av.FFmpegError as error:
             if error.errno != errno.ENOTSUP:
                 raise

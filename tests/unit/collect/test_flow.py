@@ -16,6 +16,7 @@ from reelcheck.store import layout
 from reelcheck.store.backends import open_store
 from tests.support.clips import Sound, read_number, write_clip
 from tests.support.commands import reelcheck
+from tests.support.damage import renew_checksums
 from tests.support.evaluations import question
 from tests.support.scripts import (
     CLAUDE,
@@ -340,10 +341,14 @@ def test_verify_catches_a_changed_reply_table_or_figure(project, vendors, tmp_pa
         report = json.loads(original)
         report["routing"]["accuracy"]["routed"]["macro"] += 0.001
         (folder / "report.json").write_text(json.dumps(report))
+        assert "report.json has changed since it was written" in verify(subject).err
+        renew_checksums(folder)
         assert "accuracy/routed/macro" in verify(subject).err
         (folder / "report.json").write_text(original)
-        (folder / "routing.parquet").unlink()
+        renew_checksums(folder)
+        table = (folder / "routing.parquet").rename(tmp_path / "aside")
         assert "routing.parquet is missing" in verify(subject).err
+        table.rename(folder / "routing.parquet")
 
     replies = Path(project.namespace.history("trial").replies.uri).rglob("*.json")
     reply = next(path for path in replies if "Answer: B" in path.read_text())

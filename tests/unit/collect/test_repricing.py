@@ -26,7 +26,9 @@ def priced(project, price, budget=1):
 
 
 def plan(project):
-    return reelcheck("plan", project.write(), "--store", project.store.uri).out
+    outcome = reelcheck("plan", project.write(), "--store", project.store.uri)
+    assert outcome.code == 0, outcome.err
+    return outcome.out
 
 
 def left(project):
@@ -38,6 +40,7 @@ def log_dollars_alone(project):
     for path in Path(project.namespace.history("trial").spend.uri).iterdir():
         page = json.loads(path.read_text())
         page.pop("metered", None)
+        page.pop("checksum", None)
         path.write_text(json.dumps(page))
 
 

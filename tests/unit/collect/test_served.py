@@ -8,9 +8,9 @@ import pytest
 from reelcheck.calls.roles import roles_of
 from reelcheck.errors import InputError, ModelError, ReelcheckError
 from reelcheck.pipeline.verify import verify_run
-from reelcheck.runs.result_files import listed_checksums, replace_result
 from reelcheck.store import layout
 from tests.support.commands import reelcheck
+from tests.support.damage import renew_checksums
 from tests.support.evaluations import Project
 from tests.support.scripts import SERVED
 from tests.support.servers.vendors.script import Answer, Verbatim
@@ -69,9 +69,8 @@ def test_a_report_that_recorded_no_settings_verifies_but_a_wrong_one_does_not(pr
     report = json.loads(results.get(layout.REPORT_JSON))
 
     def store_report():
-        files = {key: results.get(key) for key in listed_checksums(results)}
-        files[layout.REPORT_JSON] = json.dumps(report).encode()
-        replace_result(results, files, in_store=True)
+        results.put(layout.REPORT_JSON, json.dumps(report).encode())
+        renew_checksums(results.uri)
 
     del report["panel"]["served"]["requestSettings"]
     store_report()

@@ -10,12 +10,13 @@ import pytest
 
 from reelcheck.errors import IntegrityError, StoreError
 from reelcheck.store import lease
+from tests.support.commands import reelcheck
 from tests.support.evaluations import sleeping_project
 from tests.support.simulated import QUICK
 
 
 @pytest.mark.slow
-def test_any_truncated_object_is_made_again_or_named_with_what_to_delete(tmp_path):
+def test_any_truncated_object_is_made_again_or_named_with_the_way_out(tmp_path):
     project = sleeping_project(tmp_path, videos=2)
     project.spec |= {"targetCheck": QUICK, "report": {"thumbnails": 0}}
     expected, store = project.run().reliability, Path(project.store.uri)
@@ -27,7 +28,13 @@ def test_any_truncated_object_is_made_again_or_named_with_what_to_delete(tmp_pat
         try:
             report = project.run()
         except IntegrityError as error:
-            Path(re.fullmatch(rf"{cut} .* delete (\S+)", str(error))[1]).unlink()
+            way_out = re.fullmatch(
+                rf"{cut} .*(?: delete (\S+)|`reelcheck repair trial`.*)", str(error)
+            )
+            if way_out[1]:
+                Path(way_out[1]).unlink()
+            else:
+                assert reelcheck("repair", "trial", "--store", store).code == 0
             report = project.run()
         assert report.reliability == expected
         assert report.calls.made == (2 if "records" in path.parts else 0)

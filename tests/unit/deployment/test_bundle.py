@@ -13,6 +13,7 @@ import pytest
 import reelcheck
 from reelcheck.errors import InputError, NewerFormatError, ScoreWarning
 from tests.support.commands import reelcheck as command
+from tests.support.damage import renew_checksums
 from tests.support.panels import QUICK, Panel, simulate
 from tests.unit.reliability.test_check import predictions
 
@@ -95,6 +96,7 @@ def test_a_failed_decision_is_exported_only_when_asked_and_then_says_so(tmp_path
     panel.check(tmp_path)
     report = tmp_path / "out/report.json"
     report.write_text(report.read_text().replace('"passed": false', '"passed": true'))
+    renew_checksums(tmp_path / "out")
     refused = command("export", tmp_path / "out", "--output", file)
     assert (refused.code, "--allow-failed" in refused.err, file.exists()) == (2, True, False)
     assert command("export", tmp_path / "out", "--output", file, "--allow-failed").code == 0

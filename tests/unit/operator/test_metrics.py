@@ -61,6 +61,7 @@ def test_a_table_with_a_category_for_each_question_gives_few_series():
         model_dump=lambda: {"models": {"a": {"selected": "original"}}},
     )
     absent = dict.fromkeys(("routing", "escalation", "regression"))
+    absent |= {"generating": {}, "panel_costs": {}}
     model = results().accuracy["a"]
     by_category = dict.fromkeys(tasks, model.by_category["counting"])
     accuracy = {"a": model.model_copy(update={"by_category": by_category})}

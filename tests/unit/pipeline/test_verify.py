@@ -10,11 +10,10 @@ import pytest
 from reelcheck import digests
 from reelcheck.errors import IntegrityError
 from reelcheck.runs.output import copy_results
-from reelcheck.runs.result_files import replace_result
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import open_store
 from tests.support.commands import reelcheck
-from tests.support.damage import files_in
+from tests.support.damage import renew_checksums
 from tests.support.evaluations import Project
 
 
@@ -78,12 +77,6 @@ def edit(path):
     path.write_bytes(parquet.to_bytes(pa.Table.from_pylist(rows, table.schema)))
 
 
-def renew_checksums(store):
-    folder = find(store, layout.CHECKSUMS).parent
-    (folder / layout.CHECKSUMS).unlink()
-    replace_result(open_store(str(folder)), files_in(folder))
-
-
 def verify(store):
     return reelcheck("verify", "trial", "--store", store)
 
@@ -133,7 +126,7 @@ def test_a_changed_or_missing_object_is_named(store, name, harm):
 @pytest.mark.parametrize("name", ["predictions.parquet", "report.json"])
 def test_renewing_the_checksums_does_not_hide_a_change(store, name):
     edit(path := find(store, name))
-    renew_checksums(store)
+    renew_checksums(find(store, layout.CHECKSUMS).parent)
     assert f"{path} does not follow from the data" in verify(store).err
 
 
@@ -150,7 +143,7 @@ def test_renewing_the_seal_does_not_hide_a_change(store, name):
     seal = json.loads(find(store, "seal.json").read_text())
     seal["checksums"][name] = digests.of_bytes(path.read_bytes())
     find(store, "seal.json").write_text(json.dumps(seal))
-    renew_checksums(store)
+    renew_checksums(find(store, layout.CHECKSUMS).parent)
     outcome = verify(store)
     assert outcome.code == 1
     assert name in outcome.err
@@ -169,7 +162,7 @@ def test_reworded_sentences_verify_and_are_not_repeated(original, store):
     report = json.loads((path := find(store, "report.json")).read_text())
     report["reliability"]["verdict"] = report["reliability"]["models"]["b"]["reason"] = "Splendid."
     path.write_text(json.dumps(report))
-    renew_checksums(store)
+    renew_checksums(find(store, layout.CHECKSUMS).parent)
     outcome = verify(store)
     assert (outcome.code, "Splendid" in outcome.out) == (0, False)
     assert original[1].reliability.verdict in outcome.out

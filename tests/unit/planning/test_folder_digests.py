@@ -6,11 +6,14 @@ import pytest
 
 from reelcheck import digests
 from reelcheck.files import locations
+from reelcheck.planning import pin_models
 from tests.support.evaluations import Project
 
 
 @pytest.fixture
-def project(tmp_path, fake_models):
+def project(tmp_path, fake_models, monkeypatch):
+    # The sleeping scorer is a plugin. Here it stands for a model that Reelcheck loads itself.
+    monkeypatch.setattr(pin_models, "_runs_other_code", lambda model, _: model.trust_remote_code)
     folder = shutil.copytree(fake_models["b"], tmp_path / "checkpoint")
     (folder / "args.json").write_text("{}")
     return Project.create(tmp_path, {"b": folder})
@@ -69,6 +72,15 @@ def test_a_file_that_is_loaded_voids_the_records_and_is_named(project, folder, f
 
 def test_a_models_own_code_may_read_any_file(project, folder):
     project.panel["models"][0]["trustRemoteCode"] = True
+    project.run()
+    (folder / "args.json").write_text('{"tiles": 2}')
+    assert "(changed: args.json)" in changes(project)[0]
+
+
+def test_a_plugin_may_read_any_file(tmp_path, fake_models):
+    folder = shutil.copytree(fake_models["b"], tmp_path / "checkpoint")
+    (folder / "args.json").write_text("{}")
+    project = Project.create(tmp_path, {"b": folder})
     project.run()
     (folder / "args.json").write_text('{"tiles": 2}')
     assert "(changed: args.json)" in changes(project)[0]
