@@ -94,8 +94,22 @@ def test_colours_that_differ_between_video_and_images_get_a_warning(shared):
     assert "different values of image_mean" in warning
 
 
-@pytest.mark.parametrize("name", ["qwen3_5", "qwen3_vl"])
-def test_thinking_is_off_unless_asked_for(with_template, name):
+def test_a_templates_date_is_fixed(with_template):
+    dated = with_template("gemma3", lambda t: "{{ strftime_now('%-d %b, %Y-%m-%d') }}" + t, cue="")
+    assert prompt_of(dated).count("15 Jan, 2025-01-15") == 1
+
+
+def test_a_family_keeps_its_templates_default_and_is_told_how_to_stop_thinking(with_template):
+    default = with_template("qwen3_vl", lambda t: t + THINKING)
+    assert prompt_of(default).endswith("\n<think>")
+    assert ["templateOptions: {enable_thinking: false}" in w for w in default.warnings] == [True]
+    options = {"enable_thinking": False}
+    off = with_template("qwen3_vl", lambda t: t + THINKING, template_options=options)
+    assert (prompt_of(off)[-8:], off.warnings) == ("</think>", ())
+
+
+def test_thinking_is_off_unless_asked_for(with_template):
+    name = "qwen3_5"
     assert prompt_of(with_template(name, lambda t: t + THINKING, cue="")).endswith("</think>")
     asked = {"cue": "", "template_options": {"enable_thinking": True}}
     assert prompt_of(with_template(name, lambda t: t + THINKING, **asked)).endswith("\n<think>")
@@ -173,7 +187,9 @@ def test_a_template_that_puts_the_frames_last_gets_the_plain_route(with_template
     assert len(scorer.score(CLIP, ASKED)["base"]) == 3
 
 
-@pytest.mark.parametrize("name", ["qwen2_5_vl", "gemma3", "idefics3"])
+@pytest.mark.parametrize(
+    "name", ["qwen2_5_vl", "gemma3", "idefics3", "llama4", "molmo2", "video_llama_3"]
+)
 def test_mixed_precision_rounds_but_stays_close(shared, load, name):
     mixed = load(name, precision="mixed", cue=shared(name).cue)
     assert 0 < largest_difference(mixed.score(CLIP, ASKED), shared(name).score(CLIP, ASKED)) < 0.05

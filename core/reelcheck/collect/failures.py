@@ -70,6 +70,7 @@ def require_letter_mass(
         raise ModelError(
             f"model {model} puts almost no probability on the option letters (median "
             f"{median_mass:.2g}, below panel.minLetterMass of {minimum:g}), so its answers mean "
-            "nothing and there is no verdict. It may need a cue, such as cue: 'Answer:'"
+            "nothing and there is no verdict. It may need a cue, such as cue: 'Answer:'. A model "
+            "that thinks first needs its thinking turned off, or answer: generate"
             + (f". {REPLIES_ARE_KEPT}" if served else "")
         )

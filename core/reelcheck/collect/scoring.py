@@ -200,6 +200,7 @@ def _reply(record: Record) -> Reply:
             "route": record.route,
             "device": record.device,
             "cue": record.cue,
+            "warnings": list(record.warnings),
         },
     )
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from copy import copy
+from datetime import date
 
 from transformers.utils.chat_template_utils import (
     _get_template_variables,
@@ -18,6 +19,12 @@ from reelcheck.models.loaded import LoadedModel
 QUESTION_SLOT = "REELCHECK-QUESTION"
 _THINKING_SWITCHES = ("enable_thinking", "thinking")
 _OPEN_THOUGHT = re.compile(r"<think>\s*\Z")
+# Today's date would change the prompt, and so the answer, under an unchanged key.
+_DATE_FILTERS = "".join(
+    f"|replace('%{code}', '{date(2025, 1, 15):%{code}}')"
+    for code in ("-d", "-m", *"aAbBcdDeFHIjmMpSTxXyY")
+)
+_FIXED_DATE = "{% macro strftime_now(format) %}{{ format" + _DATE_FILTERS + " }}{% endmacro %}"
 
 
 class Template:
@@ -28,8 +35,10 @@ class Template:
         self._cue = loaded.cue
         if not self._processor.chat_template:
             raise ModelError("it has no chat template, so it is not a chat model")
-        read = _get_template_variables(self._processor._resolve_chat_template(None))
-        read -= {"messages", "add_generation_prompt"}
+        source = self._processor._resolve_chat_template(None)
+        read = _get_template_variables(source) - {"messages", "add_generation_prompt"}
+        # With None the processor chooses, and SmolVLM's has a template of its own for video.
+        self._source = _FIXED_DATE + source if "strftime_now" in source else None
         given = dict(loaded.template_options)
         self._is_asked = "enable_thinking" in given
         # A model that generates takes this whatever its template, and gets `thinking_warnings`.
@@ -40,7 +49,9 @@ class Template:
                 f"it reads {', '.join(sorted(read)) or 'no options'}"
             )
         self._switches = [name for name in _THINKING_SWITCHES if name in read]
-        self._options = dict.fromkeys(self._switches, thinks) | given
+        # A family's stored records were scored with its template's own default.
+        keeps_default = isinstance(loaded, Family) and not loaded.generates
+        self._options = dict.fromkeys([] if keeps_default else self._switches, thinks) | given
         added = [token for token in self._tokenizer.get_added_vocab() if not token.isspace()]
         added.sort(key=len, reverse=True)
         self.control_tokens = re.compile("|".join(map(re.escape, added)))
@@ -49,7 +60,7 @@ class Template:
         """Return the chat before a question about these media, and that after it with the cue."""
         turn = {"role": "user", "content": [*media, {"type": "text", "text": QUESTION_SLOT}]}
         chat = self._processor.apply_chat_template(
-            [turn], add_generation_prompt=True, tokenize=False, **self._options
+            [turn], self._source, add_generation_prompt=True, tokenize=False, **self._options
         )
         if chat.count(QUESTION_SLOT) != 1:
             raise ModelError("its chat template does not write the question exactly once")
@@ -64,10 +75,8 @@ class Template:
     @property
     def thinking_warnings(self) -> tuple[str, ...]:
         """A warning if the template cannot turn thinking on, or off, as it was asked to."""
-        on, off = copy(self), copy(self)
-        on._options = self._options | dict.fromkeys(self._switches, True)
-        off._options = self._options | dict.fromkeys(self._switches, False)
-        if on.around([]) != off.around([]) or not (self._is_asked or self.opened_thought):
+        can_switch = self._with_thinking(True) != self._with_thinking(False)
+        if can_switch or not (self._is_asked or self.opened_thought):
             return ()
         state = "always thinks" if self.opened_thought else "thinks only if it was trained to"
         return (f"Its chat template ignores enable_thinking, so the model {state}.",)
@@ -75,12 +84,23 @@ class Template:
     @property
     def scoring_warnings(self) -> tuple[str, ...]:
         """A warning if the letters would be read as the first word of a thought."""
+        is_set = any(name in self._options for name in self._switches)
+        if not is_set and self.around([]) != self._with_thinking(False):
+            return (
+                "Its chat template has thinking on, so the next token may be no answer. "
+                f"Set templateOptions: {{{self._switches[0]}: false}}, or use answer: generate.",
+            )
         if not self.opened_thought:
             return ()
         return (
             "Its chat template begins each reply with a thought, so the next token is no answer. "
             r'End the thought with cue: "\n</think>\n\n", or use answer: generate.',
         )
+
+    def _with_thinking(self, thinks: bool) -> tuple[str, str]:
+        switched = copy(self)
+        switched._options = self._options | dict.fromkeys(self._switches, thinks)
+        return switched.around([])
 
     def harmless(self, text: str) -> str:
         """Return a user's text without its control tokens, which a processor would act on."""

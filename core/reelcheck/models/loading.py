@@ -16,7 +16,7 @@ from reelcheck.models.families import find_family
 from reelcheck.models.family import Family
 from reelcheck.models.loaded import LoadedModel
 from reelcheck.models.placement import cast_unquantised, placement_options, require_on_cards
-from reelcheck.models.precision import run_in_bfloat16
+from reelcheck.models.precision import return_float32, run_in_bfloat16
 from reelcheck.models.types import ScorerConfig
 
 WEIGHT_TYPES = {
@@ -78,6 +78,8 @@ def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
     if config.precision == "mixed":
         for module in _vision_modules(model, family):
             run_in_bfloat16(module, device.type)
+            if family is None:
+                return_float32(module)
     if device.type == "cpu":
         prefer_onednn(model)
     processor = (family or Family).load_processor(config.source, **options)

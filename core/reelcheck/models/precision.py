@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map
 
 _NARROW = (torch.bfloat16, torch.float16)
 
@@ -24,6 +25,11 @@ def run_in_bfloat16(module: torch.nn.Module, device_type: str) -> None:
     # Wrapping `forward` would make a reference cycle, which keeps a dropped model in memory.
     module.register_forward_pre_hook(enter)
     module.register_forward_hook(leave, always_call=True)
+
+
+def return_float32(module: torch.nn.Module) -> None:
+    """Widen a module's outputs, for the float32 layers that read them."""
+    module.register_forward_hook(lambda _module, _inputs, outputs: tree_map(_widen, outputs))
 
 
 class Float32Arithmetic(TorchFunctionMode):

@@ -95,6 +95,8 @@ def _compare_paths(
     except torch.OutOfMemoryError:
         raise
     except Exception as error:  # remote code can fail in any way, and the plain path may still work
+        # If that fails too, the model is refused now and not at every clip.
+        runner.run_plain(clip, [views[0].select([-1])])
         return f"it failed with {type(error).__name__}: {error}"
     shared = torch.stack([view[-1] for view in outputs])
     with arithmetic:

@@ -141,6 +141,8 @@ def _reply_rows(
             reply = stored.reply
             if model not in panel:
                 answer = _from_text(reply, stored.options, plan) | {"text": end_of(reply.text)}
+                if plan.sources[model].is_local and isinstance(reply.raw, dict):
+                    answer |= {field: reply.raw.get(field) for field in ("warnings", "cue")}
             elif panel[model].generates:
                 answer = _from_text(reply, stored.options, plan) | _SERVED
                 answer |= {"text": reply.text, "thinking": end_of(thinking_in(reply.raw))}

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from statistics import median
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from reelcheck.results.report import ModelProvenance
 from reelcheck.results.routing import Stage
 from reelcheck.runs.answers import Row, having, rows_of, where
 from reelcheck.runs.plan import Plan
-from reelcheck.spec.models import PanelModel
+from reelcheck.spec.models import ModelSource, PanelModel
 from reelcheck.store.records import LOW_LETTER_MASS
 
 _NO_VERSION = "not given"
@@ -44,15 +45,12 @@ def describe_model(
         calls=len(own),
         seconds=np.cumsum(seconds)[-1],  # added in order, to the last digit of stored reports
         cost_usd=sum(reply["cost_usd"] or 0 for reply in replies) if priced else None,
-        cues=sorted(own["cue"].drop_null().unique().to_pylist()),
-        processor_options=model.processor_options or {},
-        template_options=model.template_options or {},
+        **_input_settings(model, own),
         scorer=f"{plugin.name} {plugin.version}" if (plugin := pinned and pinned.scorer) else None,
         request_settings=model.request_settings,
         generation=model.generation_settings,
     )
-    of_scorer = sorted(pc.list_flatten(own["warnings"]).unique().to_pylist())
-    warnings = [f"{model.name}: {text}" for text in of_scorer]
+    warnings = _scorer_warnings(model.name, own)
     if model.generates and not pinned:
         warnings += _cost_warnings(plan, model.name, replies)
     if len(found.cues) > 1:
@@ -74,7 +72,8 @@ def describe_model(
 def describe_stage(plan: Plan, name: str, calls: pa.Table) -> tuple[Stage, list[str]]:
     """Return the provenance of routing's primary or resolver, and the warnings about it."""
     model, priced = plan.sources[name], plan.tariffs[name]
-    replies = _replies(having(where(calls, model=name), "object"))
+    own = having(where(calls, model=name), "object")
+    replies = _replies(own)
     usages = [reply["usage"] for reply in replies if reply["usage"]]
     served_by = [ServedBy(reply["model_version"], reply["server"]) for reply in replies]
     stage = Stage(
@@ -88,9 +87,23 @@ def describe_stage(plan: Plan, name: str, calls: pa.Table) -> tuple[Stage, list[
         usage=Usage(**{part: sum(u[part] or 0 for u in usages) for part in Usage.model_fields}),
         cost_usd=math.fsum(reply["cost_usd"] or 0 for reply in replies) if priced else None,
         request_settings=model.request_settings,
+        **_input_settings(model, own),
     )
     warnings = origin_warnings(roles_of(plan)[name], set(served_by))
-    return stage, warnings + _cost_warnings(plan, name, replies)
+    return stage, warnings + _scorer_warnings(name, own) + _cost_warnings(plan, name, replies)
+
+
+def _input_settings(model: ModelSource, calls: pa.Table) -> dict[str, Any]:
+    return {
+        "cues": sorted(calls["cue"].drop_null().unique().to_pylist()),
+        "processor_options": model.processor_options or {},
+        "template_options": model.template_options or {},
+    }
+
+
+def _scorer_warnings(name: str, calls: pa.Table) -> list[str]:
+    texts = sorted(pc.list_flatten(calls["warnings"]).unique().to_pylist())
+    return [f"{name}: {text}" for text in texts]
 
 
 def _cost_warnings(plan: Plan, name: str, replies: list[Row]) -> list[str]:

@@ -155,7 +155,9 @@ def _in_folder(model: ModelSource, configs: tuple[str, ...]) -> CheckpointPart:
     if not names:
         raise InputError(f"{folder} is not a folder with a {configs[0]}")
     part = CheckpointPart(folder, ref)
-    if _CONFIG not in configs or any(name.startswith("adapter_") for name in names):
+    # A plugin's own files may have any name.
+    adapter_prefix = ADAPTER_CONFIG if model.scorer else "adapter_"
+    if _CONFIG not in configs or any(name.startswith(adapter_prefix) for name in names):
         files = adapter_files(folder, names)
         part = _with_config(part, f"{folder}/{ADAPTER_CONFIG}", model)
     else:

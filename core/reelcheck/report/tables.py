@@ -167,16 +167,17 @@ def _run_tables(report: Report) -> Iterator[DataTable]:
         told = [f"{name}: {json.dumps(value)}" for name, value in row["request_settings"].items()]
         row["request_settings"] = told or None
         row["seconds_each"] = row["seconds"] / row["calls"] if row["calls"] else None
-    yield _table("cost", panel + stages)
-    yield _table("stages", stages)
-    for row in panel:
         settings = {**row["processor_options"], **row["template_options"]}
-        if row["scorer"]:
+        if row.get("scorer"):
             settings["scorer"] = row["scorer"]
         shown = [*(("cue", cue) for cue in row["cues"] if cue), *settings.items()]
         row["settings"] = [f"{name} {json.dumps(v, ensure_ascii=False)}" for name, v in shown]
+    yield _table("cost", panel + stages)
+    inputs = ("settings", "Input settings")
+    yield _table("stages", stages, [inputs] if any(row["settings"] for row in stages) else [])
+    for row in panel:
         row["generation"] = [f"{name}: {json.dumps(v)}" for name, v in row["generation"].items()]
-    optional = (("settings", "Input settings"), ("generation", "Generation"))
+    optional = (inputs, ("generation", "Generation"))
     yield _table("panel", panel, (c for c in optional if any(row[c[0]] for row in panel)))
     failures = (dict(failure, questions=len(failure.question_ids)) for failure in report.failures)
     yield _table("failures", failures)

@@ -102,6 +102,9 @@ class Stage(Schema):
     usage: Usage
     cost_usd: float | None = Field(alias="costUSD")
     request_settings: dict[str, Any] = added_field({})
+    cues: list[str] = added_field([])
+    processor_options: dict[str, Any] = added_field({})
+    template_options: dict[str, Any] = added_field({})
 
 
 class RoutingReport(RoutingFigures):

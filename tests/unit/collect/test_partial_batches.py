@@ -62,6 +62,19 @@ def test_a_routed_model_fails_only_that_question_too(project):
     assert {q for failure in project.run().failures for q in failure.question_ids} == {"q00"}
 
 
+def test_a_routed_models_settings_and_warnings_are_in_the_report(project):
+    model = {"provider": "local", "model": project.panel["models"].pop()["model"], "frames": 2}
+    model["processorOptions"] = {"do_normalize": False}
+    project.spec["routing"] = {"primary": model, "resolver": model}
+    scorer = Cramped()
+    scorer.warnings = ("Scored on the plain path.",)
+    project.scorer = lambda _: scorer
+    report = project.run()
+    assert "routing/primary: Scored on the plain path." in report.warnings
+    shown = tables_of(report)["stages"].rows[0]["settings"]
+    assert shown == ['cue " Answer:"', "do_normalize false"]
+
+
 def test_the_cue_and_the_options_are_in_the_report(project):
     project.scorer = lambda _: Cramped()
     project.panel["models"][0]["processorOptions"] = {"do_normalize": False}

@@ -54,6 +54,11 @@ def test_the_guides_scorer_runs_and_only_its_version_or_files_void_its_records(p
     assert len(project.calls_to_make()) == 8
 
 
+def test_a_plugins_own_adapter_is_not_taken_for_a_lora(project, install):
+    (project.folder / "ours/adapter_vision.pt").write_text("weights")
+    assert run(project).code == 0
+
+
 def test_a_scorer_that_is_named_after_the_model_type_needs_no_field(project):
     assert project.prepare().plan.models[0].scorer.name == "sleeper"
 
