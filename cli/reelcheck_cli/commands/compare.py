@@ -70,7 +70,9 @@ def compare(
     else:
         show_comparison(comparison)
     enforce(comparison, fail_closed=not_worse_than is not None)
-    if require_better and "better" not in (change.verdict for change in comparison.models.values()):
+    incomplete = {doubt.model for doubt in comparison.doubts if doubt.reason == "MissingQuestions"}
+    better = {model for model, change in comparison.models.items() if change.verdict == "better"}
+    if require_better and not better - incomplete:
         raise typer.Exit(NOT_BETTER)
 
 

@@ -21,6 +21,8 @@ from reelcheck.calls.parser_text import (
 
 _THINK_TAG = re.compile(r"◁(/?think)▷|\[(/?THINK)\]")
 _GAP = re.compile(r"(?<=\b[A-Z]) (?=[.,](?:\s|$))")  # left by markup that closes after a letter
+_NO_COMMA = re.compile(r"(?<=\b[A-Z]) (?:not|rather than) (?=[A-Z]\b)")
+_BASED_ON = re.compile(r"(?<=\b[A-Z]) (?=based on )")
 _SO = r"so|thus|therefore|hence"
 _HEDGE = r"""(?: (?:(?:most|very|more|almost)\ )? (?:likely|probably|certainly) | maybe | perhaps
     | possibly | presumably | clearly | definitely | actually | indeed | still | therefore | thus
@@ -73,7 +75,8 @@ class _Claim(NamedTuple):
 def parse_answer(reply: str, options: Sequence[str]) -> str | None:
     """The letter of the one option that `reply` commits to, counting from A, or None."""
     text = plain(_THINK_TAG.sub(lambda tag: f"<{(tag[1] or tag[2]).lower()}>", reply))
-    text, texts = _GAP.sub("", text), option_texts(options)
+    text = _BASED_ON.sub(", ", _NO_COMMA.sub(", not ", _GAP.sub("", text)))
+    texts = option_texts(options)
     letter = _last_line(text, texts)
     if letter and _is_contradicted(letter, text, texts):
         return None
@@ -184,7 +187,7 @@ def _first_line(text: str, texts: dict[str, str]) -> _Claim | None:
     # Other words could follow an initial, a numeral, or the "A:" that answers a "Q:".
     fits = shared.pop(letter, 0) > max(shared.values(), default=0)
     is_plain = words.strip("()") in ("", texts.get(letter, "").strip("()"))
-    is_claim = is_plain or fits or words.startswith("because ")
+    is_claim = is_plain or fits or words.startswith(("because ", "since "))
     return _Claim("statement", 0, "", letter) if is_claim else None
 
 

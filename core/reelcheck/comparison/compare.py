@@ -169,8 +169,12 @@ def _doubts(pairing: Pairing, change: ModelChange | None, settings: Regression) 
         return [Doubt(model=model, reason="NotCompared", message=wording.not_compared(pairing))]
     if change.questions < needed:
         return [Doubt(model=model, reason="MissingQuestions", message=wording.missing(pairing))]
+    if change.questions - len(pairing.lost_before) < needed:
+        return [Doubt(model=model, reason="MissingQuestions", message=wording.lost(pairing))]
     if change.questions - change.same_replies < needed:
         return [Doubt(model=model, reason="SameReplies", message=wording.same_replies(pairing))]
+    if pairing.is_replayed:
+        return [Doubt(model=model, reason="SameReplies", message=wording.replayed(model))]
     if change.unchanged or change.regressed:
         return []
     if margin is not None and change.lower_bound is not None and change.lower_bound < -margin:

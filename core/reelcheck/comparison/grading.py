@@ -7,6 +7,7 @@ from typing import Any
 from reelcheck.comparison.origins import Origin, origins_of
 from reelcheck.results.report import Report
 from reelcheck.runs.answers import NO_ANSWERS, rows_of, where
+from reelcheck.runs.final_answers import MISSING, UNREADABLE
 from reelcheck.runs.output import ResultData, Results
 from reelcheck.runs.plan import Plan, PlannedQuestion
 from reelcheck.runs.sealing import open_decision
@@ -14,6 +15,7 @@ from reelcheck.store import layout
 
 # These describe a model's calls. They are measurements, not settings in which two runs differ.
 _MEASURED = {"median_letter_mass", "calls_with_absent_letters", "calls", "seconds", "cost_usd"}
+_LOST = {MISSING, UNREADABLE, "failed"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class GradedAnswer:
     score: float | None
     correct: bool
     origin: Origin
+    is_lost: bool  # the model was never heard, so nothing shows whether it would have been right
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class GradedRun:
     questions: Mapping[str, PlannedQuestion]  # empty for `reelcheck check`
     settings: Mapping[str, str]
     old_names: Mapping[str, str] = field(default_factory=dict)  # of models that were renamed
+    is_repeat: bool = False  # an earlier attempt finished it, and this one made no call
 
 
 def read_graded(results: Results) -> GradedRun:
@@ -51,10 +55,11 @@ def grade(results: Results, report: Report, data: ResultData) -> GradedRun:
     """Grade every model's final answers against the labels."""
     models: dict[str, dict[str, GradedAnswer]] = {}
     origins = origins_of(data.plan, results.table(layout.MANIFEST)) if data.plan else {}
-    columns = ("model", "group_id", "split", "letter", "original_score", "score")
+    columns = ("model", "group_id", "split", "letter", "original_score", "score", "outcome")
     for row in rows_of(where(data.answers, view=None), *columns):
         model, key = row.pop("model"), row.pop("question_id")
         graded, origin = models.setdefault(model, {}), origins.get((model, key)) or Origin()
+        row["is_lost"] = row.pop("outcome") in _LOST
         if key in data.labels:
             graded[key] = GradedAnswer(
                 **row, correct=row["letter"] == data.labels[key], origin=origin

@@ -87,6 +87,16 @@ class Pairing:
         both = self.answers.items()
         return {key for key, (old, new) in both if old.origin.replies & new.origin.replies}
 
+    @cached_property
+    def lost_before(self) -> set[str]:
+        """The compared questions on which the baseline's call failed, or that it had no row for."""
+        return {key for key, (old, _) in self.answers.items() if old.is_lost}
+
+    @property
+    def is_replayed(self) -> bool:
+        """Whether the run only repeats a finished one, so that the model's server was not asked."""
+        return self.after.is_repeat and any(new.origin.replies for _, new in self.answers.values())
+
     @property
     def unchanged(self) -> bool:
         """Whether the same local weights saw the same inputs in both runs, and answered alike."""
@@ -103,11 +113,15 @@ class Pairing:
     def cautious_pairs(self) -> Pairs:
         """All the baseline's questions, as wrong now unless the run shows them to be right.
 
-        Leaving the others out could hide a drop as large as their share.
+        Leaving the others out could hide a drop as large as their share. So could an answer that
+        the baseline lost, which therefore counts as right. One that both runs lost says nothing.
         """
         shown = {key for key, (_, new) in self.answers.items() if new.correct} - self.same_replies
         before = self.before.models[self.model]
-        correct = [[answer.correct for answer in before.values()], [key in shown for key in before]]
+        lost_twice = {key for key in self.lost_before if self.answers[key][1].is_lost}
+        before = {key: old for key, old in before.items() if key not in lost_twice} or before
+        was_right = [answer.correct or answer.is_lost for answer in before.values()]
+        correct = [was_right, [key in shown for key in before]]
         return Pairs(np.array(correct), _video_numbers(list(before.values())))
 
 

@@ -71,6 +71,22 @@ def missing(pairing: Pairing) -> str:
     )
 
 
+def lost(pairing: Pairing) -> str:
+    return (
+        f"The baseline has no reply of {pairing.model} to {len(pairing.lost_before)} of its "
+        f"{len(pairing.expected)} questions, and a gate needs {MIN_SHARE:.0%} of them. Complete "
+        "the baseline, or choose another."
+    )
+
+
+def replayed(model: str) -> str:
+    return (
+        f"This run had already finished, so the server of {model} was not asked, and a change "
+        "behind it cannot show. Give the model a new `revision`, or run with --fresh. To judge the "
+        "stored run, use `reelcheck compare`."
+    )
+
+
 def same_replies(pairing: Pairing) -> str:
     return (
         f"On {len(pairing.same_replies)} of {len(pairing.answers)} questions, both runs of "

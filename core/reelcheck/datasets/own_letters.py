@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from reelcheck.datasets.types import LETTERS
 from reelcheck.files.tables import RowError
 
-# `(A)`, `[A]`, `A)`, `A:` or `A.`, but not the start of `A.D.`.
+# `(A)`, `[A]`, `A)`, `A:`, `Option A:`, `A -` or `A.`, but not the start of `A.D.` or `A - B`.
 _LETTERED = re.compile(
-    r"(?P<bracket>[(\[（])?(?P<letter>[A-Za-z])(?(bracket)[)\]）]|(?:[):、：．]|\.(?![A-Za-z]\.)))"  # noqa: RUF001
+    r"(?i:option |choice )?(?P<bracket>[(\[（])?(?P<letter>[A-Za-z])"  # noqa: RUF001
+    r"(?(bracket)[)\]）]|(?:[):、：．]|\.(?![A-Za-z]\.)|(?<=[A-Z]) [-–—] (?![A-Z]\b(?! [a-z]))))"  # noqa: RUF001
     r"\s*(?P<text>\S.*)",
     re.DOTALL,
 )

@@ -31,7 +31,7 @@ from reelcheck.routing.escalation_figures import escalation_figures
 from reelcheck.routing.figures import routing_figures
 from reelcheck.routing.routed import routed_questions, routing_warnings
 from reelcheck.routing.second_opinion import second_opinion_table
-from reelcheck.runs.accuracy import accuracy_of, unanswered_warnings
+from reelcheck.runs.accuracy import accuracy_of, tie_warnings, unanswered_warnings
 from reelcheck.runs.answers import generated_file, where
 from reelcheck.runs.final_answers import answers_file, final_answers_in
 from reelcheck.runs.labels import both_labels
@@ -106,7 +106,8 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
         subjects = [*decision.responses.subjects, *gathered.without_response]
     answers = answers_file(plan, subjects, labels, gathered.calls, tables, gathered.unreadable)
     accuracy = accuracy_of(answers)
-    sections.insert(0, _Section({"accuracy": accuracy}, unanswered_warnings(accuracy)))
+    doubts = [*unanswered_warnings(accuracy), *tie_warnings(gathered.calls)]
+    sections.insert(0, _Section({"accuracy": accuracy}, doubts))
     tables[layout.ANSWERS] = answers
     if decision or (plan and plan.generating):
         sections.append(_pairs_section(plan, decision, predicted, answers))

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from reelcheck.comparison.baselines import compare_with_baseline
 from reelcheck.comparison.grading import grade
 from reelcheck.deployment.bundle import read_bundle
 from reelcheck.deployment.scoring import adopted
-from reelcheck.errors import InputError
+from reelcheck.errors import InputError, IntegrityError
 from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered, gather
 from reelcheck.pipeline.repeat import Cache, find_cache, fingerprint
@@ -165,7 +165,7 @@ def _write_results(
     }
     report = Report(**dict(report) | attempt)
     if watch := inputs.spec.regression:
-        graded = grade(results, report, data)
+        graded = replace(grade(results, report, data), is_repeat=_has_finished(run, manifest))
         found = compare_with_baseline(graded, watch, inputs.baseline, namespace, inputs.series)
         report = report.extended([], regression=found)
     plots = publish(results, report, data, cache.plots if cache else {})
@@ -174,6 +174,13 @@ def _write_results(
         results.folder.put(layout.CACHE, fresh.to_bytes())
     results.save(redrawn=cache is not None)
     return report
+
+
+def _has_finished(run: Run, manifest: str) -> bool:
+    try:
+        return run.finished_manifest() == manifest
+    except IntegrityError:  # it did finish once, and this attempt writes the mark again
+        return True
 
 
 def _decision_folder(run: Run, manifest: str, entries: Sequence[Entry]) -> Store:

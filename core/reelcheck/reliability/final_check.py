@@ -41,10 +41,16 @@ def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability
     gains = [model.gain for model in models.values() if model.gain is not None]
     criteria = _criteria(gains, interval, models, panel, decision.settings) if evaluated else []
     passed = all(criterion.met for criterion in criteria) if evaluated else None
+    constant = [
+        p.model for p in panel if len(p) > 1 and np.ptp(p.original_score) < _SAME_CONFIDENCE
+    ]
+    verdict = _verdict(passed, models, criteria, decision.taken_from)
+    if passed and (flat := [name for name in constant if models[name].selected != "original"]):
+        verdict += f" That shows little for {', '.join(flat)}, whose own confidence never varies."
     return Reliability(
         evaluated=evaluated,
         passed=passed,
-        verdict=_verdict(passed, models, criteria, decision.taken_from),
+        verdict=verdict,
         gain=float(np.mean(gains)) if evaluated else None,
         interval=interval,
         policy=decision.settings.policy,
@@ -55,9 +61,7 @@ def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability
         development=decision.development,
         models=models,
         calls_per_question=int(panel[0].responses.present.any(axis=0).sum()),
-        constant_confidence=[
-            p.model for p in panel if len(p) > 1 and np.ptp(p.original_score) < _SAME_CONFIDENCE
-        ],
+        constant_confidence=constant,
     ).with_plain_verdict()
 
 

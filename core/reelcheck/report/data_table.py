@@ -48,7 +48,8 @@ class DataTable:
 
     @cached_property
     def csv(self) -> bytes:
-        rows = [*map(list, self.records[:1]), *(list(row.values()) for row in self.records)]
+        header = list(self.records[0]) if self.records else [key for key, *_ in self.columns]
+        rows = [header, *(list(row.values()) for row in self.records)]
         return csv_text(rows).encode("utf-8-sig")  # without the mark, Excel misreads accents
 
     @cached_property

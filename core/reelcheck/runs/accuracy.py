@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from reelcheck.reliability.responses import BASE_VIEW
 from reelcheck.results.accuracy import ModelAccuracy, Tally
 from reelcheck.results.formatting import fraction
 from reelcheck.runs.answers import having, where
@@ -14,6 +15,7 @@ from reelcheck.runs.final_answers import MISSING, UNREADABLE
 from reelcheck.stats.proportion import accuracy_interval
 
 MAX_QUIETLY_UNANSWERED = 0.05
+_MAX_QUIETLY_TIED = 0.05
 _CAUSES = {
     "unparseable": "with no letter in the reply",
     "empty": "with an empty reply",
@@ -51,6 +53,22 @@ def unanswered_warnings(accuracy: Mapping[str, ModelAccuracy]) -> list[str]:
                 f"unanswered ({fraction(share)}), and they count as wrong: {', '.join(causes)}."
             )
     return warnings
+
+
+def tie_warnings(calls: pa.Table) -> list[str]:
+    """Return a warning for each model whose accuracy rests on many ties between options."""
+    base = having(
+        where(calls.select(["model", "view", "probabilities"]), view=BASE_VIEW), "probabilities"
+    )
+    rows = zip(base["model"].to_pylist(), base["probabilities"].to_pylist(), strict=True)
+    tied = Counter(model for model, given in rows if given.count(max(given)) > 1)
+    answered = Counter(base["model"].to_pylist())
+    return [
+        f"In {count} of {answered[model]} answers of {model}, several options share the highest "
+        "probability. The first of them counts as the answer, which favours early letters."
+        for model, count in sorted(tied.items())
+        if count / answered[model] > _MAX_QUIETLY_TIED
+    ]
 
 
 def _by_category(rows: pa.Table) -> Iterator[tuple[str, pa.Table]]:

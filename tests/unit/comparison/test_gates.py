@@ -122,6 +122,31 @@ def test_lost_answers_are_wrong_and_are_said_to_be_lost(baseline, tmp_path):
     assert "Regressed: ours is worse" in plain.out
 
 
+def test_questions_that_neither_run_answered_do_not_dilute_a_drop(tmp_path):
+    before = checked(tmp_path / "a", ours=lambda n: True if n < 5 else None)
+    after = checked(tmp_path / "b", ours=lambda n: False if n < 5 else None)
+    assert gate(before, after)[:2] == (5, ["MissingQuestions"])
+    assert "no reply of ours to 395 of its 400" in reelcheck("compare", before, after).out
+
+
+def test_answers_that_the_baseline_lost_are_no_gain(tmp_path):
+    few = checked(tmp_path / "a", ours=lambda n: True if n < 20 else None)
+    poor = checked(tmp_path / "b", ours=lambda n: n < 80)
+    assert gate(few, poor)[:2] == (5, ["MissingQuestions"])
+    assert reelcheck("compare", few, poor, "--require-better").code == 4
+    most = checked(tmp_path / "c", ours=lambda n: True if n >= 18 else None)
+    assert gate(most, checked(tmp_path / "d", ours=lambda n: n >= 18))[:2] == (
+        5,
+        ["DropNotRuledOut"],
+    )
+    assert gate(most, checked(tmp_path / "e", ours=lambda n: True))[:2] == (0, [])
+
+
+def test_a_table_without_rows_keeps_its_header(baseline, tmp_path):
+    reelcheck("compare", baseline, baseline, "--output", tmp_path)
+    assert "question_id" in (tmp_path / "flips.csv").read_text()
+
+
 def test_a_drop_on_too_few_videos_for_a_verdict_is_not_called_no_regression(baseline, tmp_path):
     after = checked(tmp_path, ours=lambda n: usual(n) and n >= 7, other=usual)
     found = json.loads(reelcheck("compare", baseline, after, "--json").out)
@@ -271,6 +296,8 @@ def test_new_weights_behind_a_server_are_gated_only_once_it_is_asked_again(tmp_p
     project.run()
     assert run(project, "--fresh", "--fail-on-regression").code == 0
     vendors.script = lambda call: f"Answer: {'BCA'[thing(call) % 3]}"
+    repeated = run(project, "--fail-on-regression")
+    assert (repeated.code, "had already finished" in repeated.out) == (5, True)
     project.spec["routing"]["primary"]["maxOutputTokens"] = 999  # a new run, on the old replies
     outcome = run(project, "--fail-on-regression")
     assert (outcome.code, "On 24 of 24 questions" in outcome.out) == (5, True)

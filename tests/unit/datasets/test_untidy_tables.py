@@ -56,6 +56,21 @@ def test_an_options_own_letter_outranks_its_position(
     assert found.questions[0].options[LETTERS.index(found.answers["q1"])] == pairs[gold][1]
 
 
+@pytest.mark.parametrize(
+    "style", ["{} - {}", "{} \N{EN DASH} {}", "Option {}: {}", "choice ({}) {}"]
+)
+def test_a_letter_may_have_a_dash_after_it_or_a_word_before_it(tmp_path, style):
+    options = list(map(style.format, "ABDE", ["cat", "A dog", "owl", "bee"]))
+    found = read("table", write(tmp_path, {"options": options, "answer": "D"}))
+    assert (found.questions[0].options[2], found.answers) == ("owl", {"q1": "C"})
+
+
+def test_a_difference_is_not_a_lettered_option(tmp_path):
+    options = ["A - B", "B - A", "D - C", "E - A"]
+    found = read("table", write(tmp_path, {"options": options, "answer": "D"}))
+    assert (list(found.questions[0].options), found.answers) == (options, {"q1": "D"})
+
+
 def test_a_benchmarks_gold_follows_the_options_own_letters(tmp_path):
     row = {
         "video_path": "v.mp4",

@@ -93,12 +93,23 @@ def test_the_advice_to_export_says_what_serving_costs(tmp_path):
     assert "takes 6 calls a question" in advice
 
 
+def test_ties_between_options_are_counted_in_a_warning(tmp_path):
+    panel = simulate(videos=4)
+    base = [row for row in panel.responses if row["view"] == "base"]
+    own = [row for row in base if row["model"] == base[0]["model"]]
+    for row in own[:5]:
+        row |= {f"p_{letter}": 0.25 for letter in "ABCD"}
+    [warning] = [text for text in panel.check(tmp_path).warnings if "share the highest" in text]
+    assert warning.startswith(f"In 5 of {len(own)} answers of {own[0]['model']},")
+
+
 def test_a_score_that_only_beats_bare_letters_is_not_recommended(tmp_path):
     panel, columns = simulate(), [f"p_{letter}" for letter in "ABCD"]
     for row in panel.responses:
         row |= dict.fromkeys(columns, 0) | {max(columns, key=row.get): 1}
     report = panel.check(tmp_path)
     assert report.reliability.passed
+    assert "That shows little for m1, m2, m3" in report.reliability.verdict
     for advice in (" ".join(next_steps(report)), (tmp_path / "out/report.html").read_text()):
         assert "The confidence of m1, m2, m3 is the same on every answer" in advice
         assert "reelcheck export" not in advice
