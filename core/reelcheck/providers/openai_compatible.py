@@ -4,6 +4,8 @@ from functools import cache, partial
 from string import ascii_uppercase
 from typing import Any
 
+# The SDK uses httpx if it is in sys.modules, even while another thread is still importing it.
+import httpx  # noqa: F401
 import openai
 
 from reelcheck.providers.client import BrokenReplyError, VendorClient

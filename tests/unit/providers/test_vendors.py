@@ -1,5 +1,7 @@
 """Each vendor's prices and token counts, which the budget relies on."""
 
+import subprocess
+import sys
 from typing import get_args
 
 import pytest
@@ -39,3 +41,8 @@ def test_the_tokens_of_a_frame(provider, side, usual, most):
 def test_the_price_of_a_cache_write(provider, rate):
     model = RoutedModel(provider=provider, model="m", price={"input": 4, "output": 9})
     assert tariff_of(model).usual.cache_write == rate
+
+
+def test_the_openai_sdk_never_meets_a_half_imported_httpx():
+    code = "import sys, reelcheck.providers.openai_compatible; sys.modules['httpx'].Timeout"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
