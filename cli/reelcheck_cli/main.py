@@ -27,7 +27,7 @@ from reelcheck_cli.commands.verify import verify
 # The modules that the `run` extra of pyproject.toml installs.
 RUN_EXTRA_MODULES = {
     *("accelerate", "av", "num2words", "peft", "PIL", "torch", "torchvision", "transformers"),
-    *("anthropic", "genai_prices", "google", "google.genai", "openai", "ray"),
+    *("anthropic", "genai_prices", "google", "google.genai", "httpx", "openai", "ray"),
 }
 
 app = typer.Typer(

@@ -47,6 +47,7 @@ def test_fitted_models_give_the_scores_that_were_stored(folder, run):
         *(pytest.param(run, marks=pytest.mark.slow) for run in ("logistic", "trees")),
     ],
 )
+@pytest.mark.slow
 def test_a_run_is_verified_drawn_and_compared(folder, run):
     for arguments in (("verify", run), ("report", run, "--output", "out"), ("compare", run, "out")):
         outcome = command(*arguments)

@@ -29,6 +29,7 @@ def run_and_count(project, vendors):
 
 
 @pytest.mark.parametrize("name", ["gemini", "anthropic", "openai"])
+@pytest.mark.slow
 def test_only_stored_faults_are_bought_again_and_then_only_truncated_replies(folder, vendors, name):
     project = Archived.named(folder, name)
     released = verify_run(project.namespace, project.namespace.find_run(name))
@@ -45,6 +46,7 @@ def test_only_stored_faults_are_bought_again_and_then_only_truncated_replies(fol
     assert (asked, report.routing.accuracy["routed"].right) == ({4: 2}, 5)
 
 
+@pytest.mark.slow
 def test_a_released_reply_is_found_under_its_cap_when_no_newer_one_names_that_cap(folder, vendors):
     project = Archived.named(folder, "gemini")
     for role in project.spec["routing"].values():

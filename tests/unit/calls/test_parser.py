@@ -92,6 +92,7 @@ def test_tells_letters_from_option_texts(reply, options, expected):
 
 
 @given(st.text() | reasoning, st.lists(st.text(max_size=8), max_size=28))
+@pytest.mark.slow
 def test_gives_an_options_letter_or_none(reply, options):
     assert parse_answer(reply, options) in [None, *ascii_uppercase[: len(options)]]
 

@@ -49,6 +49,7 @@ def test_a_new_run_reads_with_the_newest_parser(project, vendors):
 
 
 @pytest.mark.parametrize("upgraded", [False, True])
+@pytest.mark.slow
 def test_an_old_run_is_corrected_for_free_and_still_verifies(project, monkeypatch, upgraded):
     old = as_the_release(project, project.run)
     if upgraded:
@@ -63,6 +64,7 @@ def test_an_old_run_is_corrected_for_free_and_still_verifies(project, monkeypatc
     assert as_the_release(project, project.run).run == old.run
 
 
+@pytest.mark.slow
 def test_a_correction_that_may_cost_calls_waits_to_be_asked_for(project, vendors):
     vendors.script = lambda call: MISREAD_BY_VERSION_1 if call.vendor == "gemini" else "Answer: B"
     old = as_the_release(project, project.run)

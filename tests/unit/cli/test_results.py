@@ -53,6 +53,7 @@ def test_a_check_that_chose_no_score_is_not_shown_as_a_failure(check, videos, re
     assert report["reliability"]["passed"] is False
 
 
+@pytest.mark.slow
 def test_showing_results_imports_no_statistics_or_plotting():
     heavy = {"sklearn", "scipy", "matplotlib"}
     script = f"import sys, reelcheck_cli.display.results; print({heavy} & set(sys.modules))"

@@ -52,6 +52,7 @@ def verify_all(project):
 
 
 @pytest.mark.parametrize("model", [GEMINI, CLAUDE, SERVED], ids=lambda model: model["provider"])
+@pytest.mark.slow
 def test_raising_the_cap_buys_only_the_truncated_replies(tmp_path, vendors, model):
     primary = model | {"samples": 2, "frames": 2, "perturb": False}
     project = routing_project(tmp_path, 1, 3, primary=primary, resolver=CLAUDE | {"frames": 2})
@@ -94,6 +95,7 @@ def test_after_any_series_of_caps_each_gets_its_own_ending_and_nothing_known_is_
     check()
 
 
+@pytest.mark.slow
 def test_lowering_the_cap_buys_only_the_replies_that_were_longer(tmp_path, vendors):
     primary = GEMINI | {"samples": 2, "frames": 2}
     project = routing_project(tmp_path, 1, 3, primary=primary, resolver=CLAUDE | {"frames": 2})
@@ -115,6 +117,7 @@ def test_a_refusal_is_not_bought_again_under_another_cap(tmp_path, vendors):
     assert dict(project.run().calls) == {"made": 0, "reused": 4, "failed": 0}
 
 
+@pytest.mark.slow
 def test_a_new_revision_asks_again_and_the_report_names_it(tmp_path, vendors):
     project = served_project(tmp_path)
     (model,) = project.panel["models"]
@@ -140,6 +143,7 @@ def test_a_routed_models_revision_asks_only_that_model_again(tmp_path, vendors):
     assert b"after-the-update" in project.results().get(layout.REPORT_HTML)
 
 
+@pytest.mark.slow
 def test_fresh_makes_a_new_run_that_later_runs_use_and_a_baseline_sees(tmp_path, vendors):
     project = served_project(tmp_path)
     project.spec["regression"] = {"baseline": "previous"}
@@ -192,6 +196,7 @@ def test_fresh_counts_against_the_same_budget(project, vendors):
     assert vendors.bill == pytest.approx(spent)
 
 
+@pytest.mark.slow
 def test_fresh_leaves_local_models_and_those_outside_the_spec(tmp_path, vendors, fake_models):
     local = {"provider": "local", "model": str(fake_models["a"]), "frames": 2}
     project = routing_project(tmp_path, 1, 2, {"b": fake_models["b"]})
@@ -206,6 +211,7 @@ def test_fresh_leaves_local_models_and_those_outside_the_spec(tmp_path, vendors,
     assert project.run().calls.made == 0
 
 
+@pytest.mark.slow
 def test_plan_run_try_and_the_report_say_when_a_server_was_not_asked(tmp_path, vendors):
     project, started = served_project(tmp_path), datetime.now(UTC)
     assert "asked" not in command("plan", project) + command("run", project)

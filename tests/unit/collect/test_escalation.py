@@ -73,6 +73,7 @@ def test_the_least_reliable_share_is_routed_and_the_curves_go_as_far_as_replies_
     assert [reelcheck("verify", run, *store).code for run in ("trial", tmp_path / "out")] == [0, 0]
 
 
+@pytest.mark.slow
 def test_baselines_are_paid_for_but_change_no_routed_answer(project, vendors):
     project.spec["routing"]["trigger"]["baselines"] = True
     found, rows = project.run().escalation, project.result_rows(layout.ESCALATION)
@@ -82,6 +83,7 @@ def test_baselines_are_paid_for_but_change_no_routed_answer(project, vendors):
 
 
 @pytest.mark.parametrize("limit", [0.3, 0.001])
+@pytest.mark.slow
 def test_without_a_share_the_deferred_answers_are_routed(project, vendors, limit):
     del project.spec["routing"]["trigger"]["share"]
     project.spec["targetCheck"]["maxRisk"] = limit
@@ -91,6 +93,7 @@ def test_without_a_share_the_deferred_answers_are_routed(project, vendors, limit
     assert bool(deferred) != ("has no threshold" in report.escalation.verdict)
 
 
+@pytest.mark.slow
 def test_the_choice_opens_no_test_label_and_a_budget_pauses_it(project, vendors, monkeypatch):
     from reelcheck.runs import sealing
 

@@ -35,6 +35,7 @@ def attempts(project, role="primary"):
     return project.progress.spending.attempts[f"routing/{role}"]
 
 
+@pytest.mark.slow
 def test_a_daily_quota_pauses_the_run_although_it_suggests_a_short_wait(project, vendors):
     vendors.script = lambda call: Trouble.DAILY_QUOTA if thing(call) == 3 else "Answer: A"
     with pytest.raises(QuotaReachedError, match="PerDay"):
@@ -100,6 +101,7 @@ def test_a_broken_reply_is_asked_for_again_and_never_scored(project, vendors, tr
 
 
 @pytest.mark.parametrize("fate", ["PROCESSING", "FAILED"])
+@pytest.mark.slow
 def test_an_upload_that_never_becomes_usable_is_made_once(project, vendors, fate):
     project.spec["routing"]["primary"] = GEMINI | {"timeoutSeconds": 1}
     project.rows, vendors.upload_fate = project.rows[:3], fate
@@ -108,6 +110,7 @@ def test_an_upload_that_never_becomes_usable_is_made_once(project, vendors, fate
     assert (len(vendors.uploads), vendors.files, vendors.calls) == (2, {}, [])
 
 
+@pytest.mark.slow
 def test_an_expired_upload_is_made_again(project, vendors):
     project.rows, project.spec["routing"]["primary"] = (
         project.rows[:1],
@@ -156,6 +159,7 @@ def test_an_unknown_model_fails_the_run_before_anything_is_spent(project, vendor
     assert vendors.calls == []
 
 
+@pytest.mark.slow
 def test_concurrency_falls_to_what_the_provider_allows(tmp_path, vendors):
     project = routing_project(tmp_path, 2, 30, primary=GEMINI | {"maxConcurrency": 32})
     vendors.max_at_once = 4
@@ -181,6 +185,7 @@ def test_one_429_with_one_call_in_flight_halves_the_limit():
     assert asyncio.run(admitted_after_a_429()) == 32
 
 
+@pytest.mark.slow
 def test_the_resolvers_first_failures_do_not_stop_a_run_that_stays_within_its_limit(
     tmp_path, vendors
 ):

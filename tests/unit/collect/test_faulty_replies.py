@@ -69,6 +69,7 @@ def test_only_an_ending_that_is_the_servers_fault_is_asked_again(
     assert len(vendors.calls) == 3  # the resolver is asked only about the model's own endings
 
 
+@pytest.mark.slow
 def test_a_run_during_an_outage_fails_and_the_next_one_is_whole(project, vendors):
     vendors.script = lambda _: EMPTY
     with pytest.raises((TooManyFailuresError, ProviderUnavailableError), match="reply is empty"):
@@ -80,6 +81,7 @@ def test_a_run_during_an_outage_fails_and_the_next_one_is_whole(project, vendors
     assert report.charged_usd == pytest.approx(vendors.bill)
 
 
+@pytest.mark.slow
 def test_a_question_that_is_always_empty_is_paid_for_a_bounded_number_of_times(tmp_path, vendors):
     primary = GEMINI | {"samples": 2, "maxAttempts": 4}
     project = routing_project(tmp_path, 1, 2, primary=primary, maxFailedFraction=0.5)

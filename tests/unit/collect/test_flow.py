@@ -40,6 +40,7 @@ def routed(project):
     return {row["question_id"]: row for row in project.result_rows(layout.ROUTING)}
 
 
+@pytest.mark.slow
 def test_the_defaults_send_what_the_method_says(tmp_path, vendors):
     project = routing_project(tmp_path, videos=1, questions=2)
     write_clip(tmp_path / "v0.mp4", frames=50, size=(1280, 720), sound=Sound(5))
@@ -81,6 +82,7 @@ def test_the_defaults_send_what_the_method_says(tmp_path, vendors):
     assert_no_key(vendors, tmp_path)
 
 
+@pytest.mark.slow
 def test_running_again_needs_no_key_and_pays_only_for_what_is_new(project, vendors):
     vendors.script = dispute_odd_things
     first = project.run()
@@ -100,6 +102,7 @@ def test_running_again_needs_no_key_and_pays_only_for_what_is_new(project, vendo
     assert project.run().calls.made == 4 + 4 == len(vendors.calls) - 14
 
 
+@pytest.mark.slow
 def test_monitoring_counts_this_jobs_tokens_and_every_jobs_disagreements(project, vendors):
     vendors.script = dispute_odd_things
     stages = project.run().routing.stages
@@ -158,6 +161,7 @@ def test_the_resolver_is_asked_as_soon_as_two_samples_differ(tmp_path, vendors):
     assert sorted(routed(project)["q00"]["samples"]) == ["B", "B", "C"]
 
 
+@pytest.mark.slow
 def test_replies_with_no_letter_are_counted_apart_and_never_guessed(tmp_path, vendors):
     project = routing_project(tmp_path, videos=1, questions=5)
     replies = [
@@ -225,6 +229,7 @@ def test_a_deterministic_primary_is_perturbed_and_its_letters_mapped_back(projec
     assert [row["samples"] for row in routed(project).values()] == [["B"] * 3] * 2
 
 
+@pytest.mark.slow
 def test_claude_caches_frames_only_where_questions_share_a_clip(project, vendors):
     write_clip(project.folder / "v0.mp4", size=(320, 240))
     project.rows = [question(1, 0), question(3, 0), question(5, 0), question(7, 1)]
@@ -235,6 +240,7 @@ def test_claude_caches_frames_only_where_questions_share_a_clip(project, vendors
     assert usage.cached_input == 2 * usage.cache_write > 0
 
 
+@pytest.mark.slow
 def test_claude_caches_for_one_other_question_only_if_that_is_disputed(project, vendors):
     write_clip(project.folder / "v0.mp4", size=(320, 240))
     project.rows, resolving = [question(1, 0), question(2, 0)], threading.Event()
@@ -257,6 +263,7 @@ def test_claude_caches_for_one_other_question_only_if_that_is_disputed(project, 
     assert [call.cache_marked for call in vendors.calls if call.images] == [0, 0, 24, 24]
 
 
+@pytest.mark.slow
 def test_open_models_route_beside_a_panel_and_answer_as_they_do_in_it(tmp_path, fake_models):
     def local(name):
         model = {"provider": "local", "model": str(fake_models[name])}
@@ -279,6 +286,7 @@ def test_open_models_route_beside_a_panel_and_answer_as_they_do_in_it(tmp_path, 
     assert reelcheck("verify", "trial", "--store", project.store.uri).code == 0
 
 
+@pytest.mark.slow
 def test_a_served_model_joins_the_panel_and_absent_letters_are_flagged(
     tmp_path, vendors, fake_models
 ):
@@ -326,6 +334,7 @@ def test_users_and_servers_text_stays_text_on_the_page(project, vendors):
     assert "&lt;script&gt;1" in page
 
 
+@pytest.mark.slow
 def test_verify_catches_a_changed_reply_table_or_figure(project, vendors, tmp_path):
     vendors.script = dispute_odd_things
     project.run()

@@ -124,6 +124,7 @@ def test_replies_in_flight_are_stored_when_a_model_fails(mixed, vendors, before_
     assert vendors.files == {}
 
 
+@pytest.mark.slow
 def test_replies_in_flight_are_stored_when_a_stop_follows_a_pause(mixed, vendors, monkeypatch):
     paused, finish = threading.Event(), ApiDispatcher.finish
     monkeypatch.setattr(ApiDispatcher, "finish", lambda api: (paused.set(), finish(api))[1])
@@ -176,6 +177,7 @@ def test_a_run_that_is_asked_to_stop_stores_the_batch_that_it_began(project, bef
     assert len(project.records()) == project.progress.calls.made == 2
 
 
+@pytest.mark.slow
 def test_each_model_is_loaded_once_named_meanwhile_and_freed_before_the_next(project, fake_models):
     project.panel["models"].append(project.panel["models"][0] | {"name": "b", "frameSize": 96})
     messages, loaded, load = set(), [], project.scorer

@@ -27,6 +27,7 @@ def dear(call):
     return Answer(dispute_odd_things(call), output_tokens=16000, thinking_tokens=15000)
 
 
+@pytest.mark.slow
 def test_a_run_pauses_at_its_cap_and_goes_on_when_it_is_raised(project, vendors):
     vendors.script = dear
     for cap in (0, 1, 1, 2):
@@ -47,6 +48,7 @@ def test_a_cap_below_the_sum_of_worst_cases_only_slows_the_run(project, vendors)
     assert vendors.peak == 1
 
 
+@pytest.mark.slow
 def test_calls_that_broke_off_stay_charged_from_run_to_run(project, vendors):
     project.spec["routing"]["budgetUSD"] = 1
     vendors.script = lambda _: Trouble.DROPPED
@@ -64,6 +66,7 @@ def test_a_reply_with_no_token_count_stays_charged_and_is_pointed_out(project, v
     assert any("omits 12 replies" in warning for warning in report.warnings)
 
 
+@pytest.mark.slow
 def test_a_reply_dearer_than_its_worst_case_is_remembered_after_a_pause(project, vendors):
     project.rows, project.spec["routing"]["budgetUSD"] = project.rows[:1], 1
     event = {
@@ -170,6 +173,7 @@ def test_in_a_cluster_a_spec_cannot_send_any_variable_to_its_own_endpoint(projec
     assert project.prepare(permissions=rights).plan.routing.primary.api_key_env == own["apiKeyEnv"]
 
 
+@pytest.mark.slow
 def test_trying_the_keys_asks_each_model_once_and_the_run_reuses_it(project, vendors):
     vendors.script = lambda _: "It purrs.\x1b[2J\nAnswer: A"
     for _ in range(2):
@@ -245,6 +249,7 @@ def test_geminis_calls_wait_for_the_first_on_a_clip_that_it_can_cache(
     assert alone == [waits]
 
 
+@pytest.mark.slow
 def test_calls_wait_for_the_tokens_of_a_minute(project, vendors, monkeypatch):
     monkeypatch.setattr(limits, "MINUTE_SECONDS", 0.05)
     project.spec["routing"] = {"primary": GEMINI | {"frames": 1, "tokensPerMinute": 2600}}

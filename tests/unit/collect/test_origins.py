@@ -41,6 +41,7 @@ def test_a_server_has_one_spelling_and_no_credentials(monkeypatch, variable, ser
     assert bool(warned) == (server != ANTHROPIC)
 
 
+@pytest.mark.slow
 def test_replies_of_a_server_from_the_environment_are_pointed_out(project, vendors, monkeypatch):
     project.spec["routing"]["primary"] = SERVED | {"frames": 1, "perturb": False}
     rows, project.rows, first = project.rows, project.rows[:1], f"{vendors.url}/v1"

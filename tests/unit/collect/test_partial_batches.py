@@ -35,6 +35,7 @@ def project(tmp_path, fake_models):
     return project
 
 
+@pytest.mark.slow
 def test_only_the_calls_that_do_not_fit_fail_and_are_made_again(project):
     project.scorer = lambda _: Cramped(0, 1, 4)  # one question of a clip, and both of another
     report = project.run()

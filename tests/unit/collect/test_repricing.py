@@ -45,6 +45,7 @@ def log_dollars_alone(project):
 
 
 @pytest.mark.parametrize(("wrong", "correction"), [(SLIP, RIGHT), (SLIP, None), (0, RIGHT)])
+@pytest.mark.slow
 def test_a_corrected_price_keeps_the_cap(project, vendors, wrong, correction):
     vendors.script = lambda _: Answer(output_tokens=16000)
     rows, project.rows = project.rows, project.rows[:1]
@@ -63,6 +64,7 @@ def test_a_corrected_price_keeps_the_cap(project, vendors, wrong, correction):
 
 
 @pytest.mark.parametrize("by_the_release", [False, True])
+@pytest.mark.slow
 def test_calls_that_broke_off_are_valued_again_too(project, vendors, by_the_release):
     project.rows, vendors.script = project.rows[:1], lambda _: Trouble.DROPPED
     log = project.namespace.history("trial").spend
@@ -77,6 +79,7 @@ def test_calls_that_broke_off_are_valued_again_too(project, vendors, by_the_rele
     assert worst_cases > 0.59
 
 
+@pytest.mark.slow
 def test_no_later_price_lowers_a_charge_and_one_too_high_leaves_no_trace(project, vendors):
     priced(project, RIGHT).run()
     assert priced(project, SLIP).run().charged_usd == pytest.approx(vendors.bill)
@@ -104,6 +107,7 @@ def test_a_call_keeps_the_list_price_of_its_day(project, vendors):
     assert (november.usual.output, left(project)) == (10, 40)
 
 
+@pytest.mark.slow
 def test_a_model_that_has_left_the_spec_is_valued_at_its_list_price(project, vendors):
     priced(project, SLIP).run()
     vendors.models.add("gemini-4-neon")

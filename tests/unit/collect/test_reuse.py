@@ -20,6 +20,7 @@ def counts(report):
     return report.calls.made, report.calls.reused
 
 
+@pytest.mark.slow
 def test_a_second_run_makes_no_call_and_a_new_question_only_its_own(project):
     first, second = project.run(), project.run()
     assert (counts(first), counts(second)) == ((8, 0), (0, 8))

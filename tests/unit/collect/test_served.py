@@ -168,6 +168,7 @@ def test_a_clips_first_question_goes_ahead_of_the_others(project, vendors):
     assert len(misses) == 4  # one for each clip and view
 
 
+@pytest.mark.slow
 def test_a_model_that_gives_no_letter_stops_early_unless_that_is_allowed(project, model, vendors):
     ask_more(project, 40)
     model["maxConcurrency"] = 2
@@ -180,6 +181,7 @@ def test_a_model_that_gives_no_letter_stops_early_unless_that_is_allowed(project
     assert len(vendors.calls) == 80
 
 
+@pytest.mark.slow
 def test_a_run_that_its_stored_replies_stop_says_how_to_ask_again(project, model, vendors):
     ask_more(project, 12)
     vendors.script = lambda _: Answer("", first_token={"<|im_end|>": -0.01, "A": -15.0})

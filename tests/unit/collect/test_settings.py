@@ -100,6 +100,7 @@ def test_the_report_keeps_the_warning_and_the_new_efforts_are_sent(project, vend
     assert sent["anthropic"]["output_config"] == {"effort": "xhigh"}
 
 
+@pytest.mark.slow
 def test_geminis_frame_rate_and_resolution_are_sent_keyed_and_bounded(project, vendors):
     project.rows, vendors.script = project.rows[:1], lambda _: Answer(output_tokens=8)
     for settings in ({}, {"mediaResolution": "low"}, {"fps": 24, "mediaResolution": "high"}):

@@ -49,6 +49,7 @@ def baseline(tmp_path_factory):
     return checked(tmp_path_factory.mktemp("baseline"), ours=usual, other=usual)
 
 
+@pytest.mark.slow
 def test_as_good_passes_a_small_drop_is_not_shown_and_a_large_one_regresses(baseline, tmp_path):
     def losing(count):
         after = checked(tmp_path / str(count), ours=lambda n: usual(n) and n >= count, other=usual)
@@ -65,6 +66,7 @@ def test_as_good_passes_a_small_drop_is_not_shown_and_a_large_one_regresses(base
     assert losing(60)[:2] == (3, [])
 
 
+@pytest.mark.slow
 def test_a_real_drop_within_the_margin_passes_unless_min_drop_says_otherwise(baseline, tmp_path):
     after = checked(tmp_path, ours=lambda n: usual(n) and n >= 16, other=usual)
     assert reelcheck("compare", baseline, after).code == 3
@@ -84,6 +86,7 @@ def test_a_fall_from_all_to_nothing_on_five_videos_does_not_pass(tmp_path):
     assert "a verdict needs 6 videos, and there are only 5" in plain.out
 
 
+@pytest.mark.slow
 def test_a_renamed_model_does_not_pass_until_it_is_paired(baseline, tmp_path):
     after = checked(tmp_path, broken=lambda n: False, sound=usual, other=usual)
     code, doubts, found = gate(baseline, after)
@@ -147,6 +150,7 @@ def test_a_table_without_rows_keeps_its_header(baseline, tmp_path):
     assert "question_id" in (tmp_path / "flips.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_drop_on_too_few_videos_for_a_verdict_is_not_called_no_regression(baseline, tmp_path):
     after = checked(tmp_path, ours=lambda n: usual(n) and n >= 7, other=usual)
     found = json.loads(reelcheck("compare", baseline, after, "--json").out)
@@ -225,6 +229,7 @@ def test_a_run_fails_on_a_regression_and_on_a_missing_baseline_or_model(local, m
 
 
 @pytest.mark.parametrize("which", ["previous", "best"])
+@pytest.mark.slow
 def test_a_damaged_baseline_does_not_lower_the_bar(local, which):
     local.labels = {SCHEDULE_LABEL: "nightly"}
     for local.name, skill in (("nightly-1", -3), ("nightly-2", 3)):
@@ -245,6 +250,7 @@ def test_the_flag_without_a_comparison_is_refused_before_any_call(local):
     assert local.record_files() == []
 
 
+@pytest.mark.slow
 def test_an_unchanged_checkpoint_passes_on_few_videos_and_is_said_to_be_unchanged(local):
     local.run()
     local.name, local.spec["regression"] = "later", {"baseline": "trial", "notWorseThan": 0}

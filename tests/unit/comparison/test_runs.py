@@ -28,6 +28,7 @@ def correct(project, model):
     return {row["question_id"]: row["correct"] for row in rows if row["model"] == model}
 
 
+@pytest.mark.slow
 def test_compare_names_the_worse_model_its_flips_and_what_changed(project, tmp_path):
     old, before = project.run().run, correct(project, "a")
     project.retrain("a", 0.5)
@@ -60,6 +61,7 @@ def test_compare_names_the_worse_model_its_flips_and_what_changed(project, tmp_p
     assert compare(old, new, "--model", "c").code == 2
 
 
+@pytest.mark.slow
 def test_other_questions_are_left_out_and_said_to_be(project):
     project.run()
     project.name, project.rows = "later", project.rows[10:]
@@ -71,6 +73,7 @@ def test_other_questions_are_left_out_and_said_to_be(project):
     assert "2 questions, such as q10" in found.notes[1]
 
 
+@pytest.mark.slow
 def test_checks_are_compared_too_and_strangers_are_refused(tmp_path):
     for name, options in (("a", {}), ("b", {"seed": 0}), ("c", {"prefix": "w"})):
         simulate(videos=8, **options).check(tmp_path / name)
@@ -81,6 +84,7 @@ def test_checks_are_compared_too_and_strangers_are_refused(tmp_path):
     assert (strangers.code, "shares no question" in strangers.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_schedules_baselines_come_from_the_store_and_a_fixed_one_catches_slow_decay(project):
     project.labels, nights = {SCHEDULE_LABEL: "nightly"}, []
 
@@ -118,6 +122,7 @@ def test_a_schedules_videos_keep_their_sides_as_it_grows(project):
         assert all(sides.setdefault(q.group_id, q.split) == q.split for q in prepared.questions)
 
 
+@pytest.mark.slow
 def test_a_baseline_that_cannot_be_used_is_refused_before_any_call(project):
     project.run()
     project.panel["models"][0]["name"] = "renamed"
@@ -132,6 +137,7 @@ def test_a_baseline_that_cannot_be_used_is_refused_before_any_call(project):
             project.prepare()
 
 
+@pytest.mark.slow
 def test_a_report_sets_its_models_against_each_other(project):
     project.retrain("b", 0.3)
     (pair,) = project.run().model_pairs
@@ -140,6 +146,7 @@ def test_a_report_sets_its_models_against_each_other(project):
     assert pair.change.interval[0] < pair.change.points == pytest.approx(lead)
 
 
+@pytest.mark.slow
 def test_two_checks_show_their_settings_and_a_model_that_has_gone(tmp_path):
     panel, (before, after) = simulate(videos=12), (tmp_path / name for name in "ab")
     panel.check(before)

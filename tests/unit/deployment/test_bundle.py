@@ -79,6 +79,7 @@ def test_other_models_or_views_are_refused(checked, bundle, change, cause):
         reelcheck.score(bundle, filter(None, map(change, checked[1].responses[:60])))
 
 
+@pytest.mark.slow
 def test_drift_is_warned_of_and_chance_is_not(bundle):
     with warnings.catch_warnings(action="error"):
         for seed in range(30):
@@ -91,6 +92,7 @@ def test_drift_is_warned_of_and_chance_is_not(bundle):
         reelcheck.score(bundle, rows)
 
 
+@pytest.mark.slow
 def test_a_failed_decision_is_exported_only_when_asked_and_then_says_so(tmp_path):
     panel, file = simulate(videos=6), tmp_path / "score.json"
     panel.check(tmp_path)
@@ -121,6 +123,7 @@ def test_a_changed_cut_or_newer_file_is_refused(checked, tmp_path):
             reelcheck.load_bundle(file)
 
 
+@pytest.mark.slow
 def test_the_call_needs_only_the_light_install(checked):
     script = (
         "import sys; sys.modules.update(ray=None, av=None, transformers=None); import reelcheck;"
@@ -137,6 +140,7 @@ def test_a_missing_view_is_warned_of(checked, bundle):
         reelcheck.score(bundle, [row for row in rows if row is not lost])
 
 
+@pytest.mark.slow
 def test_the_file_goes_into_a_folder_and_names_no_development_path(checked, tmp_path):
     simulate(seed=5).check(tmp_path, development=[checked[0] / "out"])
     assert (

@@ -30,6 +30,7 @@ def project(source, tmp_path, fake_models, request):
     return project
 
 
+@pytest.mark.slow
 def test_unlabelled_answers_get_the_scores_that_the_exported_file_gives(project, tmp_path):
     for row in project.rows:
         del row["answer"]
@@ -49,6 +50,7 @@ def test_unlabelled_answers_get_the_scores_that_the_exported_file_gives(project,
     assert "use checked@" in command("export", project.name, *store).err
 
 
+@pytest.mark.slow
 def test_new_labels_test_the_score_but_not_on_footage_that_it_was_fitted_on(project, source):
     rows = source.result_rows(layout.PREDICTIONS)
     fitted = next(row["group_id"] for row in rows if row["split"] == "pilot")
@@ -59,6 +61,7 @@ def test_new_labels_test_the_score_but_not_on_footage_that_it_was_fitted_on(proj
     assert command("verify", project.name, "--store", project.store.uri).code == 0
 
 
+@pytest.mark.slow
 def test_harder_questions_are_warned_of(project):
     project.ask(range(1000, 1300), 6)
     for row in project.rows:
@@ -83,6 +86,7 @@ def test_another_panel_is_refused_before_any_call(project, fake_models, change, 
         project.prepare()
 
 
+@pytest.mark.slow
 def test_failed_decisions_are_taken_only_when_allowed(project):
     project.name, project.spec["targetCheck"] = "failed", QUICK
     project.run()

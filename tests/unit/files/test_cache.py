@@ -161,6 +161,7 @@ def test_the_default_is_in_the_users_cache(monkeypatch, tmp_path):
     assert Cache.of_this_node() == Cache(tmp_path / "reelcheck" / "videos", 20 * 10**9)
 
 
+@pytest.mark.slow
 def test_many_files_keep_to_the_bound_and_are_not_listed_at_every_use(tmp_path, monkeypatch):
     cache, listings, listdir = Cache(tmp_path / "videos", 1800), [], os.listdir
     monkeypatch.setattr(os, "listdir", lambda path: listings.append(path) or listdir(path))

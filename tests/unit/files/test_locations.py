@@ -185,6 +185,7 @@ def test_an_outage_is_not_taken_for_absence_and_is_waited_out_once(hub, status):
             action(location)
 
 
+@pytest.mark.slow
 def test_the_command_reads_questions_from_the_hub_without_the_run_extra(hub):
     root = hub.publish({"q.csv": b"question_id,video,question,A,B\nq1,a.mp4,What?,cat,dog\n"})
     done = subprocess.run(

@@ -116,6 +116,7 @@ def test_a_missing_part_is_an_error(tmp_path, number):
     name=st.sampled_from([*herbench(), "a.zip", "a.tgz", "a.tar"]),
     lost=st.integers(1, 45_000) | st.integers(1, 16).map(lambda blocks: 512 * blocks),
 )
+@pytest.mark.slow
 def test_a_cut_file_never_yields_a_wrong_file_or_quietly_fewer(name, lost):
     whole = LITE | REST
     archives = herbench()

@@ -16,6 +16,7 @@ GENERATED = {
 
 
 @pytest.mark.parametrize("path", GENERATED)
+@pytest.mark.slow
 def test_generated_files_are_up_to_date(path):
     command = [sys.executable, *GENERATED[path].split()]
     generated = subprocess.check_output(command, text=True, cwd=ROOT)

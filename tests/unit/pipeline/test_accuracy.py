@@ -67,6 +67,7 @@ def outcomes(project, report):
     return {(row["model"], row["question_id"]): row["outcome"] for row in rows}
 
 
+@pytest.mark.slow
 def test_no_letter_on_3_of_12_is_75_percent_everywhere(project, vendors):
     del project.panel["minLetterMass"]
     refusal = Answer("", ending="refused")
@@ -99,6 +100,7 @@ def test_no_letter_on_3_of_12_is_75_percent_everywhere(project, vendors):
 
 @pytest.mark.parametrize("silent_on", [7, 12])
 @pytest.mark.parametrize("others", [[], ["peer"]])
+@pytest.mark.slow
 def test_a_model_that_mostly_or_always_gives_no_letter_keeps_its_figure(
     project, vendors, others, silent_on
 ):
@@ -111,6 +113,7 @@ def test_a_model_that_mostly_or_always_gives_no_letter_keeps_its_figure(
     assert counts(project.run()) == counts(report)
 
 
+@pytest.mark.slow
 def test_only_calls_with_no_result_count_towards_the_failure_limit(project, vendors):
     project.panel["models"].append(served("peer"))
     answer_rightly(vendors, lambda c, n: c.model == "ours" and n < 2 and Trouble.OVERLOADED)
@@ -129,6 +132,7 @@ def test_a_failed_view_other_than_the_base_costs_no_answer(project, vendors):
     assert (counts(report), report.calls.failed) == ({"ours": (12, 12, 0)}, 2)
 
 
+@pytest.mark.slow
 def test_an_unreadable_video_is_reported_apart_and_stays_in_the_total(project, fake_models):
     project.panel["models"].append({"name": "open", "model": str(fake_models["a"])})
     project.panel["maxFailedFraction"] = 0.3
@@ -151,6 +155,7 @@ def test_too_many_unreadable_videos_stop_a_run_with_their_count_and_the_way_on(p
         project.run()
 
 
+@pytest.mark.slow
 def test_routing_says_why_it_has_no_letter(project, vendors):
     project.panel["models"] = []
     project.spec["routing"] = {"primary": SERVED, "resolver": SERVED | {"model": "second"}}
@@ -162,6 +167,7 @@ def test_routing_says_why_it_has_no_letter(project, vendors):
 
 
 @pytest.mark.parametrize("silent_on", [3, 12])
+@pytest.mark.slow
 def test_a_trigger_counts_what_its_model_left_unanswered(project, vendors, silent_on):
     project.panel["models"].append(served("peer"))
     project.spec["routing"] = {"trigger": {"model": "ours", "share": 0.5}, "resolver": SERVED}
@@ -171,6 +177,7 @@ def test_a_trigger_counts_what_its_model_left_unanswered(project, vendors, silen
     assert set(outcomes(project, report).values()) == {"unparseable"}
 
 
+@pytest.mark.slow
 def test_a_reused_decision_does_not_hide_a_model_that_fell_silent(project, vendors):
     project.panel["models"].append(served("peer"))
     project.run()

@@ -103,6 +103,7 @@ def test_each_setting_is_in_the_key_and_in_the_report(project, writer, setting):
     assert report.panel["writer"].generation.items() >= setting.items()
 
 
+@pytest.mark.slow
 def test_a_scorer_that_cannot_generate_is_refused(project, monkeypatch):
     monkeypatch.delattr(sleeping.Sleeper, "generate")
     monkeypatch.setattr(Project, "own_scorers", lambda _: monkeypatch.context())
@@ -208,6 +209,7 @@ def test_gemini_gets_the_clip_itself_with_fps(project, vendors):
     assert (len(vendors.uploads), [call.images for call in vendors.calls]) == (3, [[]] * 6)
 
 
+@pytest.mark.slow
 def test_the_specs_budget_holds_for_the_panel_and_spares_local_models(project, vendors):
     vendors.script = lambda _: Answer(output_tokens=1000)
     cap = {"maxOutputTokens": 1000}
@@ -230,6 +232,7 @@ def test_a_budget_needs_a_price(project, vendors):
         project.run()
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_panel_with_no_probabilities(project, vendors, tmp_path):
     project.panel["models"].append(GEMINI | {"name": "gemini"})
     vendors.script = lambda call: f"Answer: {'ABC'[thing(call) % 3]}"

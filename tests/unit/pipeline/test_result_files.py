@@ -64,6 +64,7 @@ def project(finished, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", [pytest.param("trial", marks=pytest.mark.slow), "out"])
+@pytest.mark.slow
 def test_a_flipped_bit_in_any_file_is_named_by_every_command_that_reads_it(project, name):
     random, results = Random(name), Path(project.results().uri)
     paths = list(Path("out").absolute().rglob("*.*"))
@@ -216,6 +217,7 @@ def test_an_interrupted_redraw_loses_no_result(project, changes):
     assert [reelcheck(command, "out").code for command in ("report", "verify")] == [0, 0]
 
 
+@pytest.mark.slow
 def test_stray_files_in_a_store_change_nothing(vendors, fake_models, tmp_path):
     project = routing_project(tmp_path, models={"b": fake_models["b"]})
     project.spec["regression"] = {"baseline": "previous"}

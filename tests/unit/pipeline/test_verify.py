@@ -86,6 +86,7 @@ def test_a_development_run_is_found_by_name_and_loses_the_video_that_it_shares(o
     assert (use.name.partition("@")[0], use.rows, use.dropped_rows) == ("earlier", 12, 4)
 
 
+@pytest.mark.slow
 def test_an_untouched_run_and_its_copy_verify(original, store, tmp_path):
     project, report = original
     assert report.reliability.verdict in verify(store).out
@@ -149,6 +150,7 @@ def test_renewing_the_seal_does_not_hide_a_change(store, name):
     assert name in outcome.err
 
 
+@pytest.mark.slow
 def test_running_again_reports_nothing_from_a_changed_decision(original, store):
     project = Project(**vars(original[0]) | {"store_uri": str(store)})
     edit(find(store, "decision.json"))

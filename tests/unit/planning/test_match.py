@@ -137,6 +137,7 @@ def test_an_added_column_changes_the_rows_only_once_it_is_filled():
     assert not parquet.same_rows(stored, filled, "table")
 
 
+@pytest.mark.slow
 def test_planning_a_plain_spec_imports_nothing_slow(project, fake_models):
     project.panel["models"] = [{"name": "b", "model": str(fake_models["b"])}]
     program = """

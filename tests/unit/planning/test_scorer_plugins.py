@@ -41,6 +41,7 @@ def run(project):
     return reelcheck("run", project.write(), "--store", project.store.uri)
 
 
+@pytest.mark.slow
 def test_the_guides_scorer_runs_and_only_its_version_or_files_void_its_records(project, install):
     assert run(project).code == 0
     report = json.loads(project.results().get("report.json"))
@@ -85,6 +86,7 @@ def test_an_unknown_scorer_lists_the_installed_ones(project, install):
     assert "choose from acme, sleeper" in run(project).err
 
 
+@pytest.mark.slow
 def test_a_worker_with_another_version_refuses_to_score(project, install):
     prepared = project.prepare()
     install('version="1"', 'version="2"')

@@ -153,6 +153,7 @@ def test_only_gemini_takes_a_video(vendors, vendor):
 
 
 @every_vendor
+@pytest.mark.slow
 def test_many_threads_share_a_provider_and_each_gets_its_own_reply(vendors, vendor):
     texts = [f"question {number}" for number in range(128)]
     all_there = threading.Barrier(len(texts))

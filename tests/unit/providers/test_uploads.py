@@ -57,6 +57,7 @@ def test_an_expired_clip_is_media_gone_and_can_be_uploaded_again(vendors, provid
 @pytest.mark.parametrize(
     ("fate", "cause"), [("FAILED", "could not be processed"), ("PROCESSING", "still PROCESSING")]
 )
+@pytest.mark.slow
 def test_an_upload_that_never_becomes_usable_is_rejected_and_deleted(vendors, clip, fate, cause):
     vendors.upload_fate = fate
     provider = provider_for("gemini", timeoutSeconds=2)

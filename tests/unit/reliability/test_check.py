@@ -54,6 +54,7 @@ def test_real_probabilities_give_the_independently_computed_table(
     )
 
 
+@pytest.mark.slow
 def test_the_test_labels_cannot_move_a_decision_or_a_score(tmp_path):
     panel = simulate()
     honest = panel.check(tmp_path / "honest")
@@ -103,6 +104,7 @@ def test_ties_between_options_are_counted_in_a_warning(tmp_path):
     assert warning.startswith(f"In 5 of {len(own)} answers of {own[0]['model']},")
 
 
+@pytest.mark.slow
 def test_a_score_that_only_beats_bare_letters_is_not_recommended(tmp_path):
     panel, columns = simulate(), [f"p_{letter}" for letter in "ABCD"]
     for row in panel.responses:
@@ -115,6 +117,7 @@ def test_a_score_that_only_beats_bare_letters_is_not_recommended(tmp_path):
         assert "reelcheck export" not in advice
 
 
+@pytest.mark.slow
 def test_row_order_changes_nothing(tmp_path):
     panel = simulate()
     for row in panel.responses:
@@ -128,6 +131,7 @@ def test_row_order_changes_nothing(tmp_path):
         assert path.read_bytes() == (tmp_path / "shuffled" / "out" / path.name).read_bytes(), path
 
 
+@pytest.mark.slow
 def test_a_rejected_score_is_the_original_bit_for_bit(tmp_path):
     panel = simulate()
     strict = QUICK.model_copy(update={"pilot_logistic": PilotLogistic(minLowerBound=99)})
@@ -144,6 +148,7 @@ def test_a_rejected_score_is_the_original_bit_for_bit(tmp_path):
         assert {(row["question_id"], row["model"]): row[column].hex() for row in rows} == given
 
 
+@pytest.mark.slow
 def test_pilot_scores_come_from_fits_that_never_saw_their_video(tmp_path):
     panel = simulate()
     panel.check(tmp_path / "before")
@@ -156,6 +161,7 @@ def test_pilot_scores_come_from_fits_that_never_saw_their_video(tmp_path):
     assert "v000" not in moved
 
 
+@pytest.mark.slow
 def test_a_small_pilot_keeps_the_original_and_says_why(tmp_path):
     report = simulate(pilot=9).check(tmp_path)
     assert selections(report) == {"original"}
@@ -165,6 +171,7 @@ def test_a_small_pilot_keeps_the_original_and_says_why(tmp_path):
 @pytest.mark.parametrize(
     ("wrong", "why"), [(0, "Every pilot answer is right"), (1, "too few wrong")]
 )
+@pytest.mark.slow
 def test_a_pilot_with_one_class_keeps_the_original_and_says_why(tmp_path, wrong, why):
     panel = simulate(videos=24)
     answers = own_answers(panel)
@@ -230,6 +237,7 @@ def test_development_models_are_matched_by_name(tmp_path):
         simulate(videos=4).check(tmp_path, development=[earlier])
 
 
+@pytest.mark.slow
 def test_unlabelled_questions_get_the_sealed_score_and_enter_no_figure(tmp_path):
     panel = simulate()
     alone = panel.check(tmp_path / "alone")
@@ -243,6 +251,7 @@ def test_unlabelled_questions_get_the_sealed_score_and_enter_no_figure(tmp_path)
     assert rows["new"]["score"] == rows["v059-0"]["score"] != rows["new"]["original_score"]
 
 
+@pytest.mark.slow
 def test_a_model_that_skipped_questions_is_judged_on_the_rest_and_the_report_says_so(tmp_path):
     panel = simulate()
     panel.responses = [
@@ -261,6 +270,7 @@ def test_a_model_that_skipped_questions_is_judged_on_the_rest_and_the_report_say
         ({"minMeanGain": -1e9, "minModelGain": -1e9}, 59, "IntervalAboveZero"),
     ],
 )
+@pytest.mark.slow
 def test_each_criterion_alone_fails_the_final_check(tmp_path, limits, pilot, unmet):
     settings = QUICK.model_copy(update={"final_check": FinalCheck(resamples=300, **limits)})
     reliability = simulate(pilot=pilot).check(tmp_path, settings).reliability
@@ -268,6 +278,7 @@ def test_each_criterion_alone_fails_the_final_check(tmp_path, limits, pilot, unm
     assert [criterion.name for criterion in reliability.criteria if not criterion.met] == [unmet]
 
 
+@pytest.mark.slow
 def test_the_page_has_the_verdict_and_curves_and_keeps_users_text_as_text(tmp_path):
     markup = "<script>alert(1)</script> $x^$"
     panel = simulate(videos=24, models=(markup, "m2"))

@@ -55,6 +55,7 @@ def test_scikit_learn_still_has_the_private_attributes_that_we_copy_trees_from()
     assert read <= set(classifier._predictors[0][0].nodes.dtype.names)
 
 
+@pytest.mark.slow
 def test_stored_trees_score_as_scikit_learn_does():
     weights = np.repeat([0.5, 1.5], 300)
     reference = HistGradientBoostingClassifier(

@@ -65,6 +65,7 @@ def gather(questions):
 
 
 @given(st.integers(0, 10_000))
+@pytest.mark.slow
 def test_the_53_features_equal_a_plain_reading_of_the_method(seed):
     random = np.random.default_rng(seed)
     questions = [

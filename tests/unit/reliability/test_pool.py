@@ -128,6 +128,7 @@ def test_the_threshold_is_the_pilots_and_is_judged_on_the_test_half(tmp_path):
     assert any("above the limit of 20%" in warning for warning in report.warnings)
 
 
+@pytest.mark.slow
 def test_it_is_said_when_no_threshold_qualifies(tmp_path):
     report = simulate(videos=24).check(tmp_path, QUICK.model_copy(update={"max_risk": 0.001}))
     assert any("No threshold qualifies for m1, m2, m3" in warning for warning in report.warnings)

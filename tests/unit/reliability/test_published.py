@@ -56,6 +56,7 @@ def test_the_real_records_are_read_as_they_are(shared_data):
     assert [facts.split for facts in saved.questions.values()] == ["pilot"]
 
 
+@pytest.mark.slow
 def test_shards_give_the_result_of_one_table(tmp_path):
     panel = simulate(videos=24, models=("org/m1", "org/m2"))
     publish(panel, tmp_path)

@@ -32,6 +32,7 @@ def in_a_new_process(code, **environment):
     )
 
 
+@pytest.mark.slow
 def test_importing_the_statistics_loads_neither_scipy_nor_scikit_learn():
     loaded = in_a_new_process(IMPORT_ALL)
     assert "reelcheck.reliability.estimators" in loaded

@@ -9,6 +9,7 @@ from reelcheck.store.lease import Heartbeat, Lease, LeaseLostError
 from tests.support.servers.processes import eventually
 
 
+@pytest.mark.slow
 def test_racing_drivers_hold_the_lease_one_after_another(store):
     events = []
 

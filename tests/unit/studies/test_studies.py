@@ -128,6 +128,7 @@ def test_heavy_studies_are_added_later_are_run_once_and_leave_the_decision_alone
     assert not (out / "tables/pilot-size.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_task_with_few_videos_keeps_the_original(tmp_path):
     panel = simulate(videos=30, models=("m1", "m2"))
     for label in panel.labels:

@@ -114,6 +114,7 @@ def test_the_childs_refusal_arrives_unchanged(tmp_path):
         decode_with_deadline(tmp_path / "a.mp4", Window(), VIEWS, PATIENCE_SECONDS)
 
 
+@pytest.mark.slow
 def test_a_decoder_that_ignores_sigterm_is_killed_while_others_finish(good, endless):
     stop_idle_children()
     # An ignored signal stays ignored in a child.
@@ -249,6 +250,7 @@ def test_an_idle_child_ends_with_its_parent_and_does_not_hold_it_back(good, endi
     assert eventually(lambda: has_ended(child))
 
 
+@pytest.mark.slow
 def test_a_forked_process_does_not_share_its_parents_children(good):
     code = """
 import os, psutil
