@@ -17,17 +17,17 @@ from tests.support.scripts import CLAUDE, GEMINI, dispute_odd_things, routing_pr
 CRASHED = 77
 
 
-def run_until_write(project, fatal, environment):
-    """The process ends, with no clean-up, as it is about to make its write number `fatal`."""
+def run_until_write(project, folder, fatal, environment):
+    """The process ends, with no clean-up, just before its write number `fatal` under `folder`."""
     os.environ.update(environment)
     writes, one_at_a_time = itertools.count(1), threading.Lock()
 
     def counted(write):
-        def method(*arguments):
+        def method(store, key, *arguments):
             with one_at_a_time:
-                if next(writes) == fatal:
+                if f"{store.uri}/{key}".startswith(folder) and next(writes) == fatal:
                     os._exit(CRASHED)
-                return write(*arguments)
+                return write(store, key, *arguments)
 
         return method
 
@@ -61,13 +61,20 @@ def test_a_crash_at_each_write_loses_nothing_and_pays_for_no_stored_reply_again(
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload([__name__, "anthropic", "google.genai", "sklearn.ensemble"])
     environment, states = os.environ | {"REELCHECK_LEASE_SECONDS": "600"}, set()
-    for fatal in itertools.count(1):
+    # Threads write in any order, so counting all writes alone could step over a reply or a record.
+    points = itertools.chain(
+        ((replies.uri, fatal) for fatal in range(1, 6)),
+        [(project.namespace.records.uri, 2)],
+        (("", fatal) for fatal in itertools.count(1)),
+    )
+    for folder, fatal in points:
         shutil.rmtree(project.store.uri, ignore_errors=True)
         billed = vendors.bill
-        doomed = processes.Process(target=run_until_write, args=(project, fatal, environment))
+        arguments = (project, folder, fatal, environment)
+        doomed = processes.Process(target=run_until_write, args=arguments)
         doomed.start()
         doomed.join()
-        if doomed.exitcode == 0:
+        if doomed.exitcode == 0 and not folder:
             break
         assert doomed.exitcode == CRASHED
         stored = set(replies.list())
@@ -87,5 +94,5 @@ def test_a_crash_at_each_write_loses_nothing_and_pays_for_no_stored_reply_again(
         assert report.charged_usd >= vendors.bill - billed - 1e-9
         verify_run(project.namespace, project.namespace.find_run("trial"))
     assert {kept for kept, _ in states} == {0, 2, 4}
-    assert {stored for _, stored in states} >= {0, 1, 4, 5}
+    assert {stored for _, stored in states} == {0, 1, 2, 3, 4, 5}
     assert fatal > sum(path.is_file() for path in Path(project.store.uri).rglob("*"))
