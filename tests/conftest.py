@@ -122,7 +122,8 @@ def shared_data():
     """Real clips and saved probabilities, which are kept outside the repository."""
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     if not folder.is_dir():
-        skip_outside_ci("needs the sample data in ../shared/data")
+        skip = pytest.skip if os.environ.get("WITHOUT_SAMPLE_DATA") else skip_outside_ci
+        skip("needs the sample data in ../shared/data")
     return folder
 
 
