@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 
 from reelcheck.problems import summarise
 
@@ -113,6 +114,25 @@ class StopRequestedError(PausedError):
     """The user or the operator asked the run to stop."""
 
     reason = "StopRequested"
+
+
+class BatchPendingError(PausedError):
+    """Nothing is left to do until a vendor has answered the batches that it was sent.
+
+    `since` is when the oldest of them was created, and `look_again` the earliest time at which to
+    ask the vendor again. Both have a time zone.
+    """
+
+    exit_code = 6
+    reason = "WaitingForBatch"
+
+    def __init__(self, message: str, since: datetime, look_again: datetime) -> None:
+        super().__init__(message, since, look_again)  # all three, so that it can be pickled
+        self.since = since
+        self.look_again = look_again
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 class ScoreWarning(UserWarning):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from reelcheck.base import Document, Schema, added_field
 from reelcheck.job.latency import Latency
@@ -53,6 +53,13 @@ class UsedCheckpoint(Schema):
     """The pointer file that named it."""
 
 
+class BatchWait(Schema):
+    """The times of the `BatchPendingError` with which a job has ended."""
+
+    since: AwareDatetime
+    look_again: AwareDatetime
+
+
 class DatasetProgress(Schema):
     phase: Phase
     """Planning, Scoring, Complete, Paused or Failed."""
@@ -90,6 +97,7 @@ class Progress(Document):
     report: str | None = None
     results: Summary | None = None
     datasets: dict[str, DatasetProgress] = added_field({})
+    batch_wait: BatchWait | None = added_field(None)
 
     @property
     def calls(self) -> Calls:

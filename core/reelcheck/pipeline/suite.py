@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from reelcheck import digests
-from reelcheck.errors import IntegrityError, PausedError, ReelcheckError
+from reelcheck.errors import BatchPendingError, IntegrityError, PausedError, ReelcheckError
 from reelcheck.job.progress import FINAL_REASONS
 from reelcheck.pipeline.attempt import FinishedRun, Member
 from reelcheck.planning.suites import release_models
@@ -84,8 +84,8 @@ def _dataset_of(member: Member) -> SuiteDataset:
 def suite_error(members: Sequence[Member]) -> Exception:
     """One error that names every dataset without results.
 
-    It takes the reason of the one that most needs another attempt: a pause, then a fault that may
-    pass, and last one that would only happen again.
+    It takes the reason of the one that most needs another attempt: a batch that is paid for and
+    has yet to be collected, a pause, a fault that may pass, and last one that would happen again.
     """
     errors, names = [], defaultdict(list)
     for member in members:
@@ -94,8 +94,11 @@ def suite_error(members: Sequence[Member]) -> Exception:
             names[str(member.error)].append(member.name)
         elif member.error:  # a fault of ours, which needs its traceback
             return member.error
-    first = min(errors, key=lambda e: (not isinstance(e, PausedError), e.reason in FINAL_REASONS))
     lines = [f"{', '.join(datasets)}: {message}" for message, datasets in names.items()]
     if len(errors) < len(members):
         lines.insert(0, f"{len(members) - len(errors)} of {len(members)} datasets have results.")
+    if waits := [error for error in errors if isinstance(error, BatchPendingError)]:
+        times = min(wait.since for wait in waits), min(wait.look_again for wait in waits)
+        return BatchPendingError("\n".join(lines), *times)
+    first = min(errors, key=lambda e: (not isinstance(e, PausedError), e.reason in FINAL_REASONS))
     return type(first)("\n".join(lines))
