@@ -1,9 +1,13 @@
-"""The manifest, which lists for each call of a run the stored answer that its results use."""
+"""The manifest, which lists for each call of a run the stored answer that its results use.
 
-from collections.abc import Sequence
+A run may have millions of calls, so the rows travel as Arrow columns. Keys are the only column
+whose values do not repeat, and are best read in batches.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -11,6 +15,8 @@ from reelcheck import digests
 from reelcheck.errors import IntegrityError
 from reelcheck.store import layout, parquet
 from reelcheck.store.documents import read_sealed
+
+Rows = TypeVar("Rows", pa.Table, pa.RecordBatch)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,44 +32,106 @@ class Entry:
     fault: str | None = None  # "video" if the call failed because its video could not be read
 
 
+SCHEMA = pa.schema((name, pa.string()) for name in Entry.__slots__)
+
+
+def rows_of(entries: Sequence[Entry]) -> pa.Table:
+    return pa.table({name: [getattr(e, name) for e in entries] for name in SCHEMA.names}, SCHEMA)
+
+
+def entries_in(rows: pa.Table) -> Iterator[Entry]:
+    for batch in rows.select(SCHEMA.names).to_batches(parquet.BATCH_ROWS):
+        yield from map(Entry, *batch.to_pydict().values())
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """A manifest as it is stored, which takes about 40 bytes for each call."""
+
+    content: bytes = field(repr=False)
+    uri: str = ""
+
+    @classmethod
+    def of(cls, parts: Iterable[pa.Table | pa.RecordBatch]) -> "Manifest":
+        """The manifest with these rows. Its bytes do not depend on how the rows were divided."""
+        return cls(parquet.parts_to_bytes(SCHEMA, _in_even_parts(parts)))
+
+    @classmethod
+    def read(cls, run: layout.Run, digest: str) -> "Manifest":
+        results = run.results(digest)
+        content = read_sealed(results, layout.MANIFEST, digest)
+        return cls(content, f"{results.uri}/{layout.MANIFEST}")
+
+    def columns(self, *names: str) -> pa.Table:
+        """These columns of every row, each dictionary-encoded and in one chunk."""
+        table = _with_columns(parquet.from_bytes(self.content, self.uri, names, names), names)
+        return pa.table({name: table[name].dictionary_encode().combine_chunks() for name in names})
+
+    def batches(self, *names: str) -> Iterator[pa.RecordBatch]:
+        """These columns, or else all, as plain strings and a few megabytes at a time."""
+        names = names or tuple(SCHEMA.names)
+        for batch in parquet.batches_in(self.content, self.uri, names):
+            yield _with_columns(batch, names)
+
+    def failed(self) -> pa.Table:
+        """The rows of the calls that failed."""
+        has_any = any(rows["failure"].null_count < len(rows) for rows in self.batches("failure"))
+        batches = self.batches() if has_any else ()
+        return pa.Table.from_batches((b.filter(b["failure"].is_valid()) for b in batches), SCHEMA)
+
+    def seal(self, run: layout.Run) -> str:
+        """Store the manifest, and return its digest, which names the results folder.
+
+        A stored manifest with the same rows is kept even if another pyarrow wrote it, because its
+        folder holds the decision. If several are the same, that of the newest report is taken.
+        """
+        digest, finished = digests.short(digests.of_bytes(self.content)), None
+        with suppress(IntegrityError):
+            finished = run.finished_manifest()
+        for name in sorted(run.manifests(), key=lambda name: (name != finished, name != digest)):
+            with suppress(IntegrityError):
+                if self._has_the_rows_of(Manifest.read(run, name)):
+                    return name
+        run.results(digest).put(layout.MANIFEST, self.content)
+        return digest
+
+    def _has_the_rows_of(self, stored: "Manifest") -> bool:
+        return parquet.same_rows(stored.content, self.content, stored.uri)
+
+
+def _with_columns(rows: Rows, names: Sequence[str]) -> Rows:
+    for name in set(names).difference(rows.column_names):  # the first release wrote no `fault`
+        rows = rows.append_column(name, pa.nulls(len(rows), pa.string()))
+    return rows.select(list(names))
+
+
+def _in_even_parts(parts: Iterable[pa.Table | pa.RecordBatch]) -> Iterator[pa.Table]:
+    held = SCHEMA.empty_table()
+    for part in parts:
+        held = pa.concat_tables([held, pa.table(part).select(SCHEMA.names).cast(SCHEMA)])
+        while len(held) > parquet.BATCH_ROWS:
+            yield held[: parquet.BATCH_ROWS].combine_chunks()
+            held = held[parquet.BATCH_ROWS :]
+    yield held.combine_chunks()
+
+
 def entries_to_bytes(entries: Sequence[Entry]) -> bytes:
-    columns = {f: pa.array([getattr(e, f) for e in entries], pa.string()) for f in Entry.__slots__}
-    return parquet.to_bytes(pa.table(columns))
+    return Manifest.of([rows_of(entries)]).content
 
 
 def seal_manifest(run: layout.Run, entries: Sequence[Entry]) -> str:
-    """Store the manifest, and return its digest, which names the results folder.
-
-    A stored manifest with the same rows is kept even if another pyarrow wrote it, because its
-    folder holds the decision. If several are the same, that of the newest report is taken.
-    """
-    content = entries_to_bytes(entries)
-    digest = digests.short(digests.of_bytes(content))
-    finished = None
-    with suppress(IntegrityError):
-        finished = run.finished_manifest()
-    for candidate in sorted(run.manifests(), key=lambda name: (name != finished, name != digest)):
-        results = run.results(candidate)
-        with suppress(IntegrityError):
-            stored = read_sealed(results, layout.MANIFEST, candidate)
-            if parquet.same_rows(stored, content, f"{results.uri}/{layout.MANIFEST}"):
-                return candidate
-    run.results(digest).put(layout.MANIFEST, content)
-    return digest
+    return Manifest.of([rows_of(entries)]).seal(run)
 
 
 def read_manifest(run: layout.Run, digest: str) -> list[Entry]:
-    return list(map(Entry, *_columns(run, digest, Entry.__slots__)))
+    return list(entries_in(pa.Table.from_batches(Manifest.read(run, digest).batches(), SCHEMA)))
 
 
 def read_picks(run: layout.Run, digest: str) -> dict[str, str]:
     """Return the object that the manifest picked for each key. Failed calls are left out."""
-    pairs = zip(*_columns(run, digest, ("key", "object")), strict=True)
-    return {key: name for key, name in pairs if name}
-
-
-def _columns(run: layout.Run, digest: str, names: Sequence[str]) -> list[Any]:
-    table = parquet.read(run.results(digest), layout.MANIFEST, digest, list(names))
-    # Going through numpy is many times faster, and equal strings then share their memory.
-    # The first release wrote no `fault`.
-    return [table[name].to_numpy().tolist() for name in names if name in table.column_names]
+    picks: dict[str, str] = {}
+    for rows in Manifest.read(run, digest).batches("key", "object"):
+        # Going through numpy is many times faster, and equal strings then share their memory.
+        columns = (column.to_numpy(False).tolist() for column in rows.drop_null().columns)
+        picks.update(zip(*columns, strict=True))
+    return picks
