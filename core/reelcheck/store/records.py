@@ -114,7 +114,7 @@ def read_batches(
     store: Store, keys: Iterable[str], columns: Sequence[str]
 ) -> Iterator[tuple[str, list[dict[str, Any]] | IntegrityError]]:
     """Yield each object's key with these columns of its records, or with its damage."""
-    return read_ahead(keys, lambda key: list(_read(store, key, columns).to_pylist()))
+    return read_ahead(keys, lambda key: list(read_batch(store, key, columns).to_pylist()))
 
 
 def read_keys(
@@ -126,10 +126,11 @@ def read_keys(
 
 def keys_in(store: Store, name: str) -> list[StoredKey]:
     """Return the keys of one object's records."""
-    keys, times, *others = _read(store, name, StoredKey._fields).columns
+    keys, times, *others = read_batch(store, name, StoredKey._fields).columns
     columns = [keys, times.cast(pa.int64()), *others]  # the first release wrote no others
     return list(map(StoredKey, *(column.to_pylist() for column in columns)))
 
 
-def _read(store: Store, key: str, columns: Sequence[str]) -> pa.Table:
+def read_batch(store: Store, key: str, columns: Sequence[str]) -> pa.Table:
+    """Return these columns of one object, which is checked against the checksum in its name."""
     return parquet.read(store, key, PurePosixPath(key).stem, columns)
