@@ -1,6 +1,8 @@
 """Runs under random faults must end as an undisturbed one does. Run: python -m benchmarks.chaos
 
-The operator, API server, Ray and MinIO are real. The scorer sleeps, and is deterministic.
+The operator, API server, Ray and MinIO are real. The scorer sleeps, and is deterministic. Each run
+is a suite of two datasets with most questions in common, which two models score and a third answers
+in writing.
 """
 
 import argparse
@@ -37,8 +39,10 @@ from tests.support.sleeping import scorer
 
 FAULTS = ("worker", "node", "driver", "operator", "s3", "rival")
 FAULTS_IN_A_ROUND = 3
-CLIPS, QUESTIONS, MODELS, VIEWS = 24, 192, ("first", "second"), {"base": 4, "reversed": 2}
-UNITS, CALLS = CLIPS * len(MODELS), QUESTIONS * len(MODELS) * len(VIEWS)
+CLIPS, QUESTIONS, VIEWS = 24, 192, {"base": 4, "reversed": 2}
+DATASETS = {"early": range(20), "late": range(4, CLIPS)}  # the clips of each
+MODELS = {"first": {}, "second": {}, "writer": {"answer": "generate"}}
+UNITS, CALLS = CLIPS * len(MODELS), QUESTIONS * (2 * len(VIEWS) + 1)
 NODE_SETTINGS = scorer.ENVIRONMENT | {
     "RAY_health_check_initial_delay_ms": "1000",
     "RAY_health_check_period_ms": "2000",
@@ -57,14 +61,19 @@ class World:
         self.ray = stack.enter_context(closing(ExistingRay(folder / "ray.log")))
         for gpus in (0, 1, 1):
             self.add_node(gpus)
-        rows = [scorer.question(n, f"{n % CLIPS}.mp4") for n in range(QUESTIONS)]
         for clip in range(CLIPS):
             write_clip(folder / "dataset" / f"{clip}.mp4", seed=clip)
-        (folder / "dataset" / "questions.json").write_text(json.dumps(rows))
+        for name, clips in DATASETS.items():
+            numbers = [n for n in range(QUESTIONS) if n % CLIPS in clips]
+            rows = [scorer.question(n, f"{n % CLIPS}.mp4") for n in numbers]
+            (folder / "dataset" / f"{name}.json").write_text(json.dumps(rows))
         minio.upload(folder / "dataset", data := minio.new_bucket())
-        models = [scorer.write_model(folder / "models" / name, self.log, 0.3) for name in MODELS]
+        models = [
+            scorer.write_model(folder / "models" / name, self.log, 0.3) | settings
+            for name, settings in MODELS.items()
+        ]
         self.spec = {
-            "dataset": {"questions": f"{data}/questions.json"},
+            "datasets": [{"name": name, "questions": f"{data}/{name}.json"} for name in DATASETS],
             "panel": {"models": models, "views": VIEWS},
             "targetCheck": {"resamples": 200, "finalCheck": {"resamples": 200}},
             "report": {"thumbnails": 0},
@@ -126,7 +135,7 @@ class Round:
         return struck
 
     def scored(self) -> int:
-        return len(scorer.events(self.world.log, "score"))
+        return sum(len(scorer.events(self.world.log, kind)) for kind in ("score", "generate"))
 
     def ended(self) -> bool:
         return self.team.status().get("phase") in ("Complete", "Failed")
@@ -186,7 +195,8 @@ class Round:
         objects = [
             parquet.from_bytes(namespace.records.get(k), k) for k in namespace.records.list()
         ]
-        records = [(r["key"], r["probabilities"]) for table in objects for r in table.to_pylist()]
+        rows = [row for table in objects for row in table.to_pylist()]
+        records = [(row["key"], row["text"] or row["probabilities"]) for row in rows]
         assert len(dict(records)) == CALLS, "a record was lost"
         assert len(records) == CALLS, "a record was doubled"
         pages = s3.client().get_paginator("list_object_versions")
@@ -196,11 +206,18 @@ class Round:
             for version in page["Versions"]
             if version["Key"].endswith(layout.DECISION)
         }
-        assert len(decisions) == 1, f"there are several decisions: {decisions}"
-        run = namespace.find_run("trial")
-        report: Report = verify_run(namespace, run)
-        predictions = run.results(run.require_finished()).get(layout.PREDICTIONS)
-        return sorted(records), report.reliability, report.failures, predictions
+        assert len(decisions) == len(DATASETS), f"each dataset needs one decision: {decisions}"
+        return dict(records), *(results_of(namespace, name) for name in DATASETS)
+
+
+def results_of(namespace: layout.Namespace, dataset: str) -> tuple[object, ...]:
+    run = namespace.find_run(f"trial:{dataset}")
+    report: Report = verify_run(namespace, run)
+    assert report.reliability, "there is no target check"
+    assert report.generating, "there are no generated answers"
+    folder = run.results(run.require_finished())
+    tables = [folder.get(name) for name in (layout.PREDICTIONS, layout.ANSWERS)]
+    return report.reliability, report.accuracy, report.generating, report.failures, tables
 
 
 def is_python(process: psutil.Process) -> bool:
