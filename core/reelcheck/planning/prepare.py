@@ -31,7 +31,7 @@ from reelcheck.results.benchmark import Quirk
 from reelcheck.runs.benchmark_questions import roster_to_bytes
 from reelcheck.runs.fresh import begin_rounds, find_rounds
 from reelcheck.runs.labels import labels_to_bytes
-from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestion, questions_to_bytes, read_plan
+from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestion, PlannedQuestions, read_plan
 from reelcheck.spec.evaluation import Evaluation, EvaluationSpec
 from reelcheck.store import layout
 from reelcheck.store.layout import Namespace, Run, RunHistory
@@ -49,7 +49,7 @@ class PreparedRun:
     """A plan, with the objects to store beside it and the present location of its files."""
 
     plan: Plan
-    questions: list[PlannedQuestion]
+    questions: PlannedQuestions
     objects: dict[str, bytes]
     videos: dict[str, FileVersion]  # by their name in the table
     weights: dict[str, list[FileVersion]]  # by model name; empty for a Hub model
@@ -116,7 +116,7 @@ def prepare(
     if reused:
         questions = reused.place(questions)
     objects = {
-        layout.QUESTIONS: questions_to_bytes(questions),
+        layout.QUESTIONS: PlannedQuestions.of(questions).to_bytes(),
         layout.PILOT_LABELS: _labels(questions, table.answers, "pilot"),
         layout.TEST_LABELS: _labels(questions, table.answers, "test"),
     }
@@ -176,7 +176,7 @@ def prepare(
         warnings.append(PRICE_WARNING)
     return PreparedRun(
         plan=plan,
-        questions=questions,
+        questions=PlannedQuestions.of(questions),
         objects=objects,
         videos=videos,
         weights=weights,

@@ -1,9 +1,13 @@
 """A run's plan and its questions, as they are stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, overload
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from reelcheck import digests
 from reelcheck.base import Document, Schema, added_field
@@ -177,7 +181,7 @@ class PlannedQuestion:
 
 
 _TEXT_FIELDS = ("question_id", "video", "group_id", "split", "category", "collection")
-_QUESTIONS = pa.schema(
+QUESTION_COLUMNS = pa.schema(
     [
         *((field, pa.string()) for field in (*_TEXT_FIELDS, "media_checksum", "question")),
         ("options", pa.list_(pa.string())),
@@ -186,27 +190,111 @@ _QUESTIONS = pa.schema(
         ("end_frame", pa.int64()),
     ]
 )
+# These columns exist only where they are used, so that other runs keep their digests.
+_OPTIONAL_COLUMNS = ("prompt", "subtitle_checksum", "subtitle_offset")
+_CLIP_COLUMNS = ("media_checksum", "start", "end", "end_frame")
+_ROWS_AT_A_TIME = 2048
 
 
-def questions_to_bytes(questions: Sequence[PlannedQuestion]) -> bytes:
-    columns = {field: [getattr(q, field) for q in questions] for field in _TEXT_FIELDS}
-    columns["media_checksum"] = [q.clip.media_checksum for q in questions]
-    columns["question"] = [q.prompt.question for q in questions]
-    columns["options"] = [q.prompt.options for q in questions]
-    columns["start"] = [q.clip.window.start for q in questions]
-    columns["end"] = [q.clip.window.end for q in questions]
-    columns["end_frame"] = [q.clip.window.end_frame for q in questions]
-    table = pa.table(columns, schema=_QUESTIONS)
-    # These columns exist only where they are used, so that other runs keep their digests.
-    optional: dict[str, list[object]] = {
-        "prompt": [q.own_prompt for q in questions],
-        "subtitle_checksum": [q.subtitles and q.subtitles.track.digest for q in questions],
-        "subtitle_offset": [q.subtitles and q.subtitles.offset for q in questions],
-    }
-    for name, values in optional.items():
-        if values.count(None) < len(values):
-            table = table.append_column(name, pa.array(values))
-    return parquet.to_bytes(table)
+class PlannedQuestions(Sequence[PlannedQuestion]):
+    """A run's questions as the columns of questions.parquet. An item is built when it is asked for.
+
+    `tracks` holds the lines of the subtitles by their digest, which a stored plan does not have.
+    """
+
+    def __init__(self, table: pa.Table, tracks: Mapping[str, Track] | None = None) -> None:
+        present = [name for name in _OPTIONAL_COLUMNS if name in table.column_names]
+        used = [name for name in present if table[name].null_count < len(table)]
+        self.table = table.select([*QUESTION_COLUMNS.names, *used])
+        self.tracks = tracks or {}
+
+    @classmethod
+    def of(cls, questions: Iterable[PlannedQuestion]) -> "PlannedQuestions":
+        if isinstance(questions, PlannedQuestions):
+            return questions
+        items = list(questions)
+        columns = {field: [getattr(q, field) for q in items] for field in _TEXT_FIELDS}
+        columns["media_checksum"] = [q.clip.media_checksum for q in items]
+        columns["question"] = [q.prompt.question for q in items]
+        columns["options"] = [q.prompt.options for q in items]
+        for name in _CLIP_COLUMNS[1:]:
+            columns[name] = [getattr(q.clip.window, name) for q in items]
+        table = pa.table(columns, schema=QUESTION_COLUMNS)
+        table = table.append_column("prompt", pa.array([q.own_prompt for q in items], pa.string()))
+        return cls(table).with_subtitles([q.subtitles for q in items])
+
+    def with_subtitles(self, subtitles: Sequence[Subtitles | None]) -> "PlannedQuestions":
+        """Return these questions, which have no subtitles yet, each with those at its position."""
+        checksums = pa.array([each and each.track.digest for each in subtitles], pa.string())
+        offsets = pa.array([each and each.offset for each in subtitles])
+        table = self.table.append_column("subtitle_checksum", checksums)
+        tracks = {each.track.digest: each.track for each in subtitles if each}
+        return PlannedQuestions(table.append_column("subtitle_offset", offsets), tracks)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @overload
+    def __getitem__(self, index: int) -> PlannedQuestion: ...
+    @overload
+    def __getitem__(self, index: slice) -> "PlannedQuestions": ...
+    def __getitem__(self, index: int | slice) -> "PlannedQuestion | PlannedQuestions":
+        if isinstance(index, slice):
+            return self.take(range(len(self))[index])
+        return next(self._items(self.table.slice(range(len(self))[index], 1)))
+
+    def __iter__(self) -> Iterator[PlannedQuestion]:
+        for start in range(0, len(self), _ROWS_AT_A_TIME):
+            yield from self._items(self.table.slice(start, _ROWS_AT_A_TIME))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sequence):
+            return NotImplemented
+        return len(self) == len(other) and all(a == b for a, b in zip(self, other, strict=True))
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def take(self, rows: Sequence[int] | NDArray[np.integer]) -> "PlannedQuestions":
+        """Return the questions at these positions. It is far quicker than asking for each."""
+        return PlannedQuestions(self.table.take(np.asarray(rows, np.int64)), self.tracks)
+
+    def where(self, column: str, values: Iterable[Any]) -> "PlannedQuestions":
+        """Return the questions that have one of these values in a column."""
+        wanted = pa.array(values, self.table[column].type)
+        chosen = self.table.filter(pc.is_in(self.table[column], wanted))
+        return PlannedQuestions(chosen, self.tracks)
+
+    @property
+    def subtitles(self) -> dict[str, Subtitles]:
+        """The subtitles of each question that has any, by its id."""
+        if "subtitle_checksum" not in self.table.column_names:
+            return {}
+        return {question.question_id: question.subtitles for question in self if question.subtitles}
+
+    def to_bytes(self) -> bytes:
+        # The bytes name the run, and Parquet's pages would end elsewhere in a table with chunks.
+        return parquet.to_bytes(self.table.combine_chunks())
+
+    def _items(self, part: pa.Table) -> Iterator[PlannedQuestion]:
+        absent = [None] * len(part)
+        cells = dict.fromkeys(_OPTIONAL_COLUMNS, absent) | part.to_pydict()
+        keys = list(zip(*(cells[name] for name in _CLIP_COLUMNS), strict=True))
+        clips = {key: Clip(key[0], Window(*key[1:])) for key in set(keys)}
+        subtitles = (
+            digest and Subtitles(self.tracks.get(digest) or Track(digest), offset)
+            for digest, offset in zip(
+                cells["subtitle_checksum"], cells["subtitle_offset"], strict=True
+            )
+        )
+        return map(
+            PlannedQuestion,
+            cells["question_id"],
+            cells["video"],
+            map(clips.__getitem__, keys),
+            map(Prompt, cells["question"], map(tuple, cells["options"])),
+            *(cells[name] for name in ("group_id", "split", "category", "collection", "prompt")),
+            subtitles,
+        )
 
 
 def read_plan(run: layout.Run) -> Plan:
@@ -214,21 +302,10 @@ def read_plan(run: layout.Run) -> Plan:
     return read_document(run.store, layout.PLAN, Plan, run.digest)
 
 
-def read_questions(run: layout.Run, plan: Plan) -> list[PlannedQuestion]:
+def read_questions(run: layout.Run, plan: Plan) -> PlannedQuestions:
     return read_questions_in(run.store, plan)
 
 
-def read_questions_in(store: Store, plan: Plan) -> list[PlannedQuestion]:
+def read_questions_in(store: Store, plan: Plan) -> PlannedQuestions:
     """Read a plan's questions from a run's folder or an output folder."""
-    table = parquet.read(store, layout.QUESTIONS, plan.checksums[layout.QUESTIONS])
-    return [
-        PlannedQuestion(
-            clip=Clip(row["media_checksum"], Window(row["start"], row["end"], row["end_frame"])),
-            prompt=Prompt(row["question"], tuple(row["options"])),
-            own_prompt=row.get("prompt"),
-            subtitles=row.get("subtitle_checksum")
-            and Subtitles(Track(row["subtitle_checksum"]), row["subtitle_offset"]),
-            **{field: row[field] for field in _TEXT_FIELDS},
-        )
-        for row in table.to_pylist()
-    ]
+    return PlannedQuestions(parquet.read(store, layout.QUESTIONS, plan.checksums[layout.QUESTIONS]))
