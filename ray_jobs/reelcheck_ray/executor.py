@@ -1,6 +1,7 @@
 """The executor that spreads a run over the Ray cluster that this process has joined."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -23,11 +24,13 @@ _remote: Callable[[Any], Any] = cache(ray.remote)
 # scale away. A task leaves room for that, or a node with one core could never run both.
 _API_WORKER_SHARE = {HELPER_RESOURCE: 0.001}
 _HELPER_CORE = {HELPER_RESOURCE: 0.99}
+# So many of a map's results may wait behind a slow item, before cores are left idle.
+_RESULTS_FOR_EACH_CORE = 4
 
 
 @dataclass(frozen=True)
 class RayExecutor:
-    """Scorers and API workers are actors. Decoding, the last step and studies are tasks."""
+    """Scorers and API workers are actors. Decoding, the last step and maps are tasks."""
 
     can_grow: bool = True  # whether a scorer that does not fit may yet get a node
 
@@ -72,21 +75,46 @@ class RayExecutor:
         return result
 
     def map(self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any]) -> list[T]:
-        # Under the operator, only GPU pods offer Ray's CPUs, and they should be free to go by now.
-        offered = ray.cluster_resources()
-        helpers = offered.get(HELPER_RESOURCE)
-        task = _remote(_map_item).options(
-            num_cpus=0, resources=_HELPER_CORE if helpers else {}, scheduling_strategy="SPREAD"
-        )
-        shared, width = ray.put(shared), max(1, int(helpers or offered.get("CPU", 1)))
-        started: list[Any] = []
-        running: list[Any] = []
-        for item in items:
-            if len(running) >= width:
-                _, running = ray.wait(running)
-            started.append(task.remote(function, shared, item))
-            running.append(started[-1])
-        return list(map(_get, started))
+        return list(self.imap(function, shared, items))
+
+    def imap(
+        self, function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any]
+    ) -> Iterator[T]:
+        shared, running = ray.put(shared), list[Any]()
+        started: deque[Any] = deque()
+        try:
+            for item in items:
+                # Pods may join or leave meanwhile, as they do while a run is being planned.
+                task, width = _map_task()
+                while len(running) >= width:
+                    _, running = ray.wait(running)
+                started.append(task.remote(function, shared, item))
+                running.append(started[-1])
+                while started and (
+                    started[0] not in running or len(started) > _RESULTS_FOR_EACH_CORE * width
+                ):
+                    running = [other for other in running if other != started[0]]
+                    yield _get(started.popleft())
+            while started:
+                yield _get(started.popleft())
+        finally:
+            if ray.is_initialized():  # or cancelling would start a cluster
+                for unwanted in started:
+                    ray.cancel(unwanted)
+
+
+def _map_task() -> tuple[Any, int]:
+    """The task for a map's items, and how many may run at once.
+
+    It reserves no CPU, so it runs on a head that offers none, and beside scorers that hold them
+    all. Under the operator only GPU pods offer CPUs, and none should be started for it.
+    """
+    offered = ray.cluster_resources()
+    helpers = offered.get(HELPER_RESOURCE)
+    task = _remote(_map_item).options(
+        num_cpus=0, resources=_HELPER_CORE if helpers else {}, scheduling_strategy="SPREAD"
+    )
+    return task, max(1, int(helpers or offered.get("CPU", 1)))
 
 
 def _map_item(function: Callable[[Any, Any], T], shared: Any, item: Any) -> T:
@@ -98,4 +126,6 @@ def _get(reference: Any) -> Any:
         with unwrapped_errors():
             return ray.get(reference)
     except WorkerLostError as error:
-        raise ReelcheckError(f"the final task failed; the records are kept: {error}") from error
+        raise ReelcheckError(
+            f"a task failed on the cluster; the records are kept: {error}"
+        ) from error

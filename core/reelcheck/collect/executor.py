@@ -1,6 +1,6 @@
 """What the pipeline needs from the machine or cluster that it runs on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
 from reelcheck.collect.pool import PoolShape
@@ -36,3 +36,13 @@ class Executor(Protocol):
 
     def map(self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any]) -> list[T]:
         """Return `function(shared, item)` for each item, in order."""
+
+    def imap(
+        self, function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any]
+    ) -> Iterator[T]:
+        """`map`, but each result is yielded when it is due, and only a few are made ahead.
+
+        Both work in the driver and inside `call`. `function` must not use them itself, and may be
+        run again if its node is lost. In a cluster an item costs milliseconds and takes a core, so
+        it should hold a second or so of work.
+        """

@@ -1,7 +1,7 @@
 """The executor that runs everything in this process, with no Ray."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -53,3 +53,7 @@ class LocalExecutor:
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         return function(*arguments)
+
+    @staticmethod
+    def imap(function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any]) -> Iterator[T]:
+        return (function(shared, item) for item in items)
