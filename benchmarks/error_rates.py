@@ -16,7 +16,7 @@ from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.final_check import final_check
 from reelcheck.reliability.pool import fit_pool
 from reelcheck.reliability.predictions import Predictions
-from reelcheck.reliability.responses import QuestionInfo, Responses
+from reelcheck.reliability.responses import QuestionInfo, Responses, Subjects
 from reelcheck.reliability.target_check import decide
 from reelcheck.results.decision import Decision, ModelDecision
 from reelcheck.spec.target_check import FinalCheck, PilotPool, TargetCheck
@@ -52,7 +52,9 @@ def as_answers(video: np.ndarray, correct: np.ndarray, original: np.ndarray) -> 
     """One model that always answers A, with a confidence that ranks as `original` does."""
     confidence = (1 + expit(original)) / 2
     probabilities = np.column_stack([confidence, 1 - confidence])[:, None, None]
-    questions = tuple(QuestionInfo(str(n), f"{v:06d}", "test", 2) for n, v in enumerate(video))
+    questions = Subjects.of(
+        QuestionInfo(str(n), f"{v:06d}", "test", 2) for n, v in enumerate(video)
+    )
     labels = {str(n): "A" if right else "B" for n, right in enumerate(correct)}
     return ModelAnswers.of(
         Responses(questions, ("m",), ("base",), probabilities), 0, "test", labels

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from reelcheck.reliability.responses import QuestionInfo, Responses
+from reelcheck.reliability.responses import QuestionInfo, Responses, Subjects
 
 OPTIONS = 5
 
@@ -37,7 +37,7 @@ def simulate_panel(
         size=shape
     )
     sharpness = random.lognormal(0.2, 0.4, size=(count, 3, 1, 1))
-    subjects = tuple(
+    subjects = Subjects.of(
         QuestionInfo(
             f"q{row:07d}", f"v{own:06d}", "pilot" if own < pilot_videos else "test", OPTIONS,
             category=f"task {row % 12 + 1:02d}",

@@ -14,7 +14,7 @@ from reelcheck.datasets.labels import read_labels
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.reliability.answers import ModelAnswers
 from reelcheck.reliability.development import DevelopmentRows
-from reelcheck.reliability.responses import Responses
+from reelcheck.reliability.responses import Responses, Subjects
 from reelcheck.reliability.responses_file import read_responses
 from reelcheck.reliability.target_check import decide
 from reelcheck.spec.target_check import Policy, TargetCheck
@@ -56,7 +56,7 @@ def with_pilot(responses: Responses, split: int, share: float) -> Responses:
         else info
         for info in responses.subjects
     )
-    return replace(responses, subjects=tuple(subjects))
+    return replace(responses, subjects=Subjects.of(subjects))
 
 
 def gains(folder: Path, split: int, cases: Sequence[Case] = CASES) -> list[list[float]]:

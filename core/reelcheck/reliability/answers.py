@@ -11,7 +11,7 @@ from reelcheck.datasets.types import Split
 from reelcheck.reliability.estimators import BoostedTrees, Logistic
 from reelcheck.reliability.features import feature_matrix
 from reelcheck.reliability.pool import Pool
-from reelcheck.reliability.responses import QuestionInfo, Responses
+from reelcheck.reliability.responses import Responses, Subjects
 from reelcheck.stats.aurc import Bools, Floats, Ints, aurc, gain
 
 Estimator = Logistic | BoostedTrees | Pool
@@ -46,9 +46,9 @@ class ModelAnswers:
     def model(self) -> str:
         return self.responses.models[self.model_index]
 
-    @cached_property
-    def subjects(self) -> list[QuestionInfo]:
-        return [self.responses.subjects[row] for row in self.rows]
+    @property
+    def subjects(self) -> Subjects:
+        return self.responses.subjects.take(self.rows)
 
     @cached_property
     def video(self) -> Ints:

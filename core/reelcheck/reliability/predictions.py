@@ -65,16 +65,14 @@ def predictions_table(panel: Sequence[Predictions]) -> pa.Table:
 
 
 def _table(predictions: Predictions) -> pa.Table:
-    def of_question(field: str) -> pa.Array:
-        return pa.array([getattr(info, field) for info in predictions.subjects], pa.string())
-
+    about = predictions.subjects.table
     return pa.table(
         {
-            "question_id": of_question("question_id"),
-            "group_id": of_question("group_id"),
-            "split": of_question("split"),
-            "model": [predictions.model] * len(predictions),
-            "answer": [LETTERS[answer] for answer in predictions.answer],
+            "question_id": about["question_id"],
+            "group_id": about["group_id"],
+            "split": about["split"],
+            "model": pa.repeat(predictions.model, len(predictions)),
+            "answer": pa.array(list(LETTERS)).take(predictions.answer),
             "correct": pa.array(predictions.correct, mask=predictions.gold < 0),
             "original_score": predictions.original_score,
             "score": predictions.score,
@@ -82,6 +80,6 @@ def _table(predictions: Predictions) -> pa.Table:
             "accepted": pa.nulls(len(predictions), pa.bool_())
             if predictions.threshold is None
             else predictions.score >= predictions.threshold,
-            "category": of_question("category"),
+            "category": about["category"],
         }
     )

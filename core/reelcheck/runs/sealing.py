@@ -1,14 +1,15 @@
 """Storing a decision with its checksums, and opening the test labels only behind them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from reelcheck import digests
 from reelcheck.errors import IntegrityError
 from reelcheck.reliability.development import DevelopmentRows, LabelledRun, development_rows
-from reelcheck.reliability.responses import Responses
+from reelcheck.reliability.responses import Responses, Subjects
 from reelcheck.reliability.target_check import CheckOutcome, FittedModels, OpenedDecision, decide
 from reelcheck.results.decision import Decision, Seal
 from reelcheck.runs.labels import open_labels
@@ -26,6 +27,7 @@ _BESIDE_THE_SEAL = (
 )
 SEALED_FILES = (*_BESIDE_THE_SEAL, layout.SEAL)
 LABEL_FILES = (layout.PILOT_LABELS, layout.TEST_LABELS)
+_REPEATED = (*Subjects.SCHEMA.names, "model", "view", "model_revision")
 
 
 def decide_and_seal(
@@ -52,7 +54,7 @@ def seal(
 ) -> None:
     """Write a decision with its inputs, and then seal.json, which holds their checksums."""
     files = {
-        layout.RESPONSES: parquet.to_bytes(responses.to_table()),
+        layout.RESPONSES: _responses_file(responses),
         layout.DEVELOPMENT: parquet.to_bytes(development.to_table()),
         layout.DECISION: outcome.decision.to_bytes(),
         layout.FITTED_MODELS: outcome.fitted.to_bytes(),
@@ -87,11 +89,21 @@ def open_decision(results: Store) -> tuple[Responses, CheckOutcome]:
     fitted = read_document(
         results, layout.FITTED_MODELS, FittedModels, sealed[layout.FITTED_MODELS]
     )
-    scores = parquet.read(results, layout.PILOT_SCORES, sealed[layout.PILOT_SCORES]).to_pydict()
-    owners, values = np.array(scores["model"], dtype=object), np.array(scores["score"], dtype=float)
-    pilot_scores = {name: values[owners == name] for name in decision.models}
-    responses = parquet.read(results, layout.RESPONSES, sealed[layout.RESPONSES])
+    scores = parquet.read(
+        results, layout.PILOT_SCORES, sealed[layout.PILOT_SCORES], ["model", "score"]
+    )
+    pilot_scores = {
+        name: scores.filter(pc.field("model") == name)["score"].to_numpy()
+        for name in decision.models
+    }
+    responses = read_responses_table(results, sealed[layout.RESPONSES])
     return Responses.from_table(responses), CheckOutcome(decision, fitted, pilot_scores)
+
+
+def read_responses_table(results: Store, checksum: str | None = None) -> pa.Table:
+    """Return responses.parquet with its texts dictionary-encoded, as they repeat for each call."""
+    content = read_sealed(results, layout.RESPONSES, checksum)
+    return parquet.from_bytes(content, f"{results.uri}/{layout.RESPONSES}", encoded=_REPEATED)
 
 
 def unseal(results: Store, labels: Store) -> OpenedDecision:
@@ -103,11 +115,15 @@ def unseal(results: Store, labels: Store) -> OpenedDecision:
     return OpenedDecision(responses, development, outcome, pilot_labels, test_labels)
 
 
+def _responses_file(responses: Responses) -> bytes:
+    first = next(parts := responses.table_parts())
+    return parquet.parts_to_bytes(first.schema, chain([first], parts))
+
+
 def _scores_table(responses: Responses, outcome: CheckOutcome) -> pa.Table:
-    rows = []
+    parts = []
     for model, name in enumerate(responses.models):
-        ids = [responses.subjects[row].question_id for row in responses.rows(model, "pilot")]
-        for key, score in zip(ids, outcome.pilot_scores[name], strict=True):
-            rows.append({"question_id": key, "model": name, "score": score})
-    schema = pa.schema({"question_id": pa.string(), "model": pa.string(), "score": pa.float64()})
-    return pa.Table.from_pylist(rows, schema)
+        ids = responses.subjects.table["question_id"].take(responses.rows(model, "pilot"))
+        owner, scores = pa.repeat(name, len(ids)), outcome.pilot_scores[name]
+        parts.append(pa.table({"question_id": ids, "model": owner, "score": scores}))
+    return pa.concat_tables(parts)

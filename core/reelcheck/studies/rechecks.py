@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
+import pyarrow as pa
 
 from reelcheck.reliability.answers import ModelAnswers
 from reelcheck.reliability.development import DevelopmentRows
@@ -84,11 +85,8 @@ def _with_pilot(opened: OpenedDecision, videos: Ints) -> Responses:
     kept = (responses.splits == "test") | np.isin(responses.videos, videos)
     if opened.outcome.decision.settings.policy != "few-labels":  # no other reads the rest
         return responses.take(np.flatnonzero(kept))
-    subjects = (
-        info if labelled else replace(info, split="unlabelled")
-        for info, labelled in zip(responses.subjects, kept, strict=True)
-    )
-    return replace(responses, subjects=tuple(subjects))
+    splits = pa.array(np.where(kept, responses.splits, "unlabelled"))
+    return replace(responses, subjects=responses.subjects.with_column("split", splits))
 
 
 def panels(opened: OpenedDecision) -> list[Panel]:

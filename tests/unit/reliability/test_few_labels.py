@@ -14,6 +14,7 @@ from benchmarks.panels import simulate_panel, video_numbers
 from reelcheck.reliability.answers import ModelAnswers
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.pool import fit_pool
+from reelcheck.reliability.responses import Subjects
 from reelcheck.reliability.target_check import decide
 from reelcheck.spec.target_check import PanelPool, TargetCheck
 
@@ -103,7 +104,7 @@ def test_it_makes_no_difference_whether_the_other_videos_are_labelled():
     )
     one, other = (
         decided(responses, labels),
-        decided(replace(responses, subjects=tuple(subjects)), labels),
+        decided(replace(responses, subjects=Subjects.of(subjects)), labels),
     )
     assert (one.decision, one.fitted) == (other.decision, other.fitted)
 
@@ -135,7 +136,7 @@ def test_a_model_without_pilot_errors_or_videos_stays_out_of_the_test():
 def test_a_pool_that_ranks_as_the_model_does_is_not_accepted():
     responses, labels = panel()
     two = responses.probabilities[:, :1, :1, :2]
-    subjects = tuple(replace(info, option_count=2) for info in responses.subjects)
+    subjects = Subjects.of(replace(info, option_count=2) for info in responses.subjects)
     alone = replace(
         responses.aligned(["alpha"], ["base"]),
         subjects=subjects,
