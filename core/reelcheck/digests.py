@@ -18,6 +18,16 @@ def of_values(*values: object) -> str:
     return of_bytes(_encode(values).encode())
 
 
+def opening(*values: object) -> bytes:
+    """Encode the first values of a list, for digests that have them in common."""
+    return _encode(values)[:-1].encode() + b","
+
+
+def closing(*values: object) -> bytes:
+    """Encode the rest of a list. The digest of `opening` and `closing` is that of `of_values`."""
+    return _encode(values)[1:].encode()
+
+
 def short(digest: str) -> str:
     """Return the start of a digest, as it is used in names."""
     return digest[:SHORT_LENGTH]

@@ -1,8 +1,9 @@
 """A call is one question, put to one model under one view. Its key names its stored result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from hashlib import sha256
 from typing import NamedTuple
 
 from reelcheck import digests
@@ -52,38 +53,63 @@ class Call(NamedTuple):
         return (self.subtitles.note if self.subtitles else "") + self.prompt.text
 
 
+_Wording = tuple[Prompt, Sequence[int], SubtitleText | None]
+
+
 def make_call(role: Role, view: View, question: PlannedQuestion) -> Call:
     """The call that puts `question` to a model under `view`.
 
     The key is a digest of all that decides the answer, and no video is opened to find it. If a
     change here alters any key, users pay again for results that they have.
     """
-    if view.is_blind:  # subtitles come from the video, and so go with it
-        question = replace(question, clip=NO_CLIP, subtitles=None)
-    sampling, clip = view.sampling, _key_of(question.clip)
-    if sampling and sampling.spacing == "shuffled":
-        view = replace(view, sampling=replace(sampling, seed=clip))
-    prompt, order, subtitles = _worded(role, view, question)
-    shown: tuple[object, ...]
-    if role.stores_records:
-        # A record's key has no place for the phase, which a panel's views cannot set.
-        assert sampling
-        shown = (role.key, clip, sampling.spacing, sampling.frames)
-    else:
-        # Routing's samples may differ by their name alone. Either trigger shares a resolution.
-        asker = (role.name.replace(ESCALATION, RESOLVER), view.name) if role.is_routed else None
-        frames = sampling and (sampling.spacing, sampling.frames, str(sampling.phase))
-        shown = (asker, role.key, clip, frames)
-        if view.is_probe and role.uploads and sampling and sampling.frames:
-            shown += (role.model.frame_side, DECODER_VERSION)  # which such a role's key lacks
-    if sampling and sampling.options:
-        shown += (sampling.options,)
-    if prompt.system or subtitles:
-        shown += ({"system": prompt.system, "subtitles": subtitles and subtitles.key},)
-    key = digests.of_values(*shown, prompt.text, prompt.options)
+    prompt, _, subtitles = wording = _worded(role, view, question)
+    clip = _clip_shown(view, question)
+    key = digests.of_bytes(_key_start(role, view, clip, subtitles) + _key_end(prompt))
     if role.stores_records and role.output_cap:
         key = with_cap(key, role.output_cap)
-    return Call(key, role.name, view, question.question_id, question.clip, prompt, order, subtitles)
+    return _call(key, role, view, question, wording)
+
+
+class CallMaker:
+    """`make_call` for very many questions. What views or neighbours share is worked out once.
+
+    A view is given by its place in `views`. Those that a question is asked under come first.
+    """
+
+    def __init__(self, role: Role) -> None:
+        self._role, self.views = role, [*role.views, *role.probes]
+        sampled = role.samples_subtitles
+        ways = [
+            (v.rotation, v.is_blind, v.reasoning, (v.reasoning or sampled) and v.sampling)
+            for v in self.views
+        ]
+        self._worded_as = [ways.index(way) for way in ways]  # the first view with the same words
+        self._clip = NO_CLIP
+        self._starts: dict[tuple[int, SubtitleText | None], bytes] = {}  # of that clip's keys
+
+    def key_digests(self, question: PlannedQuestion) -> bytes:
+        """The digests in the keys of all the question's calls, one after another."""
+        if question.clip is not self._clip and question.clip != self._clip:
+            self._clip, self._starts = question.clip, {}
+        role, found, last = self._role, [], -1
+        for place, view in enumerate(views_for(role, question)):
+            if self._worded_as[place] != last:
+                prompt, _, subtitles = _worded(role, view, question)
+                end, last = _key_end(prompt), self._worded_as[place]
+            if not (start := self._starts.get((place, subtitles))):
+                start = _key_start(role, view, _clip_shown(view, question), subtitles)
+                self._starts[place, subtitles] = start
+            found.append(sha256(start + end).digest())
+        return b"".join(found)
+
+    def calls(self, question: PlannedQuestion, keys: Mapping[int, str]) -> list[Call]:
+        """The question's calls under these views, whose keys are known."""
+        role, views, worded_as = self._role, self.views, self._worded_as
+        wordings = {p: _worded(role, views[p], question) for p in {worded_as[p] for p in keys}}
+        return [
+            _call(key, role, views[place], question, wordings[worded_as[place]])
+            for place, key in keys.items()
+        ]
 
 
 def calls_of(role: Role, question: PlannedQuestion) -> list[Call]:
@@ -111,10 +137,46 @@ def _lists_its_options(settings: PromptSettings | None, question: PlannedQuestio
     return question.own_prompt is None
 
 
-def _worded(
-    role: Role, view: View, question: PlannedQuestion
-) -> tuple[Prompt, Sequence[int], SubtitleText | None]:
+def _call(key: str, role: Role, view: View, question: PlannedQuestion, wording: _Wording) -> Call:
+    clip = _clip_shown(view, question)
+    if view.sampling and view.sampling.spacing == "shuffled":
+        view = _shuffled_for(view, _key_of(clip))
+    return Call(key, role.name, view, question.question_id, clip, *wording)
+
+
+def _key_start(role: Role, view: View, clip: Clip, subtitles: SubtitleText | None) -> bytes:
+    """The part of a key that says who is asked and what is shown."""
+    sampling, system = view.sampling, role.prompt.system if role.prompt else None
+    shown: tuple[object, ...]
+    if role.stores_records:
+        # A record's key has no place for the phase, which a panel's views cannot set.
+        assert sampling
+        shown = (role.key, _key_of(clip), sampling.spacing, sampling.frames)
+    else:
+        # Routing's samples may differ by their name alone. Either trigger shares a resolution.
+        asker = (role.name.replace(ESCALATION, RESOLVER), view.name) if role.is_routed else None
+        frames = sampling and (sampling.spacing, sampling.frames, str(sampling.phase))
+        shown = (asker, role.key, _key_of(clip), frames)
+        if view.is_probe and role.uploads and sampling and sampling.frames:
+            shown += (role.model.frame_side, DECODER_VERSION)  # which such a role's key lacks
+    if sampling and sampling.options:
+        shown += (sampling.options,)
+    if system or subtitles:
+        shown += ({"system": system, "subtitles": subtitles and subtitles.key},)
+    return digests.opening(*shown)
+
+
+def _key_end(prompt: Prompt) -> bytes:
+    return digests.closing(prompt.text, prompt.options)
+
+
+def _clip_shown(view: View, question: PlannedQuestion) -> Clip:
+    return NO_CLIP if view.is_blind else question.clip
+
+
+def _worded(role: Role, view: View, question: PlannedQuestion) -> _Wording:
     """The call's prompt, the order of its options, and its subtitles."""
+    subtitles = None if view.is_blind else question.subtitles  # they go with the video
     prompt, settings, wording = question.prompt, role.prompt, question.own_prompt
     order: Sequence[int] = range(len(prompt.options))
     if view.rotation and _lists_its_options(settings, question):
@@ -123,17 +185,23 @@ def _worded(
     before = None
     if settings and settings.template:
         before, wording = templated(settings, prompt)
-        if before and not question.subtitles:
+        if before and not subtitles:
             wording = before + wording
     elif wording is None and view.reasoning:
         wording = reasoning_text(prompt, view.sampling)
     if settings or wording is not None:
         system = settings.system if settings else None
         prompt = Prompt(prompt.question, prompt.options, wording, system=system)
-    if not question.subtitles:
+    if not subtitles:
         return prompt, order, None
     frames = view.sampling.frames if view.sampling and role.samples_subtitles else None
-    return prompt, order, SubtitleText(question.subtitles, question.clip.window, frames, before)
+    return prompt, order, SubtitleText(subtitles, question.clip.window, frames, before)
+
+
+@lru_cache(maxsize=64)
+def _shuffled_for(view: View, seed: str) -> View:
+    assert view.sampling
+    return replace(view, sampling=replace(view.sampling, seed=seed))
 
 
 @lru_cache(maxsize=1024)

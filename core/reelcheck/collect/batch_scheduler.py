@@ -11,14 +11,14 @@ answers are tried again alone, and then each probe. One that keeps failing is le
 import asyncio
 import logging
 import time
-from collections import deque
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from reelcheck.collect.batches import MAX_QUESTIONS_IN_A_BATCH, Batch, Decoded, decode
+from reelcheck.collect.batch_queue import BatchQueue, Job
+from reelcheck.collect.batches import Batch, Decoded, decode
 from reelcheck.collect.executor import Executor
 from reelcheck.collect.failures import ends_every_dataset
 from reelcheck.collect.index import CallIndex
@@ -38,27 +38,6 @@ MAX_TRIES = 3
 ROUTING_IDLE_SECONDS = 300.0
 # A clip's routing calls are submitted one by one, and are worth a moment's wait to share a batch.
 _GATHER_SECONDS = 0.05
-
-
-@dataclass(eq=False)
-class _Job:
-    batch: Batch
-    index: CallIndex
-    done: asyncio.Event = field(default_factory=asyncio.Event)
-    frames: Any = None
-    clip_bytes: int = 0  # an allowance, until it is decoded
-    tries: int = 0
-    decoding: asyncio.Task[None] | None = None
-    failure: str = ""  # why it ended with calls that are not stored
-
-    @property
-    def clip(self) -> tuple[CallIndex, Clip]:
-        """Its clip, in its dataset: under another protocol, the same clip may well decode."""
-        return self.index, self.batch.calls[0].clip
-
-    def kind(self, probe: str) -> Hashable:
-        """What the calls of this probe have in common with those that would fail as they do."""
-        return self.index, self.batch.role.name, probe
 
 
 class BatchScheduler:
@@ -81,9 +60,8 @@ class BatchScheduler:
         new_worker = partial(ScoringWorker, namespace, run, shape)
         self._scorers = Scorers(partial(executor.scorer, new_worker, shape), self._spawn)
         self._look_ahead = LookAhead(shape)
-        self._queue: deque[_Job] = deque()
-        self._joinable: dict[tuple[str, CallIndex, Clip], _Job] = {}  # routing's queued jobs
-        self._ahead: list[_Job] = []  # decoding or decoded, in the queue's order
+        self._queue = BatchQueue(stock=shape.scorers)
+        self._ahead: list[Job] = []  # decoding or decoded, in the queue's order
         self._changed = asyncio.Event()
         self._bad_clips: dict[tuple[CallIndex, Clip], str] = {}
         self._breaker = ProbeBreaker(MAX_TRIES)
@@ -104,21 +82,25 @@ class BatchScheduler:
         has_begun = any(self._scorers.models.values())
         return "Decoding the first clips" if self._ahead and not has_begun else ""
 
-    def submit(self, batch: Batch, index: CallIndex) -> asyncio.Event:
-        """Queue a batch, and return an event that is set once its calls are stored or failed."""
-        self._queue.append(job := _Job(batch, index))
+    def submit(self, batch: Batch, index: CallIndex) -> asyncio.Event:  # TRANSITIONAL
+        self._queue._panel.append(job := Job(batch, index))
         self._changed.set()
         return job.done
 
+    def submit_panel(self, work: Iterable[tuple[CallIndex, Iterator[Batch]]]) -> bool:
+        """Queue each index's batches, and return whether there are any. `panel_scored` follows."""
+        self._changed.set()
+        return self._queue.add_panel(work)
+
+    async def panel_scored(self) -> None:
+        """Wait until all the calls given to `submit_panel` are stored or have failed."""
+        await self._queue.wait_for_panel()
+
     def submit_routed(self, batch: Batch, index: CallIndex) -> asyncio.Event:
-        """`submit`, but the calls join a queued batch of their model and clip if it has room."""
+        """Queue a batch, and return an event that is set once its calls are stored or failed."""
         self._keep_scorers_until = time.monotonic() + ROUTING_IDLE_SECONDS
-        job = self._joinable.get(group := (batch.role.name, index, batch.calls[0].clip))
-        if job and len(job.batch.calls) < MAX_QUESTIONS_IN_A_BATCH * len(batch.role.views):
-            job.batch = replace(batch, calls=[*job.batch.calls, *batch.calls])
-        else:
-            job = self._joinable[group] = _Job(batch, index)
-            self._queue.append(job)
+        job = self._queue.add_routed(batch, index)
+        if job.batch is batch:  # it joined no other
             asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._changed.set)
         return job.done
 
@@ -130,9 +112,7 @@ class BatchScheduler:
             if job.decoding:
                 job.decoding.cancel()
             job.done.set()
-        for job in (job for job in self._queue if job.index in indexes):
-            job.done.set()
-        self._queue = deque(job for job in self._queue if job.index not in indexes)
+        self._queue.drop(indexes)
         self._changed.set()
 
     async def serve(self) -> None:
@@ -164,12 +144,11 @@ class BatchScheduler:
         running = max(1, self._scorers.running)
         limit = self._look_ahead.limit(running, sum(j.frames is not None for j in self._ahead))
         while self._queue and len(self._ahead) < limit:
-            self._queue[0].clip_bytes = self._queue[0].batch.bytes_to_allow
-            sizes = (job.clip_bytes for job in (*self._ahead, self._queue[0]))
+            self._queue.first.clip_bytes = self._queue.first.batch.bytes_to_allow
+            sizes = (job.clip_bytes for job in (*self._ahead, self._queue.first))
             if not self._look_ahead.has_room(running, sizes):
                 break
-            job = self._queue.popleft()
-            self._joinable.pop((job.batch.role.name, *job.clip), None)
+            job = self._queue.pop()
             if job.index in self._dropped:  # a scorer had it then, and was lost
                 job.done.set()
             elif job.clip in self._bad_clips:
@@ -178,11 +157,11 @@ class BatchScheduler:
                 self._ahead.append(job)
                 job.decoding = self._spawn(self._decode(job))
 
-    def _leave_out_failing_probes(self, job: _Job) -> bool:
+    def _leave_out_failing_probes(self, job: Job) -> bool:
         """Fail the calls of the probes that are given up, and return whether any others remain."""
-        for probe, part in job.batch.by_probe().items():
-            if probe and (refusal := self._breaker.refusal(job.kind(probe))):
-                self._end(_Job(part, job.index), refusal)
+        for probe in job.batch.probes:
+            if refusal := self._breaker.refusal(job.kind(probe)):
+                self._end(Job(job.batch.by_probe()[probe], job.index), refusal)
                 if not (others := [call for call in job.batch.calls if call.view.probe != probe]):
                     job.done.set()
                     return False
@@ -207,10 +186,10 @@ class BatchScheduler:
         if time.monotonic() >= self._keep_scorers_until:
             self._scorers.stop_spare(waiting)
 
-    async def _decode(self, job: _Job) -> None:
+    async def _decode(self, job: Job) -> None:
         try:
             decoded, frames = await self._executor.decode(
-                decode, self.shape, job.batch, *self._decoder_arguments
+                decode, self.shape, job.batch.for_decoding, *self._decoder_arguments
             )
         except WorkerLostError as error:
             logger.warning("A decoding task was lost: %s", error.details)
@@ -234,7 +213,7 @@ class BatchScheduler:
         self._ahead.remove(job)
         self._end(job, decoded.failure or "")
 
-    async def _score(self, scorer: Scorer, job: _Job) -> None:
+    async def _score(self, scorer: Scorer, job: Job) -> None:
         try:
             await self._score_on(scorer, job)
         except ReelcheckError as error:
@@ -245,7 +224,7 @@ class BatchScheduler:
             self._scorers.losses_in_a_row = 0
             self._fail(job, error)
 
-    async def _score_on(self, scorer: Scorer, job: _Job) -> None:
+    async def _score_on(self, scorer: Scorer, job: Job) -> None:
         batch, frames, job.frames = job.batch, job.frames, None
         try:
             await self._scorers.load(scorer, batch)
@@ -253,7 +232,7 @@ class BatchScheduler:
         except ModelError as error:
             is_loaded = self._scorers.models.get(scorer) == batch.role.key
             cause = f"model {batch.role.name}: {error}"
-            if not (is_loaded and any(batch.by_probe())):
+            if not (is_loaded and batch.probes):
                 raise ModelError(cause + self._scorers.crash_note) from error
             self._scorers.idle.append(scorer)
             if not self._try_apart(job):
@@ -267,7 +246,7 @@ class BatchScheduler:
         else:
             self._scorers.idle.append(scorer)
             self._scorers.losses_in_a_row, self._scorers.crash_note = 0, ""
-            for probe in filter(None, batch.by_probe()):
+            for probe in batch.probes:
                 self._breaker.succeeded(job.kind(probe))
             if not batch.is_blind:
                 self._look_ahead.scoring_seconds.append(stored.latency_seconds * len(batch.calls))
@@ -287,7 +266,7 @@ class BatchScheduler:
         if not scoring.cancelled():
             scoring.exception()  # marks it as seen, for a run that is ending
 
-    def _retry(self, scorer: Scorer, job: _Job, error: WorkerLostError) -> None:
+    def _retry(self, scorer: Scorer, job: Job, error: WorkerLostError) -> None:
         # Even after a plain exception the scorer is replaced, as CUDA's state may be spoilt.
         self._scorers.lose(scorer, error, hopeless=job.index.too_many_failed(job.batch.role.name))
         # Idle scorers may have died with the same node, and must not use up the batch's tries.
@@ -298,18 +277,18 @@ class BatchScheduler:
         job.tries += 1
         if job.tries < MAX_TRIES and (missing := job.index.missing_part(job.batch)):
             job.batch = missing
-            self._queue.appendleft(job)
+            self._queue.add_again(job)
         else:
             self._give_up(job, f"scoring it failed {MAX_TRIES} times: {error}")
 
-    def _try_apart(self, job: _Job) -> bool:
+    def _try_apart(self, job: Job) -> bool:
         """If a job mixes answers and probes, or several probes, queue each and return True."""
         missing = job.index.missing_part(job.batch)
         if not missing or len(parts := missing.by_probe()) == 1:
             return False
-        answers = _Job(parts.pop(None), job.index) if None in parts else None
-        probes = [_Job(part, job.index) for part in parts.values()]
-        self._queue.extendleft([answers] if answers else probes)
+        answers = Job(parts.pop(None), job.index) if None in parts else None
+        probes = [Job(part, job.index) for part in parts.values()]
+        self._queue.add_again(*([answers] if answers else probes))
 
         async def end_with_its_parts() -> None:
             if answers:
@@ -318,7 +297,7 @@ class BatchScheduler:
                     if answers.failure:  # the clip is at fault, and no probe is to be blamed
                         self._end(part, answers.failure)
                     else:
-                        self._queue.appendleft(part)
+                        self._queue.add_again(part)
                 self._changed.set()
             for part in probes:
                 await part.done.wait()
@@ -327,26 +306,27 @@ class BatchScheduler:
         self._spawn(end_with_its_parts())
         return True
 
-    def _give_up(self, job: _Job, cause: str) -> None:
+    def _give_up(self, job: Job, cause: str) -> None:
         """End a job that a scorer failed on. If it is a probe's, that counts against the probe."""
         missing = job.index.missing_part(job.batch)
-        for probe in filter(None, missing.by_probe() if missing else ()):
+        for probe in missing.probes if missing else ():
             self._breaker.failed(job.kind(probe), cause)
         self._end(job, cause)
 
-    def _fail(self, job: _Job, error: ReelcheckError) -> None:
+    def _fail(self, job: Job, error: ReelcheckError) -> None:
         if ends_every_dataset(error):
             raise error
         self._on_error(job.index, error)
         job.done.set()
 
-    def _end(self, job: _Job, cause: str) -> None:
+    def _end(self, job: Job, cause: str) -> None:
         """End a job. Those of its calls that are not stored by now have failed."""
         if missing := job.index.missing_part(job.batch):
             shown = "no video" if missing.is_blind else missing.video.location
             logger.warning("Calls on %s have failed: %s", shown, cause)
             job.failure = cause
-            job.index.batch_failed(missing, cause)
             if job.clip in self._bad_clips:
-                job.index.unreadable.update(call.key for call in missing.calls)
+                job.index.batch_unreadable(missing, cause)
+            else:
+                job.index.batch_failed(missing, cause)
         job.done.set()

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from reelcheck.calls.answers import ReplySummary
 from reelcheck.calls.call import Call
@@ -35,10 +36,23 @@ class Batch:
         """Where its records go."""
         return records.folder_of(self.role.key, self.calls[0].clip.key)
 
+    @cached_property
+    def _one_call_a_view(self) -> list[Call]:
+        firsts: dict[str, Call] = {}
+        for call in self.calls:
+            firsts.setdefault(call.view.name, call)
+        return list(firsts.values())
+
+    @property
+    def for_decoding(self) -> "Batch":
+        """A batch that needs the same frames, and is far smaller to send."""
+        return replace(self, calls=self._one_call_a_view)
+
     @property
     def samplings(self) -> dict[str, Sampling]:
         """How each view that its calls use picks its frames."""
-        return {call.view.footage: call.view.sampling for call in self.calls if call.view.sampling}
+        views = (call.view for call in self._one_call_a_view)
+        return {view.footage: view.sampling for view in views if view.sampling}
 
     @property
     def is_blind(self) -> bool:
@@ -47,7 +61,12 @@ class Batch:
 
     @property
     def has_only_probes(self) -> bool:
-        return all(call.view.is_probe for call in self.calls)
+        return all(call.view.is_probe for call in self._one_call_a_view)
+
+    @property
+    def probes(self) -> list[str]:
+        """The probes that any of its calls belong to."""
+        return list(dict.fromkeys(filter(None, (c.view.probe for c in self._one_call_a_view))))
 
     def by_probe(self) -> "dict[str | None, Batch]":
         """Its calls grouped by their probe, with None for the answers."""
@@ -68,6 +87,8 @@ class Batch:
 
     def by_failure(self, failures: Mapping[str, str]) -> "dict[str | None, Batch]":
         """Its calls grouped by their cause of failure, with None for those that did not fail."""
+        if not failures:
+            return {None: self}
         groups = defaultdict(list)
         for call in self.calls:
             groups[failures.get(call.key)].append(call)

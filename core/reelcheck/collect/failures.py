@@ -1,14 +1,14 @@
 """Calls with no result: how they are reported, and how many a run may have."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from reelcheck.errors import ModelError, StopRequestedError, StoreError, TooManyFailuresError
 from reelcheck.results.report import Failure
 from reelcheck.runs.plan import Plan, PlannedQuestion
 from reelcheck.spec.probes import PROBE_VIEWS
 from reelcheck.store.lease import LeaseLostError
-from reelcheck.store.manifest import Entry
+from reelcheck.store.manifest import Entry, Manifest
 
 _LISTED_FAILURES = 20
 REPLIES_ARE_KEPT = "Its replies are stored, so give it a new revision if you change its server."
@@ -19,13 +19,16 @@ def ends_every_dataset(error: Exception) -> bool:
     return isinstance(error, StoreError | LeaseLostError | StopRequestedError)
 
 
-def group_failures(questions: Sequence[PlannedQuestion], entries: Sequence[Entry]) -> list[Failure]:
-    """The failed calls, grouped by video and cause."""
-    videos = {question.question_id: question.video for question in questions}
-    lost = defaultdict(list)
+def group_failures(questions: Iterable[PlannedQuestion], entries: Iterable[Entry]) -> list[Failure]:
+    """The failed calls among these, grouped by video and cause."""
+    causes = defaultdict(list)
     for entry in entries:
         if entry.failure:
-            lost[videos[entry.question_id], entry.failure].append(entry.question_id)
+            causes[entry.question_id].append(entry.failure)
+    lost = defaultdict(list)
+    for question in questions if causes else ():
+        for cause in causes.get(question.question_id, ()):
+            lost[question.video, cause].append(question.question_id)
     return [
         Failure(video=video, cause=cause, calls=len(ids), question_ids=sorted(set(ids)))
         for (video, cause), ids in sorted(lost.items())
@@ -33,25 +36,33 @@ def group_failures(questions: Sequence[PlannedQuestion], entries: Sequence[Entry
 
 
 def require_few_failures(
-    plan: Plan, questions: Sequence[PlannedQuestion], entries: Sequence[Entry], listed_at: str
+    plan: Plan, questions: Sequence[PlannedQuestion], failed: Manifest, calls: Mapping[str, int]
 ) -> None:
-    """Raise if a larger share of any model's calls failed than the spec allows, probes apart."""
-    entries = [entry for entry in entries if entry.view not in PROBE_VIEWS]
+    """Raise if a larger share of any model's calls failed than the spec allows, probes apart.
+
+    `failed` has the rows of the failed calls, and `calls` each model's number besides probes.
+    """
+
+    def entries() -> Iterator[Entry]:
+        return (entry for entry in failed.entries() if entry.view not in PROBE_VIEWS)
+
+    counts = Counter(entry.model for entry in entries())
     for model in plan.sources:
         field, limit = plan.failure_limit(model)
-        failed = [entry.failure is not None for entry in entries if entry.model == model]
-        if failed and sum(failed) / len(failed) > limit:
-            failures = group_failures(questions, entries)
+        if counts[model] and counts[model] / calls[model] > limit:
+            failures = group_failures(questions, entries())
             lines = [
-                f"{sum(failed)} of the {len(failed)} calls of {model} failed, more than "
+                f"{counts[model]} of the {calls[model]} calls of {model} failed, more than "
                 f"{field} ({limit:g}), so there is no verdict. Finished records "
-                f"are kept, and every failure is in {listed_at}.",
+                f"are kept, and every failure is in {failed.uri}.",
                 *(f"{failure.video}: {failure.cause}" for failure in failures[:_LISTED_FAILURES]),
             ]
-            raise TooManyFailuresError("\n  ".join(lines) + _unreadable(questions, entries, field))
+            raise TooManyFailuresError(
+                "\n  ".join(lines) + _unreadable(questions, entries(), field)
+            )
 
 
-def _unreadable(questions: Sequence[PlannedQuestion], entries: Sequence[Entry], field: str) -> str:
+def _unreadable(questions: Sequence[PlannedQuestion], entries: Iterable[Entry], field: str) -> str:
     if not (lost := {entry.question_id for entry in entries if entry.fault == "video"}):
         return ""
     return (
@@ -70,14 +81,17 @@ def failure_warnings(failures: Sequence[Failure]) -> list[str]:
     ]
 
 
-def probe_failure_warnings(entries: Sequence[Entry]) -> list[str]:
-    """A warning if any of these manifest entries is a probe's that failed."""
-    probes = [entry for entry in entries if entry.view in PROBE_VIEWS]
-    if not (failed := [entry for entry in probes if entry.failure]):
+def probe_failure_warnings(entries: Iterable[Entry], probes: int = 0) -> list[str]:
+    """A warning if any of these entries is a probe's that failed. The run has `probes` in all."""
+    if not probes:  # TRANSITIONAL
+        entries = list(entries)
+        probes = sum(entry.view in PROBE_VIEWS for entry in entries)
+    failed = (entry for entry in entries if entry.failure and entry.view in PROBE_VIEWS)
+    if not (first := next(failed, None)):
         return []
-    first = failed[0]
+    count = 1 + sum(1 for _ in failed)
     return [
-        f"{len(failed)} of the {len(probes)} probe calls failed, which affects only the audit. "
+        f"{count} of the {probes} probe calls failed, which affects only the audit. "
         f"Running again retries them. {first.question_id}, {first.view}: {first.failure}"
     ]
 

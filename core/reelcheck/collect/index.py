@@ -40,6 +40,11 @@ class CallIndex(ABC):
         calls = [call for call in batch.calls if call.key not in self.objects]
         return replace(batch, calls=calls) if calls else None
 
+    def batch_unreadable(self, batch: Batch, cause: str) -> None:
+        """`batch_failed`, for calls whose video could not be read."""
+        self.batch_failed(batch, cause)
+        self.unreadable.update(call.key for call in batch.calls)
+
     def too_many_failed(self, role: str) -> bool:
         """Whether so many of the role's calls have failed that the run can give no result."""
         failed = self._counts[role]["failed"] - self.failed_probes[role]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -98,30 +98,37 @@ def score_batch(
     results = [_checked(r, call, model) for call, r in zip(batch.calls, results, strict=True)]
     latency, now = (time.perf_counter() - started) / len(batch.calls), datetime.now(UTC)
 
+    of_batch = partial(
+        Record,
+        model=model.name,
+        media_checksum=batch.calls[0].clip.media_checksum,
+        model_source=model.source,
+        model_revision=model.revision,
+        processor_revision=model.base.revision,
+        precision=model.precision,
+        frame_size=model.frame_size,
+        route=scorer.route,
+        warnings=scorer.warnings,
+        device=device,
+        software=_software(),
+        latency_seconds=latency,
+        created_at=now,
+        cue=None if model.generation else getattr(scorer, "cue", None),
+    )
+    checksums: dict[object, str] = {}  # a question's views mostly share one text
+
     def record(call: Call, result: OptionScores | Generated) -> Record:
-        is_text = isinstance(result, Generated)
-        return Record(
+        if not (checksum := checksums.get(text := (call.prompt, call.subtitles))):
+            checksum = checksums[text] = digests.of_bytes(call.stored_text.encode())
+        frames = clip.views[call.view.footage]
+        return of_batch(
             key=call.key,
             question_id=call.question_id,
-            model=model.name,
             view=call.view.name,
             options=call.prompt.options,
-            frame_indices=clip.views[call.view.footage].indices,
-            timestamps=clip.views[call.view.footage].timestamps,
-            media_checksum=call.clip.media_checksum,
-            model_source=model.source,
-            model_revision=model.revision,
-            processor_revision=model.base.revision,
-            precision=model.precision,
-            frame_size=model.frame_size,
-            prompt_checksum=digests.of_bytes(call.stored_text.encode()),
-            route=scorer.route,
-            warnings=scorer.warnings,
-            device=device,
-            software=_software(),
-            latency_seconds=latency,
-            created_at=now,
-            cue=None if is_text else getattr(scorer, "cue", None),
+            frame_indices=frames.indices,
+            timestamps=frames.timestamps,
+            prompt_checksum=checksum,
             **(_of_text(result) if isinstance(result, Generated) else _of_scores(result)),
         )
 

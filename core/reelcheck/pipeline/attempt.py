@@ -1,9 +1,11 @@
 """Taking each dataset of an Evaluation from its plan to its report, as far as it will go."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from reelcheck.collect.collector import Collector, RunCalls
@@ -22,11 +24,12 @@ from reelcheck.results.suite import summary_in_suite
 from reelcheck.runs.output import copy_results
 from reelcheck.runs.plan import Plan
 from reelcheck.spec.evaluation import Evaluation
+from reelcheck.spec.probes import PROBE_VIEWS
 from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.lease import Lease, LeaseLostError
-from reelcheck.store.manifest import Entry, entries_to_bytes, seal_manifest
+from reelcheck.store.manifest import Entry, Manifest, rows_of
 
 _MESSAGE_CHARACTERS = 2000  # of each dataset in a status
 
@@ -198,12 +201,17 @@ class Attempt:
         self.tracker.check()
 
     def _seal(self, calls: RunCalls, spare: Sequence[Entry] = ()) -> str:
-        entries, store = calls.records.entries() + calls.replies.entries(), calls.run.store
-        store.put(layout.FAILURES, entries_to_bytes([entry for entry in entries if entry.failure]))
-        listed_at = f"{store.uri}/{layout.FAILURES}"
-        require_few_failures(calls.prepared.plan, calls.prepared.questions, entries, listed_at)
+        records, replies, store = calls.records, calls.replies.entries(), calls.run.store
+        failed_replies = rows_of([entry for entry in replies if entry.failure])
+        failed = Manifest.of(chain(records.rows(only_failed=True), [failed_replies]))
+        store.put(layout.FAILURES, failed.content)
+        answers = Counter(entry.model for entry in replies if entry.view not in PROBE_VIEWS)
+        answers += records.planned - records.planned_probes
+        listed = Manifest(failed.content, f"{store.uri}/{layout.FAILURES}")
+        require_few_failures(calls.prepared.plan, calls.prepared.questions, listed, answers)
+        manifest = Manifest.of(chain(records.rows(), [rows_of([*replies, *spare])]))
         self.lease.check()
-        return seal_manifest(calls.run, [*entries, *spare])
+        return manifest.seal(calls.run)
 
     def _finish(self, member: Member, calls: RunCalls, manifest: str) -> None:
         prepared, spending = calls.prepared, self.tracker.progress.spending
@@ -212,7 +220,7 @@ class Attempt:
             series=prepared.series,
             baseline=prepared.baseline,
             videos=prepared.videos,
-            subtitles={q.question_id: q.subtitles for q in prepared.questions if q.subtitles},
+            subtitles=prepared.questions.subtitles,
             calls=calls.calls,
             reused_replies=calls.replies.reused(calls.replies.planned),
             seconds=time.monotonic() - self.started,

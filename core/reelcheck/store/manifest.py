@@ -73,6 +73,9 @@ class Manifest:
         for batch in parquet.batches_in(self.content, self.uri, names):
             yield _with_columns(batch, names)
 
+    def entries(self) -> Iterator[Entry]:
+        return (entry for rows in self.batches() for entry in entries_in(pa.table(rows)))
+
     def failed(self) -> pa.Table:
         """The rows of the calls that failed."""
         has_any = any(rows["failure"].null_count < len(rows) for rows in self.batches("failure"))
@@ -113,10 +116,6 @@ def _in_even_parts(parts: Iterable[pa.Table | pa.RecordBatch]) -> Iterator[pa.Ta
             yield held[: parquet.BATCH_ROWS].combine_chunks()
             held = held[parquet.BATCH_ROWS :]
     yield held.combine_chunks()
-
-
-def entries_to_bytes(entries: Sequence[Entry]) -> bytes:
-    return Manifest.of([rows_of(entries)]).content
 
 
 def seal_manifest(run: layout.Run, entries: Sequence[Entry]) -> str:

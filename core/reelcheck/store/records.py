@@ -1,7 +1,6 @@
 """Records: local models' probabilities or texts, in immutable Parquet objects named by checksum."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -18,8 +17,7 @@ from reelcheck.store.reading import read_ahead
 LOW_LETTER_MASS = 0.5
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """The result of one call. Its question id, model name and view are those of the run that made
     it. A generated reply has the last five fields, and no probabilities or letter mass."""
 
@@ -77,7 +75,7 @@ _TYPES = {
     "latency_seconds": pa.float64(),
     "created_at": pa.timestamp("us", "UTC"),
 }
-_SCHEMA = pa.schema((field, _TYPES.get(field, pa.string())) for field in Record.__annotations__)
+_SCHEMA = pa.schema((field, _TYPES.get(field, pa.string())) for field in Record._fields)
 
 
 def with_cap(key: str, output_cap: int) -> str:
@@ -96,6 +94,11 @@ def folder_of(model_key: str, clip_key: str) -> str:
     return f"{digests.short(model_key)}/{digests.short(clip_key)}"
 
 
+def folder_with(name: str) -> str:
+    """Return the folder that holds this object."""
+    return name.rpartition("/")[0]
+
+
 def objects_in(store: Store, folder: str) -> list[str]:
     """Return the keys of the batches in a model's folder, or in that of a model on one clip."""
     keys = keys_like(store.at(folder), r"([0-9a-f]+/)?[0-9a-f]{64}\.parquet")
@@ -104,7 +107,7 @@ def objects_in(store: Store, folder: str) -> list[str]:
 
 def write_batch(store: Store, folder: str, records: Sequence[Record]) -> str:
     """Store the records as one object, and return its key."""
-    content = parquet.to_bytes(pa.Table.from_pylist([vars(item) for item in records], _SCHEMA))
+    content = parquet.to_bytes(pa.table(list(zip(*records, strict=True)), schema=_SCHEMA))
     key = f"{folder}/{digests.of_bytes(content)}.parquet"
     store.create(key, content)
     return key
