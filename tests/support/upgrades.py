@@ -21,4 +21,4 @@ def change_list_prices(monkeypatch):
 
 def upgrade_pyarrow(monkeypatch):
     """The same rows are then written as other bytes."""
-    monkeypatch.setattr(pq, "write_table", partial(pq.write_table, write_statistics=False))
+    monkeypatch.setattr(pq, "ParquetWriter", partial(pq.ParquetWriter, write_statistics=False))
