@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 
+from reelcheck.job.progress import BATCH_ENDED
 from reelcheck_operator.api.conditions import (
     POD_STARTING,
     SUMMARIES,
@@ -18,7 +19,10 @@ logger = logging.getLogger(__name__)
 
 _MAX_MESSAGE_CHARACTERS = 1024
 # A condition that is False for one of these reasons is no cause for a Warning event.
-_NORMAL_REASONS = ("Starting", "WaitingForKubeRay", "WaitingForScorer", "Resumed", "NotPassed")
+_NORMAL_REASONS = (
+    *("Starting", "WaitingForKubeRay", "WaitingForScorer"),
+    *("Resumed", "NotPassed", BATCH_ENDED),
+)
 
 
 def record(kube: Kube, resource: Resource, body: Body, after: ResourceStatus, at: Moment) -> bool:
@@ -76,10 +80,10 @@ def _about(
     resource: Resource, owner: Owner, before: ResourceStatus, after: ResourceStatus
 ) -> dict[str, str | None]:
     """Return the fields of a log line about this object."""
-    about: dict[str, str | None] = {"kind": resource.kind, "namespace": owner.namespace}
+    about = owner.log_fields(kind=resource.kind)
     if isinstance(before, Status) and isinstance(after, Status):
         about |= {"job": after.job or before.job, "phase": after.phase}
-    return about | {"object": owner.name}
+    return about
 
 
 def _reason(status: ResourceStatus, changed: list[Condition]) -> str | None:
@@ -122,4 +126,4 @@ def _post(kube: Kube, resource: Resource, owner: Owner, condition: Condition, at
     try:
         kube.create(EVENTS, event)
     except KubernetesError as error:
-        logger.warning("%s/%s: cannot post an event: %s", owner.namespace, owner.name, error)
+        logger.warning("cannot post an event: %s", error, extra=owner.log_fields())

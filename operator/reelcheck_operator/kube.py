@@ -66,6 +66,10 @@ class Owner:
                 return cls(metadata["namespace"], owner["name"], owner["uid"])
         return None
 
+    def log_fields(self, **more: str | None) -> dict[str, str | None]:
+        """Return the `extra` of a log line about this object."""
+        return {"namespace": self.namespace, "object": self.name, **more}
+
     def reference(self, resource: Resource) -> Body:
         kind = {"apiVersion": resource.api_version, "kind": resource.kind}
         return kind | {"name": self.name, "uid": self.uid}

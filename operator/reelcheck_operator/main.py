@@ -99,6 +99,8 @@ def serve(
     settings.scanning.disabled = True  # it would need rights on namespaces and CRDs
     settings.posting.enabled = False
     settings.watching.chunk_size = 50
+    # An idle worker keeps its last object. At the default of 5 s, a restart holds them all.
+    settings.queueing.idle_timeout = 0.05
     # By default kopf gives a watch up, for good, after a minute of errors.
     settings.networking.error_backoffs = itertools.repeat(poll_seconds)
     os.environ.setdefault("POD_ID", "operator")  # or kopf looks up the user, who may have no name

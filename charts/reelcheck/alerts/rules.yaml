@@ -24,6 +24,7 @@ groups:
         expr: |
           max by (namespace, evaluation) (reelcheck_evaluation_phase{phase="Pending"}) == 1
           unless max by (namespace, evaluation) (reelcheck_evaluation_queued) == 1
+          unless max by (namespace, evaluation) (reelcheck_evaluation_reason{reason="WaitingForBatch"})
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -61,6 +62,21 @@ groups:
             No deadline ends this wait. `kubectl -n {{ $labels.namespace }} describe workloads` says which
             quota it lacks. Free or raise that quota, or ask for fewer workers.
           runbook_url: docs/reference/alerts.md#reelcheckrunqueuedtoolong
+
+      # A batch ends within a day, and the operator looks at least every 3 hours.
+      - alert: ReelcheckBatchOverdue
+        expr: |
+          time() - max by (namespace, evaluation) (reelcheck_evaluation_batch_wait_timestamp_seconds) > 28 * 3600
+          and max by (namespace, evaluation) (reelcheck_evaluation_phase{phase="Pending"}) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.evaluation }} has waited for a vendor's batch for more than 28 hours."
+          description: >-
+            No deadline ends this wait. `kubectl -n {{ $labels.namespace }} describe evaluation
+            {{ $labels.evaluation }}` gives the vendor's last answer. Cancel the batch in the vendor's console,
+            and the run goes on at its next look.
+          runbook_url: docs/reference/alerts.md#reelcheckbatchoverdue
 
       - alert: ReelcheckRunRegressed
         expr: |
@@ -120,6 +136,7 @@ groups:
           max by (namespace, evaluation) (reelcheck_evaluation_charged_dollars)
           / (max by (namespace, evaluation) (reelcheck_evaluation_budget_dollars) > 0) >= 0.9
           and max by (namespace, evaluation) (reelcheck_evaluation_phase{phase=~"Pending|Running"}) == 1
+          unless max by (namespace, evaluation) (reelcheck_evaluation_batch_wait_timestamp_seconds)
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.evaluation }} has spent {{ $value | humanizePercentage }} of its budget."

@@ -3310,7 +3310,7 @@ spec:
                 - models
                 type: object
               retryTime:
-                description: When the next attempt is due.
+                description: When the next attempt, or the next look at a vendor's batches, is due.
                 format: date-time
                 type: string
               run:

@@ -48,7 +48,8 @@ def logs(
                 print(_heading(shown[heading := name]))
             print(entry, flush=follow)
         seen, tail = set(entries), None
-        # An attempt that was killed never says that it has ended, but another then follows it.
+        # An attempt that was killed or never started is followed by another, or else by the
+        # operator's note that it has ended.
         if not follow or not attempts or attempts[-1].ended or job not in (None, attempts[-1].job):
             return
         time.sleep(POLL_SECONDS)

@@ -57,7 +57,7 @@ class LogPart(Document):
     left_out: int = 0
     """How many entries were dropped to keep the part small."""
     ended: bool = False
-    """Whether the driver has said how it ended. One that was killed has not."""
+    """Whether the driver has said how it ended, or the operator that no job follows this one."""
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,11 @@ class AttemptLog:
         return self.job.rpartition("-")[2]
 
 
-def note(history: RunHistory, job: str, text: str) -> None:
+def note(history: RunHistory, job: str, text: str, *, ended: bool = False) -> None:
     """Add a line to a job's log, unless it has this one. Raises `StoreError` in an outage."""
     entry = LogEntry.now("NOTE", text)
     key = f"{job}/note-{digests.short(digests.of_values(entry.text))}.json"
-    history.logs.create(key, LogPart(entries=[entry]).to_bytes())
+    history.logs.create(key, LogPart(entries=[entry], ended=ended).to_bytes())
 
 
 def log_files(history: RunHistory) -> dict[str, Stored]:

@@ -1,6 +1,6 @@
 """The one small object through which anyone follows a job, and the way to ask a job to stop."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import AwareDatetime, Field
@@ -22,6 +22,10 @@ FINAL_REASONS = (
     "StoreUnsuitable",
     "GpuUnsupported",
 )
+# The reason with which a job that only looked at the batches says that the run can go on.
+BATCH_ENDED = "BatchEnded"
+# A vendor ends a batch within a day. Until then, a look that fails is only repeated later.
+LONGEST_BATCH = timedelta(hours=25)
 
 
 class Spending(Schema):

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
+from reelcheck.errors import BatchPendingError
 from reelcheck.job.log import Level
-from reelcheck.job.progress import DatasetProgress, Progress
+from reelcheck.job.progress import BATCH_ENDED, DatasetProgress, Progress
 from reelcheck.results.formatting import dollars
 
 COUNT_EVERY_SECONDS = 30.0
@@ -63,6 +64,8 @@ def _facts(progress: Progress) -> Iterator[Line]:
 def _ending(progress: Progress | DatasetProgress) -> Line:
     if progress.phase == "Complete":
         return Line("INFO", f"Complete: the report is at {progress.report}")
+    if progress.reason in (BatchPendingError.reason, BATCH_ENDED):
+        return Line("INFO", f"{progress.reason}: {progress.message}")
     level: Level = "WARNING" if progress.phase == "Paused" else "ERROR"
     return Line(level, f"{progress.phase} ({progress.reason}): {progress.message}")
 

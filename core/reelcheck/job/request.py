@@ -2,7 +2,7 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 
-from reelcheck.base import Document
+from reelcheck.base import Document, added_field
 from reelcheck.job.permissions import Permissions
 from reelcheck.spec.evaluation import Evaluation
 from reelcheck.store.documents import parse_document
@@ -30,6 +30,8 @@ class JobOrder(Document):
     evaluation: Evaluation
     store: str
     permissions: Permissions
+    only_look: bool = added_field(False)
+    """Whether the job only asks the vendors if the batches that the run waits for have ended."""
 
     def entrypoint(self) -> str:
         """Return the job's shell command.

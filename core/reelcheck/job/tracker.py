@@ -7,8 +7,14 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from reelcheck.errors import StopRequestedError, StoreError
-from reelcheck.job.progress import Phase, Progress, stop_requested, write_progress
+from reelcheck.errors import (
+    BatchPendingError,
+    PausedError,
+    StopRequestedError,
+    StoreError,
+    reason_of,
+)
+from reelcheck.job.progress import BatchWait, Phase, Progress, stop_requested, write_progress
 from reelcheck.results.report import Calls
 from reelcheck.store.layout import RunHistory
 
@@ -35,6 +41,15 @@ class Tracker:
         idle = {"seconds_left": None, "calls_per_second": None, "waiting_for_scorer": False}
         self.update(phase=phase, message=message, **idle, **fields)
         self._write()
+
+    def end_with(self, error: Exception) -> None:
+        """Write why the job ends without results, unless the store is down."""
+        phase: Phase = "Paused" if isinstance(error, PausedError) else "Failed"
+        wait = None
+        if isinstance(error, BatchPendingError):
+            wait = BatchWait(since=error.since, look_again=error.look_again)
+        with suppress(StoreError):
+            self.enter(phase, str(error), reason=reason_of(error), batch_wait=wait)
 
     def count(self, models: dict[str, Calls], message: str = "", **fields: Any) -> None:
         """Update the counts of calls, and with them the rate and the time left."""

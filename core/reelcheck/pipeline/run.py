@@ -17,17 +17,11 @@ from contextlib import ExitStack, suppress
 
 from reelcheck.collect.executor import Executor
 from reelcheck.collect.failures import failure_warnings
-from reelcheck.errors import (
-    BatchPendingError,
-    PausedError,
-    StoreError,
-    StoreUnsuitableError,
-    reason_of,
-)
+from reelcheck.errors import StoreError, StoreUnsuitableError
 from reelcheck.job.driver_log import DriverLog
 from reelcheck.job.log import drop_old_logs
 from reelcheck.job.permissions import Permissions
-from reelcheck.job.progress import BatchWait, Phase, Progress
+from reelcheck.job.progress import Progress
 from reelcheck.job.tracker import Tracker
 from reelcheck.pipeline.attempt import Attempt, FinishedRun
 from reelcheck.pipeline.suite import FinishedSuite, finish_suite, suite_error
@@ -97,7 +91,7 @@ def run_evaluation(
             for fault in dict.fromkeys([error, *(m.error for m in attempt.members if m.error)]):
                 log.add_traceback(fault)
             tracker.update(datasets=attempt.datasets(error))
-            _end_with(error, tracker)
+            tracker.end_with(error)
             raise
         on_finished(finished)
         calls = attempt.members[0].calls
@@ -114,17 +108,8 @@ def _take_lease(history: RunHistory, tracker: Tracker, stack: ExitStack) -> Leas
     try:
         return stack.enter_context(Lease(history.lease, waiting))
     except StoreUnsuitableError as error:
-        _end_with(error, tracker)
+        tracker.end_with(error)
         raise
-
-
-def _end_with(error: Exception, tracker: Tracker) -> None:
-    phase: Phase = "Paused" if isinstance(error, PausedError) else "Failed"
-    wait = None
-    if isinstance(error, BatchPendingError):
-        wait = BatchWait(since=error.since, look_again=error.look_again)
-    with suppress(StoreError):
-        tracker.enter(phase, str(error), reason=reason_of(error), batch_wait=wait)
 
 
 def _log_results(attempt: Attempt, log: DriverLog) -> None:

@@ -15,6 +15,8 @@ Truth = Literal["True", "False", "Unknown"]
 MAX_MESSAGE_CHARACTERS = 8000
 # The reasons that the kubelet gives for a container that is starting normally.
 POD_STARTING = ("ContainerCreating", "PodInitializing")
+# The condition that holds while a run has nothing to do but wait for a vendor's batches.
+BATCH_PENDING = "BatchPending"
 # These conditions only sum up the others.
 SUMMARIES = ("Ready", "Reconciling", "Stalled")
 # The `observedGeneration` of the status that the CRDs give an object until an operator writes one.

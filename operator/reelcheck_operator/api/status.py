@@ -10,7 +10,7 @@ from reelcheck.job.latency import Latency
 from reelcheck.job.progress import DatasetProgress, Disagreement, Spending, UsedCheckpoint
 from reelcheck.results.report import Calls
 from reelcheck.results.summary import Summary
-from reelcheck_operator.api.conditions import ResourceStatus
+from reelcheck_operator.api.conditions import BATCH_PENDING, ResourceStatus
 
 Phase = Literal["Pending", "Running", "Suspended", "Paused", "Complete", "Failed"]
 KEPT_ATTEMPTS = 20
@@ -98,7 +98,7 @@ class Status(ResourceStatus):
     stop_time: datetime | None = None
     """When the present job was asked to stop."""
     retry_time: datetime | None = None
-    """When the next attempt is due."""
+    """When the next attempt, or the next look at a vendor's batches, is due."""
     completion_time: datetime | None = None
     """When the Evaluation completed or failed."""
     run: str | None = None
@@ -119,8 +119,23 @@ class Status(ResourceStatus):
     """The ConfigMap that holds a copy of the report, as `report.html.gz`."""
 
     @property
+    def active(self) -> bool:
+        """Whether it has a job, or will get one without an edit."""
+        return self.phase in ("Pending", "Running")
+
+    @property
     def finished(self) -> bool:
         return self.phase in ("Complete", "Failed")
+
+    @property
+    def waits_for_batch(self) -> bool:
+        """Whether the present job, or else the next one, only looks at the vendor's batches."""
+        return self.since(BATCH_PENDING, "True") is not None
+
+    @property
+    def has_sent_batches(self) -> bool:
+        """Whether it has waited for batches, which are paid for whether it finishes or not."""
+        return self.condition(BATCH_PENDING) is not None
 
     @property
     def results_by_dataset(self) -> dict[str, Summary]:

@@ -19,13 +19,13 @@ from reelcheck_operator import events
 from reelcheck_operator.api.conditions import Moment
 from reelcheck_operator.api.schedule_spec import PREVIOUS_CHECKPOINTS
 from reelcheck_operator.api.status import Status
-from reelcheck_operator.evaluations import edits, headline
-from reelcheck_operator.evaluations.endings import failed, pays
+from reelcheck_operator.evaluations import batch_wait, edits, headline
+from reelcheck_operator.evaluations.endings import failed, pays, refused
 from reelcheck_operator.evaluations.readiness import with_key_warning, with_readiness
 from reelcheck_operator.evaluations.reconcile import ObservedState, Reconciler
 from reelcheck_operator.evaluations.report_copy import copy_report
 from reelcheck_operator.kube import EVALUATIONS, FINALIZER, SCHEDULES, Body, Kube, Owner
-from reelcheck_operator.launchers.launcher import Launcher, LauncherError, job_name
+from reelcheck_operator.launchers.launcher import Cause, Launcher, LauncherError, job_name
 
 logger = logging.getLogger(__name__)
 
@@ -67,8 +67,10 @@ class Controller:
         settled = self._hold(owner, body, wanted=paying and may_call)
         if status.job is None:
             self.launcher.release(owner, None if status.finished else status.attempts)
-        if status.phase in ("Pending", "Running") or _needs_report_copy(status) or not settled:
+        if _needs_report_copy(status) or not settled:
             return 0
+        if status.active:
+            return batch_wait.seconds_to_next_look(status, at)
         return self._expire(owner, body, status, at)
 
     def _next_status(
@@ -82,8 +84,9 @@ class Controller:
             evaluation = _parse(Owner.of(body), body)
         except InputError as error:
             if not status.finished:
-                status = failed(status, error.reason, str(error), at)
-            return status.updated(spec_digests=edits.INVALID_SPEC), False
+                drain = _held(body) and self._may_be_calling(Owner.of(body), history, status)
+                status = refused(status, Cause(error.reason, str(error)), at, drain=drain)
+            return status.updated(spec_digests=edits.INVALID_SPEC), _held(body)
         status = edits.after_edit(before, edits.spec_digests(evaluation.spec), at)
         if not status.finished:
             try:
@@ -93,7 +96,13 @@ class Controller:
             status = headline.with_checkpoint_condition(status, _previous_checkpoints(body), at)
             undeclared = self.launcher.undeclared_keys(Owner.of(body), evaluation.spec)
             status = with_key_warning(status, undeclared, at)
-        return status, pays(evaluation.spec)
+        return status, pays(evaluation.spec) and not status.waits_for_batch
+
+    def _may_be_calling(self, owner: Owner, history: RunHistory, status: Status) -> bool:
+        try:
+            return status.job is not None and self._observe(owner, history, status.job).working
+        except ReelcheckError:
+            return True
 
     def _advance(
         self, body: Body, evaluation: Evaluation, history: RunHistory, status: Status, at: Moment
@@ -101,6 +110,8 @@ class Controller:
         """Submit, adopt or follow the Evaluation's job, and return the new status."""
         owner = Owner.of(body)
         reconciler = Reconciler(evaluation.spec, at, self.retry_seconds, _deleted(body))
+        if batch_wait.seconds_to_next_look(status, at):  # so an outage of Ray goes unnoticed
+            return reconciler.between_jobs(status)
         try:
             name = status.job or job_name(owner, status.attempts + 1)
             observed = self._observe(owner, history, name)
@@ -129,9 +140,7 @@ class Controller:
                 return ObservedState(name, None, progress)
             raise
         observed = ObservedState(name, job, read_progress(history, name))
-        if observed.waiting:
-            return replace(observed, obstacle=self.launcher.obstacle(owner, name))
-        return observed
+        return replace(observed, obstacle=job.obstacle()) if job and observed.waiting else observed
 
     def _submit(
         self, body: Body, evaluation: Evaluation, name: str, status: Status
@@ -149,11 +158,14 @@ class Controller:
         if status.attempts:
             self.launcher.release(owner, status.attempts)
         order = JobOrder(
-            job=name, evaluation=evaluation, store=self.store.uri, permissions=permissions
+            job=name,
+            evaluation=evaluation,
+            store=self.store.uri,
+            permissions=permissions,
+            only_look=status.waits_for_batch,
         )
         job = self.launcher.submit(owner, order, metadata["generation"], metadata.get("labels", {}))
-        obstacle = self.launcher.obstacle(owner, name) if job.state == "QUEUED" else None
-        return ObservedState(name, job, None, obstacle)
+        return ObservedState(name, job, None, job.obstacle() if job.state == "QUEUED" else None)
 
     def _hold(self, owner: Owner, body: Body, *, wanted: bool) -> bool:
         """Add or remove the finalizer. Return False if the object changed meanwhile."""
@@ -179,7 +191,7 @@ class Controller:
         if (left := ttl - (at.now - status.completion_time).total_seconds()) > 0:
             return left
         self.kube.delete(EVALUATIONS, owner)
-        logger.info("deleted, since ttlSecondsAfterFinished has run out", extra=_about(owner))
+        logger.info("deleted, since ttlSecondsAfterFinished has run out", extra=owner.log_fields())
         return math.inf
 
 
@@ -212,12 +224,16 @@ def _tell_the_store(owner: Owner, history: RunHistory, before: Status, status: S
     for ended in status.ended_attempts:
         if ended not in before.ended_attempts:
             text = f"The attempt ended. {ended.reason}: {ended.message}"
-            logger.info("%s", text, extra=_about(owner) | {"job": ended.job})
+            logger.info("%s", text, extra=owner.log_fields(job=ended.job))
             with _unless_down(owner, ended.job, "write to its log"):
-                note(history, ended.job, text)
+                note(history, ended.job, text, ended=not status.active)
                 # Deleting its pod does not end a driver whose node is cut off from Kubernetes.
                 if status.phase != "Complete":
                     request_stop(history, ended.job)
+    if before.active and not (before.job or status.active) and status.ended_attempts:
+        last = status.ended_attempts[-1].job
+        with _unless_down(owner, last, "write to its log"):
+            note(history, last, f"The run is {status.phase}: {status.message}", ended=True)
 
 
 @contextmanager
@@ -225,11 +241,7 @@ def _unless_down(owner: Owner, job: str, action: str) -> Iterator[None]:
     try:
         yield
     except StoreError as error:
-        logger.warning("%s: cannot %s: %s", job, action, error, extra=_about(owner) | {"job": job})
-
-
-def _about(owner: Owner) -> dict[str, str]:
-    return {"namespace": owner.namespace, "object": owner.name}
+        logger.warning("%s: cannot %s: %s", job, action, error, extra=owner.log_fields(job=job))
 
 
 def _needs_report_copy(status: Status) -> bool:

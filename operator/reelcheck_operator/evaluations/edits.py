@@ -4,6 +4,8 @@ from reelcheck import digests
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck_operator.api.conditions import Moment
 from reelcheck_operator.api.status import SpecDigests, Status
+from reelcheck_operator.evaluations import batch_wait
+from reelcheck_operator.launchers.launcher import Cause
 
 # Of the fields that can be edited, a job is given the first, and the operator keeps to the second.
 _OF_THE_JOB = {"workers", "budget_usd", "cluster", "trackers"}
@@ -15,6 +17,7 @@ _OF_A_FAILURE = (
     *("Failed", "Submitted", "Started", "Observed"),
     *("TargetCheckPassed", "Regressed", "NotWorse"),
 )
+_EDITED = Cause("Resumed", "The spec has changed, so the next job does more than look")
 INVALID_SPEC = SpecDigests(job="", limits="")
 
 
@@ -37,6 +40,8 @@ def after_edit(status: Status, now: SpecDigests, at: Moment) -> Status:
             status = status.without_conditions(*_OF_A_FAILURE).updated(
                 phase="Pending", failures=0, start_time=None, completion_time=None
             )
+        if status.waits_for_batch and now.job != before.job:  # a budget may allow more work
+            status = batch_wait.wait_ended(status, _EDITED, at)
         job_was_current = status.job and status.job_generation == status.observed_generation
         if job_was_current and now.job == before.job:
             status = status.updated(job_generation=at.generation)

@@ -1,4 +1,4 @@
-"""How an attempt ends, and what follows: a retry, a rest, or the end of the Evaluation.
+"""How an attempt ends, and what follows: a retry, a wait, a rest, or the end of the Evaluation.
 
 A job that the operator wants gone is first asked to stop, since its calls in flight are already
 paid for. The condition Stopping holds the cause until the job has ended or its time is up.
@@ -8,15 +8,22 @@ import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from reelcheck.errors import StopRequestedError
-from reelcheck.job.progress import FINAL_REASONS, Progress
+from reelcheck.errors import BatchPendingError, StopRequestedError
+from reelcheck.job.progress import BATCH_ENDED, FINAL_REASONS, BatchWait, Progress
 from reelcheck.spec.evaluation import EvaluationSpec
-from reelcheck_operator.api.conditions import Moment
+from reelcheck_operator.api.conditions import BATCH_PENDING, Moment
 from reelcheck_operator.api.status import KEPT_ATTEMPTS, EndedAttempt, Phase, Status
+from reelcheck_operator.evaluations import batch_wait
 from reelcheck_operator.evaluations.counts import without_rate
 from reelcheck_operator.evaluations.findings import with_findings
 from reelcheck_operator.evaluations.headline import final_message
-from reelcheck_operator.launchers.launcher import AUTOSCALER_DIED, HEAD_NODE_LOST, Cause, Job
+from reelcheck_operator.launchers.launcher import (
+    AUTOSCALER_DIED,
+    HEAD_NODE_LOST,
+    Cause,
+    Job,
+    longest_call_seconds,
+)
 
 # A driver that has written its final status gets this long to release its lease and exit.
 EXIT_GRACE = timedelta(seconds=30)
@@ -28,6 +35,8 @@ _SUSPENDED = Cause("SuspendedBySpec", "spec.suspend is set")
 _DELETED = Cause("Deleted", "The Evaluation is being deleted")
 # A stop for one of these reasons counts as a failure.
 _FAULTS = (START_DEADLINE, PROGRESS_DEADLINE, AUTOSCALER_DIED, HEAD_NODE_LOST)
+# For a job whose spec can no longer be read for its timeouts. The job normally ends long before.
+_UNKNOWN_CALL_SECONDS = 3600
 _MAX_RETRY_SECONDS = 360
 _MAX_ATTEMPT_CHARACTERS = 1000
 
@@ -69,17 +78,9 @@ class Endings:
         return bool(time and seconds and (self.at.now - time).total_seconds() >= seconds)
 
     def _stop(self, status: Status, cause: Cause, *, drain: bool) -> Status:
-        """End the job: at once, or with `drain` once it has had time to finish its slowest call.
-
-        Open models have no timeout setting, so the default counts for them.
-        """
-        status = status.updated(stop_time=status.stop_time or self.at.now)
-        longest_call = max(model.timeout_seconds for model in self.spec.sources.values())
-        time_is_up = self._has_elapsed(status.stop_time, longest_call + EXIT_GRACE.total_seconds())
-        if time_is_up or not (drain and status.job):
-            return self._stopped(status, cause)
-        status = status.with_condition(self.at, "Stopping", "True", *cause)
-        return status.updated(message="Stopping once the work in flight is stored")
+        """End the job: at once, or with `drain` once it has had time to finish its slowest call."""
+        draining = drain and _draining(status, cause, longest_call_seconds(self.spec), self.at)
+        return draining or self._stopped(status, cause)
 
     def _stopped(self, status: Status, cause: Cause) -> Status:
         if cause.reason not in _FAULTS or self._outdated(status):
@@ -87,14 +88,15 @@ class Endings:
         # With no answer stored, the cause is more likely a mistake than a shortage of nodes.
         # The first release's status has no `storedCalls`.
         stored = status.stored_calls or (status.progress and status.progress.made)
-        if cause.reason == START_DEADLINE and not stored:
+        if cause.reason == START_DEADLINE and not (stored or status.has_sent_batches):
             return failed(status, *cause, self.at)
         return self._retried(status, cause)
 
     def _ended_by_driver(self, status: Status, progress: Progress, job: Job | None) -> Status:
         """Apply a final status other than Complete that the driver wrote."""
         cause = Cause(progress.reason or "RunFailed", progress.message)
-        if spared := status.results_by_dataset:
+        of_batches = cause.reason in (BatchPendingError.reason, BATCH_ENDED)
+        if (spared := status.results_by_dataset) and not (of_batches or status.waits_for_batch):
             status = with_findings(status, spared, self.at, of_all=False)
         if cause.reason in FINAL_REASONS:
             return failed(status.without_conditions("Started"), *cause, self.at)
@@ -104,6 +106,10 @@ class Endings:
             if job and job.ended and job.trouble:  # a dying head may let its driver fail first
                 cause = Cause(job.trouble.reason, f"{job.trouble.message} Then: {cause.message}")
             return self._retried(status, cause)
+        if cause.reason == BATCH_ENDED:
+            return batch_wait.wait_ended(self._without_job(status, cause), cause, self.at)
+        if cause.reason == BatchPendingError.reason:
+            return self._waiting_for_batch(status, cause, progress.batch_wait)
         if cause.reason == StopRequestedError.reason:  # by an operator that then lost its status
             return self._without_job(status, cause)
         return self._halted(self._without_job(status, cause), "Paused", cause)
@@ -124,6 +130,9 @@ class Endings:
         """Count a failure, and schedule a retry unless `backoffLimit` is used up."""
         if (pods := status.condition("PodsHealthy")) and pods.message not in cause.message:
             cause = Cause(cause.reason, f"{cause.message} Before that: {pods.message}")
+        if batch_wait.may_look_again(status, self.at):
+            failure = f"The last look at the vendor's batches failed: {cause.message}"
+            return self._waiting_for_batch(status, Cause(cause.reason, failure), None)
         status = self._without_job(status, cause).updated(failures=status.failures + 1)
         limit = self.spec.backoff_limit
         if status.failures > limit:
@@ -133,6 +142,10 @@ class Endings:
         message = f"Retry {status.failures} of {limit} follows in {wait:g} s. {cause.message}"
         status = status.with_condition(self.at, "Submitted", "False", cause.reason, message)
         return status.updated(message=message, retry_time=self.at.now + timedelta(seconds=wait))
+
+    def _waiting_for_batch(self, status: Status, cause: Cause, wait: BatchWait | None) -> Status:
+        status = self._without_job(status, cause)
+        return batch_wait.waiting(status, cause.message, wait, self.at, self.retry_seconds)
 
     def _without_job(self, status: Status, cause: Cause) -> Status:
         status = _idle(status, cause, self.at).without_conditions("Started", "Observed")
@@ -166,9 +179,24 @@ class Endings:
 
 def failed(status: Status, reason: str, message: str, at: Moment) -> Status:
     """Return the status of an Evaluation that has failed."""
-    status = _idle(status, Cause(reason, message), at)
+    status = _idle(status, Cause(reason, message), at).without_conditions(BATCH_PENDING)
     status = status.with_condition(at, "Failed", "True", reason, message)
     return status.updated(phase="Failed", message=message, completion_time=at.now, retry_time=None)
+
+
+def refused(status: Status, cause: Cause, at: Moment, *, drain: bool) -> Status:
+    """Fail an Evaluation whose spec cannot be read, with `drain` once its job has stopped."""
+    draining = drain and _draining(status, cause, _UNKNOWN_CALL_SECONDS, at)
+    return draining or failed(status, *cause, at)
+
+
+def _draining(status: Status, cause: Cause, longest_call: float, at: Moment) -> Status | None:
+    """Return the status of a job that is storing its calls, or None if its time is up."""
+    asked = status.stop_time or at.now
+    if not status.job or at.now - asked >= timedelta(seconds=longest_call) + EXIT_GRACE:
+        return None
+    status = status.with_condition(at, "Stopping", "True", *cause)
+    return status.updated(stop_time=asked, message="Stopping once the work in flight is stored")
 
 
 def _idle(status: Status, cause: Cause, at: Moment) -> Status:

@@ -1,13 +1,13 @@
 """Summing an Evaluation's status up in the conditions that Helm, Flux and Argo CD wait for."""
 
-from reelcheck_operator.api.conditions import POD_STARTING, Moment, Truth
+from reelcheck_operator.api.conditions import BATCH_PENDING, POD_STARTING, Moment, Truth
 from reelcheck_operator.api.status import Status
 
 # Ready takes its reason from the first of these that there is.
 _MOST_TELLING: tuple[tuple[str, Truth], ...] = (
     *(("Complete", "True"), ("Failed", "True"), ("Suspended", "True"), ("Stopping", "True")),
     *(("Observed", "False"), ("Started", "True"), ("Started", "False"), ("Started", "Unknown")),
-    ("Submitted", "False"),
+    *(("Submitted", "False"), (BATCH_PENDING, "True"), (BATCH_PENDING, "False")),
 )
 
 
@@ -29,7 +29,7 @@ def with_readiness(status: Status, at: Moment) -> Status:
     if cause and cause.reason in ("Starting", *POD_STARTING):
         cause = status.condition("KeysDeclared") or cause
     reason, message = (cause.reason, cause.message) if cause else ("Starting", status.message or "")
-    if status.phase in ("Pending", "Running"):
+    if status.active:
         return status.with_summary(at, "Unknown", reason, message)
     return status.with_summary(
         at, "True" if status.phase == "Complete" else "False", reason, message

@@ -136,7 +136,7 @@ class Reconciler(Endings):
 
     def within_deadlines(self, status: Status, observed: ObservedState | None = None) -> Status:
         """Apply the active deadline and the start deadline. An unobserved job may be working."""
-        if status.phase not in ("Pending", "Running"):
+        if not status.active:
             return status
         exiting = bool(observed and observed.progress and observed.progress.ended)
         drain = exiting or (pays(self.spec) and (observed is None or observed.working))

@@ -63,9 +63,6 @@ class ExistingCluster:
     def keep_to_deadline(self, owner: Owner, job: str, spec: EvaluationSpec) -> None:
         """Do nothing: only the operator enforces the deadline here."""
 
-    def obstacle(self, owner: Owner, job: str) -> None:
-        """Return None: there are no pods to inspect, and the driver says what it waits for."""
-
     def release(self, owner: Owner, up_to: int | None = None) -> None:
         for job, metadata in self._live_jobs().items():
             if metadata.get("uid") == owner.uid and (up_to is None or attempt_of(job) <= up_to):

@@ -2,6 +2,7 @@
 
 import logging
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
 from reelcheck_operator.api.conditions import POD_STARTING
 from reelcheck_operator.kube import EVENTS, PODS, Body, Kube, KubernetesError
@@ -21,8 +22,11 @@ class JobPods:
     def __init__(self, kube: Kube, job: Body) -> None:
         self._kube, self._status = kube, job.get("status", {})
         self._namespace, self._name = job["metadata"]["namespace"], job["metadata"]["name"]
-        self.pods = self._list(cached=True)
         self._now = datetime.now(UTC)
+
+    @cached_property
+    def pods(self) -> list[Body]:
+        return self._list(cached=True)
 
     def lost_head(self) -> Cause | None:
         """Return why a cluster that had a head has no living one."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from http import HTTPStatus
 
 from reelcheck.errors import InputError, raise_problems
@@ -96,16 +97,14 @@ class KubeRay:
     def submit(
         self, owner: Owner, order: JobOrder, generation: int, labels: Mapping[str, str]
     ) -> Job:
-        queued = self._in_default_queue(owner, order)
-        wanted = ray_job(owner, queued or order, generation, self._settings, labels)
-        if queued:
-            # Kueue's webhook suspends it, unless Kueue leaves RayJobs or this namespace alone.
-            del wanted["spec"]["suspend"]
+        named = (order.evaluation.spec.cluster or Cluster()).queue
+        by_default = None if named else kueue.default_queue(self._kube, owner.namespace)
+        wanted = ray_job(owner, order, generation, self._settings, labels, by_default)
         try:
             body = self._kube.create(RAY_JOBS, wanted)
         except KubernetesError as error:
             raise explain_refusal(error) from error
-        if job := _as_job(body) if body else self.find(owner, order.job):
+        if job := self._job(body) if body else self.find(owner, order.job):
             return job
         raise JobNameTakenError(f"the RayJob {order.job} exists, and is not this Evaluation's")
 
@@ -117,29 +116,31 @@ class KubeRay:
                 changes = {"spec": {"activeDeadlineSeconds": deadline}}
                 self._kube.patch(RAY_JOBS, owner.namespace, job, changes)
         except KubernetesError as error:  # the job must still be followed
-            about = {"namespace": owner.namespace, "object": owner.name, "job": job}
+            about = owner.log_fields(job=job)
             logger.warning("cannot change the RayJob's deadline: %s", error, extra=about)
 
     def find(self, owner: Owner, job: str) -> Job | None:
         if (body := self._read(owner, job)) is None:
             return None
-        found = _as_job(body)
+        pods = JobPods(self._kube, body)
+        found = self._job(body, pods)
         if not _needs_its_head(body):
             return found
-        pods = JobPods(self._kube, body)
         if not (lost := pods.lost_head()):
             return replace(found, trouble=pods.trouble())
         # KubeRay also removes the head of a job that has just ended, or that Kueue has evicted.
         if (body := self._read(owner, job)) and _needs_its_head(body):
             return replace(found, state="FAILED", trouble=lost)
-        return _as_job(body) if body else None
+        return self._job(body) if body else None
 
-    def obstacle(self, owner: Owner, job: str) -> Cause | None:
-        if (body := self._read(owner, job)) is None:
-            return None
+    def _job(self, body: Body, pods: JobPods | None = None) -> Job:
+        obstacle = partial(self._obstacle, body, pods or JobPods(self._kube, body))
+        return replace(_as_job(body), obstacle=obstacle)
+
+    def _obstacle(self, body: Body, pods: JobPods) -> Cause | None:
         if _as_job(body).state == "QUEUED":
             return kueue.why_queued(self._kube, body)
-        pods, status = JobPods(self._kube, body), body.get("status", {})
+        job, status = body["metadata"]["name"], body.get("status", {})
         if (found := pods.obstacle()) and found.reason not in POD_STARTING:
             return found
         if refusal := true_conditions(status.get("rayClusterStatus", {})).get("ReplicaFailure"):
@@ -162,25 +163,10 @@ class KubeRay:
                 # KubeRay never lets go of a RayJob while its cluster exists without a token, as
                 # one does that could not start. So the cluster must go first.
                 self._kube.delete(RAY_JOBS, job, dependents_first=True)
-                about = {"namespace": owner.namespace, "object": owner.name, "job": job.name}
-                logger.info("deleted the RayJob %s", job.name, extra=about)
+                logger.info("deleted the RayJob %s", job.name, extra=owner.log_fields(job=job.name))
 
     def owners_of_live_jobs(self, namespace: str) -> set[Owner]:
         return set(filter(None, map(_holder, self._jobs(namespace, EVALUATION_LABEL))))
-
-    def _in_default_queue(self, owner: Owner, order: JobOrder) -> JobOrder | None:
-        """Return the order with the namespace's default queue, if it names none and there is one.
-
-        Kueue would put the job there anyway, and then refuse it for its autoscaler.
-        """
-        spec = order.evaluation.spec
-        cluster = spec.cluster or Cluster()
-        if cluster.queue or not kueue.has_default_queue(self._kube, owner.namespace):
-            return None
-        cluster = cluster.model_copy(update={"queue": kueue.DEFAULT_QUEUE})
-        spec = spec.model_copy(update={"cluster": cluster})
-        evaluation = order.evaluation.model_copy(update={"spec": spec})
-        return order.model_copy(update={"evaluation": evaluation})
 
     def _read(self, owner: Owner, job: str) -> Body | None:
         """Return the owner's RayJob, unless it is being deleted."""

@@ -8,7 +8,7 @@ from reelcheck_operator.kube import Body, Kube, KubernetesError, Resource, true_
 from reelcheck_operator.launchers.launcher import Cause
 from reelcheck_operator.launchers.ray_job import QUEUE_LABEL
 
-DEFAULT_QUEUE = "default"
+_DEFAULT_QUEUE = "default"
 # The reasons for which no amount of waiting admits a job. They count against the start deadline.
 QUEUE_FAULTS = (
     *("KueueMissing", "QueueMissing", "QueueUnusable"),
@@ -30,13 +30,13 @@ _MISCONFIGURED = re.compile(
 )
 
 
-def has_default_queue(kube: Kube, namespace: str) -> bool:
-    """Return whether Kueue would put a job that names no queue in the LocalQueue `default`."""
+def default_queue(kube: Kube, namespace: str) -> str | None:
+    """Return the LocalQueue in which Kueue would put a job that names none, if there is one."""
     try:
-        return _local_queue(kube, namespace, DEFAULT_QUEUE) is not None
+        return _DEFAULT_QUEUE if _local_queue(kube, namespace, _DEFAULT_QUEUE) else None
     except KubernetesError as error:
         if error.refused:  # a Role that predates this look-up must not stop every job
-            return False
+            return None
         raise
 
 

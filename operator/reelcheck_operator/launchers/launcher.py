@@ -1,7 +1,7 @@
 """The interface between the operator and whatever runs its Ray jobs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from reelcheck import digests
@@ -41,6 +41,8 @@ class Job:
     generation: int | None = None
     trouble: Cause | None = None
     """What has befallen one of its pods. For a job that has ended, that is why."""
+    obstacle: Callable[[], Cause | None] = field(default=lambda: None, compare=False, repr=False)
+    """Finds what keeps it, or its scorers, from starting. That can take further requests."""
 
     @property
     def ended(self) -> bool:
@@ -55,6 +57,14 @@ def job_name(owner: Owner, attempt: int) -> str:
     stem = owner.name if owner.name[0].isalpha() else f"e{owner.name}"
     stem = stem.replace(".", "-")[:_STEM_CHARACTERS]
     return f"{stem}-{digests.of_values(owner.uid)[:10]}-{attempt}"
+
+
+def longest_call_seconds(spec: EvaluationSpec) -> float:
+    """Return how long a job that must stop may need to finish the calls that it has begun.
+
+    Open models have no timeout setting, so the default counts for them.
+    """
+    return max(model.timeout_seconds for model in spec.sources.values())
 
 
 def attempt_of(job: str) -> int:
@@ -79,9 +89,6 @@ class Launcher(Protocol):
         """Pass an edited active deadline on to whatever else enforces it for this job."""
 
     def find(self, owner: Owner, job: str) -> Job | None: ...
-
-    def obstacle(self, owner: Owner, job: str) -> Cause | None:
-        """Return what keeps the job, or its scorers, from starting."""
 
     def release(self, owner: Owner, up_to: int | None = None) -> None:
         """End the owner's jobs up to that attempt, or all, and free their resources."""

@@ -75,16 +75,11 @@ class PodMaker:
         template["spec"]["automountServiceAccountToken"] = autoscaled
         (container,) = template["spec"]["containers"]
         container["args"] = [_BEFORE_THE_HEAD_STARTS]
-        container["env"] += [
-            variable | {"name": DECODERS_CACHE_GB}
-            for variable in self.cpu_worker()["spec"]["containers"][0]["env"]
-            if variable["name"] == BOUND_VARIABLE
-        ]
+        container["env"].append(self._decoders_bound() | {"name": DECODERS_CACHE_GB})
         return template
 
     def cpu_worker(self) -> Body:
-        role = self._role(self.settings.cpu_workers, RoleSettings(disk=CPU_WORKER_DISK))
-        return self._template(self.cluster.cpu_workers, role, {})
+        return self._template(self.cluster.cpu_workers, self._cpu_role(), {})
 
     def gpu_worker(self, pods: Pods, gpus: int, models: Iterable[ModelSource]) -> Body:
         cache = self.cluster.model_cache
@@ -95,6 +90,15 @@ class PodMaker:
         )
         role = self._role(self.settings.gpu_workers, defaults)
         return self._template(pods, role, {REQUIRE_CUDA: "1"} if gpus else {}, gpus, cache)
+
+    def _cpu_role(self) -> RoleSettings:
+        return self._role(self.settings.cpu_workers, RoleSettings(disk=CPU_WORKER_DISK))
+
+    def _decoders_bound(self) -> Body:
+        """Return the variable that bounds a CPU worker's video cache. The chart's one wins."""
+        given = {item["name"]: item for item in self.settings.environment(self.namespace)}
+        by_disk = {"value": _video_gb(self.cluster.cpu_workers, self._cpu_role())}
+        return given.get(BOUND_VARIABLE, by_disk)
 
     def _role(self, own: RoleSettings, defaults: RoleSettings) -> RoleSettings:
         return own.over(self.settings.all_pods.over(defaults))

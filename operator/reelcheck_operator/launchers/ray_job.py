@@ -9,6 +9,7 @@ from reelcheck.job.request import HELPER_RESOURCE, JobOrder
 from reelcheck.spec.cluster import Cluster, replicas_on
 from reelcheck.spec.evaluation import GROUP, EvaluationSpec, Workers
 from reelcheck_operator.kube import EVALUATION_LABEL, EVALUATIONS, Body, Owner
+from reelcheck_operator.launchers.launcher import longest_call_seconds
 from reelcheck_operator.launchers.pod_settings import PodSettings
 from reelcheck_operator.launchers.pod_template import AUTOSCALER_CONTAINER, POD_IP, PodMaker
 
@@ -36,19 +37,23 @@ def ray_job(
     generation: int,
     settings: PodSettings,
     labels: Mapping[str, str] | None = None,
+    default_queue: str | None = None,
 ) -> Body:
     """Return the RayJob's metadata and spec: a head, CPU workers, and GPU workers if needed.
 
-    `labels` are the Evaluation's own, which the RayJob and its pods inherit.
+    `labels` are the Evaluation's own, which the RayJob and its pods inherit. A job that names
+    no queue is built for `default_queue`, as Kueue would put it there and refuse an autoscaler.
+    A job that only looks at its batches has nothing but a head.
     """
     spec = order.evaluation.spec
-    cluster = spec.cluster or Cluster()
+    given = spec.cluster or Cluster()
+    cluster = given.model_copy(update={"queue": given.queue or default_queue})
     inherited = {k: v for k, v in (labels or {}).items() if not _CLAIMING_LABEL.fullmatch(k)}
     identity = {EVALUATION_LABEL: owner.name, JOB_LABEL: order.job}
     pods = PodMaker(owner.namespace, inherited, identity, cluster, settings)
     workers = _with_defaults(spec.workers, cluster)
-    groups = [_cpu_group(pods, workers)]
-    has_scorers = any(model.is_local for model in spec.sources.values())
+    groups = [] if order.only_look else [_cpu_group(pods, workers)]
+    has_scorers = not order.only_look and any(model.is_local for model in spec.sources.values())
     if has_scorers:
         groups.append(_gpu_group(pods, workers, spec))
     # Kueue reserves a job's whole size, and many of its versions refuse autoscaling.
@@ -83,7 +88,8 @@ def ray_job(
             "backoffLimit": 0,
             "shutdownAfterJobFinishes": True,
             # Without this, a job that no Kueue manages would start at once, outside any quota.
-            **({"suspend": True} if cluster.queue else {}),
+            # In the default queue that is right, and otherwise Kueue's webhook suspends it.
+            **({"suspend": True} if given.queue else {}),
             **({"activeDeadlineSeconds": deadline} if deadline else {}),
             "rayClusterSpec": cluster_spec,
         },
@@ -97,7 +103,7 @@ def job_deadline(spec: EvaluationSpec) -> int | None:
     """
     if not spec.active_deadline_seconds:
         return None
-    longest_call = math.ceil(max(model.timeout_seconds for model in spec.sources.values()))
+    longest_call = math.ceil(longest_call_seconds(spec))
     return min(spec.active_deadline_seconds + longest_call + _STOPPING_SECONDS, _MAX_INT32)
 
 

@@ -14,6 +14,7 @@ from reelcheck.job.progress import UsedCheckpoint
 from reelcheck.results.accuracy import ModelAccuracy
 from reelcheck.results.summary import Summary
 from reelcheck.spec.evaluation import PRIMARY, SAMPLE1
+from reelcheck_operator.api.conditions import BATCH_PENDING
 from reelcheck_operator.api.schedule_spec import ScheduleStatus
 from reelcheck_operator.api.status import Phase, Status
 from reelcheck_operator.kube import Owner
@@ -69,6 +70,7 @@ _EVALUATION = _SHARED | {
     "reason": ("1, with the reason why the Evaluation is in its phase.", ("phase", "reason")),
     "queued": ("1 while the job waits for Kueue.", ()),
     "queued_timestamp_seconds": ("Since when the job has waited for Kueue.", ()),
+    "batch_wait_timestamp_seconds": ("Since when the run has waited for a vendor's batch.", ()),
     "attempts": ("The jobs that have been submitted.", ()),
     "finished_timestamp_seconds": ("When the Evaluation completed or failed.", ()),
     "calls": ("Calls that were made, reused or failed.", ("model", "outcome")),
@@ -156,6 +158,7 @@ def _of_evaluation(status: Status) -> Iterator[Sample]:
     queued_since = status.since("Started", "Unknown")
     yield "queued", (), queued_since is not None
     yield "queued_timestamp_seconds", (), _timestamp(queued_since)
+    yield "batch_wait_timestamp_seconds", (), _timestamp(status.since(BATCH_PENDING, "True"))
     yield "attempts", (), status.attempts
     yield "finished_timestamp_seconds", (), _timestamp(status.completion_time)
     yield "last_progress_timestamp_seconds", (), _timestamp(status.last_progress_time)

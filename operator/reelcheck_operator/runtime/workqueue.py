@@ -65,10 +65,11 @@ class WorkQueue:
             except Exception as error:
                 failures += 1
                 wait = min(2**failures, _MAX_BACKOFF_POLLS) * self._poll_seconds
-                about = {"namespace": owner.namespace, "object": owner.name}
                 # Only an error that we did not foresee needs its traceback.
                 unforeseen = not isinstance(error, ReelcheckError)
-                logger.warning("will retry: %s", error, extra=about, exc_info=unforeseen)
+                logger.warning(
+                    "will retry: %s", error, extra=owner.log_fields(), exc_info=unforeseen
+                )
             health.RECONCILES.labels(self._kind, "error" if failures else "success").inc()
             if wait == math.inf and not wakeup.is_set():
                 del self._tasks[owner], self._wakeups[owner]

@@ -37,7 +37,7 @@ class ScheduleController:
         body = self._kube.read(SCHEDULES, owner)
         if body is None:
             return math.inf
-        about = {"namespace": owner.namespace, "object": owner.name}
+        about = owner.log_fields()
         metadata, runs = body["metadata"], self._runs(owner)
         at = Moment.of(body)
         status = reconcile.observed(ScheduleStatus.of(body).with_generation(at), runs, at)

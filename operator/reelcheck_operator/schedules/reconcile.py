@@ -176,10 +176,14 @@ def decide(
     # An operator may have created this run and died before it wrote the status.
     if name in names:
         return ScheduleAction(started, requeue_at=at.now)
-    active = [run.evaluation for run in runs if run.active]
+    active = [run for run in runs if run.active]
     if active and timing.concurrency_policy == "Forbid":
-        return no_run("False", "RunStillActive", f"The next run waits for {active[0].name}")
-    replaced = active if timing.concurrency_policy == "Replace" else []
+        return no_run(
+            "False", "RunStillActive", f"The next run waits for {active[0].evaluation.name}"
+        )
+    # No other run could collect the batches that a run has paid for.
+    unpaid = [run.evaluation for run in active if not run.status.has_sent_batches]
+    replaced = unpaid if timing.concurrency_policy == "Replace" else []
     return ScheduleAction(started, name, replaced, at.now)
 
 

@@ -63,6 +63,7 @@ def spent(phase, charged, budget):
 # The kubelet goes back and forth between these two.
 PULLING = run("Pending", None) + reason("Pending", "ErrImagePull", "1 stale " * 30)
 PULLING += reason("Pending", "ImagePullBackOff", "stale 1 " * 30)
+BATCHED = run("Pending", "WaitingForBatch", batch_wait_timestamp_seconds=0)
 
 # For each alert, its cases: the series, and whether it fires at each of some minutes.
 CASES = {
@@ -74,6 +75,7 @@ CASES = {
     "RunCannotStart": {
         "pending": (run("Pending"), {29: False, 31: True}),
         "queued": (queued("Queued"), {31: False}),
+        "waiting for a batch": (BATCHED, {31: False}),
         "in a queue that does not exist": (run("Pending", "QueueMissing", queued=0), {31: True}),
         "with a reason that keeps changing": (PULLING, {31: True, 32: True}),
         "across a restart": (
@@ -93,6 +95,13 @@ CASES = {
         "stopped, which has its own alert": (queued("QueueInactive"), {361: False}),
         "admitted": (run("Pending", "Starting", queued=0), {361: False}),
     },
+    "BatchOverdue": {
+        "waiting": (
+            run("Pending", "WaitingForBatch", batch_wait_timestamp_seconds=-27 * 3600),
+            {89: False, 92: True},
+        ),
+        "suspended": (run("Suspended", batch_wait_timestamp_seconds=-99 * 3600), {92: False}),
+    },
     "RunFailed": {
         "failed": (run("Failed", finished_timestamp_seconds=0), {1: True, 359: True, 361: False}),
         "complete": (run("Complete", finished_timestamp_seconds=0), {1: False}),
@@ -104,6 +113,10 @@ CASES = {
     "BudgetNearlySpent": {
         "spending": (spent("Running", "0+1x10", 10), {8: False, 9: True}),
         "between attempts": (spent("Pending", 9.5, 10), {1: True}),
+        "reserved for a batch": (
+            BATCHED + gauges("evaluation", {"charged_dollars": 9.5, "budget_dollars": 10}),
+            {1: False},
+        ),
         "complete": (spent("Complete", 10, 10), {1: False}),
         "failed": (spent("Failed", 10, 10), {1: False}),
         "paused, which has its own alert": (spent("Paused", 10, 10), {1: False}),

@@ -102,6 +102,21 @@ def test_an_edited_deadline_keeps_the_job_and_a_deletion_waits_for_its_paid_call
     stage.released("paid")
 
 
+def test_a_run_that_is_no_longer_valid_stores_its_paid_calls_and_then_fails(stage):
+    stage.create("spoilt", **PAID)
+    stage.say("spoilt", job := stage.running_job("spoilt"), "Scoring")
+    stage.until("spoilt", phase="Running")
+    stage.team.kubectl("label", "evaluation", "spoilt", "reelcheck.dev/schedule=No_Name")
+    eventually(lambda: stop_requested(stage.history("spoilt"), job))
+    assert stage.team.condition("Stopping", "spoilt")["reason"] == "InvalidInput"
+    assert stage.running_job("spoilt") == job
+    stage.say("spoilt", job, "Paused", made=3, reason="StopRequested")
+    stage.until_reason("spoilt", "Failed", "InvalidInput")
+    stage.released("spoilt")
+    assert "finalizers" not in stage.team.get("spoilt")["metadata"]
+    assert read_log(stage.history("spoilt"))[-1].ended
+
+
 def test_an_undeclared_key_is_named_at_once_and_a_run_whose_image_has_it_completes(stage):
     stage.create("injected", routing={})
     said = stage.until_reason("injected", "KeysDeclared", "KeyNotDeclared")["message"]

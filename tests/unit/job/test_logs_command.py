@@ -68,6 +68,14 @@ def test_following_prints_each_entry_once_and_ends_with_the_job(namespace, monke
     ]
 
 
+def test_following_ends_when_the_operator_gives_up_on_a_driver_that_never_started(
+    namespace, monkeypatch
+):
+    steps = iter([lambda: note(namespace.history("trial"), "trial-ab-2", "gave up", ended=True)])
+    monkeypatch.setattr(command.time, "sleep", lambda _: next(steps)())
+    assert logs(namespace, "trial", "-f", "--tail", "0").out == ["2", "gave up"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

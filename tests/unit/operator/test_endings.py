@@ -8,6 +8,7 @@ from reelcheck.errors import StoreError
 from reelcheck.results.summary import Summary
 from reelcheck_operator.api.status import KEPT_ATTEMPTS, Status
 from reelcheck_operator.evaluations.edits import after_edit, spec_digests
+from reelcheck_operator.evaluations.endings import refused
 from reelcheck_operator.evaluations.readiness import with_key_warning, with_readiness
 from reelcheck_operator.launchers.launcher import Cause, Job
 from tests.support.reconciling import RUNNING, progress, reconciled, rules
@@ -224,3 +225,14 @@ def test_whatever_happens_each_job_ends_once_and_the_summary_matches_the_phase(s
         if status.finished:
             assert status.condition("Ready").reason == status.condition("Failed").reason
             break
+
+
+@pytest.mark.parametrize(("seconds", "drain"), [(5, False), (3630, True)])
+def test_a_spec_that_cannot_be_read_fails_once_the_job_has_stopped_or_its_time_is_up(
+    seconds, drain
+):
+    invalid = Cause("InvalidInput", "two budgets")
+    status = refused(reconciled(Status(), RUNNING, SCORING), invalid, rules().at, drain=True)
+    assert (status.phase, status.job, status.stop_time) == ("Running", "job-1", rules().at.now)
+    status = refused(status, invalid, rules(seconds).at, drain=drain)
+    assert (status.phase, status.job, status.message) == ("Failed", None, "two budgets")

@@ -41,7 +41,9 @@ def test_every_metric_in_the_dashboard_and_the_alerts_exists():
     text = DASHBOARD.read_text() + (CHART / "alerts" / "rules.yaml").read_text()
     named = set(re.findall(r"\breelcheck_\w+", text))
     assert len(named) > 30
-    assert named <= {sample.name for sample in samples(exposed(fleet()))}
+    metrics, waiting = fleet(), because(Status(), "BatchPending", "True", "WaitingForBatch")
+    metrics.show_evaluation(owner("batched"), waiting)
+    assert named <= {sample.name for sample in samples(exposed(metrics))}
 
 
 def test_the_manual_lists_every_gauge():

@@ -43,7 +43,16 @@ EVERYTHING = {
 }
 
 
-def job_for(namespace="team", name="trial", settings=SETTINGS, labels=None, **spec):
+def job_for(
+    namespace="team",
+    name="trial",
+    settings=SETTINGS,
+    labels=None,
+    *,
+    only_look=False,
+    default_queue=None,
+    **spec,
+):
     owner = Owner(namespace, name, "1234")
     spec = {"dataset": {"questions": "s3://data/$(x) `y`.csv"}} | spec
     order = JobOrder(
@@ -51,8 +60,9 @@ def job_for(namespace="team", name="trial", settings=SETTINGS, labels=None, **sp
         evaluation=parse_evaluation(document(name, spec), name),
         store="s3://store",
         permissions=Permissions(store="s3://store"),
+        only_look=only_look,
     )
-    return ray_job(owner, order, 1, settings, labels)
+    return ray_job(owner, order, 1, settings, labels, default_queue)
 
 
 def groups_of(job):
@@ -93,6 +103,22 @@ def test_only_open_models_get_gpu_pods_and_a_queue_gets_them_at_once():
 def test_a_queued_job_starts_only_when_kueue_admits_it():
     assert job_for(**PANEL, cluster={"queue": "q"})["spec"]["suspend"] is True
     assert "suspend" not in job_for(**PANEL)["spec"]
+
+
+def test_a_job_in_the_default_queue_is_left_for_kueue_to_suspend():
+    job = job_for(**PANEL, default_queue="default")
+    assert job["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] == "default"
+    assert "suspend" not in job["spec"]
+    assert not job["spec"]["rayClusterSpec"]["enableInTreeAutoscaling"]
+
+
+@pytest.mark.parametrize("cluster", [{}, {"queue": "q"}])
+def test_a_look_at_a_batch_has_only_a_head(cluster):
+    job = job_for(**PANEL, cluster=cluster, only_look=True)
+    assert not groups_of(job)
+    assert not job["spec"]["rayClusterSpec"]["enableInTreeAutoscaling"]
+    assert JobOrder.from_argument(job["spec"]["entrypoint"].split()[-1]).only_look
+    assert not broken_rules(job)
 
 
 @pytest.mark.parametrize(("own", "kuberays"), [(60, 60 + 901 + 90), (2**31 - 1, 2**31 - 1)])

@@ -116,6 +116,14 @@ def test_the_concurrency_policy(policy, phase, created, replaced):
     assert decision.status.last_schedule_time == (NIGHT if created else None)
 
 
+@pytest.mark.parametrize(("policy", "created"), [("Forbid", None), ("Replace", NIGHTS_RUN)])
+def test_a_run_that_waits_for_a_batch_is_active_but_never_replaced(policy, created):
+    waits = Status().with_condition(Moment(NIGHT, 1), "BatchPending", "True", "WaitingForBatch", "")
+    old = run("old", "Pending", conditions=waits.conditions)
+    decision = decide(NIGHT, [old], concurrency_policy=policy)
+    assert (decision.create, decision.replace) == (created, [])
+
+
 @pytest.mark.parametrize("policy", ["Allow", "Forbid", "Replace"])
 def test_a_run_that_a_dying_operator_created_is_adopted_however_late(policy):
     timing = {"concurrency_policy": policy, "starting_deadline_seconds": 10}

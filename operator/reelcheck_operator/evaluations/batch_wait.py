@@ -1,0 +1,59 @@
+"""Waiting for a vendor's batches with no job.
+
+A driver that has nothing else to do ends its job. The Evaluation is then Pending, with the
+condition BatchPending and a `retryTime`, and those two are all the state there is. While the
+condition is True, each job is only a head pod that asks the vendor. Once that says that the batches
+have ended, the condition is False and an ordinary job collects them.
+"""
+
+from datetime import UTC, datetime, timedelta
+
+from reelcheck.errors import BatchPendingError
+from reelcheck.job.progress import LONGEST_BATCH, BatchWait
+from reelcheck_operator.api.conditions import BATCH_PENDING, Moment
+from reelcheck_operator.api.status import Status
+from reelcheck_operator.launchers.launcher import Cause
+
+# Five minutes by default. Most batches end within an hour, and a look costs a pod's start.
+_SHORTEST_WAIT_IN_RETRIES = 30
+_LONGEST_WAIT = timedelta(hours=3)
+
+
+def may_look_again(status: Status, at: Moment) -> bool:
+    """Return whether a look that has failed can simply be left to the next one."""
+    since = status.since(BATCH_PENDING, "True")
+    return since is not None and at.now - since < LONGEST_BATCH
+
+
+def seconds_to_next_look(status: Status, at: Moment) -> float:
+    """Return how long the Evaluation needs nothing, which is 0 unless it is between two looks."""
+    if status.waits_for_batch and status.retry_time:
+        return max(0, (status.retry_time - at.now).total_seconds())
+    return 0
+
+
+def waiting(
+    status: Status, what: str, wait: BatchWait | None, at: Moment, retry_seconds: float
+) -> Status:
+    """Set the time of the next look, for a status that has no job.
+
+    Each wait is half as long as the batch is old, so a day takes fewer than 20 looks. As after a
+    pause, the clock of the active deadline starts again with the next job.
+    """
+    since = wait.since if wait else status.since(BATCH_PENDING, "True") or at.now
+    shortest = timedelta(seconds=_SHORTEST_WAIT_IN_RETRIES * retry_seconds)
+    due = at.now + max(shortest, min((at.now - since) / 2, _LONGEST_WAIT))
+    due = _to_the_second(max(due, wait.look_again) if wait else due)
+    message = f"Waiting with no pod, and looking again at {due:%F %T} UTC. {what}"
+    status = status.without_conditions("Submitted")
+    status = status.with_condition(at, BATCH_PENDING, "True", BatchPendingError.reason, message)
+    return status.updated(message=message, retry_time=due, start_time=None)
+
+
+def wait_ended(status: Status, cause: Cause, at: Moment) -> Status:
+    """Make the next job an ordinary one, which is due at once."""
+    return status.with_condition(at, BATCH_PENDING, "False", *cause).updated(retry_time=None)
+
+
+def _to_the_second(time: datetime) -> datetime:
+    return time.astimezone(UTC).replace(microsecond=0)
