@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reelcheck.collect.gpus import require_usable_gpus
+from reelcheck.collect.pool import PoolShape
 from reelcheck.errors import ModelError
 from reelcheck.files import hub, s3
 from reelcheck.files.versions import FileVersion
@@ -17,6 +18,7 @@ from reelcheck.job.request import REQUIRE_CUDA
 from reelcheck.models.types import Scorer, ScorerConfig, ScorerPlugin
 from reelcheck.runs.pinned_model import PinnedModel, PinnedScorer
 from reelcheck.spec.plugins import load_plugin
+from reelcheck.video.fitting import Fitting
 
 Loader = Callable[[ScorerConfig, str], Scorer]
 
@@ -45,6 +47,18 @@ def load_pinned(
         source = stack.enter_context(_weights_on_disk(config.source, weights))
         adapter = config.adapter and stack.enter_context(_weights_on_disk(config.adapter, weights))
         return load(replace(config, source=source, adapter=adapter), device), device_name
+
+
+def fitting_for_decoders(model: PinnedModel, scorer: Scorer, shape: PoolShape) -> Fitting | None:
+    """Return how the decoders should resize this model's frames, if they should.
+
+    Another package's scorer gets frames as they are decoded. So does one that shares its cores
+    with the decoders, since torch makes the same pixels with less work.
+    """
+    if model.scorer or not shape.decoders_have_cores:
+        return None
+    hand_over: Callable[[], Fitting | None] | None = getattr(scorer, "hand_over_resizing", None)
+    return hand_over() if hand_over else None
 
 
 def _own_loader(threads: int, gpus: float) -> tuple[Loader, str, str]:

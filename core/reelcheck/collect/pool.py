@@ -33,6 +33,11 @@ class PoolShape:
     warning: str = ""
 
     @property
+    def decoders_have_cores(self) -> bool:
+        """Whether decoding takes no cores from the scorers."""
+        return bool(self.gpus or self.helper_nodes)
+
+    @property
     def description(self) -> str:
         if self.gpus > 1:
             return f"{self.gpus:g} GPUs on one node"
@@ -82,7 +87,7 @@ class LookAhead:
 
     def __init__(self, shape: PoolShape) -> None:
         # Beside CPU scorers, more decoders would only take cores from them.
-        self._decoders_have_cores = bool(shape.gpus or shape.helper_nodes)
+        self._decoders_have_cores = shape.decoders_have_cores
         self.decoding_seconds: deque[float] = deque(maxlen=_RECENT_BATCHES)
         self.scoring_seconds: deque[float] = deque(maxlen=_RECENT_BATCHES)
 

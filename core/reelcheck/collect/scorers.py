@@ -10,6 +10,7 @@ from reelcheck.collect.batches import Batch
 from reelcheck.collect.scoring import ScoringWorker
 from reelcheck.collect.workers import WorkerHandle, WorkerLostError
 from reelcheck.errors import ReelcheckError
+from reelcheck.video.fitting import Fitting
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class Scorers:
         self._starting: dict[Scorer, asyncio.Task[None]] = {}
         self.idle: list[Scorer] = []
         self.loading: Counter[str] = Counter()  # how many scorers are loading each model
+        self.fittings: dict[str, Fitting | None] = {}  # by the key of each model loaded so far
         self.losses_in_a_row = 0
         self.crash_note = ""
 
@@ -64,7 +66,7 @@ class Scorers:
         if self.models[scorer] != batch.role.key:
             self.loading[batch.role.name] += 1
             try:
-                await scorer.run(ScoringWorker.load, batch)
+                self.fittings[batch.role.key] = await scorer.run(ScoringWorker.load, batch)
             finally:
                 self.loading -= Counter([batch.role.name])
             self.models[scorer] = batch.role.key

@@ -102,6 +102,21 @@ class Cache:
                 self._claim(part, size, making)
             yield part / "file", lambda key: self._publish(part, self._path(key, size), making)
 
+    def has(self, key: str, size: int) -> bool:
+        """Whether the file is there now. Only `hold` keeps it there."""
+        with self._explained():
+            return self._path(key, size).exists()
+
+    @contextmanager
+    def changing(self, key: str) -> Iterator[None]:
+        """Wait for the turn to write to a file that is held. Keys share 256 locks."""
+        lock = self.folder.with_name(f".{self.folder.name}.locks") / key[:2]
+        with self._explained():
+            lock.mkdir(parents=True, exist_ok=True)
+            with _opened(lock) as descriptor:
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                yield
+
     def _path(self, key: str, size: int) -> Path:
         return self.folder / f"{key}.{size}"
 

@@ -52,6 +52,10 @@ class RefusedError(InputError):
     """S3 refuses a request because of who asks or how, and not because of the object itself."""
 
 
+class OtherVersionError(Exception):
+    """S3 did not give a range of the version that was asked for. The bytes may yet be the same."""
+
+
 @cache
 def client() -> "S3Client":
     import boto3
@@ -63,17 +67,13 @@ def client() -> "S3Client":
         retries={"mode": "standard", "total_max_attempts": _attempts()},
         signature_version="s3v4",
     )
-    session = boto3.session.Session()
-    made = session.client("s3", config=config)
+    made = boto3.session.Session().client("s3", config=config)
     if not (urlsplit(made.meta.endpoint_url).hostname or "").endswith(_AWS_DOMAINS):
         # Over HTTPS, boto3 would send each body in chunks with a checksum after them, which many
         # other servers refuse. Without that it signs the body's SHA-256, which protects it as well.
-        plain: dict[str, Any] = {
-            name: "when_required"
-            for name in _CHECKSUM_SETTINGS
-            if f"AWS_{name.upper()}" not in os.environ
-        }
-        made = session.client("s3", config=config.merge(Config(**plain)))
+        for name in _CHECKSUM_SETTINGS:
+            if f"AWS_{name.upper()}" not in os.environ:
+                setattr(made.meta.config, name, "when_required")
     made.meta.events.register_first("needs-retry.s3", _before_botocore_retries)
     return made
 
@@ -162,6 +162,32 @@ def entries_in(folder: str, max_pages: int | None = None) -> Entries:
 
 def open_file(uri: str) -> BinaryIO:
     return open_ranged(partial(_blocks, uri, set()), lambda: fingerprint(uri).size)
+
+
+def read_range(uri: str, version: Fingerprint, span: range) -> bytes:
+    """Some bytes of exactly this version of an object, or else `OtherVersionError`."""
+    bucket, key = bucket_and_key(uri)
+    wanted = f"{span.start}-{span.stop - 1}"
+
+    def read(s3: "S3Client") -> bytes:
+        # Unlike a version id, this needs no versioned bucket and no further permission.
+        reply = s3.get_object(
+            Bucket=bucket, Key=key, Range=f"bytes={wanted}", IfMatch=version.version
+        )
+        with closing(reply["Body"]) as body:
+            # Some servers ignore the condition, or the range.
+            expected = version.version, f"bytes {wanted}/{version.size}"
+            if (reply.get("ETag"), reply.get("ContentRange")) != expected:
+                raise OtherVersionError(uri)
+            return body.read()
+
+    with _explained(uri):
+        try:
+            return request(read)
+        except ERRORS as error:
+            if error_code(error) in ("PreconditionFailed", "412", "InvalidRange"):
+                raise OtherVersionError(uri) from error
+            raise
 
 
 def download(uri: str, path: Path, on_bytes: OnBytes) -> None:

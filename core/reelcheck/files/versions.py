@@ -1,18 +1,25 @@
 """The exact version of a video or a weights file that a plan saw, and getting a copy of it."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache, partial
 from pathlib import Path
 
+from reelcheck import digests
 from reelcheck.errors import InputError, SourceUnavailableError, VideoError
 from reelcheck.files import frame_folders, locations, s3
 from reelcheck.files.archives import inside
 from reelcheck.files.cache import Cache
+from reelcheck.files.ranged import fill_blocks
 from reelcheck.files.sources import Fingerprint
 from reelcheck.files.transfers import Transfer, tracked
+from reelcheck.video.partial import BLOCK_BYTES, PartialVideo, VideoFile, WholeFileNeededError
+
+# A smaller video comes whole in one request, sooner than its index and frames would in several.
+SMALLEST_READ_BY_RANGES = 8 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +53,34 @@ class FileVersion:
         else:
             yield Path(self.location)
             self.require_unchanged()
+
+    @contextmanager
+    def for_decoding(self) -> Iterator[VideoFile]:
+        """`on_disk`, but of a large video in S3, only what a decoder reads is fetched.
+
+        Those blocks stay in this node's cache, so no model or window fetches them again.
+        """
+        size = self.fingerprint.size
+        is_large_in_s3 = (
+            s3.is_s3(self.location) and not self.rate and size >= SMALLEST_READ_BY_RANGES
+        )
+        with ExitStack() as held:
+            whole = cache(lambda: held.enter_context(self.on_disk()))
+            if not is_large_in_s3 or (videos := Cache.of_this_node()).has(self.checksum, size):
+                yield whole()
+                return
+            key = digests.of_values("blocks", self.checksum, BLOCK_BYTES)
+            path = held.enter_context(videos.hold(key, size, Path.touch))
+
+            def fetch(blocks: Sequence[int]) -> None:
+                read = partial(s3.read_range, self.location, self.fingerprint)
+                try:
+                    with self._once_readable(), videos.changing(key):
+                        fill_blocks(path, size, blocks, read)
+                except s3.OtherVersionError as error:  # its checksum tells whether it has changed
+                    raise WholeFileNeededError from error
+
+            yield PartialVideo(path, size, fetch, whole)
 
     def download(self, path: Path) -> None:
         """Write a copy to `path`, and raise `InputError` unless it has the planned checksum."""
@@ -86,8 +121,20 @@ class FileVersion:
 @contextmanager
 def video_on_disk(video: FileVersion) -> Iterator[Path]:
     """Like `video.on_disk()`, but a video that has gone or changed fails only its own questions."""
+    with _failing_its_questions(), video.on_disk() as path:
+        yield path
+
+
+@contextmanager
+def video_for_decoding(video: FileVersion) -> Iterator[VideoFile]:
+    """`video_on_disk` for a caller that wants only frames, which may not need the whole file."""
+    with _failing_its_questions(), video.for_decoding() as opened:
+        yield opened
+
+
+@contextmanager
+def _failing_its_questions() -> Iterator[None]:
     try:
-        with video.on_disk() as path:
-            yield path
+        yield
     except InputError as error:
         raise VideoError(str(error)) from error

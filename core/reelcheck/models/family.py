@@ -13,6 +13,8 @@ from reelcheck.errors import ModelError
 from reelcheck.models.footage import Footage
 from reelcheck.models.loaded import Inputs as Inputs
 from reelcheck.models.loaded import LoadedModel, options_of
+from reelcheck.video.fitting import Fitting
+from reelcheck.video.resample import Filter
 
 # The limit for vision towers that take any frame size. It only catches typing mistakes.
 LARGEST_FRAME = 4096
@@ -82,8 +84,17 @@ class Family(LoadedModel, ABC):
         """Return the text that stands for a video: time labels and a token for each feature."""
 
     @abstractmethod
-    def preprocess(self, frames: Tensor, max_pixels: int | None = None) -> Inputs:
-        """Return the pixel arguments for uint8 frames of shape (frames, 3, height, width)."""
+    def preprocess(
+        self, frames: Tensor, max_pixels: int | None = None, *, is_fitted: bool = False
+    ) -> Inputs:
+        """Return the pixel arguments for uint8 frames of shape (frames, 3, height, width).
+
+        With `is_fitted`, they have been resized by this family's `fitting` already.
+        """
+
+    @abstractmethod
+    def fitting(self, filter_: Filter) -> Fitting:
+        """Return how `preprocess` resizes a frame, so that the decoders can do it."""
 
     @abstractmethod
     def encode(self, pixels: Inputs) -> Tensor:

@@ -20,7 +20,7 @@ class Footage:
     groups: tuple[tuple[int, ...], ...]
     seconds: tuple[float, ...]
     duration: float
-    height: int
+    height: int  # as decoded, before any resizing for this model
     width: int
     seconds_a_frame: float
     max_pixels: int | None = None  # the dataset's pixel budget
@@ -38,7 +38,7 @@ class Footage:
         seconds += seconds[-1:] * short_by
         starts = range(0, len(indices), group_size)
         groups = tuple(tuple(indices[start : start + group_size]) for start in starts)
-        height, width, _ = clip.images[indices[0]].shape
+        width, height = clip.fitted_from or clip.images[indices[0]].shape[1::-1]
         return cls(groups, tuple(seconds), clip.duration, height, width, spacing, clip.max_pixels)
 
     @property

@@ -10,6 +10,8 @@ from torch import Tensor
 from transformers.image_processing_backends import TorchvisionBackend
 from transformers.image_utils import SizeDict
 
+from reelcheck.video.fitting import size_in_tokens as size_in_tokens
+
 NOT_KEPT = (
     "Its processor sizes frames by a rule of its own, so maxPixels limits their detail, but may "
     "not limit their tokens."
@@ -22,25 +24,6 @@ def token_edge(resizer: Any) -> int | None:
     """Return the pixels along a token's side, if the processor takes frames of any size."""
     patch, merge = (getattr(resizer, name, None) for name in ("patch_size", "merge_size"))
     return patch * merge if isinstance(patch, int) and isinstance(merge, int) else None
-
-
-def size_in_tokens(
-    height: int, width: int, edge: int, budget: int, frame_size: int | None = None
-) -> tuple[int, int]:
-    """Return a height and width in whole tokens, within the budget and `frame_size` squared.
-
-    As in Qwen's own code, a frame that had to be shrunk is rounded down, and any other to the
-    nearest token.
-    """
-    most = min(budget, frame_size**2) if frame_size else budget
-    rows, columns = (max(1, round(side / edge)) for side in (height, width))
-    # The decoder rounds down, so a frame that it shrank has no room for another row and column.
-    if (height + 1) * (width + 1) > budget or rows * columns * edge**2 > most:
-        scale = min(1, (most / (height * width)) ** 0.5)
-        rows, columns = (max(1, int(side * scale / edge)) for side in (height, width))
-    # A side that was less than a token takes its room from the other.
-    room = max(1, most // edge**2)
-    return min(rows, room) * edge, min(columns, room) * edge
 
 
 def resized(frames: Tensor, size: tuple[int, int], resample: Any) -> Tensor:

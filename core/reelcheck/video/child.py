@@ -7,19 +7,23 @@ import pickle
 import signal
 import sys
 import threading
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from reelcheck.errors import VideoError
 from reelcheck.video.cut import cut_clip, measure_clip
 from reelcheck.video.decode import stream_clip
+from reelcheck.video.partial import PartialVideo, WholeFileNeededError
 
 _CHANNEL = 0
 _PR_SET_PDEATHSIG = 1
 _MAX_IDLE_SECONDS = 60
 
-_Request = tuple[str, tuple[Any, ...]]
+# A job, a path, the video's size if that path is a partial copy, and the job's other arguments.
+_Request = tuple[str, Path, int | None, tuple[Any, ...]]
 
 
 def main() -> None:
@@ -37,7 +41,7 @@ def main() -> None:
             except Empty:
                 return
             _send(None, replies)  # accepts the request: a later crash is blamed on it
-            _answer(request, replies)
+            _answer(request, requests, replies)
             gc.collect()
             if trim is not None:
                 trim(0)  # glibc would keep the freed frames' memory
@@ -53,17 +57,27 @@ def _listen(requests: SimpleQueue[_Request]) -> None:
         os._exit(1)
 
 
-def _answer(request: _Request, replies: IO[bytes]) -> None:
+def _answer(request: _Request, requests: SimpleQueue[_Request], replies: IO[bytes]) -> None:
     """Run one request, and send its result or its `VideoError`.
 
     Before that, each image is sent with its index as soon as it is decoded, so none is held here.
+    A list asks the parent for those blocks of a partial video.
     """
-    job, arguments = request
+    job, path, size, arguments = request
+
+    def fetch(blocks: Sequence[int]) -> None:
+        _send(list(blocks), replies)
+        requests.get()  # if they cannot be had, the parent ends this process
+
+    def whole() -> Path:
+        raise WholeFileNeededError
+
+    video = path if size is None else PartialVideo(path, size, fetch, whole)
     decode = partial(stream_clip, take=lambda index, image: _send((index, image), replies))
     jobs: dict[str, Any] = {"decode": decode, "cut": cut_clip, "measure": measure_clip}
     try:
-        result = jobs[job](*arguments)
-    except VideoError as error:
+        result = jobs[job](video, *arguments)
+    except (VideoError, WholeFileNeededError) as error:
         result = error
     _send(result, replies)
 

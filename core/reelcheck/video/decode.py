@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from reelcheck.errors import VideoError
 from reelcheck.video.fetch import Frames, read_frames
+from reelcheck.video.fitting import Fitting
+from reelcheck.video.partial import VideoFile
 from reelcheck.video.picture import converter_for
 from reelcheck.video.timeline import Segment, find_segment
 from reelcheck.video.types import (
@@ -29,34 +31,39 @@ def decode_clip(path: Path, window: Window, views: Mapping[str, Sampling]) -> De
     else. A `VideoError` gives the cause and leaves naming the video to the caller.
     """
     images: dict[int, NDArray[np.uint8]] = {}
-    return replace(stream_clip(path, window, views, images.__setitem__), images=images)
+    return replace(stream_clip(path, window, views, None, images.__setitem__), images=images)
 
 
 def stream_clip(
-    path: Path,
+    video: VideoFile,
     window: Window,
     views: Mapping[str, Sampling],
+    fitting: Fitting | None,
     take: Callable[[int, NDArray[np.uint8]], None],
 ) -> DecodedClip:
     """`decode_clip`, but each image goes to `take` with its index, and none is kept.
 
-    If an index comes twice, its later image is the right one.
+    If an index comes twice, its later image is the right one. With a `fitting`, the images have the
+    size that one model takes.
     """
     max_pixels, *others = {sampling.max_pixels for sampling in views.values()} or {None}
     if others:
         raise ValueError("views that share their frames must have the same pixel budget")
-    segment = find_segment(path, window)
-    picked = _pick(segment, views)
+    segment = find_segment(video, window)
+    picked, fitted_from = _pick(segment, views), None
     if wanted := sorted({index for view in picked.values() for index in view.indices}):
-        convert = converter_for(path, max_pixels)
+        convert = converter_for(video, max_pixels)
         _require_room(len(wanted), *convert.size)
+        fitted_from = convert.size if fitting else None
 
         def hand_over(frames: Frames) -> None:
             for index, frame in frames:
-                take(index, convert(frame))
+                image = convert(frame)
+                take(index, fitting.fit(image, max_pixels) if fitting else image)
 
-        read_frames(path, segment.timeline, wanted, hand_over)
-    return DecodedClip({}, picked, segment.start, segment.end - segment.start, max_pixels)
+        read_frames(video, segment.timeline, wanted, hand_over)
+    duration = segment.end - segment.start
+    return DecodedClip({}, picked, segment.start, duration, max_pixels, fitted_from)
 
 
 def _pick(segment: Segment, views: Mapping[str, Sampling]) -> dict[str, ViewFrames]:

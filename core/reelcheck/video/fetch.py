@@ -7,7 +7,6 @@ with a bad index.
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -15,11 +14,15 @@ from av.video.frame import VideoFrame
 from numpy.typing import NDArray
 
 from reelcheck.errors import VideoError
-from reelcheck.video.source import Source, open_source
+from reelcheck.video.partial import PartialVideo, VideoFile, whole_file
+from reelcheck.video.source import SkimmedSource, Source, open_source
 from reelcheck.video.timeline import Keyframes, Timeline
 
 Frames = Iterator[tuple[int, VideoFrame]]
 Result = TypeVar("Result")
+
+# A decoder usually needs no more than so many later packets before it returns a frame.
+_USUAL_DELAY = 4
 
 
 class _UnexpectedFrameError(Exception):
@@ -27,7 +30,7 @@ class _UnexpectedFrameError(Exception):
 
 
 def read_frames(
-    path: Path, timeline: Timeline, wanted: Sequence[int], consume: Callable[[Frames], Result]
+    video: VideoFile, timeline: Timeline, wanted: Sequence[int], consume: Callable[[Frames], Result]
 ) -> Result:
     """Stream the frames with these ascending indices to `consume`, and return its result.
 
@@ -36,13 +39,29 @@ def read_frames(
     """
     if timeline.keyframes is not None:
         try:
-            with open_source(path) as source:
+            with open_source(video) as source:
+                if isinstance(video, PartialVideo):
+                    assert isinstance(source, SkimmedSource)
+                    numbers = _likely_packets(timeline.times, timeline.keyframes, wanted)
+                    listed = len(source.stream.index_entries)
+                    video.require(source.span_of(n) for n in numbers if n < listed)
                 reader = _SkippingReader(source, timeline.times, timeline.keyframes)
                 return consume((index, reader.read(index)) for index in wanted)
         except (_UnexpectedFrameError, VideoError):
             pass  # a false keyframe looks like damage; real damage shows again below
-    with open_source(path) as source:
+    with open_source(whole_file(video)) as source:
         return consume(_in_order(source, timeline, wanted))
+
+
+def _likely_packets(
+    times: NDArray[np.int64], keyframes: Keyframes, wanted: Sequence[int]
+) -> Iterator[int]:
+    """The numbers of the packets from each frame's keyframe to it, to be fetched all at once."""
+    for key, index in {keyframes.before(times[index]): index for index in wanted}.items():
+        if key >= 0:
+            first = int(keyframes.packet_numbers[key])
+            between = index - int(np.searchsorted(times, keyframes.times[key]))
+            yield from range(first, first + between + 1 + _USUAL_DELAY)
 
 
 def _in_order(source: Source, timeline: Timeline, wanted: Sequence[int]) -> Frames:
@@ -77,7 +96,7 @@ class _SkippingReader:
         self._frame = self._next_frame()
 
     def read(self, index: int) -> VideoFrame:
-        key = int(np.searchsorted(self._keyframes.times, self._times[index], side="right")) - 1
+        key = self._keyframes.before(self._times[index])
         if key >= 0 and self._keyframes.packet_numbers[key] > self._packets_read:
             self._skip_to(int(self._keyframes.packet_numbers[key]), int(self._keyframes.times[key]))
         while self._index < index:

@@ -3,7 +3,6 @@
 import errno
 import struct
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import av
@@ -15,6 +14,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
 from reelcheck.errors import VideoError
+from reelcheck.video.partial import VideoFile
 from reelcheck.video.source import open_source
 from reelcheck.video.types import MAX_IMAGE_SIDE
 from reelcheck.video.views import size_within
@@ -87,9 +87,9 @@ class Converter:
         return np.flip(image.swapaxes(0, 1) if self._swaps_axes else image, self._flipped_axes)
 
 
-def converter_for(path: Path, max_pixels: int | None = None) -> Converter:
+def converter_for(video: VideoFile, max_pixels: int | None = None) -> Converter:
     """The converter that matches a video's first frame."""
-    with open_source(path) as source:
+    with open_source(video) as source:
         return Converter(next(source.frames()), source.stream.sample_aspect_ratio, max_pixels)
 
 

@@ -15,16 +15,28 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
 from reelcheck.errors import VideoError
 from reelcheck.video.children import Child, keep_child, take_child
+from reelcheck.video.fitting import Fitting
+from reelcheck.video.partial import PartialVideo, VideoFile, WholeFileNeededError, whole_file
 from reelcheck.video.types import Cut, DecodedClip, Extent, Sampling, Window
 
 
 def decode_with_deadline(
-    path: Path, window: Window, views: Mapping[str, Sampling], deadline_seconds: float
+    video: VideoFile,
+    window: Window,
+    views: Mapping[str, Sampling],
+    deadline_seconds: float,
+    fitting: Fitting | None = None,
 ) -> DecodedClip:
     """Run `decode_clip` in a child process. A hang or a crash is raised as a `VideoError`."""
-    return cast(DecodedClip, _ask("decode", path, (window, dict(views)), deadline_seconds))
+    arguments = (window, dict(views), fitting)
+    with suppress(WholeFileNeededError):
+        return cast(DecodedClip, _ask("decode", video, arguments, deadline_seconds))
+    return cast(DecodedClip, _ask("decode", whole_file(video), arguments, deadline_seconds))
 
 
 def cut_with_deadline(path: Path, window: Window, folder: Path, deadline_seconds: float) -> Cut:
@@ -42,24 +54,38 @@ def cut_with_deadline(path: Path, window: Window, folder: Path, deadline_seconds
     return replace(cut, path=folder / target.name if cut.path == target else path)
 
 
-def measure_with_deadline(path: Path, window: Window, deadline_seconds: float) -> Extent:
+def measure_with_deadline(video: VideoFile, window: Window, deadline_seconds: float) -> Extent:
     """The window's length as it would be cut, and its frames' size as they would be decoded."""
-    return cast(Extent, _ask("measure", path, (window,), deadline_seconds))
+    return cast(Extent, _ask("measure", whole_file(video), (window,), deadline_seconds))
 
 
-def _ask(job: str, path: Path, arguments: tuple[object, ...], deadline_seconds: float) -> object:
+def _ask(
+    job: str, video: VideoFile, arguments: tuple[object, ...], deadline_seconds: float
+) -> object:
     """Have a child do one job and return its result. A child that died while idle is replaced."""
+    path, size = (video.path, video.size) if isinstance(video, PartialVideo) else (video, None)
     path = path.absolute()  # a child stays in the folder it was started in
-    request = pickle.dumps((job, (path, *arguments)))
+    request = pickle.dumps((job, path, size, arguments))
     deadline = time.monotonic() + deadline_seconds
     while True:
         child, overdue, is_accepted, is_reusable = take_child(), threading.Event(), False, False
+        images: dict[int, NDArray[np.uint8]] = {}
         try:
-            with _killed_at(deadline, child, overdue), child.channel.makefile("rb") as replies:
-                child.channel.sendall(request)
-                pickle.load(replies)
-                is_accepted = True
-                reply = _receive(replies)
+            with child.channel.makefile("rb") as replies:
+                with _killed_at(deadline, child, overdue):
+                    child.channel.sendall(request)
+                    pickle.load(replies)
+                    is_accepted = True
+                    reply = _receive(replies, images)
+                while isinstance(reply, list):
+                    assert isinstance(video, PartialVideo)
+                    # Waiting for the network is no fault of the video's, so the clock stops.
+                    seconds_left = deadline - time.monotonic()
+                    video.fetch(reply)
+                    deadline = time.monotonic() + seconds_left
+                    with _killed_at(deadline, child, overdue):
+                        child.channel.sendall(pickle.dumps(None))
+                        reply = _receive(replies, images)
             is_reusable = not overdue.is_set()
         except (EOFError, ConnectionError, pickle.UnpicklingError):
             if overdue.is_set():
@@ -73,7 +99,7 @@ def _ask(job: str, path: Path, arguments: tuple[object, ...], deadline_seconds: 
                 keep_child(child)
             else:
                 child.stop()
-        if isinstance(reply, VideoError):
+        if isinstance(reply, VideoError | WholeFileNeededError):
             raise reply
         return reply
 
@@ -99,8 +125,8 @@ def _killed_at(deadline: float, child: Child, overdue: threading.Event) -> Itera
         timer.join()  # or it might kill the child during another request
 
 
-def _receive(replies: IO[bytes]) -> object:
-    images = {}
+def _receive(replies: IO[bytes], images: dict[int, NDArray[np.uint8]]) -> object:
+    """Add the images that arrive to `images`, and return the first other message."""
     while isinstance(reply := pickle.load(replies), tuple):
         index, image = reply
         images[index] = image

@@ -5,10 +5,10 @@ cannot expose them, because whole files often overstate those.
 """
 
 import struct
-from pathlib import Path
 from typing import BinaryIO
 
 from reelcheck.errors import VideoError
+from reelcheck.video.partial import PartialVideo, VideoFile, WholeFileNeededError, open_bytes
 
 _CUT_SHORT = "the file is cut short: it ends in the middle of its data"
 _BROKEN = "the file is damaged: its container's structure is broken"
@@ -16,19 +16,28 @@ _BROKEN = "the file is damaged: its container's structure is broken"
 _MATROSKA_MAGIC = b"\x1a\x45\xdf\xa3"
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _MATROSKA_CLUSTER = b"\x1f\x43\xb6\x75"
+_MP4_FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
+# Each box of a partial video may cost a request.
+_MOST_REMOTE_BOXES = 16
 _FLV_TAG_HEADER_BYTES = 11
 _RIFF_UNKNOWN_LENGTH = 0xFFFFFFFF
 _TS_PACKET_BYTES = 188
 _TS_SYNC = b"\x47"
 
 
-def check_structure(path: Path) -> None:
-    """Check an MP4, AVI, Matroska, FLV or MPEG-TS file. Other formats pass unchecked."""
+def check_structure(video: VideoFile) -> None:
+    """Check an MP4, AVI, Matroska, FLV or MPEG-TS file. Other formats pass unchecked.
+
+    A partial video must be an MP4 with one index of all its frames, and that is fetched.
+    """
     try:
-        with path.open("rb") as file:
-            size = path.stat().st_size
+        with open_bytes(video) as (file, size):
             head = file.read(3 * _TS_PACKET_BYTES)
-            if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
+            if isinstance(video, PartialVideo):
+                if head[4:8] not in _MP4_FIRST_BOXES:
+                    raise WholeFileNeededError
+                video.require([_mp4_index(file, size)])
+            if head[4:8] in _MP4_FIRST_BOXES:
                 _check_mp4(file, size)
             elif head.startswith(b"RIFF"):
                 _check_riff(file, size)
@@ -47,13 +56,34 @@ def _read_at(file: BinaryIO, position: int, count: int) -> bytes:
     return file.read(count)
 
 
+def _mp4_box(file: BinaryIO, position: int) -> tuple[bytes, int]:
+    """A box's kind and length."""
+    length, kind = struct.unpack(">I4s", _read_at(file, position, 8))
+    return kind, int.from_bytes(file.read(8)) if length == 1 else length
+
+
+def _mp4_index(file: BinaryIO, size: int) -> range:
+    """Where the `moov` box is. A file in fragments has its index spread all through it."""
+    position, index = 0, None
+    for _ in range(_MOST_REMOTE_BOXES):
+        kind, length = _mp4_box(file, position) if position + 8 <= size else (b"", 0)
+        if kind == b"moof":
+            break
+        if length < 8 or position + length > size:
+            if index:
+                return index
+            break
+        if kind == b"moov":
+            index = range(position, position + length)
+        position += length
+    raise WholeFileNeededError
+
+
 def _check_mp4(file: BinaryIO, size: int) -> None:
     position, fragmented = 0, False
     while position + 8 <= size:
-        length, kind = struct.unpack(">I4s", _read_at(file, position, 8))
-        if length == 1:
-            length = int.from_bytes(file.read(8))
-        elif length == 0 and kind == b"mdat":  # it runs to the end of the file
+        kind, length = _mp4_box(file, position)
+        if length == 0 and kind == b"mdat":  # it runs to the end of the file
             return
         fragmented = fragmented or kind == b"moof"
         if length < 8 or position + length > size:

@@ -9,7 +9,6 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from av import Packet
@@ -17,6 +16,7 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from reelcheck.errors import VideoError
+from reelcheck.video.partial import VideoFile, whole_file
 from reelcheck.video.source import Source, open_source
 from reelcheck.video.structure import check_structure
 from reelcheck.video.types import Window
@@ -36,6 +36,10 @@ class Keyframes:
 
     packet_numbers: NDArray[np.int64]
     times: NDArray[np.int64]
+
+    def before(self, pts: int) -> int:
+        """The place of the last keyframe that is shown no later than this, or -1."""
+        return int(np.searchsorted(self.times, pts, side="right")) - 1
 
 
 @dataclass(frozen=True)
@@ -85,10 +89,10 @@ class Segment:
     end: float  # when the last frame or the window ends, whichever is sooner
 
 
-def find_segment(path: Path, window: Window) -> Segment:
+def find_segment(video: VideoFile, window: Window) -> Segment:
     """The frames with `window.start <= time < window.end`. A cut-off or broken file is refused."""
-    check_structure(path)
-    timeline = read_timeline(path)
+    check_structure(video)
+    timeline = read_timeline(video)
     frames = timeline.frames_in(window)
     if not frames:
         until = "the end" if window.end is None else f"{window.end:g} s"
@@ -103,13 +107,13 @@ def find_segment(path: Path, window: Window) -> Segment:
     return Segment(timeline, frames, timeline.seconds(frames.start), end)
 
 
-def read_timeline(path: Path) -> Timeline:
+def read_timeline(video: VideoFile) -> Timeline:
     """A video's timeline, from its packets if they can be trusted, or else by decoding it."""
-    with open_source(path) as source:
+    with open_source(video) as source:
         scanned, clock_restarts = _scan_packets(source)
-    if scanned is not None and _starts_as_scanned(path, scanned):
+    if scanned is not None and _starts_as_scanned(video, scanned):
         return scanned
-    with open_source(path) as source:
+    with open_source(whole_file(video)) as source:
         counted = _count_by_decoding(source, clock_restarts)
         is_hevc = source.stream.codec_context.name == "hevc"
     # Other decoders flag a broken frame; HEVC's drops it, and those that depend on it.
@@ -167,9 +171,9 @@ def _needs_decoding(packet: "Packet[VideoStream]", codec: str, *, is_first: bool
     )
 
 
-def _starts_as_scanned(path: Path, timeline: Timeline) -> bool:
+def _starts_as_scanned(video: VideoFile, timeline: Timeline) -> bool:
     """Whether the first frames decode with the timestamps that the packets gave."""
-    with open_source(path) as source:
+    with open_source(video) as source:
         decoded = [frame.pts for frame in islice(source.frames(), _PROBED_FRAMES)]
     return bool(decoded == timeline.times[:_PROBED_FRAMES].tolist())
 

@@ -77,6 +77,8 @@ class DecodedClip:
     start: float  # when the clip's first frame is shown, in the video's time
     duration: float
     max_pixels: int | None = None  # the views' pixel budget, which the images are within
+    # The decoded width and height, if the images have been resized for one of our own scorers.
+    fitted_from: tuple[int, int] | None = None
 
     def seconds(self, view: str) -> list[float]:
         """The times that a model is told. They ascend, or they would reveal the frames' order."""

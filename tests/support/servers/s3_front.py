@@ -40,6 +40,7 @@ class Front(ThreadingHTTPServer):
     def __init__(self, minio, certificates=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests, self.fault, self.ignores_conditions = [], lambda _request: None, False
+        self.served_bytes, self.counting = 0, threading.Lock()
         self.keys = os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"]
         self.url = f"{urlsplit(minio).scheme}://127.0.0.1:{self.server_port}"
         self.minio, self._trust = minio, None
@@ -90,6 +91,8 @@ class _Handler(BaseHTTPRequestHandler):
             body = _CREDENTIALS.format(*self.server.keys).encode()
             return self._reply(200, [("Content-Length", len(body))], body)
         status, headers, body = self._passed_on(request)
+        with self.server.counting:
+            self.server.served_bytes += len(body)
         if status == 412 and self.server.ignores_conditions:
             status, headers, body = 200, [("Content-Length", 0)], b""
         self.close_connection = fault == BROKEN_BODY

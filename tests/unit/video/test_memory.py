@@ -24,7 +24,7 @@ def test_a_clip_past_the_limit_is_refused_at_once_with_a_budget_that_fits(tmp_pa
     assert len(decode.decode_clip(path, Window(), {"": sampling}).images) == 12
     monkeypatch.setattr(decode, "MAX_CLIP_BYTES", 12 * 64 * 48 * 3 - 1)
     with pytest.raises(VideoError, match=r"12 frames of 64x48 .* `maxPixels`") as refusal:
-        decode.stream_clip(path, Window(), {"": sampling}, taken.__setitem__)
+        decode.stream_clip(path, Window(), {"": sampling}, None, taken.__setitem__)
     assert not taken
     advised = replace(sampling, max_pixels=int(re.findall(r"\d+", str(refusal.value))[-1]))
     assert decode.decode_clip(path, Window(), {"": advised}).images[0].shape == (47, 63, 3)

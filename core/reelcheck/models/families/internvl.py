@@ -6,6 +6,8 @@ from torch import Tensor
 
 from reelcheck.models.family import Family, Inputs
 from reelcheck.models.footage import Footage
+from reelcheck.video.fitting import Square
+from reelcheck.video.resample import Filter
 
 
 class InternVL(Family):
@@ -30,7 +32,12 @@ class InternVL(Family):
         video = {"pixel_values_videos": [footage.without_pixels]}
         return str(processor.replace_video_token(video, 0))
 
-    def preprocess(self, frames: Tensor, max_pixels: int | None = None) -> Inputs:
+    def fitting(self, filter_: Filter) -> Square:
+        return Square(filter_, self._edge)
+
+    def preprocess(
+        self, frames: Tensor, max_pixels: int | None = None, *, is_fitted: bool = False
+    ) -> Inputs:
         size = {"height": self._edge, "width": self._edge}
         # The video processor has CLIP's constants, which the model was not trained with.
         images = self.processor.image_processor

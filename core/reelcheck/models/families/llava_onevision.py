@@ -5,6 +5,8 @@ from torch import Tensor
 
 from reelcheck.models.family import Family, Inputs
 from reelcheck.models.footage import Footage
+from reelcheck.video.fitting import Square
+from reelcheck.video.resample import Filter
 
 
 class LlavaOnevision(Family):
@@ -22,7 +24,12 @@ class LlavaOnevision(Family):
         video = {"pixel_values_videos": [footage.without_pixels]}
         return str(self.processor.replace_video_token(video, 0))
 
-    def preprocess(self, frames: Tensor, max_pixels: int | None = None) -> Inputs:
+    def fitting(self, filter_: Filter) -> Square:
+        return Square(filter_, self.frame_sizes[0])
+
+    def preprocess(
+        self, frames: Tensor, max_pixels: int | None = None, *, is_fitted: bool = False
+    ) -> Inputs:
         size = {"height": self.frame_sizes[0], "width": self.frame_sizes[0]}
         return self.process_video(frames, size=size)
 

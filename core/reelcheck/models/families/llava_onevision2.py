@@ -8,7 +8,9 @@ from torch import Tensor
 
 from reelcheck.models.family import LARGEST_FRAME, Family, Inputs
 from reelcheck.models.footage import Footage
-from reelcheck.models.pixel_budget import resized, size_in_tokens
+from reelcheck.models.pixel_budget import resized
+from reelcheck.video.fitting import WholeTokens, size_in_tokens
+from reelcheck.video.resample import Filter
 
 START, END = "<|vision_start|>", "<|vision_end|>"
 
@@ -59,11 +61,19 @@ class LlavaOnevision2(Family):
         frame = START + "<|image_pad|>" * (patches // images.merge_size**2) + END
         return "".join(f"<{second:.1f} seconds>{frame}" for second in footage.seconds)
 
-    def preprocess(self, frames: Tensor, max_pixels: int | None = None) -> Inputs:
+    def fitting(self, filter_: Filter) -> WholeTokens:
+        size = self._size.get("size") or self.resizer.size
+        limits = size["shortest_edge"], size["longest_edge"]
+        return WholeTokens(filter_, self.frame_sizes.step, limits[0], limits[1], self.frame_size)
+
+    def preprocess(
+        self, frames: Tensor, max_pixels: int | None = None, *, is_fitted: bool = False
+    ) -> Inputs:
         images, options = self.resizer, {**self._size, **self.processor_options}
-        if max_pixels:
+        if max_pixels and not is_fitted:
             fitted = self._within(max_pixels, *frames.shape[-2:])
             frames = resized(frames, fitted, options.get("resample", images.resample))
+        if max_pixels or is_fitted:
             options["do_resize"] = False
         pixels = images(
             list(frames), input_data_format="channels_first", return_tensors="pt", **options

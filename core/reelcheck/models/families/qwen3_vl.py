@@ -6,7 +6,9 @@ from transformers.models.qwen3_vl.video_processing_qwen3_vl import smart_resize
 
 from reelcheck.models.family import LARGEST_FRAME, Family, Inputs
 from reelcheck.models.footage import Footage
-from reelcheck.models.pixel_budget import resized, size_in_tokens
+from reelcheck.models.pixel_budget import resized
+from reelcheck.video.fitting import WholeTokens, size_in_tokens
+from reelcheck.video.resample import Filter
 
 
 class Qwen3VL(Family):
@@ -30,11 +32,18 @@ class Qwen3VL(Family):
         video = {"video_grid_thw": self._grid(footage), "video_metadata": [footage.metadata]}
         return str(self.processor.replace_video_token(video, 0))
 
-    def preprocess(self, frames: Tensor, max_pixels: int | None = None) -> Inputs:
-        if max_pixels:
+    def fitting(self, filter_: Filter) -> WholeTokens:
+        edge, limits = self._token_edge, self._pixel_limits
+        return WholeTokens(filter_, edge, *limits, self.frame_size, enlarges_thin_frames=True)
+
+    def preprocess(
+        self, frames: Tensor, max_pixels: int | None = None, *, is_fitted: bool = False
+    ) -> Inputs:
+        if max_pixels and not is_fitted:
             fitted = self._within(max_pixels, *frames.shape[-2:])
             resample = self.processor_options.get("resample", self.resizer.resample)
             frames = resized(frames, fitted, resample)
+        if max_pixels or is_fitted:
             return self.process_video(frames, do_resize=False, cap_pixels_per_frame=False)
         # The processor's limits are for a whole video, so multiply ours by the number of frames.
         least, most = (len(frames) * pixels for pixels in self._pixel_limits)

@@ -9,6 +9,8 @@ from torch import Tensor
 
 from reelcheck.models.family import Family, Inputs
 from reelcheck.models.footage import Footage
+from reelcheck.video.fitting import Square
+from reelcheck.video.resample import Filter
 
 
 class SmolVLM(Family):
@@ -42,8 +44,14 @@ class SmolVLM(Family):
         video = {"video_metadata": [footage.metadata]}
         return str(self._sized_processor.replace_video_token(video, 0))
 
-    def preprocess(self, frames: Tensor, max_pixels: int | None = None) -> Inputs:
-        return self.process_video(frames)
+    def fitting(self, filter_: Filter) -> Square:
+        edge = self.resizer.max_image_size["longest_edge"]
+        return Square(filter_, edge, first_longest=self.resizer.size.get("longest_edge"))
+
+    def preprocess(
+        self, frames: Tensor, max_pixels: int | None = None, *, is_fitted: bool = False
+    ) -> Inputs:
+        return self.process_video(frames, **({"do_resize": False} if is_fitted else {}))
 
     def encode(self, pixels: Inputs) -> Tensor:
         features: Tensor = self.model.base_model.get_image_features(**pixels).pooler_output[0]
