@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable, Sequence
 
 SHORT_LENGTH = 16
 _LONG_DIGEST = re.compile("([0-9a-f]{8})[0-9a-f]{32,}")
@@ -26,6 +27,15 @@ def opening(*values: object) -> bytes:
 def closing(*values: object) -> bytes:
     """Encode the rest of a list. The digest of `opening` and `closing` is that of `of_values`."""
     return _encode(values)[1:].encode()
+
+
+def around_list(start: bytes, parts: Iterable[Sequence[object]], end: bytes) -> str:
+    """`of_values` for an `opening`, one long list that comes in parts, and a `closing`."""
+    digest = hashlib.sha256(start + b"[")
+    for place, part in enumerate(filter(None, parts)):
+        digest.update(f"{',' if place else ''}{_encode(part)[1:-1]}".encode())
+    digest.update(b"]," + end)
+    return digest.hexdigest()
 
 
 def short(digest: str) -> str:

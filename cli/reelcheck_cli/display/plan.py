@@ -15,6 +15,7 @@ from reelcheck.collect.memory import (
     gpu_advice,
     prompt_tokens,
 )
+from reelcheck.collect.message_batches.outstanding import Outstanding
 from reelcheck.collect.record_index import RecordIndex
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.collect.repricing import undercharge, undercharge_warnings
@@ -24,6 +25,7 @@ from reelcheck.providers.tariffs import Rates, price_source
 from reelcheck.results.formatting import dollars, rows_left_out
 from reelcheck.results.reuse import reuse_notes
 from reelcheck.spec.evaluation import PRIMARY, RESOLVER, EvaluationSpec
+from reelcheck.spec.models import CHEAPER_TIER, Tier
 from reelcheck.store.layout import Namespace, RunHistory
 from reelcheck.store.spend import SpendingLog
 from reelcheck_cli.display.console import print_table
@@ -36,30 +38,43 @@ _GEMINI_TIER_1_USD_A_MINUTE = 1
 
 def show_plan(spec: EvaluationSpec, runs: Sequence[PreparedRun], namespace: Namespace) -> None:
     """Show each run's calls, and then what the runs of a suite share: memory, and the budget."""
-    claimed: set[str] = set()
+    indexes: list[RecordIndex] = []
+    to_make = 0
     replies: ReplyIndex | None = None
     estimates: list[CostEstimate] = []
     history = namespace.history(runs[0].plan.name).owner
+    outstanding = Outstanding(history)
     for prepared in runs:
         _show_questions(prepared)
         show_pilot(prepared, namespace)
         if prepared.plan.scored_models:
             with waiting("Finding the records that are already stored"):
                 records = RecordIndex(prepared, namespace)
-            _show_scoring(prepared, records, claimed)
+            _show_scoring(prepared, records, due := records.to_make(indexes))
+            indexes.append(records)
+            to_make += due.total()
         if len(prepared.plan.scored_models) < len(prepared.plan.sources):
             with waiting("Reading the stored replies, and measuring clips to estimate the cost"):
                 replies = ReplyIndex(prepared, history, replies)
                 require_requests_fit(replies, spec.workers.decode_deadline_seconds)
-                found = estimate(prepared, replies, spec.workers.decode_deadline_seconds)
+                standard = estimate(
+                    prepared, replies, spec.workers.decode_deadline_seconds, outstanding
+                )
+            found = {name: row.at(spec.sources[name].tier) for name, row in standard.items()}
             _show_replies(spec, replies, found)
+            _show_tiers(spec, standard)
             estimates += found.values()
         if spec.datasets:
             print()
     if spec.datasets and runs[0].plan.scored_models:
-        print(f"In all, {len(claimed)} calls to the panel's open models.")
+        print(f"In all, {to_make} calls to the panel's open models.")
     if spec.datasets and replies:
         print("The whole suite, if its datasets share no paid call:", _calls_and_cost(estimates))
+    if pending := outstanding.pending:
+        print(
+            f"{pending}, as far as the store knows. Those calls are left out above, and count as "
+            "spent at their worst case until they are collected."
+        )
     if replies:
         _show_budget(spec, history, replies, _total(row.likely_usd for row in estimates))
     if runs[0].plan.models:
@@ -68,7 +83,7 @@ def show_plan(spec: EvaluationSpec, runs: Sequence[PreparedRun], namespace: Name
 
 def _show_questions(prepared: PreparedRun) -> None:
     plan, questions = prepared.plan, prepared.questions
-    splits = Counter(question.split for question in questions)
+    splits = Counter(questions.table["split"].to_pylist())
     print(
         f"Run {plan.name}@{prepared.digest}: {len(questions)} questions "
         f"({splits['pilot']} pilot, {splits['test']} test, {splits['unlabelled']} unlabelled) "
@@ -82,10 +97,7 @@ def _show_questions(prepared: PreparedRun) -> None:
         print(f"Warning: {warning}")
 
 
-def _show_scoring(prepared: PreparedRun, records: RecordIndex, claimed: set[str]) -> None:
-    to_make: Counter[str] = Counter()
-    for batch in records.batches(claimed):
-        to_make[batch.role.name] += len(batch.calls)
+def _show_scoring(prepared: PreparedRun, records: RecordIndex, to_make: Counter[str]) -> None:
     rows = []
     for model in prepared.plan.scored_models:
         name = model.name
@@ -159,6 +171,23 @@ def _show_replies(
             "On its first tier, Gemini allows $10 in ten minutes. Its calls would then take about "
             f"{minutes:.0f} minutes or more."
         )
+
+
+def _show_tiers(spec: EvaluationSpec, standard: Mapping[str, CostEstimate]) -> None:
+    """Show both prices of each model whose vendor has a cheaper tier."""
+    lines = []
+    for name, row in standard.items():
+        model = spec.sources[name]
+        if row.likely_usd and (cheaper := CHEAPER_TIER.get(model.provider)):
+            tiers: tuple[Tier, Tier] = "standard", cheaper
+            prices = (
+                f"{dollars(row.at(tier).likely_usd)} with tier: {tier}"
+                + " (chosen)" * (tier == model.tier)
+                for tier in tiers
+            )
+            lines.append(f"  {name.removeprefix('routing/')}: {', '.join(prices)}")
+    if lines:
+        print("Likely cost by tier:", *lines, sep="\n")
 
 
 def _calls_and_cost(rows: Collection[CostEstimate]) -> str:

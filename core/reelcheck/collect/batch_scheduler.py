@@ -82,11 +82,6 @@ class BatchScheduler:
         has_begun = any(self._scorers.models.values())
         return "Decoding the first clips" if self._ahead and not has_begun else ""
 
-    def submit(self, batch: Batch, index: CallIndex) -> asyncio.Event:  # TRANSITIONAL
-        self._queue._panel.append(job := Job(batch, index))
-        self._changed.set()
-        return job.done
-
     def submit_panel(self, work: Iterable[tuple[CallIndex, Iterator[Batch]]]) -> bool:
         """Queue each index's batches, and return whether there are any. `panel_scored` follows."""
         self._changed.set()

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from reelcheck.collect.api.dispatch import ApiDispatcher
@@ -19,13 +20,23 @@ from reelcheck.collect.budget import Budget
 from reelcheck.collect.executor import Executor
 from reelcheck.collect.failures import ends_every_dataset, probe_failure_warnings
 from reelcheck.collect.index import CallIndex
+from reelcheck.collect.message_batches.outstanding import Outstanding
+from reelcheck.collect.message_batches.sender import MessageBatchSender
+from reelcheck.collect.message_batches.settle import settle_ended
 from reelcheck.collect.pool import PoolShape
-from reelcheck.collect.record_index import RecordIndex
+from reelcheck.collect.record_index import RecordIndex, missing_batches
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.collect.reply_scheduler import ReplyScheduler
 from reelcheck.collect.repricing import undercharge, undercharge_warnings
 from reelcheck.collect.request_sizes import require_requests_fit
-from reelcheck.errors import InputError, PausedError, ReelcheckError
+from reelcheck.errors import (
+    BudgetReachedError,
+    InputError,
+    PausedError,
+    QuotaReachedError,
+    ReelcheckError,
+    StoreError,
+)
 from reelcheck.job.latency import Latencies
 from reelcheck.job.progress import Disagreement
 from reelcheck.planning.prepare import PreparedRun
@@ -44,15 +55,14 @@ class RunCalls:
     """One run's two indexes, and the error that has stopped it, if any."""
 
     api: ApiDispatcher
+    sender: MessageBatchSender
     questions: ReplyScheduler
 
     def __init__(
-        self, prepared: PreparedRun, run: Run, namespace: Namespace, sibling: "RunCalls | None"
+        self, prepared: PreparedRun, run: Run, records: RecordIndex, replies: ReplyIndex
     ) -> None:
         self.prepared, self.run = prepared, run
-        self.records = RecordIndex(prepared, namespace)
-        known = sibling.replies if sibling else None
-        self.replies: ReplyIndex = ReplyIndex(prepared, namespace.history(run.name), known)
+        self.records, self.replies = records, replies
         self.error: Exception | None = None
         self.asking: asyncio.Task[None] | None = None
 
@@ -73,6 +83,13 @@ class RunCalls:
     def total(self) -> int:
         return self.records.planned.total() + self.replies.planned.total()
 
+    async def finish_paid_calls(self) -> None:
+        """Wait for what has been sent, and store what it cost."""
+        try:
+            await self.sender.finish()
+        finally:
+            await self.api.finish()
+
 
 class Collector:
     """Holds each run's calls, and the scorers and budget that they share. Close it at the end."""
@@ -88,8 +105,14 @@ class Collector:
         deadline = spec.workers.decode_deadline_seconds
         self.runs: list[RunCalls] = []
         self._latencies = Latencies()
+        history = namespace.history(runs[0][1].name).owner
+        log = self.log = SpendingLog.of(history)
+        collected = settle_ended(history, log, spec.sources.values())
         for prepared, run in runs:
-            calls = RunCalls(prepared, run, namespace, self.runs[0] if self.runs else None)
+            records = RecordIndex(prepared, namespace, executor.imap)
+            known = self.runs[0].replies if self.runs else None
+            replies = ReplyIndex(prepared, namespace.history(run.name), known, collected.answers)
+            calls = RunCalls(prepared, run, records, replies)
             calls.records.latencies = calls.replies.latencies = self._latencies
             self.runs.append(calls)
             try:
@@ -97,10 +120,9 @@ class Collector:
             except InputError as error:
                 calls.error = error
         first = self.runs[0]
-        history = namespace.history(first.run.name).owner
-        log = self.log = SpendingLog.of(history)
         if any(c.replies.unfinished or c.prepared.plan.trigger for c in self.runs if not c.error):
             log.take_over()  # from here on, a driver that was replaced can reserve nothing
+        self._outstanding = Outstanding(history, collected)
         self._undercharge = undercharge(history, log, first.replies)
         budget = Budget(log, first.replies.stored.paid, spec.spending_cap, self._undercharge)
         self._batches = BatchScheduler(
@@ -111,16 +133,22 @@ class Collector:
             workers = [executor.api_worker(new_worker, shape) for _ in range(shape.api_workers)]
             sibling = None if calls is first else first.api
             calls.api = ApiDispatcher(calls.replies, budget, workers, sibling)
-            calls.questions = ReplyScheduler(calls.replies, calls.api, self._batches)
+            calls.sender = MessageBatchSender(calls.replies, calls.api, budget, self._outstanding)
+            calls.questions = ReplyScheduler(calls.replies, calls.api, self._batches, calls.sender)
+        collected.count_in(first.api.traffic)
+        self._ran_its_course = False
         self._activity = ""
         self._runner = asyncio.Runner()  # every round needs the same event loop
 
     def warnings(self, calls: RunCalls) -> list[str]:
         warnings = calls.questions.warnings + undercharge_warnings(self._undercharge)
+        warnings += self._outstanding.warnings
         if damaged := len(calls.records.damaged | calls.replies.damaged):
             warnings.append(f"Damaged stored objects were ignored, and made again: {damaged}.")
         if calls.prepared.plan.probes and calls.calls.failed:
-            warnings += probe_failure_warnings(calls.records.entries() + calls.replies.entries())
+            entries = chain(calls.records.failed_entries(), calls.replies.entries())
+            probes = calls.records.planned_probes.total() + calls.replies.planned_probes.total()
+            warnings += probe_failure_warnings(entries, probes)
         return warnings
 
     def progress(self) -> dict[str, Any]:
@@ -147,13 +175,23 @@ class Collector:
         A fault of one run, or a pause, becomes that run's `error`. Any other is raised, as is an
         error from `on_tick`, which is given the progress.
         """
+        self._ran_its_course = False
         try:
             self._runner.run(self._collect(runs, on_tick))
         except ExceptionGroup as errors:
             raise gravest(errors) from None
+        if pending := self._outstanding.pending:
+            # Their results free the money that is held for them, and somebody must come for them.
+            for calls in runs:
+                if isinstance(calls.error, BudgetReachedError | QuotaReachedError):
+                    calls.error = pending
+        self._ran_its_course = not any(isinstance(c.error, PausedError) for c in self.runs)
 
     def close(self) -> None:
         self._runner.close()
+        if self._ran_its_course:  # running again then tries the failed calls again, as on any tier
+            with suppress(StoreError):
+                self._outstanding.records.forget_settled()
 
     async def _collect(self, runs: Sequence[RunCalls], on_tick: OnTick) -> None:
         work, interrupted = asyncio.create_task(self._score_and_ask(runs)), False
@@ -182,28 +220,23 @@ class Collector:
         self._activity = ""
         async with asyncio.TaskGroup() as tasks:
             serving = tasks.create_task(self._batches.serve())
-            scored = self._submit_batches(runs)
+            is_scoring = self._submit_batches(runs)
             for calls in runs:
                 if calls is checked or await self._check_keys(calls):
                     await self._ask(calls, calls.questions.run_round())
-                await calls.api.finish()
-            while scored:
-                for batch in scored:
-                    await batch.wait()
+                await calls.finish_paid_calls()
+            while is_scoring:
+                await self._batches.panel_scored()
                 # A call that two runs share was left to the first, which may have failed.
                 for calls in runs:
                     calls.records.adopt_from(c.records for c in runs if c is not calls)
-                scored = self._submit_batches(runs) if len(runs) > 1 else []
+                is_scoring = len(runs) > 1 and self._submit_batches(runs)
             serving.cancel()
 
-    def _submit_batches(self, runs: Sequence[RunCalls]) -> list[asyncio.Event]:
-        """Queue the missing calls to open models: model by model, and each key once."""
-        claimed: set[str] = set()
+    def _submit_batches(self, runs: Sequence[RunCalls]) -> bool:
+        """Queue the missing calls to open models, and return whether there are any."""
         live = [calls.records for calls in runs if not calls.has_failed]
-        batches = [(batch, index) for index in live for batch in index.batches(claimed)]
-        turns = list(dict.fromkeys(role.key for index in live for role in index.roles.values()))
-        batches.sort(key=lambda item: turns.index(item[0].role.key))
-        return [self._batches.submit(batch, index) for batch, index in batches]
+        return self._batches.submit_panel(missing_batches(live))
 
     async def _check_keys(self, calls: RunCalls) -> bool:
         """Try the keys that a run needs, and return whether it may go on to its paid calls."""
@@ -242,7 +275,7 @@ class Collector:
     async def _finish(self, runs: Sequence[RunCalls], *, wait_for_batches: bool) -> None:
         batches = asyncio.create_task(self._batches.finish(wait=wait_for_batches))
         try:
-            await asyncio.gather(*(calls.api.finish() for calls in runs))
+            await asyncio.gather(*(calls.finish_paid_calls() for calls in runs))
         finally:
             await batches
 

@@ -81,11 +81,8 @@ def failure_warnings(failures: Sequence[Failure]) -> list[str]:
     ]
 
 
-def probe_failure_warnings(entries: Iterable[Entry], probes: int = 0) -> list[str]:
+def probe_failure_warnings(entries: Iterable[Entry], probes: int) -> list[str]:
     """A warning if any of these entries is a probe's that failed. The run has `probes` in all."""
-    if not probes:  # TRANSITIONAL
-        entries = list(entries)
-        probes = sum(entry.view in PROBE_VIEWS for entry in entries)
     failed = (entry for entry in entries if entry.failure and entry.view in PROBE_VIEWS)
     if not (first := next(failed, None)):
         return []

@@ -74,16 +74,9 @@ class RecordIndex(CallIndex):
         due = self._due(earlier)
         return [(role.key, self._calls.batches(role, due)) for role in self.roles.values()]
 
-    def batches(self, claimed: set[str] | None = None) -> list[Batch]:
+    def batches(self) -> list[Batch]:
         """All the missing calls at once, which suits only a small run."""
-        found = [batch for _, batches in self.batches_by_role() for batch in batches]
-        if claimed is not None:  # TRANSITIONAL
-            found = [replace(b, calls=[c for c in b.calls if c.key not in claimed]) for b in found]
-            claimed.update(c.key for b in found for c in b.calls)
-        return [batch for batch in found if batch.calls]
-
-    def entries(self) -> list[Entry]:  # TRANSITIONAL
-        return [entry for rows in self.rows() for entry in entries_in(rows)]
+        return [batch for _, batches in self.batches_by_role() for batch in batches]
 
     def missing_part(self, batch: Batch) -> Batch | None:
         lacking = self._states[self._calls.rows_of(batch.calls)] <= _MISSING

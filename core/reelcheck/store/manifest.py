@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from reelcheck import digests
 from reelcheck.errors import IntegrityError
@@ -81,6 +82,24 @@ class Manifest:
         has_any = any(rows["failure"].null_count < len(rows) for rows in self.batches("failure"))
         batches = self.batches() if has_any else ()
         return pa.Table.from_batches((b.filter(b["failure"].is_valid()) for b in batches), SCHEMA)
+
+    def objects(self) -> list[str]:
+        """The names of the objects that it picked."""
+        return list(self.columns("object")["object"].chunk(0).dictionary.to_pylist())
+
+    def picks(self) -> Iterator[list[tuple[str, str]]]:
+        """Each key that has an object, with that object. They come sorted, a part at a time."""
+        parts = (rows.drop_null()["key"] for rows in self.batches("key", "object"))
+        keys = pa.chunked_array(list(parts), pa.string()).cast(pa.large_string()).combine_chunks()
+        objects, order = self.columns("object")["object"].drop_null(), pc.sort_indices(keys)
+        last = None
+        for start in range(0, len(order), parquet.BATCH_ROWS):
+            rows = order[start : start + parquet.BATCH_ROWS]
+            picks = dict(
+                zip(keys.take(rows).to_pylist(), objects.take(rows).to_pylist(), strict=True)
+            )
+            yield [pick for pick in picks.items() if pick[0] != last]
+            last = next(reversed(picks))
 
     def seal(self, run: layout.Run) -> str:
         """Store the manifest, and return its digest, which names the results folder.

@@ -20,7 +20,7 @@ from reelcheck.spec.evaluation import Evaluation
 from reelcheck.spec.trackers import Trackers
 from reelcheck.store import layout
 from reelcheck.store.layout import Run
-from reelcheck.store.manifest import read_picks
+from reelcheck.store.manifest import Manifest
 from reelcheck.subprocesses import module_command, with_import_path
 from reelcheck.trackers import clients
 from reelcheck.trackers.delivery import FILES, ORDER, PROBLEM, SWITCHED_OFF, Delivery
@@ -80,9 +80,9 @@ def _id_of(result: Outgoing, step: int) -> str:
 
     The manifest's own digest would not do, as it changes with the wording of a call's failure.
     """
-    picks = sorted(read_picks(result.run, result.manifest).items())
-    namespace = result.evaluation.metadata.namespace
-    return digests.short(digests.of_values(namespace, result.run.reference, picks, step))
+    picks = Manifest.read(result.run, result.manifest).picks()
+    start = digests.opening(result.evaluation.metadata.namespace, result.run.reference)
+    return digests.short(digests.around_list(start, picks, digests.closing(step)))
 
 
 def _delivery(digest: str, trackers: Trackers, result: Outgoing, is_confined: bool) -> Delivery:

@@ -108,4 +108,5 @@ def _answer(seen, prompt):
         math.exp(byte / 64 + 1.2 * prompt.question.endswith(option))
         for byte, option in zip(noise, prompt.options, strict=False)
     ]
-    return OptionScores(tuple(weight / sum(weights) for weight in weights), letter_mass=1)
+    total = sum(weights)
+    return OptionScores(tuple([weight / total for weight in weights]), letter_mass=1)

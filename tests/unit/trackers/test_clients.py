@@ -14,7 +14,7 @@ from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.spec.trackers import Mlflow, Wandb
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
-from reelcheck.store.manifest import Entry, seal_manifest
+from reelcheck.store.manifest import Entry, Manifest, rows_of
 from reelcheck.trackers import clients, send
 from reelcheck_operator.launchers.kuberay import KubeRay
 from reelcheck_operator.launchers.pod_settings import PodSettings
@@ -111,7 +111,8 @@ def test_a_call_that_fails_in_other_words_is_the_same_result(tmp_path):
     evaluation = served_project(tmp_path).evaluation()
 
     def id_with(answer, failure):
-        manifest = seal_manifest(run, [Entry("q", "ours", "base", "key", answer, failure)])
+        entry = Entry("q", "ours", "base", "key", answer, failure)
+        manifest = Manifest.of([rows_of([entry])]).seal(run)
         return send._id_of(send.Outgoing(evaluation, run, manifest, None), 0)
 
     assert id_with(None, "request 1") == id_with(None, "request 2") != id_with("reply", None)
