@@ -13,6 +13,7 @@ from reelcheck.spec.cluster import KEY_PREFIX
 from reelcheck.spec.dataset import FORMATS, TABLE_COLUMNS
 from reelcheck.spec.evaluation import ROUTED, SAMPLE1, SCORING_PANEL, EvaluationSpec
 from reelcheck.spec.models import (
+    CHEAPER_TIER,
     LACKING_EFFORT,
     ONLY_GENERATING,
     ONLY_SCORING,
@@ -159,6 +160,9 @@ def _add_model_rules(model: JsonSchema, *, in_panel: bool) -> None:
     for provider, effort in LACKING_EFFORT.items():
         rule = f"self.provider != '{provider}' || !has(self.effort) || self.effort != '{effort}'"
         require(model, rule, f"provider {provider} has no effort {effort}")
+    for provider, tier in CHEAPER_TIER.items():
+        rule = f"self.provider == '{provider}' || !has(self.tier) || self.tier != '{tier}'"
+        require(model, rule, f"tier {tier} needs provider {provider}")
     if not in_panel:
         rule = "!has(self.fps) || !has(self.frames)"
         require(model, rule, "fps applies to a whole clip, and so cannot be set with frames")

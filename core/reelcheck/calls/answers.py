@@ -12,6 +12,7 @@ from reelcheck.calls.served_by import ServedBy
 from reelcheck.datasets.types import LETTERS
 from reelcheck.providers.endings import ReplyFault, fault_in
 from reelcheck.providers.types import Reply, Usage
+from reelcheck.spec.models import Tier
 from reelcheck.store import replies
 from reelcheck.store.spend import Metered
 
@@ -88,6 +89,7 @@ class ReplySummary:
     reservation: str | None
     cost_usd: float | None
     metered: Metered | None
+    tier: Tier
     worst_case_usd: float | None
     latency_seconds: float
     created_at: datetime
@@ -107,6 +109,7 @@ class ReplySummary:
             reservation=stored.reservation,
             cost_usd=stored.cost_usd,
             metered=stored.metered,
+            tier=stored.reply.tier,
             worst_case_usd=stored.worst_case_usd,
             latency_seconds=stored.latency_seconds,
             created_at=stored.created_at,

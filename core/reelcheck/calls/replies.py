@@ -9,7 +9,7 @@ from reelcheck.calls.roles import Role
 from reelcheck.providers.servers import server_here
 from reelcheck.providers.types import Reply
 from reelcheck.store.backends import Store
-from reelcheck.store.replies import StoredReply, write_reply
+from reelcheck.store.replies import StoredReply, StoredRequest, write_reply
 from reelcheck.video.types import ViewFrames
 
 
@@ -31,6 +31,20 @@ def store_reply(
 ) -> ReplySummary:
     """Store a reply with what was asked and what it cost, and return its summary."""
     stored = StoredReply(
+        **dict(stored_request(role, call, frames, reservation)),
+        cost_usd=role.tariff and role.tariff.cost_of(reply),
+        latency_seconds=latency_seconds,
+        created_at=datetime.now(UTC),
+        reply=reply,
+    )
+    return ReplySummary.of(write_reply(store, stored), stored, role.parser_version)
+
+
+def stored_request(
+    role: Role, call: Call, frames: ViewFrames, reservation: Reservation | None
+) -> StoredRequest:
+    """What is kept of a call beside its reply."""
+    return StoredRequest(
         key=call.key,
         role=call.role,
         slot=call.view.name,
@@ -46,9 +60,4 @@ def store_reply(
         timestamps=frames.timestamps,
         reservation=reservation.id if reservation else None,
         worst_case_usd=reservation.worst_case_usd if reservation else None,
-        cost_usd=role.tariff and role.tariff.cost_of(reply),
-        latency_seconds=latency_seconds,
-        created_at=datetime.now(UTC),
-        reply=reply,
     )
-    return ReplySummary.of(write_reply(store, stored), stored, role.parser_version)

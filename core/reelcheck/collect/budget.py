@@ -32,10 +32,7 @@ class Budget:
 
     async def reserve(self, usd: float, metered: Metered | None = None, run: str = "") -> str:
         """Wait for room and return a reservation. Its call may be sent only after a `write`."""
-        while not self._fits(usd):
-            self.pause_if_spent(usd)
-            self._settled.clear()
-            await self._settled.wait()
+        await self._wait_for_room(usd)
         reservation = uuid.uuid4().hex
         if run:
             self._log.runs[reservation] = run
@@ -43,6 +40,23 @@ class Budget:
             self._held[reservation] = usd
             self._note(reservation, usd, metered)
         return reservation
+
+    async def set_aside(self, usd: float) -> None:
+        """Wait for room for a call in a batch. It counts as spent, as no call can wait for it.
+
+        Nothing is stored until the money is given to a reservation by `assign`.
+        """
+        await self._wait_for_room(usd)
+        self.charged += usd
+
+    def put_back(self, usd: float) -> None:
+        """Free money that was set aside for calls that were not sent."""
+        self.charged = max(0.0, self.charged - usd)
+
+    def assign(self, reservation: str, usd: float, metered: Metered | None, run: str) -> None:
+        """Have the next `write` store a reservation, even of nothing, from what is set aside."""
+        self._log.runs[reservation] = run
+        self._note(reservation, usd, metered)
 
     def pause_if_spent(self, usd: float) -> None:
         """Raise if a call of this worst case does not fit, and none in flight could make room."""
@@ -72,6 +86,12 @@ class Budget:
                 self._metered |= {k: v for k, v in metered.items() if k not in self._unwritten}
                 self._unwritten = page | self._unwritten  # or the others would take it as written
                 raise
+
+    async def _wait_for_room(self, usd: float) -> None:
+        while not self._fits(usd):
+            self.pause_if_spent(usd)
+            self._settled.clear()
+            await self._settled.wait()
 
     def _note(self, reservation: str, usd: float, metered: Metered | None) -> None:
         self._unwritten[reservation] = usd

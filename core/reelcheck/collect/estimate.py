@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import nlargest
 from statistics import fmean
 
@@ -16,10 +16,12 @@ from reelcheck.files.versions import video_on_disk
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.providers import pricing
 from reelcheck.providers.frames import fitted_size
+from reelcheck.providers.tariffs import TIER_FACTORS
 from reelcheck.providers.types import Usage
 from reelcheck.routing.escalation import WAYS, most_sent
 from reelcheck.runs.plan import Clip
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
+from reelcheck.spec.models import Tier
 from reelcheck.video.process import measure_with_deadline
 from reelcheck.video.types import Extent
 from reelcheck.video.views import frame_count, size_within
@@ -42,14 +44,24 @@ class CostEstimate:
     likely_usd: float | None
     most_usd: float | None
 
+    def at(self, tier: Tier) -> "CostEstimate":
+        """This estimate, which must be of the standard tier, at another."""
+        factor = TIER_FACTORS[tier]
+        likely, most = (usd and usd * factor for usd in (self.likely_usd, self.most_usd))
+        return replace(self, likely_usd=likely, most_usd=most)
+
 
 def estimate(
-    prepared: PreparedRun, index: ReplyIndex, deadline_seconds: float
+    prepared: PreparedRun, index: ReplyIndex, deadline_seconds: float, sent: Container[str] = ()
 ) -> dict[str, CostEstimate]:
-    """The estimate for each role whose results are replies."""
+    """The estimate at the standard tier for each role whose results are replies.
+
+    `sent` has the keys that are in a vendor's batch, and so are charged already.
+    """
     certain: dict[str, list[Call]] = defaultdict(list)
     for call in index.missing():
-        certain[call.role].append(call)
+        if call.key not in sent:
+            certain[call.role].append(call)
     possible: dict[str, list[Call]] = defaultdict(list)
     share = DISPUTED_SHARE
     if RESOLVER in index.roles:
@@ -70,7 +82,7 @@ def estimate(
     estimates = {}
     for name, role in index.roles.items():
         if name == ESCALATION:
-            estimates[name] = _of_escalation(prepared, role, extents, index)
+            estimates[name] = _of_escalation(prepared, role, extents, index, sent)
             continue
         sure, maybe = (_dollars(role, calls[name], extents, index) for calls in (certain, possible))
         estimates[name] = CostEstimate(
@@ -84,13 +96,18 @@ def estimate(
 
 
 def _of_escalation(
-    prepared: PreparedRun, role: Role, extents: dict[Clip, Extent], index: ReplyIndex
+    prepared: PreparedRun,
+    role: Role,
+    extents: dict[Clip, Extent],
+    index: ReplyIndex,
+    sent: Container[str],
 ) -> CostEstimate:
     """The estimate for a trigger. Its questions are not chosen yet, so the dearest bound it."""
     trigger, questions = prepared.plan.trigger, len(prepared.questions)
     assert trigger
     calls = [call for question in prepared.questions for call in calls_of(role, question)]
-    calls = [call for call in calls if call.key not in index.replies]
+    stored = sum(call.key in index.replies for call in calls)
+    calls = [call for call in calls if call.key not in index.replies and call.key not in sent]
     ways = len(WAYS) if trigger.baselines else 1
     most = min(len(calls), ways * most_sent(trigger, questions))
     share = 1 - (1 - (trigger.share or DEFERRED_SHARE)) ** ways
@@ -98,7 +115,7 @@ def _of_escalation(
     each = [_dollars(role, [call], extents, index) for call in calls]
     costs = None if None in each else list(filter(None, each))
     return CostEstimate(
-        stored=questions - len(calls),
+        stored=stored,
         likely_calls=likely,
         most_calls=most,
         likely_usd=None if costs is None else likely * fmean([c[0] for c in costs] or [0]),

@@ -1,7 +1,8 @@
 """The index of the calls whose results are replies: routing's, and a served panel member's."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import product
 
@@ -34,11 +35,22 @@ class ReplyIndex(CallIndex):
     """
 
     def __init__(
-        self, prepared: PreparedRun, history: RunHistory, sibling: "ReplyIndex | None" = None
+        self,
+        prepared: PreparedRun,
+        history: RunHistory,
+        sibling: "ReplyIndex | None" = None,
+        collected: Iterable[str] = (),
     ) -> None:
-        """`sibling` is of another dataset of the suite. The two then know of the same replies."""
+        """`sibling` is of another dataset of the suite. The two then know of the same replies.
+
+        `collected` has the keys whose replies have just come back in a vendor's batch.
+        """
         super().__init__(prepared, of_records=False)
         self.replies: dict[str, ReplySummary] = {}  # the reply that answers each key
+        self.objects: dict[str, str] = {}  # and its name in the store
+        self.failures: dict[str, str] = {}  # the cause, for each key whose call failed
+        self.unreadable: set[str] = set()  # those of them whose video could not be read
+        self.at_full_price: Counter[str] = Counter()  # new replies, of roles on a cheaper tier
         self.origins_reused: dict[str, set[ServedBy]] = defaultdict(set)
         self.origins_made: dict[str, set[ServedBy]] = defaultdict(set)
         self.disagreement = Disagreement(answered=0, disputed=0) if PRIMARY in self.roles else None
@@ -51,6 +63,7 @@ class ReplyIndex(CallIndex):
             self.stored: StoredReplies = sibling.stored
         else:
             self.stored = StoredReplies()
+            self.stored.collected.update(collected)
             if self.roles:
                 self._read_stored(history.owner)
         self._adopt()
@@ -140,6 +153,10 @@ class ReplyIndex(CallIndex):
         self.latencies.add(call.role, reply.latency_seconds)
         self.origins_made[call.role].add(reply.origin)
         self._note_overrun(call.role, reply)
+        # A prompt that a filter blocks has no counts, and so states no tier.
+        is_counted = reply.answer.usage or reply.answer.outcome != "refused"
+        if is_counted and reply.tier == "standard" != self.roles[call.role].model.tier:
+            self.at_full_price[call.role] += 1
 
     def faulted(self, call: Call, reply: ReplySummary) -> None:
         """Note a reply that was paid for and stored, but is no answer."""
@@ -159,6 +176,10 @@ class ReplyIndex(CallIndex):
 
     def shared(self, call: Call) -> None:
         """Count a call that takes the outcome of an earlier one with the same key."""
+        if call.key in self.stored.collected and call.key in self.replies:
+            self.stored.collected.remove(call.key)
+            self.made(call, self.replies[call.key])
+            return
         self._counts[call.role]["reused" if call.key in self.replies else "failed"] += 1
         self.failed_probes[call.role] += call.view.is_probe and call.key not in self.replies
         if call.key in self.stored_at_first:
@@ -193,6 +214,10 @@ class ReplyIndex(CallIndex):
         ]
         return min(sound, key=age, default=None)
 
+    def missing_part(self, batch: Batch) -> Batch | None:
+        calls = [call for call in batch.calls if call.key not in self.objects]
+        return replace(batch, calls=calls) if calls else None
+
     def batch_stored(self, batch: Batch, stored: StoredBatch) -> None:
         for call, reply in zip(batch.calls, stored.replies, strict=True):
             self.made(call, reply)
@@ -200,6 +225,10 @@ class ReplyIndex(CallIndex):
     def batch_failed(self, batch: Batch, cause: str) -> None:
         for call in batch.calls:
             self.failed(call, cause)
+
+    def batch_unreadable(self, batch: Batch, cause: str) -> None:
+        self.batch_failed(batch, cause)
+        self.unreadable.update(call.key for call in batch.calls)
 
     def recover_batch(self, batch: Batch) -> None:
         for call in batch.calls:
@@ -225,7 +254,11 @@ class ReplyIndex(CallIndex):
         return (call for call in calls if call.key in self.replies)
 
     def _entry(self, call: Call) -> Entry:
-        return self.entry(call.question_id, call.role, call.view.name, call.key)
+        row = call.question_id, call.role, call.view.name, call.key
+        if name := self.objects.get(call.key):
+            return Entry(*row, name, None)
+        fault = "video" if call.key in self.unreadable else None
+        return Entry(*row, None, self.failures[call.key], fault)
 
     def _start_round(self, roles: Sequence[str], questions: Iterable[PlannedQuestion]) -> None:
         self._round = roles

@@ -1,7 +1,8 @@
 """The scheduler for replies, which takes each question through the calls that it needs.
 
 A question's samples and views are asked side by side, and the resolver as soon as two samples
-differ. Calls to an API go to `ApiDispatcher`, and calls to an open model to `BatchScheduler`.
+differ. Calls to an API go to `ApiDispatcher`, or with `tier: batch` to `MessageBatchSender`, and
+calls to an open model go to `BatchScheduler`.
 """
 
 import asyncio
@@ -15,15 +16,24 @@ from reelcheck.collect.api.retries import GaveUpError
 from reelcheck.collect.batch_scheduler import BatchScheduler
 from reelcheck.collect.batches import MAX_QUESTIONS_IN_A_BATCH, Batch
 from reelcheck.collect.cue_check import CueCheck
+from reelcheck.collect.message_batches.sender import MessageBatchSender
 from reelcheck.collect.probe_breaker import ProbeBreaker
 from reelcheck.collect.reply_index import ReplyIndex
-from reelcheck.errors import ProviderUnavailableError, VideoError
+from reelcheck.errors import (
+    BudgetReachedError,
+    ModelError,
+    ProviderUnavailableError,
+    QuotaReachedError,
+    VideoError,
+)
 from reelcheck.planning.prepare import PRICE_WARNING
 from reelcheck.runs.plan import Clip, PlannedQuestion
 from reelcheck.spec.evaluation import PRIMARY, RESOLVER
 
 # So many calls given up with no reply between them is an outage, or a setting that is refused.
 _MAX_FAILURES_IN_A_ROW = 10
+# So many replies at the full price mean that the server does not offer the cheaper tier.
+_MOST_AT_FULL_PRICE = 10
 # Writing Claude's cache adds 25% and reading it saves 90%. With one question in five disputed,
 # that pays from two undecided questions on.
 _UNDECIDED_WORTH_A_CACHE = 2
@@ -32,13 +42,18 @@ _UNDECIDED_WORTH_A_CACHE = 2
 class ReplyScheduler:
     """Gets the replies that `ReplyIndex` has as due."""
 
-    def __init__(self, index: ReplyIndex, api: ApiDispatcher, batches: BatchScheduler) -> None:
-        self._index, self._api, self._batches = index, api, batches
+    def __init__(
+        self,
+        index: ReplyIndex,
+        api: ApiDispatcher,
+        batches: BatchScheduler,
+        sender: MessageBatchSender,
+    ) -> None:
+        self._index, self._api, self._batches, self._sender = index, api, batches, sender
         self._open_questions: Counter[Clip] = Counter()
         # The open questions that have not gone to the resolver.
         self._unresolved: dict[Clip, dict[str, PlannedQuestion]] = defaultdict(dict)
         self._making: dict[str, asyncio.Event] = {}
-        self._failures_in_a_row: Counter[str] = Counter()
         self._cue_check = CueCheck(index)
         self._breaker = ProbeBreaker(_MAX_FAILURES_IN_A_ROW)
 
@@ -54,6 +69,11 @@ class ReplyScheduler:
             warnings += redirection_warnings(role, reused)
             if not role.is_routed:  # routing's own come with its results
                 warnings += origin_warnings(role, reused | self._index.origins_made[name])
+        warnings += [
+            f"{name} asks for tier {self._index.roles[name].model.tier}, but {count} of its new "
+            "replies did not state that tier, and so count at the full price."
+            for name, count in sorted(self._index.at_full_price.items())
+        ]
         prepared = self._index.prepared
         if prepared.tariffs != prepared.plan.tariffs and any(self._index.origins_made.values()):
             warnings.append(PRICE_WARNING)
@@ -62,7 +82,22 @@ class ReplyScheduler:
         return warnings
 
     async def run_round(self) -> None:
-        """Ask every unfinished question of the index's current round, clip by clip."""
+        """Ask every unfinished question of the index's current round.
+
+        Raises `BatchPendingError` at the end if a vendor's batch has any of their calls.
+        """
+        try:
+            await self._ask_unfinished()
+        except ExceptionGroup as errors:
+            _, failures = errors.split((BudgetReachedError, QuotaReachedError))
+            if not failures:
+                await self._sender.send_rest()  # the calls that the budget had room for
+            raise
+        await self._sender.send_rest()
+        if self._sender.is_waiting and (pending := self._sender.outstanding.pending):
+            raise pending
+
+    async def _ask_unfinished(self) -> None:
         by_clip: dict[Clip, list[PlannedQuestion]] = defaultdict(list)
         for question in self._index.unfinished:
             by_clip[question.clip].append(question)
@@ -129,8 +164,11 @@ class ReplyScheduler:
         if index.has_ended(call):
             index.shared(call)
             return
-        probe = (call.role, call.view.name) if call.view.is_probe_with_own_footage else None
-        if probe and (refusal := self._breaker.refusal(probe)):
+        if self._sender.awaits(call, question):
+            return
+        is_own_probe = call.view.is_probe_with_own_footage
+        kind = call.role, call.view.name if call.view.is_probe else None
+        if is_own_probe and (refusal := self._breaker.refusal(kind)):
             index.failed(call, refusal)
             return
         self._making[call.key] = asyncio.Event()
@@ -141,16 +179,16 @@ class ReplyScheduler:
             index.failed(call, str(error))
         except GaveUpError as error:
             index.failed(call, str(error))
-            if probe:
-                self._breaker.failed(probe, str(error))
-            elif not call.view.is_probe:
-                self._count_failure(call.role, error)
+            self._breaker.failed(kind, str(error))
+            keeps_failing = not call.view.is_probe and self._breaker.keeps_failing(kind)
+            if keeps_failing and index.too_many_failed(call.role):
+                message = f"calls keep failing; stored replies are kept. {error}"
+                raise ProviderUnavailableError(message) from None
         else:
-            if probe:
-                self._breaker.succeeded(probe)
-            elif not call.view.is_probe:
-                self._failures_in_a_row[call.role] = 0
-            self._cue_check.note(call)
+            if index.has_ended(call):  # one that has gone into a batch has not
+                self._breaker.succeeded(kind)
+                self._cue_check.note(call)
+                self._require_cheaper_tier(call.role)
         self._making.pop(call.key).set()
 
     async def _make(self, call: Call, question: PlannedQuestion) -> None:
@@ -160,8 +198,16 @@ class ReplyScheduler:
             batch = Batch(role, prepared.weights[role.name], video, [call])
             await self._batches.submit_routed(batch, self._index).wait()
         else:
-            others_may_follow = self._others_may_follow(call, question)
-            await self._api.make(call, video, others_may_follow=others_may_follow)
+            send = self._sender.add if role.model.tier == "batch" else self._api.make
+            await send(call, video, others_may_follow=self._others_may_follow(call, question))
+
+    def _require_cheaper_tier(self, name: str) -> None:
+        if (count := self._index.at_full_price[name]) >= _MOST_AT_FULL_PRICE:
+            raise ModelError(
+                f"{name} asks for tier {self._index.roles[name].model.tier}, but {count} of its "
+                "replies did not state that tier, and so count at the full price. They are kept. "
+                "To go on at that price, remove `tier`"
+            )
 
     def _others_may_follow(self, call: Call, question: PlannedQuestion) -> bool:
         """Whether more calls on these frames are likely enough to pay for caching them."""
@@ -176,9 +222,3 @@ class ReplyScheduler:
         views = views_for(index.roles[call.role], question)
         alike = sum(view.sampling == call.view.sampling for view in views)
         return alike > 1 or self._open_questions[call.clip] > 1
-
-    def _count_failure(self, role: str, error: GaveUpError) -> None:
-        self._failures_in_a_row[role] += 1
-        hopeless = self._index.too_many_failed(role)
-        if hopeless and self._failures_in_a_row[role] >= _MAX_FAILURES_IN_A_ROW:
-            raise ProviderUnavailableError(f"calls keep failing; stored replies are kept. {error}")

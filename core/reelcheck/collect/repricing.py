@@ -47,7 +47,7 @@ def undercharge_warnings(usd: float) -> list[str]:
 
 def _value(call: Metered, roles: Mapping[str, Role]) -> float:
     tariff = _tariff(call, roles)
-    return tariff.cost(call.usage, call.price_factor) if tariff else 0
+    return tariff.cost(call.usage, call.price_factor, call.tier) if tariff else 0
 
 
 def _tariff(call: Metered, roles: Mapping[str, Role]) -> Tariff | None:

@@ -22,6 +22,8 @@ class StoredReplies:
         self.answers: dict[str, ReplySummary] = {}  # the oldest of each key
         self.faults: dict[str, list[ReplySummary]] = defaultdict(list)
         self.names: set[str] = set()
+        # The keys that this attempt has collected from batches, until a call counts each as made.
+        self.collected: set[str] = set()
         # For a key whose replies under lower caps were all truncated, the highest of those caps.
         self.truncated_at: dict[str, int] = {}
         self.caps: set[int | None] = set()  # the output caps that the replies were asked with

@@ -23,19 +23,24 @@ def try_first_question(
 ) -> list[StoredReply]:
     """Return each API model's reply to the first question.
 
-    These are calls of the run itself: they count against its budget, and it reuses them.
+    These are calls of the run itself: they count against its budget, and it reuses them. One
+    with `tier: batch` is sent by itself, at the standard price.
     """
     if all(model.is_local for model in spec.sources.values()):
         raise InputError("this Evaluation has no API model to try")
     question, history = prepared.questions[0], namespace.history(prepared.plan.name)
     with Lease(history.lease):
         run, shape = commit(prepared, history), PoolShape(0, 0, 0, api_workers=1)
-        prepared = replace(prepared, questions=[question])
+        prepared = replace(prepared, questions=prepared.questions[:1])
         (asked,) = Collector(spec, [(prepared, run)], namespace, LocalExecutor(), shape).runs
         if asked.error:
             raise asked.error
         roles = [role for role in asked.replies.roles.values() if not role.pinned]
         calls = [make_call(role, role.views[0], question) for role in roles]
+        missing = [call for call in calls if call.key not in asked.replies.objects]
+        in_a_batch = any(asked.sender.awaits(call, question) for call in missing)
+        if in_a_batch and (pending := asked.sender.outstanding.pending):
+            raise pending
         try:
             asyncio.run(_ask(asked, calls, prepared.videos[question.video]))
         except ExceptionGroup as errors:

@@ -6,6 +6,7 @@ from typing import Any
 
 import anthropic
 from anthropic.types import ImageBlockParam, TextBlockParam
+from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 
 from reelcheck.providers.client import BrokenReplyError, VendorClient
 from reelcheck.providers.endings import ending_of
@@ -34,22 +35,29 @@ class Claude(Provider):
     def ask(self, request: Request) -> Reply:
         if not isinstance(request.media, Frames):
             raise self._client.error("fatal", "Claude takes frames, not a video")
-        content = _content(request, request.media)
-        effort = self._model.sent_effort
-        assert effort != "minimal"  # the spec refuses it
+        parameters: Any = parameters_of(self._model, request)
 
         def send() -> None:
-            self._messages.create(
-                model=self._model.model,
-                max_tokens=self._model.output_cap,
-                thinking=anthropic.omit if effort == "none" else {"type": "adaptive"},
-                output_config=anthropic.omit if effort == "none" else {"effort": effort},
-                system=request.system or anthropic.omit,
-                messages=[{"role": "user", "content": content}],
-                stream=True,
-            ).close()
+            self._messages.create(**parameters, stream=True).close()
 
-        return self._client.generate(send, _read_reply, streamed=True)
+        return self._client.generate(send, _read_stream, streamed=True)
+
+
+def parameters_of(model: ModelSource, request: Request) -> MessageCreateParamsNonStreaming:
+    """The body of a request, which is the same in a batch and outside one."""
+    assert isinstance(request.media, Frames)
+    parameters = MessageCreateParamsNonStreaming(
+        model=model.model,
+        max_tokens=model.output_cap,
+        messages=[{"role": "user", "content": _content(request, request.media)}],
+    )
+    if (effort := model.sent_effort) != "none":
+        assert effort != "minimal"  # the spec refuses it
+        parameters["thinking"] = {"type": "adaptive"}
+        parameters["output_config"] = {"effort": effort}
+    if request.system:
+        parameters["system"] = request.system
+    return parameters
 
 
 def _content(request: Request, frames: Frames) -> list[ImageBlockParam | TextBlockParam]:
@@ -69,7 +77,7 @@ def _image(jpeg: bytes) -> ImageBlockParam:
     return {"type": "image", "source": {"type": "base64", "media_type": "image/jpeg", "data": data}}
 
 
-def _read_reply(events: list[Any]) -> Reply:
+def _read_stream(events: list[Any]) -> Reply:
     texts, counts, version, stop_reason = [], {}, None, None
     for event in events:
         match event:
@@ -89,14 +97,31 @@ def _read_reply(events: list[Any]) -> Reply:
                 counts |= {name: count for name, count in totals.items() if count is not None}
     if not stop_reason:
         raise BrokenReplyError("the stream ended without a stop reason")
-    ending, usage = ending_of("anthropic", stop_reason), _usage(counts)
+    return _reply(texts, stop_reason, version, counts, events)
+
+
+def read_batched(message: dict[str, Any]) -> Reply:
+    """Read a message from a batch's results. It has the batch's price unless it says otherwise."""
+    if not (stop_reason := message.get("stop_reason")):
+        raise BrokenReplyError("the message has no stop reason")
+    texts = [block["text"] for block in message["content"] if block["type"] == "text"]
+    counts = {name: n for name, n in (message.get("usage") or {}).items() if n is not None}
+    return _reply(
+        texts, stop_reason, message.get("model"), {"service_tier": "batch"} | counts, message
+    )
+
+
+def _reply(
+    texts: list[str], stop_reason: str, version: str | None, counts: dict[str, Any], raw: Any
+) -> Reply:
     return Reply(
         text="".join(texts),
-        ending=ending,
+        ending=ending_of("anthropic", stop_reason),
         model_version=version,
-        usage=usage,
-        raw=events,
+        usage=_usage(counts),
+        raw=raw,
         price_factor=_price_factor(stop_reason, counts),
+        tier="batch" if counts.get("service_tier") == "batch" else "standard",
     )
 
 

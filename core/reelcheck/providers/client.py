@@ -56,11 +56,17 @@ class VendorClient:
 
     def generate(self, call: SdkCall, read: Callable[[Any], Reply], *, streamed: bool) -> Reply:
         """Make a paid call. `read` gets the body's JSON, or the list of a stream's events."""
-        response = self._send(call, self.model.timeout_seconds, billable=True)
+        response = self.send(call, self.model.longest_call_seconds, billable=True)
         if isinstance(response, ErrorResponse):
             raise self.error_for(response)
+        return self.checked_reply(
+            lambda: read(list(self._events(response)) if streamed else self.parse(response.content))
+        )
+
+    def checked_reply(self, read: Callable[[], Reply]) -> Reply:
+        """Read a reply that has been paid for, or raise `CallError` if it is broken."""
         try:
-            reply = read(list(self._events(response)) if streamed else self._json(response.content))
+            reply = read()
             if reply.text and reply.usage and not reply.usage.output:  # text has at least one token
                 reply = reply.model_copy(update={"usage": None})
             # A stream may split the key between events, so hide it again in the joined text.
@@ -73,7 +79,7 @@ class VendorClient:
 
     def fetch(self, call: SdkCall, seconds: float) -> dict[str, Any] | ErrorResponse:
         """Make a free call, and return its JSON object or its HTTP error."""
-        response = self._send(call, seconds, billable=False)
+        response = self.send(call, seconds, billable=False)
         if isinstance(response, ErrorResponse):
             return response
         body = self._json_or_text(response) or {}
@@ -99,9 +105,10 @@ class VendorClient:
         is_long = len(message) > _LONGEST_MESSAGE
         return message[: _LONGEST_MESSAGE - 3] + "..." if is_long else message
 
-    def _send(
+    def send(
         self, call: SdkCall, seconds: float, billable: bool
     ) -> httpx2.Response | ErrorResponse:
+        """Make a call, and return its response as it came. Read the body with `parse`."""
         exchange = run_within(seconds, call)
         response, error = exchange.response, exchange.error
         if response is not None and not response.is_success:
@@ -124,17 +131,18 @@ class VendorClient:
 
     def _events(self, response: httpx2.Response) -> Iterator[Any]:
         events = httpx2.EventSource(response, max_event_size=None)
-        return (self._json(event.data) for event in events if event.data not in ("", "[DONE]"))
+        return (self.parse(event.data) for event in events if event.data not in ("", "[DONE]"))
 
     def _json_or_text(self, response: httpx2.Response) -> Any:
         try:
-            return self._json(response.content)
+            return self.parse(response.content)
         except httpx2.ResponseNotRead:
             return ""
         except _MALFORMED:
             return self._storable(response.text)
 
-    def _json(self, text: str | bytes) -> Any:
+    def parse(self, text: str | bytes) -> Any:
+        """Return the JSON in a response, fit to be stored."""
         return self._storable(json.loads(text))
 
     def _storable(self, value: Any) -> Any:

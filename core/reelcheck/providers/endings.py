@@ -72,6 +72,7 @@ def _finish_reason(raw: Any) -> str | None:
             case (
                 {"candidates": [{"finishReason": str(reason)}, *_]}
                 | {"delta": {"stop_reason": str(reason)}}
+                | {"stop_reason": str(reason)}
                 | {"choices": [{"finish_reason": str(reason)}, *_]}
             ):
                 return reason

@@ -30,6 +30,11 @@ _OPENAI_OUT_OF_QUOTA = re.compile(
 _OPENAI_FAILS_EVERY_CALL = re.compile(r"model_not_found|invalid_api_key|logprobs")
 # An error in Claude's stream has only a type, where Gemini's has the status as its code.
 _STATUS_OF_TYPE = {"rate_limit_error": 429, "api_error": 500, "overloaded_error": 529}
+# So has that of a request in a batch, which can also be refused.
+_STATUS_IN_A_BATCH = _STATUS_OF_TYPE | {
+    **{"invalid_request_error": 400, "authentication_error": 401, "billing_error": 402},
+    **{"permission_error": 403, "not_found_error": 404, "request_too_large": 413},
+}
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,12 @@ class ErrorResponse:
                     return replace(cls.of(response, event), status=_STATUS_OF_TYPE[kind])
             break
         return None
+
+    @classmethod
+    def in_a_batch(cls, error: dict[str, Any]) -> Self:
+        """Read the error of one request in Claude's batch, as the same HTTP error."""
+        status = _STATUS_IN_A_BATCH.get(str(error.get("type")), 500)
+        return cls(status, str(error.get("message") or error), error, None, "")
 
     @property
     def is_overload(self) -> bool:
@@ -127,6 +138,11 @@ def gemini_fault(failure: ErrorResponse) -> Fault:
     if failure.status == 400 and (unready or _GEMINI_WRONG_KEY.search(str(failure.error))):
         return "fatal"  # The other preconditions concern the account's country or billing.
     return failure.usual_fault
+
+
+def gemini_flex_fault(failure: ErrorResponse) -> Fault:
+    """Classify an error from Gemini's flex tier, where it is usual to be turned away for a time."""
+    return "throttled" if failure.is_overload else gemini_fault(failure)
 
 
 def openai_fault(failure: ErrorResponse) -> Fault:

@@ -9,7 +9,7 @@ from google.genai import types
 
 from reelcheck.providers.client import BrokenReplyError, VendorClient
 from reelcheck.providers.endings import ending_of
-from reelcheck.providers.faults import gemini_fault
+from reelcheck.providers.faults import gemini_fault, gemini_flex_fault
 from reelcheck.providers.gemini_files import GeminiFiles
 from reelcheck.providers.lookup import check_by_lookup, gemini_problems
 from reelcheck.providers.types import Ending, Frames, Reply, Request, Upload, Usage, VideoProvider
@@ -26,7 +26,8 @@ class Gemini(GeminiFiles, VideoProvider):
 
     def __init__(self, model: ModelSource) -> None:
         self._model = model
-        client = VendorClient(model, gemini_fault)
+        client = VendorClient(model, gemini_flex_fault if model.tier == "flex" else gemini_fault)
+        seconds = max(model.longest_call_seconds, _SHORTEST_SERVER_TIMEOUT)
         sdk = genai.Client(
             vertexai=False,
             api_key=client.key.value,
@@ -34,7 +35,7 @@ class Gemini(GeminiFiles, VideoProvider):
                 api_version="v1beta",
                 base_url=model.endpoint,
                 httpx_client=client.http,
-                timeout=math.ceil(max(model.timeout_seconds, _SHORTEST_SERVER_TIMEOUT) * 1000),
+                timeout=math.ceil(seconds * 1000),
             ),
         )
         self._models = sdk.models
@@ -47,15 +48,18 @@ class Gemini(GeminiFiles, VideoProvider):
         check_by_lookup(self._client, get_model, self._models.list, problems_in)
 
     def ask(self, request: Request) -> Reply:
+        headers: dict[str, str] = {}
+
         def send() -> None:
             parts = [*_media_parts(request.media, self._model.fps), types.Part(text=request.text)]
             content = types.Content(role="user", parts=parts)
             config = self._config.model_copy(update={"system_instruction": request.system})
             stream = self._models.generate_content_stream
             # Read the whole stream, since only the SDK detects errors sent between events.
-            list(stream(model=self._model.model, contents=content, config=config))
+            for chunk in stream(model=self._model.model, contents=content, config=config):
+                headers.update((chunk.sdk_http_response and chunk.sdk_http_response.headers) or {})
 
-        return self._client.generate(send, _read_reply, streamed=True)
+        return self._client.generate(send, partial(_read_reply, headers), streamed=True)
 
 
 def _config(model: ModelSource) -> types.GenerateContentConfig:
@@ -69,6 +73,7 @@ def _config(model: ModelSource) -> types.GenerateContentConfig:
         max_output_tokens=model.output_cap,
         thinking_config=thinking,
         media_resolution=types.MediaResolution(resolution) if resolution else None,
+        service_tier=types.ServiceTier.FLEX if model.tier == "flex" else None,
         **model.sampling_options,
         automatic_continuation=False,
         automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
@@ -85,7 +90,7 @@ def _media_parts(media: Frames | Upload, fps: float | None) -> list[types.Part]:
     return [types.Part.from_bytes(data=jpeg, mime_type="image/jpeg") for jpeg in media.jpegs]
 
 
-def _read_reply(events: list[Any]) -> Reply:
+def _read_reply(headers: dict[str, str], events: list[Any]) -> Reply:
     texts: list[str] = []
     counts: dict[str, Any] = {}
     version, finish_reason, blocked = None, None, False
@@ -100,8 +105,15 @@ def _read_reply(events: list[Any]) -> Reply:
             parts = (candidate.get("content") or {}).get("parts") or []
             texts += (part.get("text") or "" for part in parts if not part.get("thought"))
     ending: Ending = "refused" if blocked else _ending(finish_reason)
-    usage = _usage(counts, blocked)
-    return Reply(text="".join(texts), ending=ending, model_version=version, usage=usage, raw=events)
+    tier = counts.get("serviceTier") or headers.get("x-gemini-service-tier")
+    return Reply(
+        text="".join(texts),
+        ending=ending,
+        model_version=version,
+        usage=_usage(counts, blocked),
+        raw=events,
+        tier="flex" if str(tier).lower() == "flex" else "standard",
+    )
 
 
 def _ending(finish_reason: str | None) -> Ending:

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 from reelcheck.base import Schema, added_field
 from reelcheck.providers.types import Reply, Usage
 from reelcheck.providers.vendors import VENDORS, vendor_of
-from reelcheck.spec.models import ModelSource, ProviderName
+from reelcheck.spec.models import ModelSource, ProviderName, Tier
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
 
+TIER_FACTORS: dict[Tier, float] = {"standard": 1, "batch": 0.5, "flex": 0.5}
 _LONG_PROMPT_TOKENS = 200_000
 _SNAPSHOT_DATE = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d)$")
 # Discounts and dearer tiers stay within this factor, and a slipped decimal point does not.
@@ -41,15 +42,18 @@ class Tariff(Schema):
     audio_surcharge: float = added_field(0.0)
     """What a million tokens of sound cost on top of their price as input."""
 
-    def cost(self, usage: Usage, price_factor: float = 1) -> float:
+    def cost(self, usage: Usage, price_factor: float = 1, tier: Tier = "standard") -> float:
         """Return the dollars that these tokens cost."""
         rates = self._rates(usage.input + usage.cached_input + usage.cache_write)
         cost: float = sum(getattr(usage, part) * rate for part, rate in rates)
-        return (cost + usage.audio * self.audio_surcharge) / 1e6 * price_factor
+        cost = (cost + usage.audio * self.audio_surcharge) * TIER_FACTORS[tier]
+        if tier == "flex":  # Google does not promise to halve the price of cached tokens as well.
+            cost += usage.cached_input * rates.cached_input * (1 - TIER_FACTORS[tier])
+        return cost / 1e6 * price_factor
 
     def cost_of(self, reply: Reply) -> float | None:
         """Return the dollars that a reply is billed, or None if its tokens were not counted."""
-        return self.cost(reply.usage, reply.price_factor) if reply.usage else None
+        return self.cost(reply.usage, reply.price_factor, reply.tier) if reply.usage else None
 
     def worst_case(self, input_tokens: int, output_tokens: int) -> float:
         """Return the most dollars that these tokens can cost, whatever kind the input is."""

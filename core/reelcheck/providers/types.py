@@ -7,6 +7,7 @@ from typing import Literal, Protocol, runtime_checkable
 from pydantic import JsonValue
 
 from reelcheck.base import Schema, added_field
+from reelcheck.spec.models import Tier
 
 Ending = Literal["complete", "truncated", "refused", "malformed"]
 # The kinds of error, each with what the caller should do.
@@ -82,7 +83,9 @@ class Reply(Schema):
     raw: JsonValue
     """The server's whole response: its body, or the events of its stream."""
     price_factor: float = added_field(1.0)
-    """The multiple of the usual price at which the vendor bills these tokens."""
+    """The multiple of its tier's price at which the vendor bills these tokens."""
+    tier: Tier = added_field("standard")
+    """The tier that served it, which need not be the one that was asked for."""
 
 
 class CallError(Exception):

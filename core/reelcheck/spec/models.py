@@ -16,7 +16,11 @@ MediaResolution = Literal["low", "medium", "high"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 # The one effort that a vendor's SDK lacks.
 LACKING_EFFORT = {"gemini": "max", "anthropic": "minimal"}
+Tier = Literal["standard", "batch", "flex"]
+# The tier at which a vendor charges half.
+CHEAPER_TIER: dict[str, Tier] = {"anthropic": "batch", "gemini": "flex"}
 
+_FLEX_QUEUE_SECONDS = 900  # Google aims to answer within 15 minutes
 _DEFAULT_FRAMES = 24
 _DEFAULT_FRAME_SIDE = 1024
 _DEFAULT_OUTPUT_TOKENS = {"gemini": 16_384, "anthropic": 16_000, "openai": 4096, "local": 4096}
@@ -123,7 +127,11 @@ class ModelSource(SpecSchema):
     """API models: the environment variable that holds the API key. Default: the vendor's usual
     variable."""
     price: Price | None = None
-    """API models: the price of tokens. Default: the list price, if genai-prices has it."""
+    """API models: the price of tokens at the standard tier. Default: the list price, if
+    genai-prices has it."""
+    tier: Tier = added_field("standard")
+    """Claude and Gemini: wait longer and pay half. `batch` uses Claude's batch API, which can take
+    a day. `flex` uses Gemini's spare capacity, and adds 15 minutes to `timeoutSeconds`."""
     requests_per_minute: int | None = Field(default=None, ge=1, le=1_000_000)
     """API models: the maximum number of calls to this provider in any minute, over all workers."""
     tokens_per_minute: int | None = added_field(None, ge=1, le=1_000_000_000)
@@ -180,6 +188,11 @@ class ModelSource(SpecSchema):
     def served_revision(self) -> str | None:
         """The name that the spec gives to the weights behind an API, if it gives one."""
         return None if self.is_local or self.revision == "main" else self.revision
+
+    @property
+    def longest_call_seconds(self) -> float:
+        """The time limit for one attempt at a call, with any wait in the vendor's queue."""
+        return self.timeout_seconds + (_FLEX_QUEUE_SECONDS if self.tier == "flex" else 0)
 
     @property
     def frame_side(self) -> int:
@@ -250,6 +263,9 @@ class ModelSource(SpecSchema):
             raise ValueError(f"{name} does not apply to provider {self.provider}")
         if self.effort and self.effort == LACKING_EFFORT.get(self.provider):
             raise ValueError(f"provider {self.provider} has no effort {self.effort}")
+        if self.tier not in ("standard", cheaper := CHEAPER_TIER.get(self.provider)):
+            advice = f"use tier: {cheaper}" if cheaper else "remove `tier`"
+            raise ValueError(f"provider {self.provider} has no tier {self.tier}; {advice}")
         if self.pointer and self.revision != "main":
             raise ValueError("revision does not apply to a pointer; put it in the pointer file")
         if self.adapter_revision != "main" and not self.adapter:

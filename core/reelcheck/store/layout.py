@@ -227,6 +227,10 @@ class RunHistory:
         return self.owner.store.at("spend")
 
     @property
+    def message_batches(self) -> Store:
+        return self.owner.store.at("message-batches")
+
+    @property
     def damaged(self) -> Store:
         return self.store.at("damaged")
 

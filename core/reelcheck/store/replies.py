@@ -19,8 +19,8 @@ from reelcheck.store.spend import Metered
 _WAITS_SECONDS = (1, 2, 4, 8, 15, *[30] * 19)  # ten minutes
 
 
-class StoredReply(Document):
-    """A reply with its request and cost. The question id is that of the run that first asked."""
+class StoredRequest(Document):
+    """What a model was asked. The question id is that of the run that first asked."""
 
     key: str
     role: str
@@ -39,8 +39,13 @@ class StoredReply(Document):
     frame_indices: tuple[int, ...] = ()
     timestamps: tuple[float, ...] = ()
     reservation: str | None = None
-    cost_usd: float | None = Field(default=None, alias="costUSD")
     worst_case_usd: float | None = Field(default=None, alias="worstCaseUSD")
+
+
+class StoredReply(StoredRequest):
+    """A reply with its request and cost."""
+
+    cost_usd: float | None = Field(default=None, alias="costUSD")
     latency_seconds: float
     created_at: datetime
     reply: Reply
@@ -57,6 +62,7 @@ class StoredReply(Document):
             day=self.created_at.date(),
             usage=self.reply.usage,
             price_factor=self.reply.price_factor,
+            tier=self.reply.tier,
         )
 
 

@@ -17,7 +17,7 @@ from pydantic import Field
 from reelcheck.base import Schema, added_field
 from reelcheck.errors import IntegrityError
 from reelcheck.providers.types import Usage
-from reelcheck.spec.models import ModelSource
+from reelcheck.spec.models import ModelSource, Tier
 from reelcheck.store.backends import Store, keys_like
 from reelcheck.store.checked import explained
 from reelcheck.store.documents import Checksummed, read_document
@@ -37,6 +37,7 @@ class Metered(Schema):
     day: date
     usage: Usage
     price_factor: float = 1
+    tier: Tier = added_field("standard")
 
     @classmethod
     def of(cls, role: str, model: ModelSource, usage: Usage, day: date, factor: float = 1) -> Self:
@@ -105,8 +106,8 @@ class SpendingLog:
         # A put that won, lost its reply and was retried reports a loss.
         written = self._store.create(key, content) or self._store.get(key) == content
         if written:
-            self.charges |= page.usd
-            self._pages, self._total = self._pages + 1, total
+            self._apply(page)
+            self._total = total
         return written
 
     def _catch_up(self) -> None:
@@ -117,11 +118,14 @@ class SpendingLog:
             if page.total is None:
                 self.first_release |= {k: page.writer for k in page.usd if k not in self.charges}
             self.runs |= page.runs
-            self.charges |= page.usd
-            for reservation in page.usd:
-                self.metered.pop(reservation, None)
-            self.metered |= page.metered
-            self._pages += 1
+            self._apply(page)
+
+    def _apply(self, page: Page) -> None:
+        self.charges |= page.usd
+        for reservation in page.usd:
+            self.metered.pop(reservation, None)
+        self.metered |= page.metered
+        self._pages += 1
 
     def _total_after(self, usd: Mapping[str, float]) -> float:
         return self._total + sum(amount - self.charges.get(key, 0) for key, amount in usd.items())

@@ -5,10 +5,9 @@ reservation in the budget. Only then is it sent. A failed attempt starts again f
 """
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import partial
 
 from reelcheck.calls.answers import ReplySummary
@@ -16,7 +15,8 @@ from reelcheck.calls.call import Call
 from reelcheck.calls.replies import Reservation
 from reelcheck.calls.roles import Role
 from reelcheck.calls.views import View
-from reelcheck.collect.api.limits import RateLimiter
+from reelcheck.collect.api.bounds import Bounds, bounds_of
+from reelcheck.collect.api.limits import RateLimiter, limiters_of
 from reelcheck.collect.api.retries import GaveUpError, with_retries
 from reelcheck.collect.api.traffic import Traffic
 from reelcheck.collect.api.worker import ApiWorker
@@ -28,15 +28,14 @@ from reelcheck.files.versions import FileVersion
 from reelcheck.job.progress import Spending
 from reelcheck.providers import pricing
 from reelcheck.providers.servers import named_server
-from reelcheck.providers.types import CallError, Fault
+from reelcheck.providers.types import CallError, Fault, Request
 from reelcheck.providers.vendors import vendor_of
 from reelcheck.runs.plan import Clip
-from reelcheck.store.spend import Metered
-from reelcheck.video.types import Extent, Sampling
+from reelcheck.spec.models import Tier
+from reelcheck.video.types import Extent, Sampling, ViewFrames
 
 # Each holds a downloaded video and a cut of it. Most of an upload's time is the vendor's.
 CLIPS_PREPARED_AT_ONCE = 16
-_OVERRUN_MARGIN = 2
 
 
 @dataclass
@@ -63,12 +62,12 @@ class ApiDispatcher:
     ) -> None:
         """`sibling` serves another dataset of the suite, and shares its limits and its counts."""
         self._index = index
-        self._run = f"{index.prepared.plan.name}@{index.prepared.digest}"
+        self.run = f"{index.prepared.plan.name}@{index.prepared.digest}"
         self._budget = budget
         self._workers = workers
         self._roles = {name: role for name, role in index.roles.items() if not role.pinned}
         self._limiters: dict[str, RateLimiter] = (
-            sibling._limiters if sibling else _limiters(self._roles)
+            sibling._limiters if sibling else limiters_of(self._roles)
         )
         self._sources = _media_sources(self._roles)
         # A driver that was killed may have left an upload that only the resolver outlived.
@@ -124,12 +123,7 @@ class ApiDispatcher:
 
     async def make(self, call: Call, video: FileVersion, *, others_may_follow: bool) -> None:
         """Add the call's reply to the index, or raise `GaveUpError` or `VideoError`."""
-        if call.clip not in self._clips:
-            worker = self._load.index(min(self._load))
-            self._load[worker] += 1
-            uploaders = set() if call.view.is_blind else set(self._earlier_uploaders)
-            self._clips[call.clip] = _OpenClip(worker, video, uploaders)
-        clip, role = self._clips[call.clip], self._roles[call.role]
+        clip, role = self._open(call, video), self._roles[call.role]
         attempt = partial(self._attempt, role, call, clip)
         allowed = self._index.faulty_replies_allowed(call)
         written = clip.cache_written.get((call.role, call.view.sampling))
@@ -143,6 +137,20 @@ class ApiDispatcher:
             await with_retries(role, partial(attempt, cache=True), allowed)
         finally:
             written.set()
+
+    async def prepare(self, call: Call, video: FileVersion, tier: Tier) -> Bounds:
+        """Make a call's media ready for `compose`, and return what it can cost at this tier."""
+        extent = await asyncio.shield(self._prepared(call, self._open(call, video), tier))
+        return self._bounds(call, extent, tier)
+
+    async def compose(self, call: Call, *, others_may_follow: bool) -> tuple[Request, ViewFrames]:
+        """Return a call's request without sending it, and the frames that it shows."""
+        clip, frames = self._clips[call.clip], (call.role, call.view.sampling)
+        if others_may_follow:
+            clip.cache_written.setdefault(frames, asyncio.Event()).set()
+        arguments = call, self._source_of(call), frames in clip.cache_written
+        with self._forgetting_lost_media(call, clip, clip.prepared.get(self._media_of(call))):
+            return await self._workers[clip.worker].run(ApiWorker.compose, *arguments)
 
     def close(self, clip: Clip) -> None:
         """Free a clip's frames and uploads, once it has no open question."""
@@ -162,13 +170,37 @@ class ApiDispatcher:
             worker.stop()
         await asyncio.shield(self._budget.write())
 
-    async def _attempt(self, role: Role, call: Call, clip: _OpenClip, *, cache: bool) -> None:
-        source = self._source_of(call), call.view if call.view.is_probe_with_own_footage else None
-        if source not in clip.prepared:
+    def _open(self, call: Call, video: FileVersion) -> _OpenClip:
+        if call.clip not in self._clips:
+            worker = self._load.index(min(self._load))
+            self._load[worker] += 1
+            uploaders = set() if call.view.is_blind else set(self._earlier_uploaders)
+            self._clips[call.clip] = _OpenClip(worker, video, uploaders)
+        return self._clips[call.clip]
+
+    def _prepared(self, call: Call, clip: _OpenClip, tier: Tier) -> asyncio.Task[Extent]:
+        if (media := self._media_of(call)) not in clip.prepared:
             # Nothing is uploaded for a call that would not fit even with no media.
-            self._budget.pause_if_spent(self._worst_case(role, call, Extent(0, 0, 0)))
-            clip.prepared[source] = asyncio.create_task(self._prepare(*source, call.clip, clip))
-        prepared = clip.prepared[source]
+            self._budget.pause_if_spent(self._bounds(call, Extent(0, 0, 0), tier).worst_case_usd)
+            clip.prepared[media] = asyncio.create_task(self._prepare(*media, call.clip, clip))
+        return clip.prepared[media]
+
+    @contextmanager
+    def _forgetting_lost_media(
+        self, call: Call, clip: _OpenClip, prepared: asyncio.Task[Extent] | None
+    ) -> Iterator[None]:
+        """Have the next attempt prepare the media again, if this one finds it gone."""
+        try:
+            yield
+        except (CallError, WorkerLostError) as error:
+            is_gone = isinstance(error, WorkerLostError) or error.fault == "media-gone"
+            if is_gone and clip.prepared.get(self._media_of(call)) is prepared:
+                clip.prepared.pop(self._media_of(call), None)
+            raise
+
+    async def _attempt(self, role: Role, call: Call, clip: _OpenClip, *, cache: bool) -> None:
+        # The server decides the tier of a single call, so the full price is held even for flex.
+        prepared = self._prepared(call, clip, "standard")
         extent = await asyncio.shield(prepared)
         frames = call.view.frames_in(extent.seconds)
         media = pricing.usual_input_tokens(role.model, call.shared_text, frames, extent)
@@ -178,24 +210,20 @@ class ApiDispatcher:
         limiter = self._limiters[role.name]
         tokens = pricing.usual_input_tokens(role.model, call.text, frames, extent)
         async with limiter.slot(tokens):
-            worst_case = self._worst_case(role, call, extent)
-            overrun = self._index.stored.overruns.get(role.name)
-            held = worst_case * overrun * _OVERRUN_MARGIN if overrun else worst_case
-            metered = _metered_at_most(role, call, extent)
-            reserved = await self._budget.reserve(held, metered, self._run)
-            reservation = Reservation(reserved, worst_case)
+            bounds = self._bounds(call, extent, "standard")
+            reserved = await self._budget.reserve(bounds.held_usd, bounds.metered, self.run)
+            reservation = Reservation(reserved, bounds.worst_case_usd)
             request = asyncio.create_task(self._send(call, clip, reservation, cache, tokens))
             self.in_flight.add(request)
             request.add_done_callback(self._left_flight)
             try:
-                await asyncio.shield(request)
+                with self._forgetting_lost_media(call, clip, prepared):
+                    await asyncio.shield(request)
             except (CallError, WorkerLostError) as error:
                 fault = error.fault if isinstance(error, CallError) else "worker-lost"
                 self.traffic[role.name].attempts[fault] += 1
                 if fault == "throttled" or (isinstance(error, CallError) and error.overloaded):
                     limiter.slow_down()
-                if fault in ("media-gone", "worker-lost") and clip.prepared.get(source) is prepared:
-                    del clip.prepared[source]
                 raise
             limiter.speed_up()
 
@@ -240,6 +268,9 @@ class ApiDispatcher:
                 return reply
             raise
 
+    def _media_of(self, call: Call) -> tuple[str, View | None]:
+        return self._source_of(call), call.view if call.view.is_probe_with_own_footage else None
+
     def _source_of(self, call: Call) -> str:
         """The role that prepares a call's media. Those that share an upload share no frames."""
         needs_own_frames = call.view.sampling and self._roles[call.role].uploads
@@ -278,23 +309,8 @@ class ApiDispatcher:
         except (CallError, WorkerLostError):
             self.undeleted_uploads += len(opened.uploaders)
 
-    def _worst_case(self, role: Role, call: Call, extent: Extent) -> float:
-        if role.tariff is None:
-            return 0.0
-        tokens = pricing.most_input_tokens(
-            role.model, call.text, call.view.most_frames_in(extent.seconds), extent
-        )
-        return pricing.most_usd(role.model, role.tariff, tokens)
-
-
-def _metered_at_most(role: Role, call: Call, extent: Extent) -> Metered:
-    model = role.model
-    tokens = pricing.most_input_tokens(
-        model, call.text, call.view.most_frames_in(extent.seconds), extent
-    )
-    usage = pricing.dearest_usage(tokens, pricing.most_output_tokens(model))
-    factor = vendor_of(model).highest_price_factor
-    return Metered.of(role.name, model, usage, datetime.now(UTC).date(), factor)
+    def _bounds(self, call: Call, extent: Extent, tier: Tier) -> Bounds:
+        return bounds_of(self._roles[call.role], call, extent, self._index.stored.overruns, tier)
 
 
 def _first_call_fills_cache(role: Role) -> bool:
@@ -311,18 +327,6 @@ async def _outlast(tasks: set[asyncio.Task[None]]) -> None:
     """Wait for tasks to end. Unlike `gather`, this leaves them running if it is cancelled."""
     if tasks:
         await asyncio.wait(set(tasks))
-
-
-def _limiters(roles: Mapping[str, Role]) -> dict[str, RateLimiter]:
-    """The limiter of each role. Roles on one server share one."""
-    servers = defaultdict(list)
-    for role in roles.values():
-        servers[role.model.provider, named_server(role.model)].append(role)
-    limiters: dict[str, RateLimiter] = {}
-    for sharing in servers.values():
-        limiter = RateLimiter([role.model for role in sharing])
-        limiters |= {role.name: limiter for role in sharing}
-    return limiters
 
 
 def _media_sources(roles: Mapping[str, Role]) -> dict[str, str]:

@@ -1,11 +1,13 @@
 """Rate limits. Only the driver starts calls, so its limits hold for the whole cluster."""
 
 import asyncio
-from collections import deque
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
+from reelcheck.calls.roles import Role
+from reelcheck.providers.servers import named_server
 from reelcheck.spec.models import ModelSource
 
 MINUTE_SECONDS = 60.0
@@ -99,6 +101,18 @@ class RateLimiter:
             if not (admitted := self._waiting.popleft()).cancelled():
                 self._busy += 1
                 admitted.set_result(None)
+
+
+def limiters_of(roles: Mapping[str, Role]) -> dict[str, RateLimiter]:
+    """The limiter of each role. Roles on one server share one."""
+    servers = defaultdict(list)
+    for role in roles.values():
+        servers[role.model.provider, named_server(role.model)].append(role)
+    limiters: dict[str, RateLimiter] = {}
+    for sharing in servers.values():
+        limiter = RateLimiter([role.model for role in sharing])
+        limiters |= {role.name: limiter for role in sharing}
+    return limiters
 
 
 def _strictest(limits: Iterable[int | None]) -> _Allowance | None:

@@ -39,7 +39,7 @@ async def with_retries(
             error = CallError("transient", f"its worker was lost: {lost}", may_be_billed=True)
         except CallError as refusal:
             error = refusal
-        _end_run_if_hopeless(role, error)
+        end_run_if_hopeless(role, error)
         if error.fault == "rejected":
             raise GaveUpError(f"{role.name}: {error}")
         attempts += 1
@@ -57,7 +57,8 @@ async def with_retries(
         await asyncio.sleep(max(error.retry_after or 0, backoff * random.uniform(0.5, 1)))
 
 
-def _end_run_if_hopeless(role: Role, error: CallError) -> None:
+def end_run_if_hopeless(role: Role, error: CallError) -> None:
+    """Raise if the error concerns the key or the account, and so every call."""
     subject = f"{role.name} ({role.model.model})"
     if error.fault == "fatal":
         raise ModelError(f"{subject}: {error}")

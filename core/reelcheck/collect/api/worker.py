@@ -93,6 +93,15 @@ class ApiWorker:
     ) -> ReplySummary:
         """Send a call and store its reply. `source` is the role that prepared the media."""
         role, provider = self._roles[call.role], self._provider(call.role)
+        request, picked = self.compose(call, source, cache_media)
+        started = time.perf_counter()
+        reply = provider.ask(request)
+        seconds = time.perf_counter() - started
+        return store_reply(self._replies, role, call, reply, picked, seconds, reservation)
+
+    def compose(self, call: Call, source: str, cache_media: bool) -> tuple[Request, ViewFrames]:
+        """Return a call's request, and the frames that it shows."""
+        role = self._roles[call.role]
         media = self._media[call.clip].get((source, call.view.sampling))
         if media is None:
             raise CallError("media-gone", "its worker has restarted", may_be_billed=False)
@@ -106,10 +115,7 @@ class ApiWorker:
             system=prompt.system,
             shared_characters=len(prompt.subtitles),
         )
-        started = time.perf_counter()
-        reply = provider.ask(request)
-        seconds = time.perf_counter() - started
-        return store_reply(self._replies, role, call, reply, media.picked, seconds, reservation)
+        return request, media.picked
 
     def release(self, clip: Clip, uploaders: list[str]) -> None:
         """Free a clip's media. Uploads are found by name, as a dead worker may have made them."""

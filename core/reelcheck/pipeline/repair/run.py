@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from reelcheck.errors import InputError
 from reelcheck.pipeline.repair.decisions import decision_repairs
+from reelcheck.pipeline.repair.message_batches import batch_repairs
 from reelcheck.pipeline.repair.spending import keep_costs, spending_repairs
 from reelcheck.pipeline.repair.splits import split_repairs
 from reelcheck.store.layout import Namespace
@@ -16,6 +17,7 @@ def repair(
     name: str,
     *,
     spent_usd: float | None = None,
+    abandon_batches: bool = False,
     on_wait: Callable[[str], None] = lambda _holder: None,
 ) -> Iterator[str]:
     """Repair the runs of an Evaluation's or a schedule's name, and yield what was done."""
@@ -28,6 +30,7 @@ def repair(
         spending = list(spending_repairs(history, spent_usd))
         repairs = [
             *spending,
+            *batch_repairs(history, abandon=abandon_batches),
             *(found for part in parts for found in split_repairs(namespace, part)),
             *(found for part in parts for found in decision_repairs(part)),
         ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from reelcheck.errors import InputError, IntegrityError
+from reelcheck.pipeline.repair.message_batches import batch_reservations
 from reelcheck.pipeline.repair.types import Repair, key_in
 from reelcheck.runs.cards import Copies, prefix_of, write_card
 from reelcheck.runs.output import Results
@@ -28,7 +29,8 @@ def spending_repairs(history: RunHistory, spent_usd: float | None) -> Iterator[R
     paid = {r.reservation: r.cost_usd for r in replies if r.reservation and r.cost_usd is not None}
     logged = {key: usd for page in whole.values() for key, usd in page.usd.items()}
     unpriced = {r.reservation: r.worst_case_usd or 0 for r in replies if r.reservation}
-    charges = unpriced | logged | paid
+    batched = batch_reservations(history)
+    charges = batched | unpriced | logged | paid
     known = math.fsum(charges.values())
 
     # What is still unknown are the calls that broke off, and that only a damaged page had.

@@ -42,6 +42,7 @@ def answer(call, reply, tokens, trouble=None):
         "input_tokens": tokens.input,
         "cache_read_input_tokens": tokens.cache_read,
         "cache_creation_input_tokens": tokens.cache_write,
+        "service_tier": call.tier,
     }
     written = {
         "output_tokens": tokens.output,

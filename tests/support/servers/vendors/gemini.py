@@ -25,6 +25,7 @@ def read_call(request):
         streamed=method.startswith("stream"),
         file_uri=files[0].get("file_uri", files[0].get("fileUri")) if files else None,
         system="".join(part["text"] for part in system),
+        tier=body.get("serviceTier", "standard"),
     )
 
 
@@ -44,6 +45,7 @@ def answer(call, reply, tokens, trouble=None):
         "totalTokenCount": tokens.input + tokens.output,
     }
     usage = {name: count for name, count in usage.items() if count}  # Protobuf omits zeros.
+    usage["serviceTier"] = call.tier
     if trouble is Trouble.CUT_STREAM:
         events = [event([reply.text])]
     elif trouble is Trouble.MID_STREAM_ERROR:

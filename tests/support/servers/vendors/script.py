@@ -39,6 +39,7 @@ class Call:
     cache_marked: int = 0  # how many of the images lie before Claude's cache mark
     cache_marked_text: str = ""  # the text before that mark
     system: str = ""
+    tier: str = "standard"  # that serves it
     at: float = 0
     status: int | None = None  # None until it is answered
 
@@ -75,6 +76,9 @@ class Trouble(Enum):
     TRICKLE = auto()  # a byte now and then, for ever
     NOT_JSON = auto()
     EMPTY_OBJECT = auto()
+    # Only in a batch, where they cost nothing.
+    EXPIRED = auto()
+    CANCELLED = auto()
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from tests.support.servers.vendors import claude, gemini, openai
-from tests.support.servers.vendors.billing import Meter
+from tests.support.servers.vendors.batches import Batches
+from tests.support.servers.vendors.billing import TIER_SHARES, Meter
 from tests.support.servers.vendors.files import FileStore
 from tests.support.servers.vendors.listener import Listener
 from tests.support.servers.vendors.script import Answer, Trouble, Verbatim
@@ -50,6 +51,7 @@ class Vendors:
         self.peak = 0
         self.uploads = []
         self.files = {}
+        self.batches = Batches(self._answer_in_batch)
 
         self._lock = threading.Lock()
         self._meter = Meter()
@@ -82,6 +84,11 @@ class Vendors:
             connection.send(response)
         elif generates and request.method == "POST":
             self._generate(dialect, request, connection)
+        elif path.startswith("/v1/messages/batches"):
+            if response := self._key_error(claude, request) or self.batches.serve(request):
+                connection.send(response)
+            else:
+                connection.hang_up()
         elif path.startswith("/upload/sessions/"):  # Chunks carry no key.
             connection.send(self._store.receive_chunk(request))
         else:
@@ -142,6 +149,24 @@ class Vendors:
         call.status = response.status
         connection.send(response, only_half=outcome is Trouble.DROPPED_MID_BODY)
 
+    def _answer_in_batch(self, request):
+        """Return the response to one request of a batch, or the Trouble that kept it unsent."""
+        try:
+            call = claude.read_call(request)
+            if call.streamed:
+                raise ValueError("stream is not supported in a batch")
+            tokens = self._meter.count_input(call)
+        except (ValueError, KeyError, OSError) as error:
+            return claude.refuse(Trouble.BAD_REQUEST, repr(error))
+        call.tier, call.at = "batch", time.monotonic()
+        self.calls.append(call)
+        outcome = self._model_error(claude, call.model) or self.script(call)
+        if outcome in (Trouble.EXPIRED, Trouble.CANCELLED):
+            return outcome
+        response = self._settle(claude, call, tokens, outcome)
+        call.status = response.status
+        return response
+
     def _admit(self, dialect, call, error):
         """Record the call, and give it a place. Returns the error if it gets none."""
         with self._lock:
@@ -166,5 +191,5 @@ class Vendors:
         tokens = tokens.with_output(answer, call.output_cap)
         self._meter.reply_begins(call)
         with self._lock:
-            self.bill += tokens.dollars(call.model)
+            self.bill += tokens.dollars(call.model) * TIER_SHARES[call.tier]
         return GARBAGE.get(trouble) or dialect.answer(call, answer, tokens, trouble)

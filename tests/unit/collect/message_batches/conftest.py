@@ -1,0 +1,58 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from reelcheck.collect.message_batches import look
+from reelcheck.errors import BatchPendingError
+from tests.support.scripts import CLAUDE, routing_project
+
+BATCHED = CLAUDE | {"tier": "batch"}
+
+
+class Clock:
+    """Reelcheck's time for batches, which a test can move ahead."""
+
+    ahead = timedelta()
+
+    def __call__(self):
+        return datetime.now(UTC) + self.ahead
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    monkeypatch.setattr(look, "now", clock := Clock())
+    return clock
+
+
+@pytest.fixture
+def panel(tmp_path, vendors):
+    """Claude alone, on the batch tier, with four questions on one clip."""
+    project = routing_project(tmp_path, videos=1)
+    del project.spec["routing"]
+    project.panel["models"].append(BATCHED | {"name": "claude"})
+    project.spec["report"] = {"thumbnails": 0}
+    return project
+
+
+def pending(project):
+    with pytest.raises(BatchPendingError) as waiting:
+        project.run()
+    return waiting.value
+
+
+def finish(project):
+    """Run again every hour, as a user or the operator would, and return the report."""
+    for _ in range(12):
+        try:
+            return project.run()
+        except BatchPendingError:
+            look.now.ahead += timedelta(hours=1)
+    pytest.fail("the run is still waiting")
+
+
+def sizes(vendors):
+    return [len(batch.requests) for batch in vendors.batches.created]
+
+
+def history_of(project):
+    return project.namespace.history(project.name)
