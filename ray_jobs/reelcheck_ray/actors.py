@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, wraps
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 import ray
@@ -10,6 +10,7 @@ from ray.exceptions import RayError, RayTaskError
 
 from reelcheck.collect.workers import ThreadWorker, WorkerLostError, call_worker, last_line
 from reelcheck.errors import ReelcheckError
+from reelcheck.files import s3
 from reelcheck.providers.types import CallError
 
 W = TypeVar("W")
@@ -36,7 +37,7 @@ class ActorWorker(Generic[W]):
 
     def __init__(self, actor_class: Any, create: Callable[[], W], **options: Any) -> None:
         self._class = actor_class.options(scheduling_strategy="SPREAD", **options)
-        self._create = create
+        self._create = on_a_worker(create)
         self._actor: Any = None
 
     async def run(
@@ -51,6 +52,17 @@ class ActorWorker(Generic[W]):
         if self._actor is not None:
             ray.kill(self._actor)
             self._actor = None
+
+
+def on_a_worker(function: Callable[P, T]) -> Callable[P, T]:
+    """Wrap what starts a task or an actor. A new node's credentials may be slow to come."""
+
+    @wraps(function)
+    def start(*arguments: P.args, **named: P.kwargs) -> T:
+        s3.expect_to_work()
+        return function(*arguments, **named)
+
+    return start
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from reelcheck.collect.workers import MAX_THREADS, WorkerLostError
 from reelcheck.errors import ReelcheckError
 from reelcheck.job.request import HELPER_RESOURCE
 from reelcheck.spec.evaluation import EvaluationSpec
-from reelcheck_ray.actors import ActorWorker, ApiActor, ScoringActor, unwrapped_errors
+from reelcheck_ray.actors import ActorWorker, ApiActor, ScoringActor, on_a_worker, unwrapped_errors
 
 W = TypeVar("W")
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class RayExecutor:
     async def decode(
         self, function: Callable[..., tuple[T, Any]], shape: PoolShape, *arguments: object
     ) -> tuple[T, Any]:
-        task = _remote(function).options(
+        task = _task(function).options(
             # CPU scorers reserve every core, so their few decoders run beside them unreserved.
             num_cpus=1 if shape.gpus and not shape.helper_nodes else 0,
             resources=_HELPER_CORE if shape.helper_nodes else {},
@@ -71,7 +71,7 @@ class RayExecutor:
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         # It reserves no CPU, so that another run's scorers cannot keep it waiting.
-        result: T = _get(_remote(function).options(num_cpus=0).remote(*arguments))
+        result: T = _get(_task(function).options(num_cpus=0).remote(*arguments))
         return result
 
     def map(self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any]) -> list[T]:
@@ -103,6 +103,11 @@ class RayExecutor:
                     ray.cancel(unwanted)
 
 
+@cache
+def _task(function: Callable[..., Any]) -> Any:
+    return ray.remote(on_a_worker(function))
+
+
 def _map_task() -> tuple[Any, int]:
     """The task for a map's items, and how many may run at once.
 
@@ -111,7 +116,7 @@ def _map_task() -> tuple[Any, int]:
     """
     offered = ray.cluster_resources()
     helpers = offered.get(HELPER_RESOURCE)
-    task = _remote(_map_item).options(
+    task = _task(_map_item).options(
         num_cpus=0, resources=_HELPER_CORE if helpers else {}, scheduling_strategy="SPREAD"
     )
     return task, max(1, int(helpers or offered.get("CPU", 1)))

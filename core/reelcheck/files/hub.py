@@ -99,6 +99,8 @@ def keep_on_this_node(pinned: str) -> None:
 
 def download_file(repo_id: str, name: str, revision: str) -> Path:
     """Bring one file of a model into the Hugging Face cache, and return its path there."""
+    if _is_cached(repo_id, revision, name):
+        return Path(_download(repo_id, revision, Transfer("", None), name))
     with tracked(f"Downloading {name} of {repo_id}") as transfer:
         return Path(_download(repo_id, revision, transfer, name))
 
@@ -109,26 +111,27 @@ def download_weights(repo_id: str, commit: str) -> None:
     No request is made when they are cached. A repository with no weights under the usual names is
     left for the loader to explain.
     """
-    from huggingface_hub import try_to_load_from_cache
-
-    def is_cached(name: str) -> bool:
-        return isinstance(try_to_load_from_cache(repo_id, name, revision=commit), str)
-
-    with tracked(f"Downloading {repo_id}") as transfer:
-        download = partial(_download, repo_id, commit, transfer)
-        for name in [*filter(is_cached, _WEIGHTS), *_WEIGHTS]:
-            with suppress(NoSuchFileError):
-                download(name, dry_run=True)
-                break
-        else:
-            return
-        files = _shards_in(Path(download(name)), repo_id) if name.endswith(".json") else [name]
-        missing = [file for file in files if not is_cached(file)]
+    is_cached = partial(_is_cached, repo_id, commit)
+    look_up = partial(_download, repo_id, commit, Transfer("", None))
+    for name in [*filter(is_cached, _WEIGHTS), *_WEIGHTS]:
+        with suppress(NoSuchFileError):
+            look_up(name, dry_run=True)
+            break
+    else:
+        return
+    files = _shards_in(Path(look_up(name)), repo_id) if name.endswith(".json") else [name]
+    if missing := [file for file in files if not is_cached(file)]:
         # Unlike an executor's threads, these do not hold up the exit after Ctrl-C.
         with ThreadPool(_PARALLEL_SHARDS) as pool:
-            sizes = [file.file_size for file in pool.map(partial(download, dry_run=True), missing)]
-            transfer.total_bytes, transfer.done_bytes = sum(sizes), 0
-            pool.map(download, missing)
+            size = sum(file.file_size for file in pool.map(partial(look_up, dry_run=True), missing))
+            with tracked(f"Downloading {repo_id}", size) as transfer:
+                pool.map(partial(_download, repo_id, commit, transfer), missing)
+
+
+def _is_cached(repo_id: str, revision: str, name: str) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    return isinstance(try_to_load_from_cache(repo_id, name, revision=revision), str)
 
 
 def _shards_in(index: Path, repo_id: str) -> list[str]:

@@ -82,7 +82,8 @@ def expect_to_work() -> None:
     """Say that S3 has served this run, or its operator, with the settings of this process.
 
     Until then, missing credentials or an unreachable server are more likely a mistake than a
-    fault, and the user is told soon.
+    fault, and the user is told soon. A process that no user watches says so as it starts: the
+    operator, a cluster job's driver, and a Ray worker.
     """
     _has_worked.set()
 

@@ -96,8 +96,6 @@ class FileVersion:
     @contextmanager
     def _once_readable(self) -> Iterator[None]:
         """S3 let the plan see this file, so a refusal now is no fault of the file or the spec."""
-        if s3.is_s3(self.location):
-            s3.expect_to_work()
         try:
             yield
         except s3.RefusedError as error:

@@ -191,9 +191,6 @@ class _Tried(FolderStore):
 class S3Store:
     uri: str
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _sent_by_a_driver, (self.uri,)
-
     def at(self, prefix: str) -> "S3Store":
         return S3Store(f"{self.uri}/{prefix}")
 
@@ -263,12 +260,6 @@ class S3Store:
 
     def _address(self, key: str) -> tuple[str, str]:
         return s3.bucket_and_key(f"{self.uri}/{key}")
-
-
-def _sent_by_a_driver(uri: str) -> S3Store:
-    """Rebuild a store in a worker, which then waits for credentials that are slow to come."""
-    s3.expect_to_work()
-    return S3Store(uri)
 
 
 @contextmanager

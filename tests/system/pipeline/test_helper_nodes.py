@@ -7,6 +7,8 @@ import pytest
 import ray
 
 from reelcheck.collect.pool import PoolShape
+from reelcheck.errors import InputError
+from reelcheck.files import s3
 from reelcheck.job.request import HELPER_RESOURCE
 from reelcheck_ray.executor import RayExecutor
 
@@ -39,3 +41,17 @@ def test_a_helper_with_one_core_takes_all_work_but_scoring_even_beside_an_api_wo
     finally:
         worker.stop()
     assert parts == [(helper, 10 + n) for n in range(4)]
+
+
+def test_results_come_in_order_with_few_made_ahead_and_an_error_comes_as_raised(ray_cluster):
+    def double(most, number):
+        if number > most:
+            raise InputError(f"{number} is too large")
+        return 2 * number, s3._has_worked.is_set()  # so it would wait for late credentials
+
+    taken = []
+    results = RayExecutor().imap(double, 3, (taken.append(n) or n for n in range(10_000)))
+    assert [next(results) for _ in range(4)] == [(0, True), (2, True), (4, True), (6, True)]
+    with pytest.raises(InputError, match="4 is too large"):
+        next(results)
+    assert len(taken) <= 5 + 4 * max(1, ray.cluster_resources().get("CPU", 1))

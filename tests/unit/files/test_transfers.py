@@ -80,7 +80,9 @@ def test_only_the_weights_that_load_are_downloaded_and_only_once(
     assert capfd.readouterr() == ("", "")
     hub.requests.clear()
     download_weights("org/model", commit)
+    download_file("org/model", next(iter(loaded)), commit)
     assert not hub.requests
+    assert len(ended) == 1  # so nothing is shown for what is cached
 
 
 @pytest.mark.parametrize(

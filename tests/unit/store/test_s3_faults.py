@@ -1,6 +1,5 @@
 """A passing fault of S3, KMS or STS is retried, and is never bad input or a dropped question."""
 
-import pickle
 import threading
 from types import SimpleNamespace
 
@@ -162,8 +161,9 @@ def test_a_new_worker_waits_for_credentials_that_come_late(
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", front.keys[1])
 
     monkeypatch.setattr(s3.logger, "warning", arrive)
+    s3.expect_to_work()
     if work == "store":
-        assert pickle.loads(pickle.dumps(open_store(bucket))).get("v.mp4") == b"frames"
+        assert open_store(bucket).get("v.mp4") == b"frames"
     else:
         with video_on_disk(video) as path:
             assert path.read_bytes() == b"frames"
