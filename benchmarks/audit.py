@@ -13,7 +13,6 @@ import pyarrow as pa
 from reelcheck.audit.probes import probe_effects, shares_of
 from reelcheck.audit.sheet import Sheet, letter_codes
 from reelcheck.audit.suspects import rank_labels
-from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.responses_file import read_responses
 from reelcheck.runs.audit_files import SUSPICION
 
@@ -33,8 +32,7 @@ def with_wrong_labels(gold: np.ndarray, options: np.ndarray, seed: int) -> np.nd
 def found_shares(folder: Path, seeds: int) -> dict[str, list[float]]:
     """Return, for each seed, the share of the planted labels that are in the first tenth."""
     saved = read_responses([str(next(folder.glob("responses.*")))])
-    subjects = [facts.subject(key, "test", None) for key, facts in saved.questions.items()]
-    responses = Responses.gather(subjects, saved.responses)
+    responses = saved.to_responses(dict.fromkeys(saved.questions, "test"))
     with (folder / "labels.csv").open() as file:
         labels = {row["question_id"]: row["answer"] for row in csv.DictReader(file)}
     ids = [subject.question_id for subject in responses.subjects]

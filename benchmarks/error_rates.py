@@ -68,7 +68,7 @@ def useless_is_accepted(videos: int, seed: int) -> list[float]:
     selection = CandidateSelection(
         as_answers(video, correct, original), DevelopmentRows(), TargetCheck()
     )
-    return [selection.judge(candidate, 0).eligible]
+    return [selection.judge([(candidate, 0)])[0].eligible]
 
 
 @cache

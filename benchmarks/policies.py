@@ -39,8 +39,7 @@ def read(folder: Path) -> tuple[Responses, dict[str, str]]:
     saved = read_responses([str(next(folder.glob("responses.*")))])
     counts = {key: facts.option_count for key, facts in saved.questions.items()}
     labels = read_labels([str(next(folder.glob("labels.*")))], counts).answers
-    subjects = [facts.subject(key, "unlabelled") for key, facts in saved.questions.items()]
-    return Responses.gather(subjects, saved.responses), labels
+    return saved.to_responses(), labels
 
 
 def with_pilot(responses: Responses, split: int, share: float) -> Responses:

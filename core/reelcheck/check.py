@@ -10,11 +10,11 @@ from reelcheck.errors import InputError
 from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered
 from reelcheck.reliability.development import LabelledRun, require_usable
-from reelcheck.reliability.responses import QuestionInfo, Responses
+from reelcheck.reliability.responses import QuestionInfo
 from reelcheck.reliability.responses_file import read_responses
 from reelcheck.report.write import publish
 from reelcheck.results.report import Calls, Report
-from reelcheck.runs.answers import calls_in
+from reelcheck.runs.answers import calls_in, where
 from reelcheck.runs.audit_files import SUSPECTS, SUSPECTS_CSV
 from reelcheck.runs.labels import labels_to_bytes
 from reelcheck.runs.output import Results
@@ -63,7 +63,8 @@ def check_saved(
     absent = [QuestionInfo(k, k, "test", 0, gold.categories.get(k)) for k in sorted(gold.unmatched)]
     letters, checksums = gold.answers | gold.unmatched, {}
     for key, split in ((layout.PILOT_LABELS, "pilot"), (layout.TEST_LABELS, "test")):
-        ids = [s.question_id for s in (*saved.responses.subjects, *absent) if s.split == split]
+        ids = where(saved.responses.subjects.table, split=split)["question_id"].to_pylist()
+        ids += [info.question_id for info in absent if info.split == split]
         content = labels_to_bytes({question: letters[question] for question in ids})
         folder.put(key, content)
         checksums[key] = digests.of_bytes(content)
@@ -108,10 +109,7 @@ def _read_saved(
     sides = assign_sides(
         members, salt=settings.salt, pilot_fraction=settings.pilot_fraction, source=saved.source
     )
-    subjects = []
-    for key, facts in saved.questions.items():
-        split = sides[facts.group_id] if key in gold.answers else "unlabelled"
-        subjects.append(facts.subject(key, split, gold.categories.get(key)))
+    splits = {key: sides[saved.questions[key].group_id] for key in gold.answers}
     warnings = saved.warnings + gold.warnings
     if absent := gold.unmatched:
         warnings.append(
@@ -123,7 +121,7 @@ def _read_saved(
             f"Questions with no label: {len(unlabelled)}, such as {min(unlabelled)}. They are "
             "left out of every figure."
         )
-    gathered = Responses.gather(subjects, saved.responses, saved.setups)
+    gathered = saved.to_responses(splits, gold.categories)
     return LabelledRun(name, gathered, gold.answers), gold, warnings
 
 

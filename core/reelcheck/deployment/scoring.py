@@ -45,8 +45,7 @@ def apply(bundle: Bundle, given: Location | Iterable[Mapping[str, Any]]) -> Scor
     """Do the work of `score`, but return the warnings instead of issuing them."""
     is_file = isinstance(given, str | os.PathLike)
     saved = read_responses([str(given)], grouped=False) if is_file else read_rows(given)  # type: ignore[arg-type]
-    subjects = [facts.subject(key, "unlabelled") for key, facts in saved.questions.items()]
-    responses = Responses.gather(subjects, saved.responses, saved.setups)
+    responses = saved.to_responses()
     bundle.require_same_panel(responses.given_setups(), saved.source)
     table = predictions_table(predictions_of(responses, adopted(bundle, responses), {}))
     notes = [*saved.warnings, *responses.gaps(), *bundle_warnings(bundle, responses)]

@@ -85,7 +85,7 @@ class ModelAnswers:
 
     @cached_property
     def features(self) -> Floats:
-        return feature_matrix(self.responses, self.model_index)[self.rows]
+        return feature_matrix(self.responses, self.model_index, self.rows)
 
     def scored_by(self, estimator: Estimator | None, part: Ints | slice = slice(None)) -> Floats:
         """Return the scores of these answers, or of a part. None gives the model's confidence."""

@@ -1,8 +1,7 @@
 """Comparing each candidate score with a model's own confidence on the pilot, to select one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -30,18 +29,31 @@ def fit_candidate(
     if not has_both_classes(correct):
         rare = "wrong" if correct.all() else "right"
         raise CannotFitError(f"The pilot has too few {rare} answers to cross-validate a score.")
-    return fit_logistic(pilot.features[part], correct, settings.pilot_logistic.c)
+    return fit_logistic(pilot.features, pilot.correct, settings.pilot_logistic.c, rows=part)
 
 
 def video_folds(
     video: Ints, settings: TargetCheck, shuffle_seed: int | None
 ) -> Iterator[tuple[Ints, Ints]]:
-    """Yield the places in `video` to fit on, and those held out. No video is on both sides."""
-    from sklearn.model_selection import GroupKFold
+    """Yield the places in `video` to fit on, and those held out. No video is on both sides.
 
+    These are the folds of scikit-learn's `GroupKFold`, which is slow to import.
+    """
     count = settings.pilot_logistic.folds
-    folds = GroupKFold(count, shuffle=shuffle_seed is not None, random_state=shuffle_seed)
-    yield from folds.split(video, groups=video)
+    _, number, sizes = np.unique(video, return_inverse=True, return_counts=True)
+    fold_of = np.empty(len(sizes), dtype=np.int64)
+    if shuffle_seed is None:
+        loads = [0] * count
+        for largest in np.argsort(sizes, kind="stable")[::-1]:
+            fold_of[largest] = lightest = loads.index(min(loads))
+            loads[lightest] += int(sizes[largest])
+    else:
+        shuffled = np.random.RandomState(shuffle_seed).permutation(len(sizes))
+        for fold, videos in enumerate(np.array_split(shuffled, count)):
+            fold_of[videos] = fold
+    for fold in range(count):
+        held_out = fold_of[number] == fold
+        yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
 @dataclass
@@ -92,18 +104,23 @@ class CandidateSelection:
     development: DevelopmentRows
     settings: TargetCheck
 
-    def round(self, shuffle_seed: int | None = None) -> SelectionRound:
-        """Measure every candidate. A seed gives another assignment of videos to folds."""
-        fixed = self._without_folds
-        found = SelectionRound(dict(fixed.results), dict(fixed.scores), dict(fixed.unavailable))
-        for candidate, required in self._cross_fitted_bounds.items():
-            try:
-                found.scores[candidate] = self._cross_fit(candidate, shuffle_seed)
-            except CannotFitError as error:
-                found.unavailable[candidate] = str(error)
-            else:
-                found.results[candidate] = self.judge(found.scores[candidate], required)
-        return found
+    def rounds(self, shuffle_seeds: Sequence[int | None]) -> list[SelectionRound]:
+        """Measure every candidate. Each seed gives another assignment of videos to folds."""
+        fixed, rounds, trials = self._without_folds(), [], []
+        for seed in shuffle_seeds:
+            found = SelectionRound(dict(fixed.results), dict(fixed.scores), dict(fixed.unavailable))
+            rounds.append(found)
+            for candidate, required in self._cross_fitted_bounds.items():
+                try:
+                    found.scores[candidate] = self._cross_fit(candidate, seed)
+                except CannotFitError as error:
+                    found.unavailable[candidate] = str(error)
+                else:
+                    trials.append((found, candidate, required))
+        results = self.judge([(found.scores[name], required) for found, name, required in trials])
+        for (found, candidate, _), result in zip(trials, results, strict=True):
+            found.results[candidate] = result
+        return rounds
 
     @property
     def _cross_fitted_bounds(self) -> Mapping[Candidate, float]:
@@ -114,14 +131,13 @@ class CandidateSelection:
             bounds["pilot-pool"] = settings.pilot_pool.min_lower_bound
         return bounds
 
-    @cached_property
     def _without_folds(self) -> SelectionRound:
         """The results that every round shares, as they need no fit on the pilot."""
         found = SelectionRound(scores={"original": self.pilot.original_score})
         settings = self.settings.development_hgb
         if trees := self.development.trees(settings):
             found.scores["development-hgb"] = score = self.pilot.scored_by(trees)
-            found.results["development-hgb"] = self.judge(score, settings.min_lower_bound)
+            [found.results["development-hgb"]] = self.judge([(score, settings.min_lower_bound)])
         elif self.development.uses:
             found.unavailable["development-hgb"] = (
                 "The development runs cannot train a score without right and wrong answers."
@@ -137,25 +153,23 @@ class CandidateSelection:
             scores[held_out] = pilot.scored_by(fit, held_out)
         return scores
 
-    def judge(self, score: Floats, required: float) -> CandidateResult:
-        """Return a score's gain and its lower bound. The candidates share `alpha` equally."""
-        candidates = len(self._cross_fitted_bounds) + bool(self.development.uses)
-        gains = gain(self._original_draws, self._resample(score))
-        bound = float(np.quantile(gains, self.settings.alpha / candidates))
-        return CandidateResult(
-            pilot_gain=self.pilot.gain_of(score),
-            lower_bound=bound,
-            required_bound=required,
-            eligible=bound > required,
-        )
+    def judge(self, trials: Sequence[tuple[Floats, float]]) -> list[CandidateResult]:
+        """Return the gain and its lower bound for each score, given with the bound it must exceed.
 
-    @cached_property
-    def _original_draws(self) -> Floats:
-        return self._resample(self.pilot.original_score)
-
-    def _resample(self, score: Floats) -> Floats:
-        """Return the score's resampled AURCs. The draws are always the same, so results pair up."""
+        All are measured on the same resamples. The candidates share `alpha` equally.
+        """
         pilot, settings = self.pilot, self.settings
-        ranking = Ranking(pilot.correct, score, pilot.own_video)
-        draws = resampled_aurcs([ranking], pilot.video_count, settings.resamples, settings.seed)
-        return np.asarray(draws[0])
+        scores = [pilot.original_score, *(score for score, _ in trials)]
+        rankings = [Ranking(pilot.correct, score, pilot.own_video) for score in scores]
+        areas = resampled_aurcs(rankings, pilot.video_count, settings.resamples, settings.seed)
+        alpha = settings.alpha / (len(self._cross_fitted_bounds) + bool(self.development.uses))
+        bounds = (float(np.quantile(gain(areas[0], own), alpha)) for own in areas[1:])
+        return [
+            CandidateResult(
+                pilot_gain=pilot.gain_of(score),
+                lower_bound=bound,
+                required_bound=required,
+                eligible=bound > required,
+            )
+            for (score, required), bound in zip(trials, bounds, strict=True)
+        ]

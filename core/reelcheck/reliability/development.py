@@ -8,15 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reelcheck.datasets.types import LETTERS
 from reelcheck.errors import InputError
 from reelcheck.reliability.answers import ModelAnswers, has_both_classes
+from reelcheck.reliability.columns import first_rows, numbered
 from reelcheck.reliability.estimators import BoostedTrees, fit_boosted_trees
 from reelcheck.reliability.features import feature_matrix
-from reelcheck.reliability.responses import QuestionInfo, Responses
+from reelcheck.reliability.responses import QuestionInfo, Responses, Subjects
 from reelcheck.results.decision import DevelopmentUse
 from reelcheck.spec.target_check import DevelopmentHgb
 from reelcheck.stats.aurc import Bools, Floats
-from reelcheck.stats.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -63,18 +64,18 @@ class DevelopmentRows:
     def trees(self, settings: DevelopmentHgb) -> BoostedTrees | None:
         """Return the trees fitted on these rows, or None unless they hold both classes."""
         if settings not in self._trees and has_both_classes(self.correct):
-            with one_thread():
-                self._trees[settings] = fit_boosted_trees(
-                    self.features, self.correct, self.weights, settings
-                )
+            self._trees[settings] = fit_boosted_trees(
+                self.features, self.correct, self.weights, settings
+            )
         return self._trees.get(settings)
 
     def to_table(self) -> pa.Table:
         tables = [pa.table({"run": pa.array([], pa.string())})]
         for run in self.runs:
             table = run.responses.to_table()
-            answers = [run.labels[key] for key in table["question_id"].to_pylist()]
-            table = table.append_column("answer", pa.array(answers, pa.string()))
+            gold = run.responses.gold(np.arange(len(run.responses.subjects)), run.labels)
+            answers = np.repeat(gold, run.responses.present.sum(axis=(1, 2)))
+            table = table.append_column("answer", pa.array(list(LETTERS)).take(answers))
             tables.append(table.append_column("run", pa.repeat(run.name, len(table))))
         return pa.concat_tables(tables, promote_options="default")
 
@@ -85,7 +86,9 @@ class DevelopmentRows:
         runs = []
         for use in (use for use in uses if use.rows):
             own = table.filter(pc.field("run") == use.name)
-            labels = zip(own["question_id"].to_pylist(), own["answer"].to_pylist(), strict=True)
+            ids, question = numbered(own["question_id"])
+            letters = own["answer"].take(first_rows(question, len(ids)))
+            labels = zip(ids.to_pylist(), letters.to_pylist(), strict=True)
             responses = Responses.from_table(own).aligned(target.models, target.views)
             runs.append(LabelledRun(use.name, responses, dict(labels)))
         return cls(uses, runs)
@@ -109,7 +112,7 @@ def development_rows(runs: Sequence[LabelledRun], target: Responses) -> Developm
         require_usable(run, target.models)
         responses = run.responses.aligned(target.models, target.views)
         leaks = shares_footage(responses.subjects, target.subjects)
-        labelled = np.array([s.question_id in run.labels for s in responses.subjects])
+        labelled = _among(responses.subjects.table["question_id"], pa.array(list(run.labels)))
         answers = responses.present[:, :, 0].sum(axis=1) * labelled
         by_name_only = leaks & ~_shares_a_file(responses.subjects, target.subjects)
         use = DevelopmentUse(
@@ -127,13 +130,17 @@ def development_rows(runs: Sequence[LabelledRun], target: Responses) -> Developm
 
 def shares_footage(subjects: Sequence[QuestionInfo], others: Sequence[QuestionInfo]) -> Bools:
     """Return whether each question's video has the name or the checksum of one of `others`."""
-    names = {info.group_id for info in others}
-    same_name = np.array([info.group_id in names for info in subjects], dtype=bool)
-    return np.asarray(same_name | _shares_a_file(subjects, others))
+    own, theirs = Subjects.of(subjects), Subjects.of(others)
+    same_name = _among(own.table["group_id"], theirs.table["group_id"])
+    return np.asarray(same_name | _shares_a_file(own, theirs))
 
 
-def _shares_a_file(subjects: Sequence[QuestionInfo], others: Sequence[QuestionInfo]) -> Bools:
+def _shares_a_file(subjects: Subjects, others: Subjects) -> Bools:
     """Return whether each question's group has a file of `others`, going by checksums."""
-    checksums = {info.media_checksum for info in others} - {None}
-    groups = {info.group_id for info in subjects if info.media_checksum in checksums}
-    return np.array([info.group_id in groups for info in subjects], dtype=bool)
+    groups = subjects.table["group_id"]
+    same_file = _among(subjects.table["media_checksum"], others.table["media_checksum"])
+    return _among(groups, groups.filter(same_file))
+
+
+def _among(texts: pa.ChunkedArray, others: pa.Array | pa.ChunkedArray) -> Bools:
+    return np.asarray(pc.is_in(texts, others, skip_nulls=True), dtype=bool)

@@ -1,4 +1,4 @@
-"""The learned scores. scikit-learn fits them, and we store plain numbers, never pickles."""
+"""The learned scores. We store them as plain numbers, never as pickles."""
 
 from typing import Any
 
@@ -6,7 +6,11 @@ import numpy as np
 
 from reelcheck.base import Schema
 from reelcheck.spec.target_check import DevelopmentHgb
-from reelcheck.stats.aurc import Bools, Floats
+from reelcheck.stats.aurc import Bools, Floats, Ints
+from reelcheck.stats.logistic import balanced, regress, standardise
+from reelcheck.stats.threads import one_thread
+
+_BLOCK_ROWS = 1024  # whose features fit in a CPU's cache
 
 
 class Logistic(Schema):
@@ -19,30 +23,44 @@ class Logistic(Schema):
     intercept: float
 
     def score(self, features: Floats) -> Floats:
-        filled = np.where(np.isnan(features), self.medians, features)
-        # Not a matrix product, whose rounding depends on a row's place and would break ties.
-        terms = (filled - self.means) / self.scales * self.weights
-        return _sigmoid(terms.sum(axis=1) + self.intercept)
+        log_odds = np.empty(len(features))
+        for start in range(0, len(features), _BLOCK_ROWS):
+            block = features[start : start + _BLOCK_ROWS]
+            filled = np.where(np.isnan(block), self.medians, block)
+            # Not a matrix product, whose rounding depends on a row's place and would break ties.
+            terms = (filled - self.means) / self.scales * self.weights
+            log_odds[start : start + _BLOCK_ROWS] = terms.sum(axis=1)
+        return _sigmoid(log_odds + self.intercept)
 
 
 def fit_logistic(
-    features: Floats, correct: Bools, c: float, weights: Floats | None = None
+    features: Floats,
+    correct: Bools,
+    c: float,
+    weights: Floats | None = None,
+    rows: Ints | None = None,
 ) -> Logistic:
-    """Fit a class-balanced logistic regression. `c` is the inverse strength of the L2 penalty."""
-    from sklearn.impute import SimpleImputer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.preprocessing import StandardScaler
+    """Fit a class-balanced logistic regression, on all the rows or on some.
 
-    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-    scaler = StandardScaler()
-    regression = LogisticRegression(C=c, class_weight="balanced", max_iter=5000)
-    regression.fit(scaler.fit_transform(imputer.fit_transform(features)), correct, weights)
+    `c` is the inverse strength of the L2 penalty. A constant feature gets the weight 0.
+    """
+    rows = np.arange(len(correct)) if rows is None else rows
+    weights = balanced(correct[rows], np.ones(len(rows)) if weights is None else weights[rows])
+    columns = np.empty((features.shape[1], len(rows)))
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        columns[:, start : start + _BLOCK_ROWS] = features[rows[start : start + _BLOCK_ROWS]].T
+    medians, means, scales = zip(*map(standardise, columns), strict=True)
+    varying = [feature for feature, scale in enumerate(scales) if scale]
+    for place, feature in enumerate(varying):
+        columns[place] = columns[feature]
+    slopes = np.zeros(len(scales))
+    slopes[varying], intercept = regress(columns[: len(varying)], correct[rows], weights, c)
     return Logistic(
-        medians=imputer.statistics_.tolist(),
-        means=scaler.mean_.tolist(),
-        scales=scaler.scale_.tolist(),
-        weights=regression.coef_[0].tolist(),
-        intercept=float(regression.intercept_[0]),
+        medians=list(medians),
+        means=list(means),
+        scales=[scale or 1.0 for scale in scales],
+        weights=slopes.tolist(),
+        intercept=intercept,
     )
 
 
@@ -96,7 +114,9 @@ def fit_boosted_trees(
         l2_regularization=settings.l2,
         early_stopping=False,  # the default would turn it on above 10,000 rows
         random_state=0,
-    ).fit(features, correct, sample_weight=weights)
+    )
+    with one_thread():  # only now, after the import, does the limit reach scikit-learn's OpenMP
+        classifier.fit(features, correct, sample_weight=weights)
     # scikit-learn has no public view of these trees, so pyproject.toml bounds its version and
     # test_estimators.py checks these private attributes.
     return BoostedTrees(
@@ -130,13 +150,11 @@ class Calibration(Schema):
 def fit_calibration(score: Floats, correct: Bools) -> Calibration:
     """Fit Platt scaling. A score that ranks the wrong way round gets a constant probability."""
     from scipy.special import logit
-    from sklearn.linear_model import LogisticRegression
 
-    regression = LogisticRegression(max_iter=5000).fit(_log_odds(score)[:, None], correct)
-    slope = float(regression.coef_.item())
+    (slope,), intercept = regress(_log_odds(score)[None], correct, np.ones(len(score)), c=1)
     if slope <= 0:
         return Calibration(slope=0.0, intercept=float(logit(correct.mean())))
-    return Calibration(slope=slope, intercept=float(regression.intercept_.item()))
+    return Calibration(slope=slope, intercept=intercept)
 
 
 def _sigmoid(log_odds: Floats | float) -> Floats:

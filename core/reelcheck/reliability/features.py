@@ -1,14 +1,19 @@
 """The features that a learned score reads: how an answer compares across models and views."""
 
+import math
+
 import numpy as np
 
 from reelcheck.reliability.responses import Responses
-from reelcheck.stats.aurc import Bools, Floats
+from reelcheck.stats.aurc import Bools, Floats, Ints
 
 CONFIDENCE_FEATURES = 4  # the first columns, which use only the model's own base view
+_BLOCK_CELLS = 1 << 16  # the probabilities of a block of questions, which fit in a CPU's cache
 
 
-def response_features(responses: Responses, model: int) -> dict[str, Floats]:
+def response_features(
+    responses: Responses, model: int, rows: Ints | slice = slice(None)
+) -> dict[str, Floats]:
     """Return named columns with a row for each question: 53 for three models under four views.
 
     A missing view gives presence 0 and zeros. A peer with no answer gives NaN, for the estimators
@@ -16,16 +21,16 @@ def response_features(responses: Responses, model: int) -> dict[str, Floats]:
     """
     from scipy.special import entr
 
-    present = responses.present
-    probabilities = np.nan_to_num(responses.probabilities)
-    answer = responses.answers(model)
+    present, option_counts = responses.present[rows], responses.option_counts[rows]
+    probabilities = np.where(present[..., None], responses.probabilities[rows], 0.0)
+    answer = responses.answers(model, rows)
     support = np.take_along_axis(probabilities, answer[:, None, None, None], axis=3)[..., 0]
     agrees = probabilities.argmax(axis=3) == answer[:, None, None]
     own = probabilities[:, model, 0]
     top_two = np.sort(own, axis=1)[:, -2:]
 
     def entropy(p: Floats) -> Floats:
-        return np.asarray(entr(p).sum(axis=1) / np.log(responses.option_counts))
+        return np.asarray(entr(p).sum(axis=1) / np.log(option_counts))
 
     def panel(view: int) -> dict[str, Floats]:
         members = present[:, :, view]
@@ -42,7 +47,7 @@ def response_features(responses: Responses, model: int) -> dict[str, Floats]:
         "confidence": support[:, model, 0],
         "entropy": entropy(own),
         "margin": top_two[:, 1] - top_two[:, 0],
-        "option_count": responses.option_counts / 5,
+        "option_count": option_counts / 5,
     }
     for peer, name in enumerate(responses.models):
         columns[f"identity:{name}"] = np.full(len(own), float(peer == model))
@@ -70,9 +75,19 @@ def response_features(responses: Responses, model: int) -> dict[str, Floats]:
     return columns
 
 
-def feature_matrix(responses: Responses, model: int) -> Floats:
-    """Return `response_features` as an array of question x feature."""
-    return np.column_stack(list(response_features(responses, model).values()))
+def feature_names(responses: Responses) -> list[str]:
+    return list(response_features(responses, 0, slice(0)))
+
+
+def feature_matrix(responses: Responses, model: int, rows: Ints | None = None) -> Floats:
+    """Return `response_features` as an array of question x feature, for these rows or all."""
+    rows = np.arange(len(responses.subjects)) if rows is None else rows
+    matrix = np.empty((len(rows), len(feature_names(responses))))
+    step = max(256, _BLOCK_CELLS // math.prod(responses.probabilities.shape[1:]))
+    for start in range(0, len(rows), step):
+        columns = response_features(responses, model, rows[start : start + step])
+        matrix[start : start + step] = np.array(list(columns.values())).T
+    return matrix
 
 
 def _mean(values: Floats | Bools, members: Bools) -> Floats:

@@ -47,9 +47,12 @@ def accepted(answers: Predictions) -> Accepted | None:
 
 def auroc(correct: Bools, score: Floats) -> float | None:
     """Return the area under the ROC curve, or None if all answers are right or all wrong."""
-    from sklearn.metrics import roc_auc_score
-
-    return float(roc_auc_score(correct, score)) if 0 < correct.mean() < 1 else None
+    if not 0 < correct.mean() < 1:
+        return None
+    right, wrong = np.sort(score[correct]), np.sort(score[~correct])
+    # A tie between a right and a wrong answer is on one side only, and so counts half.
+    below, up_to = np.searchsorted(wrong, right, "left"), np.searchsorted(wrong, right, "right")
+    return float((below + up_to).sum() / (2 * len(right) * len(wrong)))
 
 
 def risk_at_half(correct: Bools, score: Floats) -> float:

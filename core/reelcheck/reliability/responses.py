@@ -47,6 +47,8 @@ class Subjects(Sequence[QuestionInfo]):
 
     @classmethod
     def of(cls, infos: Iterable[QuestionInfo]) -> "Subjects":
+        if isinstance(infos, Subjects):
+            return infos
         listed = list(infos)
         columns = [[getattr(info, name) for info in listed] for name in cls.SCHEMA.names]
         return cls(pa.table(columns, schema=cls.SCHEMA))

@@ -13,7 +13,7 @@ from reelcheck.reliability.answers import Estimator, ModelAnswers, has_both_clas
 from reelcheck.reliability.candidates import CandidateSelection, SelectionRound, fit_candidate
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.estimators import BoostedTrees, Calibration, Logistic, fit_calibration
-from reelcheck.reliability.features import response_features
+from reelcheck.reliability.features import feature_names
 from reelcheck.reliability.panel_selection import PanelSelection
 from reelcheck.reliability.pool import Pool
 from reelcheck.reliability.responses import Responses
@@ -88,7 +88,7 @@ def decide(
             elif panel:
                 rounds = [found.models[name] for found in panel_rounds]
             else:
-                rounds = list(map(CandidateSelection(pilot, development, settings).round, seeds))
+                rounds = CandidateSelection(pilot, development, settings).rounds(seeds)
             decisions[name], pilot_scores[name] = _choose(pilot, rounds, settings)
             if rounds:
                 calibration[name] = fit_calibration(pilot_scores[name], pilot.correct)
@@ -103,7 +103,7 @@ def decide(
         Decision(
             settings=settings,
             views=list(responses.views),
-            features=list(response_features(responses, 0)),
+            features=feature_names(responses),
             development=development.uses,
             models=decisions,
             panel_test=panel_rounds[0].test if panel else None,
@@ -122,9 +122,10 @@ def decide(
 def sealed_scores(responses: Responses, model: int, outcome: CheckOutcome) -> Floats:
     """Return the selected score of the model's answer to every question, without labels."""
     name = responses.models[model]
-    answers = ModelAnswers(responses, model, np.arange(len(responses.subjects)))
-    scores = answers.scored_by(outcome.estimator(name))
-    scores[responses.rows(model, "pilot")] = outcome.pilot_scores[name]
+    pilot, scores = responses.rows(model, "pilot"), np.empty(len(responses.subjects))
+    others = ModelAnswers(responses, model, np.delete(np.arange(len(scores)), pilot))
+    scores[others.rows] = others.scored_by(outcome.estimator(name))
+    scores[pilot] = outcome.pilot_scores[name]
     return scores
 
 

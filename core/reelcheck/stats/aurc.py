@@ -7,6 +7,9 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+# Two rankings with the same area may sum it in different ways. That must not pass for a gain.
+_ROUNDING = 1e-12
+
 
 def aurc(correct: ArrayLike, score: ArrayLike) -> float:
     """Return the mean error rate among the k highest-scored answers, over all k. Lower is better.
@@ -34,4 +37,5 @@ def risk_curve(correct: ArrayLike, score: ArrayLike) -> Floats:
 def gain(original: ArrayLike, candidate: ArrayLike) -> Floats:
     """Return the percentage by which `candidate` lowers the AURC `original`; 0 if that is 0."""
     before, after = np.asarray(original, dtype=np.float64), np.asarray(candidate, dtype=np.float64)
-    return np.divide(100 * (before - after), before, out=np.zeros_like(before), where=before > 0)
+    differs = (before > 0) & ~np.isclose(after, before, rtol=_ROUNDING, atol=0)
+    return np.divide(100 * (before - after), before, out=np.zeros_like(before), where=differs)

@@ -13,9 +13,11 @@ Two rules turn the resamples into an interval. Published results rest on both, s
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reelcheck.stats.aurc import Bools, Floats, Ints
 
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
 
 # Resamples are drawn in blocks of about this many weights, which fit in a CPU's cache.
 _BLOCK_CELLS = 1 << 15
+# A ranking weights this many resamples of this many stretches at a time, for the same reason.
+_RESAMPLES_AT_ONCE, _STRETCHES_AT_ONCE = 200, 200
+_MOST_COUNTS = 1 << 21  # fewer resamples are taken at once if there are very many videos
 
 
 def video_counts(videos: int, resamples: int, seed: int, row_size: int) -> Iterator[Ints]:
@@ -59,44 +64,88 @@ def resampled_sums(values: Floats, video: Ints, resamples: int, seed: int) -> Fl
 
 
 class Ranking:
-    """Answers sorted once by score, so that each resample only has to weight them."""
+    """Answers sorted once by score, so that each resample only has to weight them.
+
+    Of T answers, a wrong one at rank k adds (H(T) - H(k - 1)) / T to the AURC, where H are the
+    harmonic numbers. Over the ranks from a + 1 to b, H(k - 1) sums to b H(b) - a H(a) - (b - a). So
+    a resample needs only the ranks at which each *stretch* begins and ends. A stretch is a run of
+    wrong answers, or a tie of right and wrong ones, whose errors are spread evenly over its ranks.
+    """
 
     def __init__(self, correct: Bools, score: Floats, video: Ints) -> None:
-        order = np.argsort(-score, kind="stable")
-        self.size = len(order)
-        self._video = video[order]
-        self._harmonic = np.zeros(1)
-        # The area is linear in the errors, so only wrong answers need a term.
-        self._wrong_rows = np.flatnonzero(~correct[order])
-        ranked = -score[order]
-        self._tie_starts = np.searchsorted(ranked, ranked[self._wrong_rows], side="left")
-        self._tie_ends = np.searchsorted(ranked, ranked[self._wrong_rows], side="right")
+        order = np.argsort(-score)
+        right, ranked, video = correct[order], score[order], video[order]
+        wrong = ~right
+        self._size, self._videos = len(order), int(video.max()) + 1
+        bounds = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1], True])  # of the ties
+        share = np.add.reduceat(wrong, bounds[:-1], dtype=np.int64) / np.diff(bounds)
+        goes_on = np.r_[False, (share[1:] == 1) & (share[:-1] == 1)]
+        starts = bounds[:-1][(share > 0) & ~goes_on]
+        ends = bounds[1:][(share > 0) & ~np.roll(goes_on, -1)]
+        previous = np.r_[0, ends[:-1]]
 
-    def aurc(self, video_counts: Ints) -> Floats:
+        def counter(kept: Bools, first: Ints, last: Ints) -> "csr_array":
+            return _counter(video, kept, first, last, self._videos)
+
+        self._all = counter(np.ones_like(wrong), bounds[:1], bounds[-1:])
+        self._parts = []
+        for at in range(0, len(ends), _STRETCHES_AT_ONCE):
+            first, last, since = (a[at : at + _STRETCHES_AT_ONCE] for a in (starts, ends, previous))
+            inside = counter(right, first, last)
+            tied = np.flatnonzero(np.diff(inside.indptr))
+            above, errors = counter(right, since, first), counter(wrong, first, last)
+            self._parts.append((above, errors, tied, inside[tied]))
+
+    def aurc(self, video_counts: NDArray[np.integer]) -> Floats:
         """Return the AURC for each row of counts, which says how often each video was drawn."""
-        weights = video_counts.take(self._video, axis=1)
-        seen = np.zeros((len(weights), self.size + 1), dtype=np.int64)
-        np.cumsum(weights, axis=1, out=seen[:, 1:])
-        total = seen[:, -1]
-        before, after = seen.take(self._tie_starts, axis=1), seen.take(self._tie_ends, axis=1)
-        harmonic = self._harmonic_numbers(int(total.max()))
-        at_end = harmonic.take(after)
-        # What one error adds: a growing share of itself across its tie group, then all of itself.
-        within = 1 - before * (at_end - harmonic.take(before)) / np.maximum(after - before, 1)
-        each = within + harmonic.take(total)[:, None] - at_end
-        sums = (weights.take(self._wrong_rows, axis=1) * each).sum(axis=1)
-        return np.asarray(sums / np.maximum(total, 1))
+        counts = np.ascontiguousarray(video_counts.T[: self._videos], dtype=np.int32)
+        total = (self._all @ counts)[0]
+        ranks = np.arange(max(total.max(), self._size) + 1)
+        harmonic = np.append(0, np.cumsum(1 / ranks[1:]))
+        harmonic -= harmonic[self._size]  # a constant cancels, and this one keeps the most digits
+        integral = ranks * harmonic
+        (seen, all_errors), sums = np.zeros((2, len(total)), np.int64), np.zeros(len(total))
+        for above, wrong, tied, right in self._parts:
+            sizes = wrong @ counts  # stretch x resample
+            all_errors += sizes.sum(axis=0, dtype=np.int32)
+            errors = sizes[tied]
+            sizes[tied] += right @ counts
+            steps = (above @ counts + sizes).T.astype(np.int64, order="C")
+            steps[:, 0] += seen
+            ends = np.cumsum(steps, axis=1, out=steps)
+            seen = ends[:, -1].copy()
+            spans = integral.take(ends)
+            ends -= sizes.T
+            spans -= integral.take(ends)
+            spans[:, tied] *= (errors / np.maximum(sizes[tied], 1)).T
+            sums += spans.sum(axis=1)
+        return np.asarray((all_errors * (1 + harmonic[total]) - sums) / np.maximum(total, 1))
 
-    def _harmonic_numbers(self, largest: int) -> Floats:
-        if len(self._harmonic) <= largest:
-            self._harmonic = np.append(0, np.cumsum(1 / np.arange(1, 2 * largest + 1)))
-        return self._harmonic
+
+def _counter(video: Ints, kept: Bools, first: Ints, last: Ints, videos: int) -> "csr_array":
+    """Return a matrix of span x video that counts the kept answers from `first` up to `last`."""
+    from scipy.sparse import csr_array
+
+    lengths = last - first
+    span = np.repeat(np.arange(len(first)), lengths)
+    rows = np.arange(len(span)) + (last - np.cumsum(lengths))[span]
+    span, rows = span[kept[rows]], rows[kept[rows]]
+    starts = np.searchsorted(span, np.arange(len(first) + 1))
+    columns = (a.astype(np.int32) for a in (np.ones(len(rows)), video[rows], starts))
+    matrix = csr_array(tuple(columns), shape=(len(first), videos))
+    matrix.sum_duplicates()
+    return matrix
 
 
 def resampled_aurcs(rankings: Sequence[Ranking], videos: int, resamples: int, seed: int) -> Floats:
     """Return a row of AURCs for each ranking, all from the same resamples."""
-    draws = video_counts(videos, resamples, seed, max(ranking.size for ranking in rankings))
-    return np.hstack([[ranking.aurc(counts) for ranking in rankings] for counts in draws])
+    draws = chain.from_iterable(video_counts(videos, resamples, seed, videos))
+    step = max(1, min(_RESAMPLES_AT_ONCE, _MOST_COUNTS // videos))
+    areas = np.empty((len(rankings), resamples))
+    for start in range(0, resamples, step):
+        counts = np.array(list(islice(draws, step)), dtype=np.int32, order="F")
+        areas[:, start : start + step] = [ranking.aurc(counts) for ranking in rankings]
+    return areas
 
 
 def percentile_interval(draws: Floats, videos: int) -> tuple[float, float] | None:

@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 
 
 def one_thread() -> AbstractContextManager[object]:
-    """Return a context in which NumPy, SciPy and scikit-learn each use a single thread.
+    """Return a context in which NumPy, SciPy and, if imported, scikit-learn use one thread.
 
     Our fits are small: more threads slow them down, and change the last digits of their sums.
     """
-    # The limit reaches only loaded libraries. This import loads SciPy's BLAS and OpenMP.
-    import_module("sklearn.ensemble")
+    # The limit reaches only loaded libraries. This import loads SciPy's BLAS.
+    import_module("scipy.linalg")
     limits: AbstractContextManager[object] = threadpool_limits(limits=1)
     return limits

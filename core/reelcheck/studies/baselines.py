@@ -1,18 +1,19 @@
 """The baselines study: how other confidence scores would have done on the same test answers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from reelcheck.reliability.answers import ModelAnswers, has_both_classes
 from reelcheck.reliability.estimators import Logistic, fit_logistic
-from reelcheck.reliability.features import CONFIDENCE_FEATURES, feature_matrix, response_features
+from reelcheck.reliability.features import CONFIDENCE_FEATURES, feature_names, response_features
 from reelcheck.reliability.pool import fit_pool
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.reliability.responses import BASE_VIEW, Responses
 from reelcheck.reliability.target_check import OpenedDecision, pilot_problem
 from reelcheck.results.studies import Baseline, Estimate
-from reelcheck.stats.aurc import Floats, aurc, gain
+from reelcheck.stats.aurc import Floats, Ints, aurc, gain
 from reelcheck.stats.bootstrap import Ranking, percentile_interval, resampled_aurcs
 
 DEVELOPMENT_C = 0.2
@@ -29,15 +30,15 @@ def baselines(opened: OpenedDecision, panel: Sequence[Predictions]) -> list[Base
         logistic = fit_logistic(
             development.features, development.correct, DEVELOPMENT_C, development.weights
         )
-    free = [training_free(responses, model) for model in range(len(panel))]
-    learned = [_learned(opened, model, logistic) for model in range(len(panel))]
+    free = [training_free(responses, test.model_index, test.rows) for test in tests]
+    learned = [_learned(opened, test.model_index, logistic) for test in tests]
     names = [*free[0], *(name for name in learned[0] if all(name in own for own in learned))]
 
     videos = np.unique(np.concatenate([test.video for test in tests]))
     rankings, exact = [], []
     for model, test in enumerate(tests):
-        rows, scores = test.rows, free[model] | learned[model]
-        for score in (test.original_score, test.score, *(scores[name][rows] for name in names)):
+        scores = free[model] | learned[model]
+        for score in (test.original_score, test.score, *(scores[name] for name in names)):
             rankings.append(Ranking(test.correct, score, np.searchsorted(videos, test.video)))
             exact.append(aurc(test.correct, score))
     draws = resampled_aurcs(rankings, len(videos), settings.resamples, settings.seed)
@@ -61,17 +62,20 @@ def baselines(opened: OpenedDecision, panel: Sequence[Predictions]) -> list[Base
     ]
 
 
-def training_free(responses: Responses, model: int) -> dict[str, Floats]:
-    """Return the scores that need no labels, such as votes and margins, for every question."""
-    columns, answers = response_features(responses, model), responses.answers(model)
-    probabilities, present = np.nan_to_num(responses.probabilities), responses.present
+def training_free(responses: Responses, model: int, rows: Ints) -> dict[str, Floats]:
+    """Return the scores that need no labels, such as votes and margins, for these questions."""
+    columns, answers = response_features(responses, model, rows), responses.answers(model, rows)
+    present = responses.present[rows]
+    probabilities = np.where(present[..., None], responses.probabilities[rows], 0.0)
     count = np.maximum(present.sum(axis=(1, 2)), 1)
     agrees = (probabilities.argmax(axis=3) == answers[:, None, None]) & present
     support = np.take_along_axis(probabilities, answers[:, None, None, None], axis=3)
 
     def then_by_confidence(vote: Floats) -> Floats:
-        pairs = np.column_stack([vote, columns["confidence"]])
-        return np.asarray(np.unique(pairs, axis=0, return_inverse=True)[1].ravel(), dtype=float)
+        first, second = (
+            np.unique(key, return_inverse=True)[1] for key in (vote, columns["confidence"])
+        )
+        return np.asarray(first * len(rows) + second, dtype=float)
 
     scores = {"margin": columns["margin"], "negative-entropy": -columns["entropy"]}
     if len(responses.models) > 1:
@@ -86,22 +90,22 @@ def training_free(responses: Responses, model: int) -> dict[str, Floats]:
 
 
 def _learned(opened: OpenedDecision, model: int, development: Logistic | None) -> dict[str, Floats]:
-    """Return the scores that are fitted on the whole pilot or on the development runs.
+    """Return the test answers' scores from fits on the whole pilot or the development runs.
 
     No target check is applied, so these show what using each one regardless would give.
     """
     responses, decision = opened.responses, opened.outcome.decision
     settings = decision.settings
-    answers = ModelAnswers(responses, model, np.arange(len(responses.subjects)))
+    answers = ModelAnswers.of(responses, model, "test", {})
     pilot, scores = ModelAnswers.of(responses, model, "pilot", opened.pilot_labels), {}
     if not pilot_problem(pilot, settings):
-        subsets = {"pilot-logistic-confidence": answers.features[:, :CONFIDENCE_FEATURES]}
-        if len(responses.views) > 1:
-            base = responses.aligned(responses.models, [BASE_VIEW])
-            subsets["pilot-logistic-base-view"] = feature_matrix(base, model)
-        for name, features in (subsets | {"pilot-logistic": answers.features}).items():
-            fit = fit_logistic(features[pilot.rows], pilot.correct, settings.pilot_logistic.c)
-            scores[name] = fit.score(features)
+        widths: dict[str, int | None] = {"pilot-logistic-confidence": CONFIDENCE_FEATURES}
+        if len(responses.views) > 1:  # the features of the base view come first
+            base = replace(responses, views=(BASE_VIEW,))
+            widths["pilot-logistic-base-view"] = len(feature_names(base))
+        for name, width in (widths | {"pilot-logistic": None}).items():
+            fit = fit_logistic(pilot.features[:, :width], pilot.correct, settings.pilot_logistic.c)
+            scores[name] = fit.score(answers.features[:, :width])
         pool = fit_pool(responses, pilot.rows, pilot.gold, settings.pilot_pool)
         scores["pilot-pool"] = answers.scored_by(pool)
         if decision.panel_test:

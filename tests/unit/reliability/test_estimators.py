@@ -3,13 +3,15 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from reelcheck.reliability.candidates import video_folds
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.estimators import fit_boosted_trees, fit_calibration, fit_logistic
 from reelcheck.results.decision import DevelopmentUse
-from reelcheck.spec.target_check import DevelopmentHgb
+from reelcheck.spec.target_check import DevelopmentHgb, TargetCheck
 
 
 def sample(seed):
@@ -32,6 +34,50 @@ def test_a_stored_logistic_fit_scores_as_scikit_learn_does():
     assert stored(fit_logistic(*sample(0), 0.1)).score(sample(1)[0]) == pytest.approx(
         expected, abs=1e-12
     )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_weighted_fit_on_some_rows_has_scikit_learns_parameters(seed):
+    random = np.random.default_rng(seed)
+    features, correct = (
+        np.concatenate(parts) for parts in zip(*map(sample, (1, 2, 3)), strict=True)
+    )
+    features[:, 1] = np.where(correct, 0.3, 0.1 + 0.2)  # constant but for rounding
+    features[:, 4], features[:, 5] = np.nan, random.integers(3, size=1800)
+    weights, rows = random.uniform(0.2, 2, 1800), np.flatnonzero(random.random(1800) < 0.8)
+    imputer, scaler = SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
+    scaled = scaler.fit_transform(imputer.fit_transform(features[rows]))
+    regression = LogisticRegression(C=0.2, class_weight="balanced")
+    regression.fit(scaled, correct[rows], weights[rows])
+    assert dict(fit_logistic(features, correct, 0.2, weights, rows)) == {
+        "medians": imputer.statistics_.tolist(),
+        "means": pytest.approx(scaler.mean_, abs=1e-12),
+        "scales": pytest.approx(scaler.scale_, abs=1e-12),
+        "weights": pytest.approx(regression.coef_[0], abs=1e-10),
+        "intercept": pytest.approx(regression.intercept_[0], abs=1e-10),
+    }
+
+
+def test_a_fit_on_constant_features_scores_every_answer_alike():
+    features = np.full((40, 3), 0.1)
+    assert fit_logistic(features, np.arange(40) < 9, 0.1).score(features).tolist() == [0.5] * 40
+
+
+def test_calibration_is_scikit_learns_regression_on_the_log_odds():
+    features, correct = sample(0)
+    reference = LogisticRegression().fit(features[:, :1], correct)
+    found = fit_calibration(1 / (1 + np.exp(-features[:, 0])), correct)
+    expected = (reference.coef_.item(), reference.intercept_.item())
+    assert (found.slope, found.intercept) == pytest.approx(expected, abs=1e-10)
+
+
+@pytest.mark.parametrize("seed", [None, 0, 9])
+@pytest.mark.parametrize("videos", [5, 11, 203])
+def test_the_folds_are_scikit_learns(seed, videos):
+    random = np.random.default_rng(videos)
+    video = random.permutation(np.repeat(3 * np.arange(videos), random.integers(1, 5, videos)))
+    expected = GroupKFold(5, shuffle=seed is not None, random_state=seed).split(video, groups=video)
+    np.testing.assert_equal(list(video_folds(video, TargetCheck(), seed)), list(expected))
 
 
 def test_scikit_learn_still_has_the_private_attributes_that_we_copy_trees_from():

@@ -8,7 +8,8 @@ from scipy.spatial.distance import jensenshannon
 from scipy.stats import entropy
 
 from reelcheck.reliability.features import feature_matrix, response_features
-from reelcheck.reliability.responses import QuestionInfo, Response, Responses
+from reelcheck.reliability.responses import QuestionInfo
+from tests.support.responses import Response, gathered
 
 MODELS, VIEWS = ("a", "b", "c"), ("base", "dense", "reversed", "shifted")
 
@@ -61,7 +62,7 @@ def gather(questions):
     responses = [
         Response(f"q{i}", *key, p) for i, lists in enumerate(questions) for key, p in lists.items()
     ]
-    return Responses.gather(subjects, responses)
+    return gathered(subjects, responses)
 
 
 @given(st.integers(0, 10_000))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
 
 import reelcheck
 from reelcheck.reliability import metrics
@@ -49,7 +50,37 @@ def test_resamples_draw_whole_videos_and_are_paired_whatever_the_block(monkeypat
     assert counts / 4000 == pytest.approx([0.25, 0.5, 0.25], abs=0.03)
     assert first.tolist() == second.tolist()
     monkeypatch.setattr(bootstrap, "_BLOCK_CELLS", 28)
+    monkeypatch.setattr(bootstrap, "_MOST_COUNTS", 66)
     assert resampled_aurcs([ranking], 2, 4000, seed=1)[0].tolist() == first.tolist()
+
+
+@pytest.mark.parametrize("digits", [1, 3, 9])
+@pytest.mark.parametrize("accuracy", [0, 0.05, 0.6, 0.99, 1])
+def test_a_long_ranking_resamples_as_if_its_videos_were_repeated(digits, accuracy):
+    random = np.random.default_rng(digits)
+    correct, score = random.random(3000) < accuracy, random.random(3000).round(digits)
+    video = random.integers(40, size=3000)  # of 42, as a model may have answered nothing on some
+    found = resampled_aurcs([Ranking(correct, score, video)], 42, 5, seed=3)[0]
+    [counts] = bootstrap.video_counts(42, 5, 3, 1)
+    repeats = [np.repeat(np.arange(3000), own[video]) for own in counts]
+    expected = [reelcheck.aurc(correct[rows], score[rows]) for rows in repeats]
+    assert found == pytest.approx(expected, abs=1e-12)
+
+
+def test_moving_only_a_video_that_was_not_drawn_gains_exactly_nothing():
+    random = np.random.default_rng(0)
+    correct, score, video = random.random(300) < 0.7, random.random(300), np.arange(300) % 10
+    moved = np.where(video == 0, random.random(300), score)
+    counts = random.integers(3, size=(200, 10)) * (np.arange(10) > 0)
+    areas = (Ranking(correct, own, video).aurc(counts) for own in (score, moved))
+    assert not gain(*areas).any()
+
+
+@given(st.lists(answers, min_size=2, max_size=12))
+def test_auroc_is_scikit_learns_also_with_ties(rows):
+    correct, score, _ = map(np.array, zip(*rows, strict=True))
+    expected = pytest.approx(roc_auc_score(correct, score)) if len(set(correct)) == 2 else None
+    assert metrics.auroc(correct, score) == expected
 
 
 @pytest.mark.parametrize(

@@ -49,8 +49,8 @@ def check(folder):
 def test_the_real_records_are_read_as_they_are(shared_data):
     path = shared_data / "published-records/responses.jsonl"
     saved = read_responses([str(path)])
-    assert [row.view for row in saved.responses] == ["base", "shifted", "dense", "reversed"]
-    assert [list(row.probabilities) for row in saved.responses] == [
+    assert saved.calls["view"].to_pylist() == ["base", "shifted", "dense", "reversed"]
+    assert saved.calls["probabilities"].to_pylist() == [
         json.loads(line)["candidate_probabilities"] for line in path.read_text().splitlines()
     ]
     assert [facts.split for facts in saved.questions.values()] == ["pilot"]

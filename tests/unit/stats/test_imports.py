@@ -18,11 +18,20 @@ print(json.dumps(sorted(sys.modules)))
 """
 
 THREADS_DURING_FITS = """
-import json, threadpoolctl
+import json, numpy, sys, threadpoolctl
+from reelcheck.reliability.estimators import fit_boosted_trees
+from reelcheck.spec.target_check import DevelopmentHgb
 from reelcheck.stats.threads import one_thread
 with one_thread():
-    import scipy.optimize, sklearn.ensemble, sklearn.linear_model
-    print(json.dumps(threadpoolctl.threadpool_info()))
+    import scipy.optimize
+    pools = threadpoolctl.threadpool_info()
+assert "sklearn" not in sys.modules
+from sklearn.ensemble import HistGradientBoostingClassifier as Trees
+fit = Trees.fit
+Trees.fit = lambda *given, **named: pools.extend(threadpoolctl.threadpool_info()) or fit(*given)
+rows = numpy.arange(9.0)
+fit_boosted_trees(rows[:, None], rows > 4, rows, DevelopmentHgb(iterations=1))
+print(json.dumps(pools))
 """
 
 
