@@ -57,9 +57,9 @@ def _read_at(file: BinaryIO, position: int, count: int) -> bytes:
 
 
 def _mp4_box(file: BinaryIO, position: int) -> tuple[bytes, int]:
-    """A box's kind and length."""
+    """A box's kind and length. Only the short form may be 0, which means the rest of the file."""
     length, kind = struct.unpack(">I4s", _read_at(file, position, 8))
-    return kind, int.from_bytes(file.read(8)) if length == 1 else length
+    return kind, max(1, int.from_bytes(file.read(8))) if length == 1 else length
 
 
 def _mp4_index(file: BinaryIO, size: int) -> range:
