@@ -26,7 +26,7 @@ _MOVED = {
     "spec_cluster": "spec.cluster",
     "spec_models": "spec.models",
     "studies.schema": "results.studies",
-    "tables": "files.tables",
+    "tables": "files.tables files.rows files.headers",
 }
 # A class, and the name that it was released under.
 _RENAMED = {

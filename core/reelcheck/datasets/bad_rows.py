@@ -1,6 +1,7 @@
 """Leaving out, and counting, the rows of a dataset that cannot be used."""
 
 from reelcheck.datasets.reading import Reading
+from reelcheck.datasets.types import Questions
 from reelcheck.problems import RowProblem, summarise
 
 _LISTED_CAUSES = 10
@@ -14,8 +15,8 @@ def leave_out_bad_rows(reading: Reading) -> None:
     found, files = reading.found, reading.question_files
     bad = [p for p in found.problems if isinstance(p, RowProblem) and p.source in files]
     rows = {(problem.source, problem.place) for problem in bad}
-    kept = [q for q in found.questions if reading.places[q.question_id] not in rows]
-    if not (bad and kept):
+    usable = (q for q in found.questions if reading.place_of(q.question_id) not in rows)
+    if not (bad and (kept := Questions(usable))):
         return
     skipped = set(bad)
     found.problems[:] = [problem for problem in found.problems if problem not in skipped]

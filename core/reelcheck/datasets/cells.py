@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from reelcheck.datasets.option_lists import as_items
 from reelcheck.datasets.own_letters import (
@@ -29,7 +29,7 @@ def options_of(cells: Iterable[Any], fewest: int = 1) -> tuple[str, ...]:
         raise RowError(f"has {len(options)} options; a question needs {fewest} to {len(LETTERS)}")
     if None in options:
         raise RowError(f"option {LETTERS[options.index(None)]} is empty")
-    return without_own_letters([option for option in options if option])
+    return without_own_letters(cast("list[str]", options))
 
 
 def listed_options(row: Row, column: str) -> tuple[str, ...]:
@@ -61,8 +61,9 @@ def lettered_lines(text: str) -> tuple[str, tuple[str, ...]]:
 
 def joined_text(cell: Any, column: str) -> str | None:
     """A cell's text or, if it holds a list, its items with commas between them."""
-    items = cell if isinstance(cell, list) else [cell]
-    return ", ".join(filter(None, (as_text(item, column) for item in items))) or None
+    if not isinstance(cell, list):
+        return as_text(cell, column)
+    return ", ".join(filter(None, (as_text(item, column) for item in cell))) or None
 
 
 def gold_letter(row: Row, column: str, options: Sequence[str]) -> str | None:
@@ -125,8 +126,9 @@ def window_of(row: Row, first: str = "start", last: str = "end", required: bool 
 
 def _seconds(row: Row, column: str) -> float | None:
     """A cell's time, written in seconds or as `[h:]m:s`."""
-    text = row.text(column) or ""
-    if clock := _CLOCK.fullmatch(text):
+    if (text := row.text(column)) is None:
+        return None
+    if ":" in text and (clock := _CLOCK.fullmatch(text)):
         hours, minutes, seconds = clock.groups("0")
         return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
     if "," in text and _THOUSANDS.fullmatch(text):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.resaved import GAPS, as_resaved, read_id
-from reelcheck.datasets.types import LETTERS, Question, QuestionSet
+from reelcheck.datasets.types import LETTERS, QuestionSet
 from reelcheck.errors import InputError
 from reelcheck.files import locations
 from reelcheck.files.tables import Row, RowError
@@ -22,8 +22,9 @@ NewLabels = Mapping[str, str | None]  # by question id; None withdraws the label
 def read_corrections(reading: Reading, location: str) -> NewLabels:
     """The new labels in a table, for any of the dataset's questions. Bad rows become problems."""
     found, table = reading.found, reading.table("question_id", "correction", location=location)
-    questions = {question.question_id: question for question in found.questions}
-    ids, listed, rows = _Ids(questions), Counter[str](), []
+    counts = map(len, found.questions.column("options"))
+    option_counts = dict(zip(found.questions.column("question_id"), counts, strict=True))
+    ids, listed, rows = _Ids(option_counts), Counter[str](), []
     for row in table:
         with table.reporting(row.place):
             listed[str(row.cells.get("question_id"))] += 1
@@ -43,7 +44,7 @@ def read_corrections(reading: Reading, location: str) -> NewLabels:
             elif places.setdefault(key, row.place) != row.place:
                 raise RowError(f"question_id {key!r} also has a correction on {places[key]}")
             else:
-                labels[key] = _new_label(row, questions[key], found.answers.get(key))
+                labels[key] = _new_label(row, key, option_counts[key], found.answers.get(key))
     if unknown:
         found.warnings.append(
             f"Corrections that match no usable question, and change nothing: {len(unknown):,}, "
@@ -69,9 +70,9 @@ def apply_corrections(found: QuestionSet, labels: NewLabels, location: str) -> N
     )
 
 
-def _new_label(row: Row, question: Question, label: str | None) -> str | None:
-    text, letters = row.required_text("correction"), LETTERS[: len(question.options)]
-    new, key = _letter_in(text), question.question_id
+def _new_label(row: Row, key: str, option_count: int, label: str | None) -> str | None:
+    text, letters = row.required_text("correction"), LETTERS[:option_count]
+    new = _letter_in(text)
     if text.lower() != WITHDRAWN and not (new and new in letters):
         raise RowError(
             f"correction is {text!r}; question {key!r} takes a letter from A to {letters[-1]}, "

@@ -14,7 +14,8 @@ def video_of(row: Row) -> str:
 
 def subtitles_of(row: Row, filler: Collection[str]) -> tuple[str, ...]:
     """The name of the row's subtitle file, or a list of the names that it may have."""
-    cell = row.cells.get("subtitles")
+    if (cell := row.cells.get("subtitles")) is None:
+        return ()
     texts = [as_text(item, "subtitles") for item in (cell if isinstance(cell, list) else [cell])]
     names = [text for text in texts if text and text not in filler]
     if any("\n" in name or len(name) > _LONGEST_NAME for name in names):

@@ -7,11 +7,16 @@ from typing import Any
 from reelcheck.datasets.cells import joined_text
 from reelcheck.files.tables import Row
 
-_OPTIONAL = ("category", "collection", "group_id", "start", "end", "end_frame", "fps", "split")
+OPTIONAL_COLUMNS = (
+    *("category", "collection", "group_id"),
+    *("start", "end", "end_frame", "fps", "split"),
+)
 # These are seldom meant, wherever they stand.
 _LIKELY = ("nan", "NaN", "<NA>", "null", "NULL", "#N/A")
 # These are real options too, so only a repeat gives them away.
 _POSSIBLE = ("None", "none", "NA", "N/A", "n/a", "-")
+
+Suspect = tuple[str, str]  # a text that seems to be filler, and where in its row it stands
 
 
 class Filler:
@@ -20,29 +25,33 @@ class Filler:
     def __init__(self, named: Collection[str]) -> None:
         self._named = named
         self._dropped = 0
-        self._suspects: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._suspects: dict[Suspect, list[str]] = defaultdict(list)
 
-    def from_columns(self, row: Row) -> Row:
-        """The row without filler in its optional columns."""
-        texts = {c: joined_text(row.cells[c], c) for c in _OPTIONAL if c in row.cells}
-        for column, text in texts.items():
+    def from_columns(self, row: Row) -> tuple[Row, list[Suspect]]:
+        """The row without filler in its optional columns, and what else seems to be filler."""
+        texts = {c: joined_text(row.cells[c], c) for c in OPTIONAL_COLUMNS if c in row.cells}
+        suspects = [
+            (text, f"the {column}")
+            for column, text in texts.items()
             # A shared group_id joins videos, so even `NA` is worth a warning there.
-            suspect = text in _LIKELY or (column == "group_id" and text in _POSSIBLE)
-            if text and suspect and text not in self._named:
-                self._suspects[text, f"the {column}"].append(row.place)
+            if text in _LIKELY or (column == "group_id" and text in _POSSIBLE)
+            if text and text not in self._named
+        ]
         emptied = {column: None for column, text in texts.items() if text in self._named}
-        return Row(row.place, row.cells | emptied) if emptied else row
+        return Row(row.place, row.cells | emptied) if emptied else row, suspects
+
+    def note(self, suspect: Suspect, place: str) -> None:
+        self._suspects[suspect].append(place)
 
     def from_options(self, cells: Sequence[Any], place: str) -> Sequence[Any]:
         """The options without the filler at their end. Dropping any other would move a letter."""
-        texts = [str(cell).strip() for cell in cells]
-        while texts and texts[-1] in self._named:
-            texts.pop()
-        self._dropped += len(texts) < len(cells)
-        last = texts[-1] if texts else ""
-        if last in _LIKELY or (last in _POSSIBLE and texts.count(last) > 1):
-            self._suspects[last, "the last option"].append(place)
-        return cells[: len(texts)]
+        kept = len(cells)
+        while kept and (last := str(cells[kept - 1]).strip()) in self._named:
+            kept -= 1
+        self._dropped += kept < len(cells)
+        if kept and (last in _LIKELY or (last in _POSSIBLE and _repeats(last, cells[:kept]))):
+            self.note((last, "the last option"), place)
+        return cells[:kept]
 
     def warnings(self) -> list[str]:
         warnings = [
@@ -54,3 +63,7 @@ class Filler:
         if self._dropped:
             warnings.append(f"Dropped filler from the options of {self._dropped:,} of the rows.")
         return warnings
+
+
+def _repeats(text: str, cells: Sequence[Any]) -> bool:
+    return sum(str(cell).strip() == text for cell in cells) > 1

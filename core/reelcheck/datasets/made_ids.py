@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from reelcheck import digests
 from reelcheck.datasets.reading import Reading
@@ -46,7 +45,7 @@ class MadeIds:
             if len(alike) > 1:
                 alike.sort(key=lambda pair: repr(pair[1]))
             for name, (row, question) in zip(self._ids(key), alike, strict=True):
-                named[row.place] = replace(question, question_id=name)
+                named[row.place] = question.but(question_id=name)
         return ((row, named[row.place]) for row, _ in self._in_order)
 
     def check_repeats(self, reading: Reading, table: Table, answers: Mapping[str, str]) -> None:

@@ -28,9 +28,9 @@ def as_items(value: Any) -> tuple[list[Any], str]:
         raise RowError(f"options {value.cause}")
     if isinstance(value, str):
         value = _parse(value.strip())
-    elif isinstance(value, list) and value and all(isinstance(item, tuple) for item in value):
+    elif isinstance(value, list) and set(map(type, value)) == {tuple}:
         value = without_repeats(value)  # a map of Parquet
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return list(value), ""
     if not isinstance(value, dict):
         raise RowError(

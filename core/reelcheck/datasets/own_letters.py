@@ -13,6 +13,9 @@ _LETTERED = re.compile(
     r"\s*(?P<text>\S.*)",
     re.DOTALL,
 )
+_IN_PLACE = [re.compile(rf"{letter}[.)] |\({letter}\) ") for letter in LETTERS]
+# The start that all those forms share. Most options lack it, and need no closer look.
+_LIKE_A_LABEL = re.compile(r"\W?[A-Za-z]\W|(?i:option |choice )")
 _NAMES_A_LETTER = re.compile(r"\b[A-Za-z][)\]]|\b[A-Z](?:,| and| or| &) [A-Z]\b")
 # With wider gaps, the letters are taken for initials, as in `A. Lincoln` and `G. Washington`.
 _MOST_SKIPPED = 3
@@ -53,14 +56,18 @@ def as_written(options: Sequence[str]) -> Sequence[str]:
 
 def describe_letters(options: Sequence[str]) -> str:
     """The options' letters for a message, such as `A to D` or `A, B, D`."""
-    letters = letters_of(options)
+    return name_letters(letters_of(options))
+
+
+def name_letters(letters: str) -> str:
     return f"A to {letters[-1]}" if LETTERS.startswith(letters) else ", ".join(letters)
 
 
 def without_own_letters(options: Sequence[str]) -> tuple[str, ...]:
     """Drop the letter in front of each option, if they all have one."""
-    pairs = zip(LETTERS, options, strict=False)
-    starts = [re.match(rf"{letter}[.)] |\({letter}\) ", option) for letter, option in pairs]
+    if not any(map(_LIKE_A_LABEL.match, options)):
+        return tuple(options)
+    starts = list(map(re.Pattern.match, _IN_PLACE, options))
     if all(starts):
         return tuple(start.string[start.end() :].strip() for start in starts if start)
     found = {i: match for i, option in enumerate(options) if (match := _LETTERED.fullmatch(option))}

@@ -6,7 +6,7 @@ from typing import Any
 from reelcheck.datasets.own_letters import Relettered, describe_letters
 from reelcheck.datasets.shown_text import holds, misplaced_option
 from reelcheck.datasets.table_columns import USE_PROMPT, to_ignore
-from reelcheck.datasets.types import Question
+from reelcheck.datasets.types import Question, Questions
 from reelcheck.files.tables import Row, RowError, Table
 from reelcheck.spec.dataset import Dataset
 
@@ -27,7 +27,7 @@ class PromptColumn:
     def of(self, row: Row, question: str, options: tuple[str, ...]) -> str | None:
         """The row's own prompt, with all its white space, as it must equal that of another tool."""
         cell = row.cells.get("prompt")
-        if self._is_outranked or self._is_empty(cell):
+        if cell is None or self._is_outranked or self._is_empty(cell):
             return None
         is_wanted = self._is_mapped or str(row.cells.get(USE_PROMPT)).lower() == "true"
         if not (is_wanted or _is_prompt(cell, question, options)):
@@ -53,14 +53,16 @@ class PromptColumn:
                 affects_others=True,
             )
 
-    def warnings(self, questions: list[Question]) -> list[str]:
+    def warnings(self, questions: Questions) -> list[str]:
         warnings = []
         if self._others:
             warnings.append(
                 "Ignored the prompt column, as no cell of it holds its row's question or options. "
                 f"To ask its texts in place of those, {_TO_USE}."
             )
-        elif not self._is_mapped and (used := sum(q.prompt is not None for q in questions)):
+        elif not self._is_mapped and (
+            used := len(questions) - questions.array("prompt").null_count
+        ):
             warnings.append(
                 f"The prompt column is in use: {used:,} of the {len(questions):,} questions "
                 f"are asked in its words, as they are. Otherwise, {to_ignore('prompt')}."
@@ -74,7 +76,7 @@ class PromptColumn:
 
     def _is_empty(self, cell: Any) -> bool:
         is_nan = isinstance(cell, float) and math.isnan(cell)  # as pandas writes a gap
-        return cell is None or is_nan or str(cell).strip() in ("", *self._filler)
+        return is_nan or str(cell).strip() in ("", *self._filler)
 
 
 def prompt_cells(question: Question) -> dict[str, Any]:

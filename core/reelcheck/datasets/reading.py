@@ -49,7 +49,8 @@ class Reading:
         self.folder = self.location if self.is_folder else locations.parent(self.location) or "."
         # Benchmarks keep their annotations beside the videos' folders, or one level further in.
         self.found = QuestionSet(video_folders=(self.folder, *_within_reach([".."], self.folder)))
-        self.places: dict[str, Place] = {}  # by question id
+        self.rows: dict[str, str] = {}  # each question's place in its file, by its id
+        self._other_files: dict[str, str] = {}  # by question id, where it is not `location`
         self.question_files: set[str] = set()  # unlike the auxiliary ones
         self.slices = Slices(dataset)
         self._require_allowed = require_allowed
@@ -73,8 +74,10 @@ class Reading:
         """Add the question and gold letter that `convert` makes of each row."""
         self.question_files.add(table.location)
         for row in table:
-            with table.reporting(row.place):
+            try:
                 self.add(table, row.place, *convert(row), row=row)
+            except RowError as error:
+                table.report_error(row.place, error)
 
     def add(
         self,
@@ -90,19 +93,19 @@ class Reading:
         """
         key, options = question.question_id, question.options
         self.question_files.add(table.location)
-        if key in self.places:
-            raise RowError(f"question_id {key!r} is also on {self.places[key].row}")
-        if len(self.places) == MAX_QUESTIONS:
+        if key in self.rows:
+            raise RowError(f"question_id {key!r} is also on {self.rows[key]}")
+        if len(self.rows) == MAX_QUESTIONS:
             raise InputError(f"{self.location}: more than the limit of {MAX_QUESTIONS:,} questions")
-        self.places[key] = Place(table.location, place)
-        if (
-            sum(map(len, (question.prompt or "", question.question, *options)))
-            > MAX_PROMPT_CHARACTERS
-        ):
+        self.rows[key] = place
+        if table.location != self.location:
+            self._other_files[key] = table.location
+        length = len(question.prompt or "") + len(question.question) + len("".join(options))
+        if length > MAX_PROMPT_CHARACTERS:
             parts = f"{'prompt, ' if question.prompt else ''}question and options"
             raise RowError(f"{parts} pass the limit of {MAX_PROMPT_CHARACTERS} characters")
         self.note_video(table, place, question.video)
-        if row:
+        if row and self.dataset.slices:
             self.slices.note(table, row, key)
         if isinstance(options, Relettered):
             question = replace(question, options=tuple(options))
@@ -114,6 +117,9 @@ class Reading:
             self.note_quirk(ONE_OPTION, key)
         if len(set(options)) < len(options):
             self.note_quirk(REPEATED_OPTION, key)
+
+    def place_of(self, question_id: str) -> Place:
+        return Place(self._other_files.get(question_id, self.location), self.rows[question_id])
 
     def note_video(self, table: Table, place: str, video: str) -> None:
         """Record the first row that names a video, for the message if the video is missing."""

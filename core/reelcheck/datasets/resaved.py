@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from reelcheck.files.tables import Row, RowError
 from reelcheck.problems import summarise
@@ -14,6 +15,8 @@ _LOST_ID = re.compile(r"#(NAME\?|N/A|REF!|VALUE!)|\d([.,]\d+)?E\+\d\d")
 _WHOLE_NUMBER = re.compile(r"(\d++)([.,]0+)?")
 # A whole number as a spreadsheet or pandas formats it: 7.0, 4.01E+09 or 4,010,069,381.
 _FORMATTED = re.compile(r"\d++[.,]0+|\d([.,]\d++)?[eE]\+\d+|\d{1,3}([.,\s]\d{3})+")
+
+composed: Callable[[str], str] = partial(unicodedata.normalize, "NFC")
 
 
 class Spellings:
@@ -31,16 +34,10 @@ class Spellings:
 
     def unify(self, row: Row, columns: Iterable[str]) -> Row:
         """The row, with the texts in these columns spelt as they were before."""
-        cells = {
-            column: self.of(cell.strip())
-            for column in columns
-            if isinstance(cell := row.cells.get(column), str) and not cell.isascii()
-        }
-        return Row(row.place, row.cells | cells) if cells else row
-
-
-def composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+        for column in columns:
+            if isinstance(cell := row.cells.get(column), str) and not cell.isascii():
+                row = Row(row.place, row.cells | {column: self.of(cell.strip())})
+        return row
 
 
 def lookalikes(kind: str, names: Iterable[str | None]) -> Iterator[str]:

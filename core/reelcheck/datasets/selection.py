@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from reelcheck import digests
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.split import read_side
-from reelcheck.datasets.types import Question, QuestionSet, Side
+from reelcheck.datasets.types import Question, Questions, QuestionSet, Side
 from reelcheck.errors import InputError
 from reelcheck.files.tables import RowError
 
@@ -23,10 +23,11 @@ def select(reading: Reading) -> QuestionSet:
     if dataset.split_file and not found.problems:
         kept = _in_split_file(reading, dataset.split_file)
     if dataset.limit:
-        sources = {_source_video(question) for question in kept}
+        pairs = zip(kept.column("group_id"), kept.column("video"), strict=True)
+        sources = {group or video for group, video in pairs}
         ranked = sorted(sources, key=lambda name: digests.of_values("limit", dataset.seed, name))
         chosen = set(ranked[: dataset.limit])
-        kept = [question for question in kept if _source_video(question) in chosen]
+        kept = Questions(question for question in kept if _source_video(question) in chosen)
     if len(kept) == len(found.questions):
         return replace(found, questions=kept)
     found.warnings.append(
@@ -41,7 +42,7 @@ def _source_video(question: Question) -> str:
     return question.group_id or question.video
 
 
-def _in_split_file(reading: Reading, location: str) -> list[Question]:
+def _in_split_file(reading: Reading, location: str) -> Questions:
     """The questions on the videos that a split file lists, each in the split that it gives."""
     questions = reading.found.questions
     names = _VideoIndex(questions)
@@ -77,10 +78,11 @@ def _in_split_file(reading: Reading, location: str) -> list[Question]:
                 f"The split file has no column split or role, and so only selects videos. "
                 f"Ignored columns: {', '.join(ignored)}."
             )
-        return [question for question in questions if question.question_id in sides]
+        return Questions(question for question in questions if question.question_id in sides)
     if sides and not any(sides.values()):
         raise InputError(f"{location}: its split column puts no video in pilot or test")
-    return [replace(q, side=sides[q.question_id]) for q in questions if q.question_id in sides]
+    listed = (question for question in questions if question.question_id in sides)
+    return Questions(q.but(side=sides[q.question_id]) for q in listed)
 
 
 class _VideoIndex:

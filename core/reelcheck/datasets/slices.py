@@ -1,13 +1,13 @@
 """Giving each question its values of the columns that `dataset.slices` names."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from reelcheck.datasets.cells import joined_text
 from reelcheck.datasets.resaved import Spellings, lookalike_warnings
-from reelcheck.datasets.types import Question, QuestionSet
+from reelcheck.datasets.types import Questions, QuestionSet
 from reelcheck.files.tables import Row, RowError, Table, column_name
 from reelcheck.spec.dataset import Dataset
 
@@ -70,21 +70,23 @@ class Slices:
                 found.problems.append(f"{self._location}: dataset.slices: {error}")
                 continue
             found.warnings += lookalike_warnings(f"values of {name}", values[name].values())
-        found.questions[:] = [
-            replace(q, slices={name: by_id.get(q.question_id) for name, by_id in values.items()})
+        shared = cache(lambda *own: dict(zip(values, own, strict=True)))
+        found.questions = Questions(
+            q.but(slices=shared(*(by_id.get(q.question_id) for by_id in values.values())))
             for q in found.questions
-        ]
+        )
 
-    def _values(self, name: str, questions: Sequence[Question]) -> dict[str, str | None]:
+    def _values(self, name: str, questions: Questions) -> dict[str, str | None]:
         if name in self._of_gold:
             raise RowError(
                 f"{name} names the gold answers, which a run keeps apart from what its workers "
                 "read; remove it"
             )
-        cells = {q.question_id: _field(q.details, name) for q in questions}
+        pairs = zip(questions.column("question_id"), questions.column("details"), strict=True)
+        cells = {key: _field(details, name) for key, details in pairs}
         if all(cell is _ABSENT for cell in cells.values()):
             if not (ranked := self._cells[name]):
-                known = self._headings.union(*(q.details for q in questions)) - {""}
+                known = self._headings.union(*questions.column("details")) - {""}
                 listed = ", ".join(sorted(known))[:500] or "nothing"
                 raise RowError(f"no column named {name}; found: {listed}")
             cells = ranked[min(ranked)]

@@ -26,7 +26,7 @@ class Member:
 def read_side(row: Row, column: str = "split", or_else: str = "rename the column") -> Side | None:
     """The split that a row names, or None if it names neither pilot nor test."""
     value = (row.text(column) or "unlabelled").lower()
-    if value not in (*_SIDES, "unlabelled"):
+    if value != "unlabelled" and value not in _SIDES:
         raise RowError(f"{column} is {value!r}; use pilot or test, or {or_else}")
     return _SIDES.get(value)
 

@@ -1,18 +1,12 @@
 """The `table` format: one row for each question."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 from reelcheck.datasets import slices
-from reelcheck.datasets.answers import Gold, may_be_texts, option_named, read_answers
-from reelcheck.datasets.cells import (
-    frame_rate,
-    joined_text,
-    lettered_options,
-    whole_number,
-    window_of,
-)
-from reelcheck.datasets.file_cells import subtitles_of, video_of
+from reelcheck.datasets.answers import Gold, GoldColumn, option_named
+from reelcheck.datasets.cells import lettered_options
+from reelcheck.datasets.file_cells import video_of
 from reelcheck.datasets.filler import Filler
 from reelcheck.datasets.format import Format
 from reelcheck.datasets.made_ids import MadeIds
@@ -22,17 +16,15 @@ from reelcheck.datasets.prompt_column import PromptColumn, prompt_cells
 from reelcheck.datasets.question_lines import dropped_warnings, has_option_lines, split_question
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.resaved import Spellings, lookalike_warnings
-from reelcheck.datasets.split import read_side
+from reelcheck.datasets.shared_cells import Settings, nominal_end
 from reelcheck.datasets.table_columns import (
     LEFT_OUT,
-    LETTER_COLUMNS,
     TableColumns,
     key_of,
     to_ignore,
 )
 from reelcheck.datasets.types import Question
 from reelcheck.files.tables import Row, RowError, as_text
-from reelcheck.video.types import Window
 
 _NAMES = ("question_id", "category", "collection", "group_id")
 _TO_HIDE = "use --unlabelled {0}, or dataset.unlabelled: [{0}]"
@@ -47,54 +39,54 @@ class _Reader:
         self._columns = TableColumns(reading)
         self._table = self._columns.table
         self._filler = Filler(reading.dataset.filler)
+        self._settings = Settings(self._filler, reading.dataset)
         self._made_ids = MadeIds()
-        self._golds: dict[str, Gold] = {}
-        self._hidden: list[Gold] = []
+        self._golds = GoldColumn(reading.dataset.answer_format)
+        self._hidden = 0
+        self._doubtful: list[tuple[Gold, int]] = []  # hidden answers that name an option
         self._prompts = PromptColumn(reading.dataset)
         self._with_option_lines: list[str] = []  # the places of such rows
         self._dropped: list[tuple[str, ...]] = []
 
     def read(self) -> None:
-        table, found, dataset, spellings = (
-            self._table,
-            self._reading.found,
-            self._dataset,
-            Spellings(),
-        )
-        for row in (spellings.unify(row, _NAMES) for row in self._columns.rows()):
-            with table.reporting(row.place):
+        table, found, dataset = self._table, self._reading.found, self._dataset
+        spellings = Spellings()
+        for written in self._columns.rows():
+            row = spellings.unify(written, _NAMES)
+            try:
                 question = self._question(row)
                 if question.question_id:
                     self._add(row, question)
                 else:
                     self._made_ids.add(row, question)
+            except RowError as error:
+                table.report_error(row.place, error)
         self._prompts.check(table)
         if self._made_ids:
             self._add_those_without_id()
         self._check_option_lines()
         self._check_hidden_answers()
-        found.answers = read_answers(
-            self._golds, dataset.answer_format, table, _TO_HIDE, dataset.skip_bad_rows
-        )
+        found.answers = self._golds.letters(table, _TO_HIDE, dataset.skip_bad_rows)
         self._made_ids.check_repeats(self._reading, table, found.answers)
         found.warnings += self._warnings()
         found.video_folders = (self._reading.folder,)
-        if any(question.subtitles for question in found.questions):
+        if any(found.questions.column("subtitles")):
             found.subtitle_folders = tuple(filter(None, (self._reading.folder, dataset.videos)))
 
     def _add(self, row: Row, question: Question) -> None:
         key = question.question_id
-        if first := self._reading.places.get(key):
+        if first := self._reading.rows.get(key):
             hint = f"to have ids made, {to_ignore('question_id')}"
-            raise RowError(f"question_id {key!r} is also on {first.row}; {hint}")
+            raise RowError(f"question_id {key!r} is also on {first}; {hint}")
         self._reading.add(self._table, row.place, question, None, row)
         if (answer := row.text("answer")) is None:
             return
-        gold = Gold(row.place, answer, question.options)
-        if answer in self._dataset.unlabelled:
-            self._hidden.append(gold)
-        else:
-            self._golds[key] = gold
+        if answer not in self._dataset.unlabelled:
+            self._golds.add(key, row.place, answer, question.options)
+            return
+        self._hidden += 1
+        if (at := option_named(gold := Gold(row.place, answer, question.options))) is not None:
+            self._doubtful.append((gold, at))
 
     def _add_those_without_id(self) -> None:
         self._columns.require_no_other_id()
@@ -107,7 +99,7 @@ class _Reader:
                 # In JSON, only other rows may have the column.
                 if key is None or "question_id" in self._table.columns:
                     raise RowError("question_id is empty")
-                self._add(row, replace(question, question_id=key))
+                self._add(row, question.but(question_id=key))
 
     def _keys_are_ids(self, keys: list[str | None]) -> bool:
         if None in keys or "question_id" in self._dataset.columns:
@@ -135,17 +127,16 @@ class _Reader:
                     "are, move them to the table's options, or drop those columns"
                     + ("" if self._dataset.skip_bad_rows else f"; {_TO_SKIP}"),
                 )
-            bad, self._dropped = set(places), []
-            self._golds = {key: gold for key, gold in self._golds.items() if gold.place not in bad}
+            self._dropped = []
+            self._golds.drop(set(places))
 
     def _check_hidden_answers(self) -> None:
         """Report each mark of a hidden answer that could as well be a gold answer's text."""
-        doubtful = [(gold, at) for gold in self._hidden if (at := option_named(gold)) is not None]
-        all_are_hidden = not self._golds and len(doubtful) < len(self._hidden)
-        if not doubtful or all_are_hidden:
+        all_are_hidden = not self._golds and len(self._doubtful) < self._hidden
+        if not self._doubtful or all_are_hidden:
             return
-        if may_be_texts(self._golds.values(), self._dataset.answer_format):
-            for gold, at in doubtful:
+        if self._golds.may_be_texts():
+            for gold, at in self._doubtful:
                 lettered = f"{letters_of(gold.options)[at]}. {gold.options[at]}"
                 self._table.report(
                     gold.place,
@@ -155,34 +146,25 @@ class _Reader:
 
     def _question(self, row: Row) -> Question:
         """The row's question, whose id is empty if the row has no such column."""
-        if not row.text("video") and (reason := row.text(LEFT_OUT)):
+        if LEFT_OUT in row.cells and not row.text("video") and (reason := row.text(LEFT_OUT)):
             raise RowError(reason)
         video = video_of(row)
         self._reading.note_video(self._table, row.place, video)
-        row = self._filler.from_columns(row)
-        fps = frame_rate(row, "fps")
+        setting = self._settings.of(row)
+        for suspect in setting.suspects:
+            self._filler.note(suspect, row.place)
+        _ = setting.fps  # of a row's faults, this one is named first
         key = row.required_text("question_id") if "question_id" in row.cells else ""
         text, options = self._text_and_options(row)
-        subtitles, offset = self._subtitles(row)
-        return Question(
-            question_id=key,
-            video=video,
-            question=text,
-            options=options,
-            window=_window(row, fps),
-            category=joined_text(row.cells.get("category"), "category"),
-            collection=row.text("collection"),
-            group_id=row.text("group_id"),
-            side=read_side(row, or_else=to_ignore("split")),
-            fps=fps,
-            prompt=self._prompts.of(row, text, options),
-            subtitles=subtitles,
-            subtitle_offset=offset,
+        blank = setting.blank_question
+        prompt = self._prompts.of(row, text, options)
+        return blank.but(
+            question_id=key, video=video, question=text, options=options, prompt=prompt
         )
 
     def _text_and_options(self, row: Row) -> tuple[str, tuple[str, ...]]:
         text = row.required_text("question")
-        cells, letters = _option_cells(row)
+        cells, letters = _option_cells(row, self._columns.lettered())
         if kept := self._filler.from_options(cells, row.place):
             return text, lettered_options(kept, letters[: len(kept)], fewest=2)
         if not has_option_lines(text):
@@ -194,14 +176,6 @@ class _Reader:
         self._dropped.append(parts.dropped)
         return parts.question, parts.options
 
-    def _subtitles(self, row: Row) -> tuple[tuple[str, ...], float]:
-        try:
-            return subtitles_of(row, self._dataset.filler), row.number("subtitle_offset") or 0.0
-        except RowError:
-            if self._dataset.subtitles:
-                raise
-            return (), 0.0  # nothing shows them, so the column may mean something else
-
     def _warnings(self) -> list[str]:
         questions = self._reading.found.questions
         warnings = self._columns.warnings() + self._filler.warnings()
@@ -209,8 +183,8 @@ class _Reader:
         if "subtitles" in self._table.columns and not self._dataset.subtitles:
             warnings.append("The subtitles column is used only with dataset.subtitles: true.")
         warnings += dropped_warnings(self._dropped)
-        warnings += lookalike_warnings("categories", (q.category for q in questions))
-        return warnings + lookalike_warnings("groups", (q.group_id for q in questions))
+        warnings += lookalike_warnings("categories", questions.column("category"))
+        return warnings + lookalike_warnings("groups", questions.column("group_id"))
 
 
 def as_row(question: Question, answer: str | None) -> dict[str, Any]:
@@ -232,37 +206,24 @@ def as_row(question: Question, answer: str | None) -> dict[str, Any]:
         "collection": question.collection,
         "group_id": question.group_id,
         "start": window.start or None,
-        "end": window.end or _nominal_end(window.end_frame, question.fps),
+        "end": window.end or nominal_end(window.end_frame, question.fps),
         "end_frame": window.end_frame,
         "fps": question.fps,
         "split": question.side,
     } | {name: value for name, value in if_set.items() if value}
 
 
-def _nominal_end(end_frame: int | None, fps: float | None) -> float | None:
-    """The time of the cut-off frame, if the frame rate were constant."""
-    return end_frame / fps if end_frame and fps else None
-
-
-def _option_cells(row: Row) -> tuple[list[Any], str]:
+def _option_cells(row: Row, lettered: Sequence[str]) -> tuple[list[Any], str]:
     """The cells of a row's options, and any letters that the file gives them."""
-    filled = {c: text for c in LETTER_COLUMNS if c in row.cells and (text := row.text(c))}
+    texts = [as_text(row.cells.get(column), column) for column in lettered]
     listed = row.cells.get("options")
-    if listed in (None, ""):
-        count = LETTER_COLUMNS.index(max(filled)) + 1 if filled else 0
-        return list(map(filled.get, LETTER_COLUMNS[:count])), ""
-    if "a" in filled:
+    if listed is None or listed == "":
+        while texts and texts[-1] is None:
+            texts.pop()
+        return texts, ""
+    if texts and texts[0]:
         raise RowError("has both an options list and columns A, B, ...; keep one")
     return as_items(listed)
-
-
-def _window(row: Row, fps: float | None) -> Window:
-    window, end_frame = window_of(row), whole_number(row, "end_frame", 1)
-    if end_frame is None:
-        return window
-    # At a variable frame rate, that time could lie before the frame, and cut the clip too early.
-    end = None if window.end == _nominal_end(end_frame, fps) else window.end
-    return replace(window, end=end, end_frame=end_frame)
 
 
 FORMAT = Format("Table", lambda reading: _Reader(reading).read(), metrics={})

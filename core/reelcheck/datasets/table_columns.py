@@ -44,13 +44,22 @@ class TableColumns:
         self._ignored = [own[name] for name in ignored & displaced]
         required = dict.fromkeys([*_REQUIRED, *mapped.values()])
         self.table = reading.table(*required, aliases=own | mapped, unnest=_rows_in)
-        self.table.expected, self.table.verbatim = ("question_id",), "prompt"
+        self.table.header.expected, self.table.verbatim = ("question_id",), "prompt"
+        self._lettered: dict[int, tuple[str, ...]] = {}  # by the number of columns seen so far
 
     def rows(self) -> Iterator[Row]:
         try:
             yield from self.table
         except MissingColumnsError as error:
             raise self._with_proposal(str(error)) from error
+
+    def lettered(self) -> tuple[str, ...]:
+        """The columns A, B, ..., up to the last that any row so far has had."""
+        seen = self.table.columns
+        if len(seen) not in self._lettered:
+            last = max(seen.intersection(LETTER_COLUMNS), default="")
+            self._lettered[len(seen)] = tuple(name for name in LETTER_COLUMNS if name <= last)
+        return self._lettered[len(seen)]
 
     @property
     def has_options(self) -> bool:

@@ -1,14 +1,13 @@
 """The earlier runs that a plan builds on: `targetCheck.development` and `targetCheck.from`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from reelcheck.deployment.bundle import Bundle, make_bundle
 from reelcheck.errors import InputError, noting
 from reelcheck.reliability.development import LabelledRun, require_usable, shares_footage
 from reelcheck.reliability.responses import QuestionInfo
 from reelcheck.runs.output import Results
-from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestion, read_plan, read_questions_in
+from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestions, read_plan, read_questions_in
 from reelcheck.runs.sealing import unseal
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.spec.target_check import TargetCheck
@@ -22,22 +21,22 @@ class ReusedDecision:
     run: PinnedRun
     plan: Plan
     bundle: Bundle
-    fitted_on: list[QuestionInfo]
+    fitted_on: list[QuestionInfo]  # at least one for each file
 
-    def place(self, questions: Sequence[PlannedQuestion]) -> list[PlannedQuestion]:
+    def place(self, questions: PlannedQuestions) -> PlannedQuestions:
         """Put every labelled question in the test split, unless the score was fitted on its
         video."""
-        fitted = shares_footage([question.subject for question in questions], self.fitted_on)
-        return [
-            q if q.split == "unlabelled" else replace(q, split="pilot" if seen else "test")
-            for q, seen in zip(questions, fitted, strict=True)
-        ]
+        files = _one_for_each_file(questions)
+        fitted = shares_footage(files, self.fitted_on)
+        seen = [file.group_id for file, shares in zip(files, fitted, strict=True) if shares]
+        in_test = questions.with_split("test", "split", ["pilot"])
+        return in_test.with_split("pilot", "group_id", seen)
 
-    def overlap_warnings(self, placed: Sequence[PlannedQuestion]) -> list[str]:
-        if not (seen := [question for question in placed if question.split == "pilot"]):
+    def overlap_warnings(self, placed: PlannedQuestions) -> list[str]:
+        if not (seen := placed.where("split", ["pilot"])):
             return []
         checksums = {subject.media_checksum for subject in self.fitted_on}
-        same_name = sum(question.clip.media_checksum not in checksums for question in seen)
+        same_name = sum(checksum not in checksums for checksum in seen.column("media_checksum"))
         advice = f" {same_name} share only a name with those; give new footage another group_id."
         return [
             f"{len(seen)} labelled questions count as pilot and not as test, since the score of "
@@ -85,7 +84,7 @@ def take_decision(
         )
         plan = read_plan(run)
         questions = read_questions_in(results.planned, plan)
-        fitted_on = [q.subject for q in questions if q.split == "pilot"]
+        fitted_on = _one_for_each_file(questions.where("split", ["pilot"]))
         if any(model.selected == "development-hgb" for model in bundle.decision.models.values()):
             development = unseal(results.folder, results.planned).development
             fitted_on += [s for used in development.runs for s in used.responses.subjects]
@@ -116,6 +115,13 @@ def pin_development(
             require_usable(open_development(namespace, pinned), models)
             development.append(pinned)
     return development
+
+
+def _one_for_each_file(questions: PlannedQuestions) -> list[QuestionInfo]:
+    """Return a question for each file of each group, which is all that shared footage goes by."""
+    files = zip(questions.column("group_id"), questions.column("media_checksum"), strict=True)
+    rows = {file: row for row, file in enumerate(files)}
+    return [question.subject for question in questions.take(list(rows.values()))]
 
 
 def _pin(namespace: Namespace, reference: str) -> PinnedRun:

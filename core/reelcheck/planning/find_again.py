@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from reelcheck.datasets.types import Questions
 from reelcheck.errors import InputError
 from reelcheck.files import locations
 from reelcheck.files.versions import FileVersion
@@ -37,7 +38,9 @@ def with_subtitle_lines(scan: DatasetScan, question: PlannedQuestion) -> Planned
     """Return the question with its subtitles' lines, or raise unless they are still the same."""
     if question.subtitles is None:
         return question
-    own = replace(scan, asked=[q for q in scan.asked if q.question_id == question.question_id])
+    own = replace(
+        scan, asked=Questions(q for q in scan.asked if q.question_id == question.question_id)
+    )
     found = find_subtitles(own, None, []).get(question.question_id)
     if found is None or found.track != question.subtitles.track:
         raise InputError("the subtitles that the run read have changed, or cannot be found")

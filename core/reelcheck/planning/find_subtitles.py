@@ -44,7 +44,7 @@ def find_subtitles(
             "dataset.subtitleFolder to the folder that holds them"
         )
     found: dict[str, Subtitles] = {}
-    starts = {question.question_id: question.window.start for question in scan.found.questions}
+    starts = dict(zip(*map(scan.found.questions.column, ("question_id", "start")), strict=True))
     without: list[Question] = []
     has_lines = cache(lambda subtitles, window: bool(subtitles.in_clip(window)))
     for question in scan.asked:
@@ -72,7 +72,7 @@ def find_subtitles(
     scan.found.warnings += _late_warnings(scan.asked, found)
     if without:
         scan.found.quirks[NO_FILE] = [question.question_id for question in without]
-        videos, in_all = {q.video for q in without}, len({q.video for q in scan.asked})
+        videos, in_all = {q.video for q in without}, len(set(scan.asked.column("video")))
         scan.found.warnings.append(
             f"No subtitles were found for {len(videos)} of {in_all} videos, such as {min(videos)}. "
             f"{len(without)} of {len(scan.asked)} questions are therefore asked without them."
@@ -114,7 +114,8 @@ def _places(
     dropped = set(map(_stem, scan.found.dropped_videos)) - set(map(_stem, scan.found.videos))
     uses.update(map(posixpath.basename, dropped))
     places = {}
-    for video, given in dict.fromkeys((q.video, q.subtitles) for q in scan.asked):
+    named = zip(scan.asked.column("video"), scan.asked.column("subtitles"), strict=True)
+    for video, given in dict.fromkeys(named):
         stem, located = stems[video]
         names = beside = given
         if not given:

@@ -1,13 +1,15 @@
 """Reading a dataset's questions for a plan, and finding each of their videos."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import compress, product
+
+import pyarrow.compute as pc
 
 from reelcheck.datasets.published import Published
 from reelcheck.datasets.read import read_dataset
-from reelcheck.datasets.types import Copy, Question, QuestionSet
+from reelcheck.datasets.types import Copy, Question, Questions, QuestionSet
 from reelcheck.errors import InputError, noting
 from reelcheck.files import locations
 from reelcheck.files.cache import BOUND_VARIABLE, Cache
@@ -33,7 +35,7 @@ class DatasetScan:
     """A dataset's questions, and where their videos were found."""
 
     found: QuestionSet = field(default_factory=QuestionSet)
-    asked: list[Question] = field(default_factory=list)  # each names the video that was found
+    asked: Questions = field(default_factory=Questions)  # each names the video that was found
     commits: dict[str, str] = field(default_factory=dict)  # each Hub location, pinned
     videos: dict[str, str] = field(default_factory=dict)  # locations, by name
     fingerprints: dict[str, Fingerprint] = field(default_factory=dict)  # by location
@@ -116,23 +118,30 @@ def _cache_warnings(scan: DatasetScan) -> list[str]:
 def _find_videos(
     scan: DatasetScan, folders: Sequence[str], locate: _Locate, problems: list[str]
 ) -> None:
-    found = scan.found
-    questions = [question for question in found.questions if len(question.options) > 1]
-    in_bad_rows = found.videos.keys() - {question.video for question in found.questions}
-    wanted = dict.fromkeys((question.video, question.copies) for question in questions)
+    found, questions = scan.found, scan.found.questions
+    is_asked = pc.list_value_length(questions.array("options")).to_numpy() > 1
+    in_bad_rows = found.videos.keys() - set(pc.unique(questions.array("video")).to_pylist())
+    names = zip(questions.column("video"), questions.column("copies"), strict=True)
+    wanted = dict.fromkeys(compress(names, is_asked))
     wanted |= dict.fromkeys((video, ()) for video in found.videos if video in in_bad_rows)
     copies, errors = _search(scan, list(wanted), folders, locate)
     for video, others in wanted:
         if failures := errors.get((video, others)):
             kind = "absent" if all(isinstance(e, NoSuchFileError) for e in failures) else "refused"
             problems.append(RowProblem.at(*found.videos[video], _describe(video, failures), kind))
+    if is_asked.all() and not errors and all(c.video == name for (name, _), c in copies.items()):
+        scan.asked = questions
+    else:
+        scan.asked = Questions(_as_found(compress(questions, is_asked), copies))
+    _note_rates(scan, problems)
+
+
+def _as_found(questions: Iterable[Question], copies: Mapping[_Names, Copy]) -> Iterator[Question]:
+    """Yield the questions whose video was found, each naming the copy that was."""
     for question in questions:
         if copy := copies.get((question.video, question.copies)):
-            if copy.video != question.video:
-                window = Window() if copy.trimmed else question.window
-                question = replace(question, video=copy.video, window=window)
-            scan.asked.append(question)
-            _note_rate(scan, question, problems)
+            is_trimmed = copy.trimmed and copy.video != question.video
+            yield question.but(video=copy.video, window=Window() if is_trimmed else question.window)
 
 
 def _search(
@@ -203,11 +212,14 @@ def _describe(video: str, failures: Sequence[InputError]) -> str:
     return cause if has_video_suffix(video) else f"{cause}, nor with a suffix such as .mp4"
 
 
-def _note_rate(scan: DatasetScan, question: Question, problems: list[str]) -> None:
-    """Record a video's frame rate, which all of its questions must agree on."""
-    location = scan.videos[question.video]
-    if question.fps and scan.rates.setdefault(location, question.fps) != question.fps:
-        problems.append(
-            f"question {question.question_id}: fps is {question.fps:g}, but "
-            f"{scan.rates[location]:g} for another question on {question.video}"
-        )
+def _note_rates(scan: DatasetScan, problems: list[str]) -> None:
+    """Record each video's frame rate, which all of its questions must agree on."""
+    if not any(scan.asked.column("fps")):
+        return
+    for key, video, fps in zip(
+        *map(scan.asked.column, ("question_id", "video", "fps")), strict=True
+    ):
+        if fps and (rate := scan.rates.setdefault(scan.videos[video], fps)) != fps:
+            problems.append(
+                f"question {key}: fps is {fps:g}, but {rate:g} for another question on {video}"
+            )

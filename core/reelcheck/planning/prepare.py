@@ -1,8 +1,11 @@
 """Turning an Evaluation into a plan, and storing that plan as a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import compress
+
+import pyarrow.compute as pc
 
 from reelcheck import digests
 from reelcheck.calls.roles import roles_of
@@ -14,7 +17,7 @@ from reelcheck.files.versions import FileVersion
 from reelcheck.job.permissions import Permissions
 from reelcheck.planning import split
 from reelcheck.planning.checkpoints import Checkpoint
-from reelcheck.planning.checksums import checksum_files, checksum_videos
+from reelcheck.planning.checksums import Spread, checksum_files, checksum_videos, in_this_process
 from reelcheck.planning.earlier_protocols import protocol_warnings
 from reelcheck.planning.earlier_runs import pin_development, take_decision
 from reelcheck.planning.find_subtitles import find_subtitles
@@ -30,8 +33,8 @@ from reelcheck.providers.tariffs import Tariff, price_warning, tariff_of
 from reelcheck.results.benchmark import Quirk
 from reelcheck.runs.benchmark_questions import roster_to_bytes
 from reelcheck.runs.fresh import begin_rounds, find_rounds
-from reelcheck.runs.labels import labels_to_bytes
-from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestion, PlannedQuestions, read_plan
+from reelcheck.runs.labels import sorted_labels_to_bytes
+from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestions, read_plan
 from reelcheck.spec.evaluation import Evaluation, EvaluationSpec
 from reelcheck.store import layout
 from reelcheck.store.layout import Namespace, Run, RunHistory
@@ -76,12 +79,14 @@ def prepare(
     permissions: Permissions | None = None,
     fresh: bool = False,
     models_of: Plan | None = None,
+    spread: Spread = in_this_process,
 ) -> PreparedRun:
     """Read and pin the Evaluation's inputs, and raise one `InputError` for all their problems.
 
     If a stored run of this name has the same content, its plan is returned. Only the checksums of
     files and folders are written to the store; `commit` writes the rest. `models_of` is the plan of
-    another dataset of the same suite, whose models are pinned for this one too.
+    another dataset of the same suite, whose models are pinned for this one too. `spread` runs the
+    checksums of new videos.
     """
     spec, history = evaluation.spec, namespace.history(evaluation.metadata.name)
     unfinished = _unfinished_plan(history)
@@ -99,7 +104,7 @@ def prepare(
     tariffs = _find_tariffs(spec, problems)
     raise_problems(problems)
 
-    media = checksum_videos(scan.fingerprints, scan.rates, namespace.checksums)
+    media = checksum_videos(scan.fingerprints, scan.rates, namespace.checksums, spread)
     videos = {video: media[location] for video, location in scan.videos.items()}
     paths = [file for found in checkpoints.values() for file in found.files]
     fingerprints = {file: locations.fingerprint(file) for file in paths}
@@ -108,15 +113,13 @@ def prepare(
     checksums = {video: version.checksum for video, version in videos.items()}
     table, series = scan.found, namespace.history(evaluation.metadata.series)
     # Videos are split as if no label were withdrawn, or withdrawing one could move the others.
-    labelled = table.answers.keys() | table.withdrawn
+    labelled = table.answers.keys() | table.withdrawn if table.withdrawn else table.answers
     placed = split.place_questions(scan.asked, labelled, checksums, spec, series, subtitles)
-    questions = [
-        replace(q, split="unlabelled") if q.question_id in table.withdrawn else q for q in placed
-    ]
+    questions = placed.with_split("unlabelled", "question_id", table.withdrawn)
     if reused:
         questions = reused.place(questions)
     objects = {
-        layout.QUESTIONS: PlannedQuestions.of(questions).to_bytes(),
+        layout.QUESTIONS: questions.to_bytes(),
         layout.PILOT_LABELS: _labels(questions, table.answers, "pilot"),
         layout.TEST_LABELS: _labels(questions, table.answers, "test"),
     }
@@ -150,7 +153,7 @@ def prepare(
         checksums={key: digests.of_bytes(content) for key, content in objects.items()},
         parser_version=max(parser_versions(spec)),
         fresh_rounds=find_rounds(history, spec.sources, fresh=fresh),
-        prompt_column=any(question.own_prompt is not None for question in questions),
+        prompt_column=questions.own_prompts > 0,
         corrections=table.corrections,
     )
     raise_problems(_dropped_frames(plan) + prompt_problems(plan) + probe_problems(plan))
@@ -159,7 +162,8 @@ def prepare(
         _setting_warnings(spec) + _pixel_budget_warnings(plan) + prompt_warnings(plan, questions)
     )
     warnings += probe_warnings(plan, questions) + protocol_warnings(plan, namespace)
-    sides_given = any(q.side for q in table.questions if q.question_id in labelled)
+    with_side = compress(table.questions.column("question_id"), table.questions.column("side"))
+    sides_given = any(key in labelled for key in with_side)
     split_by_hash = not (reused or sides_given)
     if split_by_hash:
         warnings += split.imbalance_warnings(placed, spec.target_check)
@@ -176,7 +180,7 @@ def prepare(
         warnings.append(PRICE_WARNING)
     return PreparedRun(
         plan=plan,
-        questions=PlannedQuestions.of(questions),
+        questions=questions,
         objects=objects,
         videos=videos,
         weights=weights,
@@ -245,9 +249,13 @@ def _setting_warnings(spec: EvaluationSpec) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def _labels(questions: Sequence[PlannedQuestion], answers: Mapping[str, str], side: str) -> bytes:
-    ids = (question.question_id for question in questions if question.split == side)
-    return labels_to_bytes({key: answers[key] for key in ids})
+def _labels(questions: PlannedQuestions, answers: Mapping[str, str], side: str) -> bytes:
+    is_on_side = pc.equal(questions.table["split"], side)
+    letters = [
+        answers[key] for key in compress(questions.column("question_id"), is_on_side.to_numpy())
+    ]
+    ids = questions.table["question_id"].filter(is_on_side).combine_chunks()
+    return sorted_labels_to_bytes(ids, letters)
 
 
 def _unfinished_plan(history: RunHistory) -> Plan | None:

@@ -1,10 +1,8 @@
 """What stands in the way of a dataset's prompt settings, and what they leave without effect."""
 
-from collections.abc import Sequence
-
 from reelcheck.calls.roles import roles_of
 from reelcheck.models.types import ScorerPlugin
-from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.plan import Plan, PlannedQuestions
 from reelcheck.spec.plugins import load_plugin
 from reelcheck.spec.protocol import PromptSettings
 
@@ -26,10 +24,10 @@ def prompt_problems(plan: Plan) -> list[str]:
     return problems
 
 
-def prompt_warnings(plan: Plan, questions: Sequence[PlannedQuestion]) -> list[str]:
+def prompt_warnings(plan: Plan, questions: PlannedQuestions) -> list[str]:
     """Return a warning wherever a model is not asked as the spec may suggest."""
     settings, roles = plan.dataset.prompt or PromptSettings(), roles_of(plan).values()
-    warnings, own = [], sum(question.own_prompt is not None for question in questions)
+    warnings, own = [], questions.own_prompts
     if hides_options := settings.template is not None and not settings.shows("options"):
         warnings.append(
             "dataset.prompt.template has no {options}, so a model sees them only as the template "

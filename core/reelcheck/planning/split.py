@@ -1,16 +1,20 @@
 """Splitting the questions into pilot and test by source video, the same way in every run."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pydantic import Field
 
 from reelcheck import digests
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.datasets.subtitles import Subtitles
-from reelcheck.datasets.types import Question, Side
-from reelcheck.models.types import Prompt
-from reelcheck.runs.plan import Clip, PlannedQuestion
+from reelcheck.datasets.types import Questions, Side
+from reelcheck.runs.plan import QUESTION_COLUMNS, PlannedQuestions
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.spec.target_check import TargetCheck
 from reelcheck.store.checked import explained
@@ -24,62 +28,70 @@ class Sides(Checksummed):
     sides: dict[str, Side] = Field(default_factory=dict)
 
 
+class _Source(NamedTuple):
+    """All that the split reads of a question. The questions on one video mostly share it."""
+
+    video: str
+    group_id: str | None
+    collection: str | None
+    side: Side | None
+    is_labelled: bool
+
+
 def place_questions(
-    questions: Sequence[Question],
-    labelled: Collection[str],
+    questions: Questions,
+    labelled: Container[str],
     checksums: Mapping[str, str],
     spec: EvaluationSpec,
     history: RunHistory,
     subtitles: Mapping[str, Subtitles] | None = None,
-) -> list[PlannedQuestion]:
+) -> PlannedQuestions:
     """Return the questions with their source video and split, sorted by id."""
-    groups = _groups(questions, checksums)
+    sources, source_of = _sources(questions, labelled)
+    groups = _groups(sources, checksums)
+    named = list(zip(sources, groups, strict=True))
     sides = assign_sides(
-        (
-            Member(group, question.collection, question.side)
-            for question, group in zip(questions, groups, strict=True)
-            if question.question_id in labelled
-        ),
+        (Member(group, own.collection, own.side) for own, group in named if own.is_labelled),
         salt=spec.target_check.salt,
         pilot_fraction=spec.target_check.pilot_fraction,
         source=spec.only_dataset.questions or spec.only_dataset.format,
         earlier=_earlier_sides(history, spec.target_check),
     )
-    settings = spec.only_dataset.prompt
-    placed = [
-        PlannedQuestion(
-            question_id=question.question_id,
-            video=question.video,
-            clip=Clip(checksums[question.video], question.window),
-            prompt=Prompt(question.question, question.options),
-            group_id=group,
-            split=sides[group] if question.question_id in labelled else "unlabelled",
-            category=question.category,
-            collection=question.collection,
-            own_prompt=None if settings and settings.template else question.prompt,
-            subtitles=subtitles.get(question.question_id) if subtitles else None,
-        )
-        for question, group in zip(questions, groups, strict=True)
-    ]
-    return sorted(placed, key=lambda question: question.question_id)
+    by_source = {
+        "group_id": groups,
+        "split": [sides[group] if own.is_labelled else "unlabelled" for own, group in named],
+        "media_checksum": [checksums[source.video] for source in sources],
+    }
+    order = pc.sort_indices(questions.array("question_id").combine_chunks())
+    source_of = source_of[order.to_numpy()]
+    columns = {
+        name: pa.array(by_source[name], pa.string()).take(source_of)
+        if name in by_source
+        else questions.array(name).take(order)
+        for name in QUESTION_COLUMNS.names
+    }
+    if not ((settings := spec.only_dataset.prompt) and settings.template):
+        columns["prompt"] = questions.array("prompt").take(order)
+    placed = PlannedQuestions(pa.table(columns))
+    if subtitles:
+        placed = placed.with_subtitles(list(map(subtitles.get, placed.column("question_id"))))
+    return placed
 
 
-def remember_sides(
-    history: RunHistory, settings: TargetCheck, questions: Sequence[PlannedQuestion]
-) -> None:
+def remember_sides(history: RunHistory, settings: TargetCheck, questions: PlannedQuestions) -> None:
     """Store each video's split, so that later runs of this name or schedule keep it."""
     earlier = _earlier_sides(history, settings)
-    sides = earlier | {q.group_id: q.split for q in questions if q.split != "unlabelled"}
+    sides = earlier | _sides_of(questions)
     if sides != earlier:
         history.sides.put(sides_key(settings), Sides(sides=sides).to_bytes())
 
 
-def straddling_warnings(questions: Sequence[PlannedQuestion]) -> list[str]:
+def straddling_warnings(questions: PlannedQuestions) -> list[str]:
     """Warn if the same footage is in both splits."""
-    splits = defaultdict(set)
-    for question in questions:
-        splits[question.clip.media_checksum].add(question.split)
-    both = {q.video for q in questions if splits[q.clip.media_checksum] >= {"pilot", "test"}}
+    splits, files = defaultdict(set), questions.distinct("video", "media_checksum", "split")
+    for _, checksum, split in files:
+        splits[checksum].add(split)
+    both = {video for video, checksum, _ in files if splits[checksum] >= {"pilot", "test"}}
     if not both:
         return []
     return [
@@ -88,9 +100,9 @@ def straddling_warnings(questions: Sequence[PlannedQuestion]) -> list[str]:
     ]
 
 
-def imbalance_warnings(questions: Sequence[PlannedQuestion], settings: TargetCheck) -> list[str]:
+def imbalance_warnings(questions: PlannedQuestions, settings: TargetCheck) -> list[str]:
     """Warn if keeping earlier splits leaves the pilot far from `pilotFraction`."""
-    sides = {q.group_id: q.split for q in questions if q.split != "unlabelled"}
+    sides = _sides_of(questions)
     pilot = list(sides.values()).count("pilot")
     if abs(pilot - settings.pilot_fraction * len(sides)) <= max(1, len(sides) / 10):
         return []
@@ -100,14 +112,30 @@ def imbalance_warnings(questions: Sequence[PlannedQuestion], settings: TargetChe
     ]
 
 
-def _groups(questions: Sequence[Question], checksums: Mapping[str, str]) -> list[str]:
-    """Return each question's source video: its `group_id`, or a name shared by identical files."""
+def _sources(
+    questions: Questions, labelled: Container[str]
+) -> tuple[list[_Source], NDArray[np.int32]]:
+    """Return the distinct sources, and the position of each question's among them."""
+    is_labelled = map(labelled.__contains__, questions.column("question_id"))
+    rows = zip(*map(questions.column, _Source._fields[:-1]), is_labelled, strict=True)
+    positions: dict[tuple[Any, ...], int] = {}
+    source_of = np.fromiter((positions.setdefault(row, len(positions)) for row in rows), np.int32)
+    return list(map(_Source._make, positions)), source_of
+
+
+def _groups(sources: Sequence[_Source], checksums: Mapping[str, str]) -> list[str]:
+    """Return the source video of each: its `group_id`, or a name shared by identical files."""
     shared: dict[str, tuple[bool, str]] = {}
-    for question in questions:
-        name = (question.group_id is None, question.group_id or question.video)
-        checksum = checksums[question.video]
+    for source in sources:
+        name = (source.group_id is None, source.group_id or source.video)
+        checksum = checksums[source.video]
         shared[checksum] = min(shared.get(checksum, name), name)
-    return [question.group_id or shared[checksums[question.video]][1] for question in questions]
+    return [source.group_id or shared[checksums[source.video]][1] for source in sources]
+
+
+def _sides_of(questions: PlannedQuestions) -> dict[str, Side]:
+    pairs = questions.distinct("group_id", "split")
+    return {group: split for group, split in pairs if split != "unlabelled"}
 
 
 def _earlier_sides(history: RunHistory, settings: TargetCheck) -> dict[str, Side]:

@@ -1,13 +1,13 @@
 """The audit's files: the probes' answers, and the evidence on each label."""
 
 import codecs
-import csv
-import io
-import re
 
 import pyarrow as pa
 
+from reelcheck.errors import InputError
+from reelcheck.files.tables import MissingColumnsError, NoRowsError, Table
 from reelcheck.runs.answers import NO_ANSWERS, with_schema
+from reelcheck.runs.columns import plain
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
 
@@ -28,19 +28,17 @@ SUSPICION = [
     ("answers_for_suggested", "descending"),
     ("question_id", "ascending"),
 ]
-# The first line that names both columns, since a title may have been put above it.
-_HEADER = re.compile(r"(?im)^(?=.*question.id)(?=.*correction).*")
 
 
 def probes_file(probes: pa.Table) -> pa.Table:
-    """Return the content of probes.parquet, from the probes' rows of the answers table."""
-    own = probes.select(["question_id", "model", "view", "letter", "outcome", "probabilities"])
+    """Return the content of probes.parquet, from the probes' rows of the table of calls."""
+    own = plain(probes, "question_id", "model", "view", "letter", "outcome", "probabilities")
     own = own.sort_by([(name, "ascending") for name in ("model", "view", "question_id")])
     return own.rename_columns({"letter": "answer"})
 
 
 def stored_probes(folder: Store) -> pa.Table:
-    """Return a result's probe calls as an answers table, which is empty if it had no probes."""
+    """Return a result's probe calls as a table of calls, which is empty without probes."""
     if PROBES not in folder.list():
         return NO_ANSWERS
     table = parquet.read(folder, PROBES)
@@ -51,15 +49,14 @@ def has_corrections(content: bytes) -> bool:
     """Return whether someone has filled in suspect-labels.csv, as a spreadsheet may save it."""
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
-    if not (header := _HEADER.search(text)):
-        return False
-    separator = max(",;\t", key=header[0].count)
+    table = Table(SUSPECTS_CSV, ["correction"], content=text.encode())
+    table.header.expected = ["question_id"]
     try:
-        table = io.StringIO(text[header.start() :].lower(), newline="")
-        rows = csv.DictReader(table, delimiter=separator)
-        rows.fieldnames = [name.strip() for name in rows.fieldnames or ()]
-        return any((row.get("correction") or "").strip() for row in rows)
-    except csv.Error:  # it was changed, and may hold someone's work
+        # A file that can no longer be read was changed, and may hold someone's work.
+        return any(row.cells["correction"] for row in table) or bool(table.problems)
+    except (MissingColumnsError, NoRowsError):
+        return False
+    except InputError:
         return True
 
 

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
-from reelcheck.datasets.types import Question
+from reelcheck.datasets.types import Question, Questions
 from reelcheck.results.accuracy import EMPTY_SLICE
 from reelcheck.runs.plan import Plan
 from reelcheck.store import layout, parquet
@@ -25,14 +26,15 @@ Slices = Mapping[str, Mapping[str, str]]  # each question's value, by column and
 
 
 def roster_to_bytes(questions: Sequence[Question]) -> bytes:
-    ordered = sorted(questions, key=lambda question: question.question_id)
-    columns = {field: [getattr(q, field) for q in ordered] for field in (*_TEXT_FIELDS, "options")}
-    columns["details"] = [json.dumps(dict(question.details)) for question in ordered]
-    table = pa.table(columns, schema=_SCHEMA)
-    for name in sorted({name for question in ordered for name in question.slices}):
-        values = pa.array([question.slices.get(name) for question in ordered], pa.string())
-        table = table.append_column(_SLICE + name, values)
-    return parquet.to_bytes(table)
+    found = questions if isinstance(questions, Questions) else Questions(questions)
+    columns = {field: found.array(field) for field in _TEXT_FIELDS}
+    details = (json.dumps(dict(own)) if own else "{}" for own in found.column("details"))
+    columns["details"] = pa.array(details, pa.string())
+    columns["options"] = found.array("options")
+    for name in sorted(set(chain.from_iterable(found.column("slices")))):
+        values = (own.get(name) for own in found.column("slices"))
+        columns[_SLICE + name] = pa.array(values, pa.string())
+    return parquet.to_bytes(pa.table(columns).sort_by("question_id").combine_chunks())
 
 
 def read_roster(store: Store, plan: Plan) -> list[dict[str, Any]]:

@@ -13,7 +13,12 @@ _SCHEMA = pa.schema([("question_id", pa.string()), ("answer", pa.string())])
 
 def labels_to_bytes(answers: Mapping[str, str]) -> bytes:
     ids = sorted(answers)
-    return parquet.to_bytes(pa.table([ids, [answers[key] for key in ids]], schema=_SCHEMA))
+    return sorted_labels_to_bytes(ids, [answers[key] for key in ids])
+
+
+def sorted_labels_to_bytes(ids: list[str] | pa.Array, letters: list[str]) -> bytes:
+    """The same bytes, from the ids in ascending order and their letters."""
+    return parquet.to_bytes(pa.table([ids, letters], schema=_SCHEMA))
 
 
 def open_labels(store: Store, key: str, checksum: str | None) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, overload
 
 import numpy as np
@@ -263,6 +264,29 @@ class PlannedQuestions(Sequence[PlannedQuestion]):
         wanted = pa.array(values, self.table[column].type)
         chosen = self.table.filter(pc.is_in(self.table[column], wanted))
         return PlannedQuestions(chosen, self.tracks)
+
+    def column(self, name: str) -> Iterator[Any]:
+        """Each question's value in one column, with only a few of them in memory at a time."""
+        column, starts = self.table[name], range(0, len(self), _ROWS_AT_A_TIME)
+        return chain.from_iterable(column.slice(at, _ROWS_AT_A_TIME).to_pylist() for at in starts)
+
+    def distinct(self, *names: str) -> list[tuple[Any, ...]]:
+        """The distinct values of some columns together, in the order in which they first occur."""
+        return list(dict.fromkeys(zip(*map(self.column, names), strict=True)))
+
+    def with_split(self, split: Split, column: str, values: Iterable[str]) -> "PlannedQuestions":
+        """Return these questions, with the labelled ones that `where` would give in this split."""
+        old = self.table["split"]
+        chosen = pc.is_in(self.table[column], pa.array(values, pa.string()))
+        new = pc.if_else(pc.and_(chosen, pc.not_equal(old, "unlabelled")), split, old)
+        table = self.table.set_column(self.table.column_names.index("split"), "split", new)
+        return PlannedQuestions(table, self.tracks)
+
+    @property
+    def own_prompts(self) -> int:
+        """The number of questions that are asked in the words of the table's `prompt` column."""
+        has_any = "prompt" in self.table.column_names
+        return len(self) - self.table["prompt"].null_count if has_any else 0
 
     @property
     def subtitles(self) -> dict[str, Subtitles]:

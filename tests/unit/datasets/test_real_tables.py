@@ -50,7 +50,7 @@ def test_without_its_setting_such_a_table_names_it(shared_data):
 
 def test_one_model_is_spelt_in_two_ways(shared_data):
     saved = read_responses([str(shared_data / "failing" / "nfd-model.csv")])
-    assert (len(saved.responses), len({response.model for response in saved.responses})) == (2, 1)
+    assert (len(saved.calls), len(saved.calls["model"].unique())) == (2, 1)
 
 
 def rows_in(path):

@@ -204,7 +204,7 @@ def test_an_accent_is_the_same_however_it_is_composed(tmp_path):
     lines = [f"{key},{name},{name},base,0.5,0.5" for key, name in enumerate((COMPOSED, DECOMPOSED))]
     (tmp_path / "r.csv").write_text("\n".join(["question_id,group_id,model,view,p_A,p_B", *lines]))
     saved = read_responses([str(tmp_path / "r.csv")])
-    assert {response.model for response in saved.responses} == {COMPOSED}
+    assert set(saved.calls["model"].to_pylist()) == {COMPOSED}
     assert {facts.group_id for facts in saved.questions.values()} == {COMPOSED}
 
     (tmp_path / "l.csv").write_text(f"question_id,answer\n{DECOMPOSED},B\n")

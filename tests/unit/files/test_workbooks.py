@@ -179,7 +179,7 @@ def test_labels_responses_and_split_files_may_be_workbooks(path):
     book.active["J2"].number_format, book.active["K2"].number_format = "0%", "0.0??"
     book.save(path)
     assert read_labels([str(path)], {"q1": 2}).answers == {"q1": "B"}
-    assert list(read_responses([str(path)]).responses[0].probabilities) == [0.125, 0.875]
+    assert read_responses([str(path)]).calls["probabilities"][0].as_py() == [0.125, 0.875]
     assert (
         read("table", path, columns={"split": ""}, splitFile=str(path)).questions[0].side == "test"
     )

@@ -13,7 +13,7 @@ from reelcheck.pipeline.verify import verify_run
 from reelcheck.planning.prepare import commit
 from reelcheck.runs.plan import read_plan, read_questions
 from reelcheck.store import layout, parquet
-from reelcheck.store.manifest import Entry, read_manifest, seal_manifest
+from reelcheck.store.manifest import Entry, Manifest, rows_of
 from tests.support.scripts import GEMINI, routing_project
 from tests.support.upgrades import change_list_prices, upgrade_pyarrow
 
@@ -117,6 +117,10 @@ def test_a_damaged_table_that_this_pyarrow_cannot_write_again_gives_a_sound_new_
     assert len(read_questions(new, read_plan(new))) == 4
 
 
+def seal_manifest(run, entries):
+    return Manifest.of([rows_of(entries)]).seal(run)
+
+
 def test_a_manifest_keeps_its_folder_until_its_rows_change(project, monkeypatch):
     run, entry = start(project), Entry("q", "m", "base", "key", None, "failed")
     digest = seal_manifest(run, [entry])
@@ -125,7 +129,7 @@ def test_a_manifest_keeps_its_folder_until_its_rows_change(project, monkeypatch)
     upgrade_pyarrow(monkeypatch)
     assert seal_manifest(run, [replace(entry, object="name", failure=None)]) != digest
     assert seal_manifest(run, [entry]) == digest
-    assert read_manifest(run, digest) == [entry]
+    assert list(Manifest.read(run, digest).entries()) == [entry]
 
 
 def test_an_added_column_changes_the_rows_only_once_it_is_filled():

@@ -2,11 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from itertools import count
 from pathlib import PurePosixPath
 
-from reelcheck.datasets.benchmarks.folders import task_files
-from reelcheck.datasets.benchmarks.lookalikes import MVBENCH, TVBENCH, warn_if_shaped_like
+from reelcheck.datasets.benchmarks.lookalikes import MVBENCH, TVBENCH, read_tasks
 from reelcheck.datasets.cells import frame_rate, gold_text, listed_options, window_of
 from reelcheck.datasets.format import Format, accuracy, mean_over_categories
 from reelcheck.datasets.reading import Reading
@@ -64,15 +62,7 @@ _VIDEO_SUFFIX = r"\.(mp4|webm|avi)$"
 
 
 def _read(reading: Reading) -> None:
-    for task, location in task_files(reading, MVBENCH, TVBENCH).items():
-        _read_task(reading, task, location)
-    warn_if_shaped_like(reading, TVBENCH)
-
-
-def _read_task(reading: Reading, task: str, location: str) -> None:
-    table = reading.table("video", "question", "candidates", location=location)
-    positions = count()
-    reading.take(table, lambda row: _question(row, task, next(positions)))
+    read_tasks(reading, MVBENCH, TVBENCH, _question)
 
 
 def _question(row: Row, task: str, position: int) -> tuple[Question, str | None]:

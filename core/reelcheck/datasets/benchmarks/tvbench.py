@@ -1,11 +1,9 @@
 """TVBench: a file and a folder of videos for each task."""
 
 import re
-from itertools import count
 from pathlib import PurePosixPath
 
-from reelcheck.datasets.benchmarks.folders import task_files
-from reelcheck.datasets.benchmarks.lookalikes import MVBENCH, TVBENCH, warn_if_shaped_like
+from reelcheck.datasets.benchmarks.lookalikes import MVBENCH, TVBENCH, read_tasks
 from reelcheck.datasets.cells import gold_text, listed_options, window_of
 from reelcheck.datasets.format import Format, accuracy, mean_over_categories
 from reelcheck.datasets.reading import Reading
@@ -32,15 +30,7 @@ _KEEPING_IDS = ("star", "sta", "perception")
 
 
 def _read(reading: Reading) -> None:
-    for task, location in task_files(reading, TVBENCH, MVBENCH).items():
-        _read_task(reading, task, location)
-    warn_if_shaped_like(reading, MVBENCH)
-
-
-def _read_task(reading: Reading, task: str, location: str) -> None:
-    table = reading.table("video", "question", "candidates", location=location)
-    positions = count()
-    reading.take(table, lambda row: _question(row, task, next(positions)))
+    read_tasks(reading, TVBENCH, MVBENCH, _question)
 
 
 def _question(row: Row, task: str, position: int) -> tuple[Question, str | None]:

@@ -53,7 +53,7 @@ def _files_in(name: str) -> list[str]:
 
 def _table(location: str, aliases: Mapping[str, str]) -> Table:
     table = Table(location, (), aliases, _logged_samples, any_of=(*plain_tables.IDS, "doc_id"))
-    table.expected = (*plain_tables.REPLIES, *plain_tables.GOLDS, "answer")
+    table.header.expected = (*plain_tables.REPLIES, *plain_tables.GOLDS, "answer")
     return table
 
 
