@@ -39,6 +39,7 @@ def _run(order: Order, channel: Connection) -> Outcome:
             executor=order.executor,
             address=order.address,
             fresh=order.fresh,
+            wait=order.wait,
             on_warning=lambda warning: _tell(channel, warning),
         )
     except ReelcheckError as error:

@@ -5,10 +5,11 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from types import FrameType
 from typing import TYPE_CHECKING, Literal
 
-from reelcheck.errors import InputError
+from reelcheck.errors import BatchPendingError, InputError
 from reelcheck_cli.display.progress import progress_bar, waiting
 
 if TYPE_CHECKING:
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
 ExecutorName = Literal["local", "ray"]
 
 
+class _WaitInterrupted(KeyboardInterrupt):
+    """Ctrl-C while the run only waited for a vendor's batch."""
+
+
 def run_with_progress(
     evaluation: "Evaluation",
     store: "Store",
@@ -28,10 +33,15 @@ def run_with_progress(
     executor: ExecutorName | None,
     address: str | None,
     fresh: bool,
+    wait: bool,
     on_warning: Callable[[str], None],
     on_finished: Callable[["Finished"], None] = lambda _finished: None,
 ) -> "Finished":
-    """Run, and copy the results to `destination`, even if another dataset has failed."""
+    """Run, and copy the results to `destination`, even if another dataset has failed.
+
+    With `wait`, the run is resumed whenever a vendor has ended a batch. `on_finished` may then get
+    a suite several times, each time with more of its datasets.
+    """
     from reelcheck.pipeline.run import run_evaluation
     from reelcheck.runs.output import require_room_for
 
@@ -45,23 +55,46 @@ def run_with_progress(
             ) from error
         on_finished(finished)
 
+    def attempt(chosen: "Executor") -> "Finished | BatchPendingError":
+        try:
+            with progress_bar() as on_progress:
+                return run_evaluation(
+                    evaluation,
+                    store,
+                    chosen,
+                    fresh=fresh,
+                    on_progress=on_progress,
+                    on_finished=keep,
+                    on_warning=warn_once,
+                )
+        except BatchPendingError as pending:
+            # A new error, whose lack of a traceback frees the attempt's memory during the wait.
+            advice = "" if wait else ". The batch goes on; run this again to collect it"
+            return BatchPendingError(f"{pending}{advice}", pending.since, pending.look_again)
+
+    warn_once = cache(on_warning)
     if destination:
         require_room_for(evaluation.spec, destination)
     with ExitStack() as cluster:
         chosen = open_executor(executor, address, cluster)
-        with progress_bar() as on_progress:
-            finished = run_evaluation(
-                evaluation,
-                store,
-                chosen,
-                fresh=fresh,
-                on_progress=on_progress,
-                on_finished=keep,
-                on_warning=on_warning,
-            )
+        while isinstance(outcome := attempt(chosen), BatchPendingError):
+            if not wait:
+                raise outcome
+            _wait(evaluation, store, outcome)
         with waiting("Cleaning up"):
             cluster.close()
-    return finished
+    return outcome
+
+
+def _wait(evaluation: "Evaluation", store: "Store", pending: BatchPendingError) -> None:
+    from reelcheck.pipeline.waiting import wait_for_batches
+    from reelcheck.store.layout import Namespace
+
+    namespace = Namespace(store, evaluation.metadata.namespace)
+    try:
+        wait_for_batches(evaluation, namespace, pending, waiting)
+    except KeyboardInterrupt:
+        raise _WaitInterrupted from None
 
 
 def open_executor(name: ExecutorName | None, address: str | None, stack: ExitStack) -> "Executor":
@@ -89,8 +122,10 @@ def resumable(advice: str) -> Iterator[None]:
     before = signal.signal(signal.SIGTERM, _interrupt)
     try:
         yield
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         message = f"interrupted: what was stored is kept; {advice} to resume"
+        if isinstance(interrupt, _WaitInterrupted):
+            message = f"interrupted: the batch goes on at the vendor; {advice} to collect it"
         print(message, file=sys.stderr, flush=True)
         os._exit(130)  # a normal exit would wait for the thread that is loading or scoring
     finally:

@@ -18,7 +18,7 @@ from typing import IO, TYPE_CHECKING
 
 from reelcheck.collect.workers import last_line
 from reelcheck.errors import ReelcheckError
-from reelcheck.job.request import KEEP_IDLE_WORKERS
+from reelcheck.job.request import KEEP_IDLE_WORKERS, NO_USAGE_REPORT
 
 if TYPE_CHECKING:
     from reelcheck_ray.executor import RayExecutor
@@ -35,9 +35,7 @@ def loopback_environment(scratch: Path) -> dict[str, str]:
     return {
         "HOME": str(scratch),
         "RAY_TMPDIR": str(scratch),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        # A head that has opted out still reports that it has. Nothing can listen on port 0.
-        "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:0/",
+        **NO_USAGE_REPORT,
         # Despite its name, this is what makes Ray bind to loopback on Linux too.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_AUTH_MODE": "token",

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TextIO
 
-from reelcheck.errors import ReelcheckError
+from reelcheck.errors import BatchPendingError, ReelcheckError
 from reelcheck.files import s3
 from reelcheck.job.driver_log import DriverLog
 from reelcheck.job.log import LogEntry
 from reelcheck.job.redaction import safe_to_log
 from reelcheck.job.request import CONTAINER_LOG, JobOrder
 from reelcheck.pipeline.run import run_evaluation
+from reelcheck.pipeline.waiting import look_once
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace
 from reelcheck.terminal import inert_output
@@ -25,6 +26,8 @@ def main(argument: str) -> int:
     with _outputs() as outputs:
         try:
             _run(_read_order(argument, outputs), outputs)
+        except BatchPendingError:
+            return 0  # its progress tells the operator when to start the next job
         except Exception as error:  # the log has its traceback, without any key
             # Ray puts a job's last lines in its status, where the operator finds them.
             print(f"error: {safe_to_log(str(error))}", file=sys.stderr)
@@ -43,7 +46,12 @@ def _read_order(argument: str, outputs: list[TextIO]) -> JobOrder:
 
 def _run(order: JobOrder, outputs: list[TextIO]) -> None:
     metadata, store = order.evaluation.metadata, open_store(order.store)
-    log = DriverLog(Namespace(store, metadata.namespace), metadata.name, order.job, outputs)
+    namespace = Namespace(store, metadata.namespace)
+    log = DriverLog(namespace, metadata.name, order.job, outputs)
+    if order.only_look:
+        with log:
+            look_once(order.evaluation, namespace, order.job, log.follow)
+        return
     with log, connect("auto") as executor:
         run_evaluation(
             order.evaluation, store, executor, job=order.job, permissions=order.permissions, log=log

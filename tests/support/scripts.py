@@ -28,6 +28,15 @@ def served_project(folder):
     return project
 
 
+def batch_project(folder):
+    """A panel of Claude alone, on the batch tier, with four questions on one clip."""
+    project = routing_project(folder, videos=1)
+    del project.spec["routing"]
+    project.panel["models"].append(CLAUDE | {"name": "claude", "tier": "batch"})
+    project.spec["report"] = {"thumbnails": 0}
+    return project
+
+
 def thing(call):
     return int(re.search(r"thing (\d+)", call.text)[1])
 

@@ -44,6 +44,13 @@ def run(
     ] = None,
     fail_on_regression: FailOnRegression = False,
     fresh: Fresh = False,
+    wait: Annotated[
+        bool,
+        typer.Option(
+            help="Whether to wait for a vendor's batch. With --no-wait, exit with 6 once nothing "
+            "else is left to do; the same command collects the batch later."
+        ),
+    ] = True,
 ) -> None:
     """Run an Evaluation, or resume it. Answers that are already stored are not computed again.
 
@@ -65,6 +72,7 @@ def run(
         root, destination = open_store(store), open_store(output) if output else None
 
         def show_last(finished: "Finished") -> None:
+            shown.pop_all()  # the part of a suite that had finished before a wait
             shown.callback(_show, finished, destination)  # even if another dataset has failed
             if fail_on_regression:
                 shown.push(partial(_exit_as_regressed, finished))
@@ -76,6 +84,7 @@ def run(
             executor=executor,
             address=address,
             fresh=fresh,
+            wait=wait,
             on_warning=lambda warning: print(f"Warning: {warning}", file=sys.stderr),
             on_finished=show_last,
         ).reports

@@ -41,6 +41,7 @@ class Order:
     executor: ExecutorName | None
     address: str | None
     fresh: bool
+    wait: bool = True
 
 
 @dataclass(frozen=True)

@@ -36,19 +36,21 @@ def run(
     executor: ExecutorName | None = None,
     address: str | None = None,
     quiet: bool = False,
+    wait: bool = True,
 ) -> Result | SuiteResult:
     """Run or resume an Evaluation, as `reelcheck run` does, and return its result.
 
     `spec` is a YAML file's path, a dict or a spec object: a whole Evaluation, or only its spec.
     `name` replaces `metadata.name`, and `quiet` hides the progress. The other arguments are the
     command's options. The run has a process of its own, so it changes nothing in this one.
+    With `wait=False`, a run that only waits for a vendor's batch raises `BatchPendingError`.
     """
     evaluation = evaluation_of(spec, name)
     if executor not in (None, *get_args(ExecutorName)):
         raise InputError(f"executor must be 'local' or 'ray', and is {executor!r}")
     namespace = _namespace(store, evaluation.metadata.namespace)
     destination = None if output is None else open_store(_text(output, "output")).uri
-    order = Order(evaluation, namespace.root.uri, destination, executor, address, fresh)
+    order = Order(evaluation, namespace.root.uri, destination, executor, address, fresh, wait)
     outcome = drive(order, quiet=quiet)
     if outcome.manifest:
         return _stored(namespace, outcome.reference, outcome.manifest)

@@ -21,6 +21,7 @@ FINAL_REASONS = (
     "NewerFormat",
     "StoreUnsuitable",
     "GpuUnsupported",
+    "BatchLost",
 )
 # The reason with which a job that only looked at the batches says that the run can go on.
 BATCH_ENDED = "BatchEnded"

@@ -17,6 +17,11 @@ CONTAINER_LOG = "REELCHECK_CONTAINER_LOG"
 # Ray ends a worker after one idle second where no CPU is free or offered. Each clip would then
 # wait for a new decoder to start.
 KEEP_IDLE_WORKERS = {"RAY_idle_worker_killing_time_threshold_ms": "60000"}
+# A head that has opted out still reports that it has. Nothing can listen on port 0.
+NO_USAGE_REPORT = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:0/",
+}
 
 
 class JobOrder(Document):

@@ -64,7 +64,7 @@ def longest_call_seconds(spec: EvaluationSpec) -> float:
 
     Open models have no timeout setting, so the default counts for them.
     """
-    return max(model.timeout_seconds for model in spec.sources.values())
+    return max(model.longest_call_seconds for model in spec.sources.values())
 
 
 def attempt_of(job: str) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kubernetes.utils import parse_quantity
 
 from reelcheck.files.cache import BOUND_VARIABLE
-from reelcheck.job.request import CONTAINER_LOG, KEEP_IDLE_WORKERS, REQUIRE_CUDA
+from reelcheck.job.request import CONTAINER_LOG, KEEP_IDLE_WORKERS, NO_USAGE_REPORT, REQUIRE_CUDA
 from reelcheck.spec.cluster import DECODERS_CACHE_GB, Cluster, Pods
 from reelcheck.spec.models import ModelSource
 from reelcheck_operator.kube import Body
@@ -21,11 +21,6 @@ _SCRATCH_MOUNTS = [
 ]
 # Torch and Ray ask for the user's name, and a uid that the cluster picks has none.
 _USER_VARIABLES = {"HOME": _HOME, "USER": "reelcheck"}
-# A head that has opted out still reports that it has. Nothing can listen on port 0.
-_NO_USAGE_REPORT = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:0/",
-}
 # Without this file, a head asks three cloud metadata addresses where it is, opted out or not.
 # The home's volume would hide one in the image. KubeRay runs this before `ray start`.
 _BEFORE_THE_HEAD_STARTS = "echo {} > ~/ray_bootstrap_config.yaml || exit"
@@ -150,7 +145,7 @@ class PodMaker:
         }
 
     def _environment(self, own: Mapping[str, str], cache: str | None) -> list[Body]:
-        variables = _variables({**own, **KEEP_IDLE_WORKERS, **_USER_VARIABLES, **_NO_USAGE_REPORT})
+        variables = _variables({**own, **KEEP_IDLE_WORKERS, **_USER_VARIABLES, **NO_USAGE_REPORT})
         if self.settings.ipv6:
             address = {"fieldRef": {"fieldPath": "status.podIP"}}
             variables.append({"name": POD_IP, "valueFrom": address})
