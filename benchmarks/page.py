@@ -27,11 +27,13 @@ import tests.conftest  # noqa: F401  (points every client at loopback)
 from benchmarks.panels import OPTIONS, simulate_panel, video_numbers
 from reelcheck.models.types import Prompt
 from reelcheck.pipeline.previews import MAX_FRAMES, SCHEMA
-from reelcheck.report.question_list import mistakes_first
+from reelcheck.report.question_order import QuestionOrder
 from reelcheck.report.write import publish
-from reelcheck.runs.answers import calls_in, where, with_schema
+from reelcheck.runs import final_answers
+from reelcheck.runs.answers import calls_in, where
+from reelcheck.runs.columns import in_schema, plain
 from reelcheck.runs.output import ResultData, Results
-from reelcheck.runs.plan import Clip, Plan, PlannedQuestion
+from reelcheck.runs.plan import Clip, Plan, PlannedQuestion, PlannedQuestions
 from reelcheck.store import layout, parquet
 from reelcheck.video.types import Window
 from tests.support.servers.browser import browser
@@ -59,15 +61,17 @@ def simulated(plan: Plan, count: int, random: np.random.Generator) -> ResultData
     calls = calls_in({layout.RESPONSES: responses.to_table()})
     names = ("group_id", "split", "category")
     columns = {name: pa.array([getattr(q, name) for q in questions]) for name in names}
-    parts = [calls]
+    parts = []
     for place, model in enumerate(MODELS):
-        own = where(calls, model=model, view="base").sort_by("question_id")
+        own = plain(where(calls, model=model, view="base")).sort_by("question_id")
         confidence = responses.probabilities[:, place, 0].max(axis=1)
         score = np.clip(confidence + random.normal(0, 0.1, count), 0, 1)
         scores = {"original_score": confidence, "score": score, "probability": score}
         final = own.select(["question_id", "model", "letter", "outcome"])
-        parts.append(with_schema(final, **columns, **scores, accepted=score > 0.6))
-    return ResultData(plan, questions, labels, pa.concat_tables(parts))
+        parts.append(
+            in_schema(final_answers.SCHEMA, final, **columns, **scores, accepted=score > 0.6)
+        )
+    return ResultData(plan, PlannedQuestions.of(questions), labels, pa.concat_tables(parts), calls)
 
 
 def previews(ids: list[str], random: np.random.Generator) -> bytes:
@@ -93,7 +97,9 @@ def write_page(folder: Path, count: int, page: Path) -> None:
     report, run = project.run(), project.namespace.find_run(project.name)
     results, random = Results.of(run, run.require_finished()).to_redraw(), np.random.default_rng(0)
     data = simulated(results.plan(report), count, random)
-    results.folder.put(layout.DETAILS, previews(mistakes_first(data)[0][:24], random))
+    results.folder.put(
+        layout.DETAILS, previews(QuestionOrder.of(results, data).ids[:24].to_pylist(), random)
+    )
     started = time.process_time()
     publish(results, report, data)
     print(f"Writing the page and its tables took {time.process_time() - started:.1f} s of CPU.")

@@ -1,6 +1,7 @@
 """What `run`, `load` and `compare` return."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -33,17 +34,25 @@ class Result(_Shown):
     """The result of one dataset. `answers` is answers.parquet, and `report` is report.json."""
 
     def __init__(self, open_files: Callable[[], Results]) -> None:
-        # They are opened anew for a comparison, as repeating a run rewrites its report.
+        # They are opened anew for each use, as repeating a run rewrites its report.
         self._open_files, files = open_files, open_files()
         report = files.report()
         self.answers: pa.Table = files.answers(report)
         if report.accuracy is None:  # the first release wrote none
             report = report.extended([], accuracy=accuracy_of(self.answers))
-        self.suspect_labels: pa.Table = ranked_labels(files.folder)
-        self.probes: pa.Table = probes_file(stored_probes(files.folder))
         self.report = report
         self.run = report.run
         self.report_location = f"{files.folder.uri}/{layout.REPORT_HTML}"
+
+    @cached_property
+    def suspect_labels(self) -> pa.Table:
+        """The labelled questions, with the least likely label first. It is read on first use."""
+        return ranked_labels(self._files().folder)
+
+    @cached_property
+    def probes(self) -> pa.Table:
+        """The content of probes.parquet, which is read on first use."""
+        return probes_file(stored_probes(self._files().folder))
 
     @property
     def accuracy(self) -> dict[str, dict[str, Any]]:
@@ -61,6 +70,9 @@ class Result(_Shown):
         return flat_metrics(self.report)
 
     def _graded(self) -> GradedRun:
+        return read_graded(self._files())
+
+    def _files(self) -> Results:
         files = self._open_files()
         report = files.report()
         if report.run != self.run or not files.answers(report).equals(self.answers):
@@ -68,7 +80,7 @@ class Result(_Shown):
                 f"{files.folder.uri} has been given another result since this one was loaded; "
                 "keep each result in a folder of its own, or load runs from the store"
             )
-        return read_graded(files)
+        return files
 
     def _table(self) -> Table:
         return accuracy_table(self.run or self.report_location, self.report)

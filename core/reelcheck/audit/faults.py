@@ -1,70 +1,78 @@
 """Faults of the questions alone, which take no model and one pass to find."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from reelcheck.audit.estimates import FALSE_ALARMS, excess_p_value
-from reelcheck.audit.sheet import NO_LETTER, Sheet, numbered, rows_by_name
+from reelcheck.audit.sheet import NO_LETTER, Sheet, letter_codes, rows_by_name
 from reelcheck.datasets.types import LETTERS, QuestionSet
+from reelcheck.reliability.columns import numbered
 from reelcheck.results.audit import Fault, FaultKind
+from reelcheck.runs.columns import filtered, highest, in_schema, looked_up, tuples_in
 from reelcheck.stats.aurc import Bools, Floats, Ints
 
 # On enough questions any excess is significant. One below this share gains a guesser too little.
 _LEAST_EXCESS = 0.01
 _EXAMPLES = 3
-_PLACES = {letter: place for place, letter in enumerate(LETTERS)}
+_CLIP = ("video", "start", "end", "end_frame")
+# A question, as far as it is known. Saved answers may have no texts, and name no clip.
+ASKED = pa.schema(
+    {
+        **dict.fromkeys(("question_id", "group_id", "category", "text", "video"), pa.string()),
+        "option_count": pa.int32(),
+        "options": pa.list_(pa.string()),
+        **dict.fromkeys(("start", "end"), pa.float64()),
+        "end_frame": pa.int64(),
+    }
+)
 
 
-class Asked(NamedTuple):
-    """A question, as far as it is known. Saved answers may have no texts, and name no clip."""
-
+class _Worded(NamedTuple):
     question_id: str
-    group_id: str
-    category: str | None
-    option_count: int
-    options: Sequence[str] = ()
-    text: str = ""
-    clip: Hashable | None = None
+    options: Sequence[str]
+    gold: int
 
 
 def faults_in_dataset(found: QuestionSet) -> list[Fault]:
     """Return the faults of a dataset as it was read. A clip is known by its file's name."""
-    asked = [
-        Asked(
-            *(q.question_id, q.group_id or q.video, q.category, len(q.options), q.options),
-            text=q.prompt or q.question,
-            clip=(q.video, q.window),
-        )
+    rows = [
+        {"question_id": q.question_id, "group_id": q.group_id or q.video, "category": q.category}
+        | {"text": q.prompt or q.question, "options": q.options, "option_count": len(q.options)}
+        | {"video": q.video, **asdict(q.window)}
         for q in found.questions
     ]
-    return faults_of(asked, found.answers)[1]
+    return faults_of(pa.Table.from_pylist(rows, ASKED), found.answers)[1]
 
 
-def faults_of(
-    asked: Sequence[Asked], labels: Mapping[str, str]
-) -> tuple[list[FaultKind], list[Fault]]:
-    """Return the kinds of fault that these questions could be checked for, and those they have."""
-    asked = [question for question in asked if question.option_count > 1]
+def faults_of(asked: pa.Table, labels: Mapping[str, str]) -> tuple[list[FaultKind], list[Fault]]:
+    """Return the kinds of fault that these questions could be checked for, and those they have.
+
+    `asked` has any of the columns in `ASKED`.
+    """
+    asked = filtered(in_schema(ASKED, asked), np.asarray(asked["option_count"]) > 1)
     sheet = Sheet(
-        gold=np.array([_PLACES.get(labels.get(q.question_id, ""), NO_LETTER) for q in asked], int),
-        options=np.array([q.option_count for q in asked], int),
-        video=numbered(pa.array([q.group_id for q in asked], pa.string()))[0],
+        gold=letter_codes(looked_up(asked["question_id"], labels)),
+        options=np.asarray(asked["option_count"]),
+        video=numbered(asked["group_id"])[1],
     )
-    categories = pa.array([q.category for q in asked], pa.string())
+    asked = asked.append_column("gold", pa.array(sheet.gold))
     parts: dict[str | None, Ints] = {None: np.arange(len(asked))}
-    parts |= {name: rows for name, rows in rows_by_name(categories) if len(rows) < len(asked)}
-    worded = [question for question in asked if question.options]
-    placed = [question for question in worded if question.text and question.clip]
-    checks: dict[FaultKind, tuple[Sequence[Asked], Iterator[Fault]]] = {
+    parts |= {name: own for name, own in rows_by_name(asked["category"]) if len(own) < len(asked)}
+    worded = filtered(asked, asked["options"].is_valid())
+    has_text = pc.fill_null(pc.not_equal(worded["text"], ""), False)
+    placed = filtered(worded, pc.and_(has_text, worded["video"].is_valid()))
+    checks: dict[FaultKind, tuple[pa.Table, Iterator[Fault]]] = {
         "skewedGold": (asked, _skewed_gold(sheet, parts)),
-        "longestOption": (worded, _longest_option(sheet, parts, asked)),
-        "repeatedOptions": (worded, _repeated_options(worded, labels)),
-        "duplicateQuestions": (placed, _duplicates(placed, labels)),
+        "longestOption": (worded, _longest_option(sheet, parts, asked["options"])),
+        "repeatedOptions": (worded, _repeated_options(worded)),
+        "duplicateQuestions": (placed, _duplicates(placed)),
     }
-    checked = [kind for kind, (questions, _) in checks.items() if questions]
+    checked = [kind for kind, (questions, _) in checks.items() if len(questions)]
     return checked, [fault for kind in checked for fault in checks[kind][1]]
 
 
@@ -85,9 +93,9 @@ def _skewed_gold(sheet: Sheet, parts: Mapping[str | None, Ints]) -> Iterator[Fau
 
 
 def _longest_option(
-    sheet: Sheet, parts: Mapping[str | None, Ints], asked: Sequence[Asked]
+    sheet: Sheet, parts: Mapping[str | None, Ints], options: pa.ChunkedArray
 ) -> Iterator[Fault]:
-    longest = np.array([_longest(question.options) for question in asked], int)
+    longest = np.concatenate([_longest(part) for part in options.chunks])
     for category, rows in parts.items():
         kept = rows[(sheet.gold[rows] >= 0) & (longest[rows] >= 0)]
         own, tests = sheet.take(kept), _tests(parts, category)
@@ -96,11 +104,11 @@ def _longest_option(
             yield fault.model_copy(update={"category": category})
 
 
-def _longest(options: Sequence[str]) -> int:
-    """Return the place of the option with the most characters, if there is just one."""
-    lengths = list(map(len, options))
-    most = max(lengths, default=0)
-    return lengths.index(most) if lengths.count(most) == 1 else NO_LETTER
+def _longest(options: pa.ListArray) -> Ints:
+    """Return the place of each question's option with the most characters, if there is just one."""
+    lengths = pa.ListArray.from_arrays(options.offsets, pc.utf8_length(options.values))
+    first, sharing = highest(lengths)
+    return np.where(sharing == 1, first, NO_LETTER)
 
 
 def _tests(parts: Mapping[str | None, Ints], category: str | None) -> int:
@@ -121,27 +129,33 @@ def _beyond_chance(
     )
 
 
-def _repeated_options(asked: Sequence[Asked], labels: Mapping[str, str]) -> Iterator[Fault]:
+def _repeated_options(asked: pa.Table) -> Iterator[Fault]:
     ids, of_gold = [], 0
-    for question in asked:
+    for question in map(_Worded._make, tuples_in(asked, *_Worded._fields)):
         options = list(map(_plain, question.options))
         if len(set(options)) < len(options):
             ids.append(question.question_id)
-            gold = _gold_text(question, labels)
+            gold = _gold_text(question)
             of_gold += gold is not None and options.count(gold) > 1
     yield from _listed("repeatedOptions", ids, len(asked), of_gold)
 
 
-def _duplicates(asked: Sequence[Asked], labels: Mapping[str, str]) -> Iterator[Fault]:
+def _duplicates(asked: pa.Table) -> Iterator[Fault]:
     """Yield the questions that repeat another's clip, text and options, in any order of those."""
-    copies: dict[Hashable, list[Asked]] = {}
-    for question in asked:
-        copies.setdefault((question.clip, _plain(question.text)), []).append(question)
+    # A hash leaves only the few that may be alike, and those are then compared in full.
+    hashes = np.fromiter(map(hash, _clips_and_texts(asked)), np.int64, len(asked))
+    _, number, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    likely = filtered(asked, counts[number] > 1)
+    copies: dict[Hashable, list[_Worded]] = {}
+    for same, row in zip(
+        _clips_and_texts(likely), tuples_in(likely, *_Worded._fields), strict=True
+    ):
+        copies.setdefault(same, []).append(_Worded(*row))
     ids, disputed = [], 0
-    for alike in (own for own in copies.values() if len(own) > 1):
+    for alike in copies.values():
         golds: dict[tuple[str, ...], str | None] = {}
         for question in sorted(alike, key=lambda question: question.question_id):
-            key, gold = tuple(sorted(map(_plain, question.options))), _gold_text(question, labels)
+            key, gold = tuple(sorted(map(_plain, question.options))), _gold_text(question)
             if key in golds:
                 ids.append(question.question_id)
                 disputed += None not in (gold, golds[key]) and gold != golds[key]
@@ -157,9 +171,13 @@ def _listed(kind: FaultKind, ids: Sequence[str], of: int, affecting_gold: int) -
         )
 
 
-def _gold_text(question: Asked, labels: Mapping[str, str]) -> str | None:
-    place = _PLACES.get(labels.get(question.question_id, ""), len(LETTERS))
-    return _plain(question.options[place]) if place < len(question.options) else None
+def _clips_and_texts(asked: pa.Table) -> Iterator[Hashable]:
+    return ((_plain(row[0]), row[1:]) for row in tuples_in(asked, "text", *_CLIP))
+
+
+def _gold_text(question: _Worded) -> str | None:
+    is_offered = 0 <= question.gold < len(question.options)
+    return _plain(question.options[question.gold]) if is_offered else None
 
 
 def _plain(text: str) -> str:

@@ -12,17 +12,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reelcheck.audit.estimates import count_videos
-from reelcheck.audit.faults import Asked, faults_of
+from reelcheck.audit.faults import ASKED, faults_of
 from reelcheck.audit.needs_video import needs_video, ranking
 from reelcheck.audit.position import favoured_letter, letter_use
 from reelcheck.audit.probes import probe_effects, probes_among, shares_of
-from reelcheck.audit.sheet import Letters, Sheet, letter_codes, letters_of, numbered, rows_by_name
+from reelcheck.audit.sheet import Letters, Sheet, letter_codes, letters_of, rows_by_name
 from reelcheck.audit.suspects import rank_labels
+from reelcheck.reliability.columns import numbered
 from reelcheck.reliability.responses import BASE_VIEW, Responses
 from reelcheck.results.audit import Audit, ModelAudit, Part
 from reelcheck.runs.answers import NO_ANSWERS, Tables, calls_in, having, where
 from reelcheck.runs.audit_files import PROBES, SUSPECTS, probes_file
-from reelcheck.runs.plan import PlannedQuestion
+from reelcheck.runs.columns import distinct, in_schema, looked_up, places_in
+from reelcheck.runs.plan import PlannedQuestions
 from reelcheck.spec.evaluation import ROUTED, SAMPLE1
 from reelcheck.store import layout
 
@@ -35,7 +37,7 @@ class Audited(NamedTuple):
 def audit_of(
     tables: Tables,
     labels: Mapping[str, str],
-    questions: Sequence[PlannedQuestion],
+    questions: PlannedQuestions,
     responses: Responses | None,
     probes: pa.Table = NO_ANSWERS,
     wanted: Sequence[str] = (),
@@ -48,13 +50,14 @@ def audit_of(
     answers = having(tables[layout.ANSWERS], "correct")
     if not len(answers):
         return Audited(None, files)
-    about = where(answers, model=answers["model"][0].as_py()).sort_by("question_id")
+    about = where(answers, model=answers["model"][0].as_py())
+    about = about.select(["question_id", "group_id", "category"]).sort_by("question_id")
     ids, asked = about["question_id"].combine_chunks(), _asked(questions, responses)
-    keys, counts = ids.to_pylist(), {one.question_id: one.option_count for one in asked}
+    counts = np.append(asked["option_count"], 0)  # the last is for a question that is not there
     sheet = Sheet(
-        gold=letter_codes(pa.array([labels[key] for key in keys], pa.string())),
-        options=np.array([counts.get(key, 0) for key in keys]),
-        video=numbered(about["group_id"])[0],
+        gold=letter_codes(looked_up(ids, labels)),
+        options=counts[places_in(ids, asked["question_id"])],
+        video=numbered(about["group_id"])[1],
     )
     final = answers.rename_columns({"answer": "letter"})
     final = final.append_column("view", pa.repeat(BASE_VIEW, len(final)))
@@ -70,7 +73,7 @@ def audit_of(
     checked, faults = faults_of(asked, labels)
     audit = Audit(
         **dict(_part(sheet, letters, len(letters))),
-        probes=probes_among([*wanted, *pc.unique(probes["view"]).to_pylist()]),
+        probes=probes_among([*wanted, *distinct(probes["view"])]),
         by_category=_categories(sheet, letters, about) if probed else {},
         ranking=ranking(sheet, letters),
         checked=checked,
@@ -80,20 +83,21 @@ def audit_of(
     return Audited(audit, files)
 
 
-def _asked(questions: Sequence[PlannedQuestion], responses: Responses | None) -> list[Asked]:
-    if responses and not questions:
-        return [
-            Asked(s.question_id, s.group_id, s.category, s.option_count) for s in responses.subjects
-        ]
-    return [
-        Asked(
-            *(q.question_id, q.group_id, q.category, len(q.prompt.options), q.prompt.options),
-            text=q.own_prompt or q.prompt.question,
-            # An imported question names no window, so the same words may be about another clip.
-            clip=q.clip if q.clip.media_checksum else None,
-        )
-        for q in questions
-    ]
+def _asked(questions: PlannedQuestions, responses: Responses | None) -> pa.Table:
+    if not questions:
+        return responses.subjects.table if responses else ASKED.empty_table()
+    table = questions.table
+    text, checksum = table["question"], table["media_checksum"]
+    if "prompt" in table.column_names:
+        text = pc.coalesce(_unless_empty(table["prompt"]), text)
+    # An imported question names no window, so the same words may be about another clip.
+    video, counts = _unless_empty(checksum), pc.list_value_length(table["options"])
+    return in_schema(ASKED, table, text=text, video=video, option_count=counts)
+
+
+def _unless_empty(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_empty = pc.equal(texts, "")
+    return pc.if_else(is_empty, None, texts) if pc.any(is_empty).as_py() else texts
 
 
 def _categories(sheet: Sheet, letters: Letters, about: pa.Table) -> dict[str, Part]:

@@ -16,6 +16,7 @@ from reelcheck.datasets.types import LETTERS
 from reelcheck.reliability.responses import Responses
 from reelcheck.results.audit import Basis, Suspects
 from reelcheck.runs.audit_files import SUSPECTS_SCHEMA, SUSPICION
+from reelcheck.runs.columns import places_in
 from reelcheck.stats.aurc import Bools, Floats, Ints
 
 SUSPECT_SHARE = 0.1
@@ -109,8 +110,7 @@ def _has_only_letters(responses: Responses) -> bool:
 def _scored(
     responses: Responses, ids: pa.Array, width: int, basis: Basis
 ) -> list[Iterator[_Voice]]:
-    known = pa.array([subject.question_id for subject in responses.subjects], pa.string())
-    place = np.asarray(pc.fill_null(pc.index_in(ids, known), -1))
+    place = places_in(ids, responses.subjects.table["question_id"])
 
     def views_of(model: int) -> Iterator[_Voice]:
         for view in range(len(responses.views)):

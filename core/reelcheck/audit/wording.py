@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from reelcheck.reliability.final_check import STEADY_VIDEOS
 from reelcheck.results import formatting as f
 from reelcheck.results.audit import Audit, Fault, FaultKind, Need, Suspects
 from reelcheck.results.studies import Estimate
@@ -34,7 +35,6 @@ _NEEDS: dict[Need, str] = {
     "oneFrame": "from one frame",
     "order": "only from the frames in order",
 }
-_FEW_VIDEOS = 30
 _MOST_NAMED = 3
 
 
@@ -102,7 +102,7 @@ def _shares(audit: Audit) -> str:
     parts = [parts[0].replace(") ", ") of the answers ", 1), *(f"another {p}" for p in parts[1:])]
     rough = f" With only {f.counted(audit.videos, 'video')}, these are rough."
     return f"Lucky guesses aside, {who} knows {_joined(parts)}." + rough * (
-        audit.videos < _FEW_VIDEOS
+        audit.videos < STEADY_VIDEOS
     )
 
 

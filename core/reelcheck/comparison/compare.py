@@ -11,6 +11,7 @@ from reelcheck.comparison.alignment import aligned
 from reelcheck.comparison.grading import GradedRun
 from reelcheck.comparison.pairing import Pairing, renamed, watched_models
 from reelcheck.errors import InputError
+from reelcheck.reliability.columns import numbered
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.results.comparison import (
     MIN_SHARE,
@@ -122,19 +123,18 @@ def compare_models(
     leaving out the replies that were cut off would drop just the hard questions.
     """
     labelled = [predictions.of_split("pilot", "test") for predictions in panel]
-    ids = {one.model: np.array([s.question_id for s in one.subjects]) for one in labelled}
     family = {}
     for one, other in combinations(labelled, 2):
-        _, mine, theirs = np.intersect1d(ids[one.model], ids[other.model], return_indices=True)
+        _, mine, theirs = np.intersect1d(one.rows, other.rows, True, return_indices=True)
         if len(mine):
             correct = np.array([one.correct[mine], other.correct[theirs]])
             video = np.unique(one.video[mine], return_inverse=True)[1]
             family[one.model, other.model] = Pairs(correct, video)
-    for names in combinations(sorted([*ids, *generating]), 2):
+    for names in combinations(sorted([*(one.model for one in panel), *generating]), 2):
         if set(names) & set(generating):
             rows = [having(where(answers, model=name), "correct") for name in names]
             if len(rows[0]):
-                video = np.unique(rows[0]["group_id"].to_numpy(), return_inverse=True)[1]
+                video = numbered(rows[0]["group_id"])[1]
                 family[names] = Pairs(np.array([own["correct"].to_numpy() for own in rows]), video)
     changes = zip(family, judge(list(family.values()), seed), strict=True)
     return [ModelPair(first=one, second=other, change=change) for (one, other), change in changes]

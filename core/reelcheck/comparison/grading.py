@@ -10,7 +10,7 @@ from reelcheck.datasets.imports.matching import Asked
 from reelcheck.results.corrections import Corrections
 from reelcheck.results.protocol import Protocol
 from reelcheck.results.report import Report
-from reelcheck.runs.answers import NO_ANSWERS, rows_of, where
+from reelcheck.runs.answers import NO_ANSWERS, rows_of
 from reelcheck.runs.final_answers import MISSING, UNREADABLE
 from reelcheck.runs.imported import ImportedAnswers, find_imported
 from reelcheck.runs.output import ResultData, Results
@@ -75,7 +75,7 @@ def grade(results: Results, report: Report, data: ResultData) -> GradedRun:
     models: dict[str, dict[str, GradedAnswer]] = {}
     origins = origins_of(data.plan, results.table(layout.MANIFEST)) if data.plan else {}
     columns = ("model", "group_id", "split", "letter", "original_score", "score", "outcome")
-    for row in rows_of(where(data.answers, view=None), *columns):
+    for row in rows_of(data.answers, *columns):
         model, key = row.pop("model"), row.pop("question_id")
         graded, origin = models.setdefault(model, {}), origins.get((model, key)) or Origin()
         row["is_lost"] = row.pop("outcome") in _LOST

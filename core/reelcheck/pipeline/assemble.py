@@ -1,4 +1,4 @@
-"""Assembling a result from the answers table, for `run`, `check` and `verify` alike.
+"""Assembling a result from the table of calls, for `run`, `check` and `verify` alike.
 
 Each step returns its own section, and nothing is written until `Assembled.store`. `verify`
 assembles again, and compares with what is stored.
@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from reelcheck.audit.run import audit_of
 from reelcheck.calls.stated_protocol import dataset_of, protocol_of
@@ -24,6 +23,7 @@ from reelcheck.pipeline.gather import Gathered
 from reelcheck.pipeline.provenance import describe_model, describe_stage
 from reelcheck.reliability.final_check import final_check, fragility_warnings
 from reelcheck.reliability.predictions import Predictions, predict, predictions_table
+from reelcheck.reliability.responses import Subjects
 from reelcheck.reliability.target_check import OpenedDecision
 from reelcheck.results.generation import ReplyOutcomes
 from reelcheck.results.report import QuestionCounts, Report
@@ -37,6 +37,7 @@ from reelcheck.runs.accuracy import accuracy_of, tie_warnings, unanswered_warnin
 from reelcheck.runs.answers import Tables, generated_file, where
 from reelcheck.runs.audit_files import PROBES
 from reelcheck.runs.benchmark_questions import read_slices
+from reelcheck.runs.columns import among, filtered
 from reelcheck.runs.final_answers import answers_file, final_answers_in
 from reelcheck.runs.labels import both_labels
 from reelcheck.runs.output import ResultData
@@ -46,6 +47,7 @@ from reelcheck.spec.analysis import Study
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
+from reelcheck.store.manifest import entries_in
 from reelcheck.studies.run import ParallelMap, map_here, standard_studies, with_heavy_studies
 
 Labels = Mapping[str, str]
@@ -91,7 +93,11 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
     plan, sections = gathered.plan, []
     submissions: dict[str, bytes] = {}
     if plan:
-        pilot, test = both_labels(plan, planned)
+        pilot, test = (
+            (decision.pilot_labels, decision.test_labels)
+            if decision
+            else both_labels(plan, planned)
+        )
         sections.append(_run_section(plan, gathered))
         if plan.panel:
             sections.append(_panel_section(plan, gathered, decision, planned))
@@ -108,11 +114,12 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
     predicted = predict(decision) if decision else []
     if decision:
         sections.append(_target_check_section(decision, predicted))
-    labels = decision.labels if decision else pilot | test
+    labels = decision.labels if decision else {**pilot, **test}
     tables = {key: table for section in sections for key, table in section.tables.items()}
-    subjects = [question.subject for question in gathered.questions]
+    subjects = gathered.questions.table
     if decision and not plan:
-        subjects = [*decision.responses.subjects, *gathered.without_response]
+        both = (decision.responses.subjects, Subjects.of(gathered.without_response))
+        subjects = pa.concat_tables(own.table for own in both)
     answers = answers_file(plan, subjects, labels, gathered.calls, tables, gathered.unreadable)
     accuracy = accuracy_of(answers, read_slices(planned, plan) if plan else None)
     doubts = [*unanswered_warnings(accuracy), *tie_warnings(gathered.calls)]
@@ -126,19 +133,20 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
     sections.append(audited := _audit_section(gathered, decision, labels, tables))
     tables |= audited.tables
 
-    questions = decision.responses.subjects if decision else subjects
-    counts: Counter[str] = Counter(question.split for question in questions)
+    splits = (decision.responses.subjects.table if decision else subjects)["split"]
+    counts = {split: int(among(splits, [split]).sum()) for split in QuestionCounts.model_fields}
     report = Report(
         **{name: value for section in sections for name, value in section.fields.items()},
-        questions=QuestionCounts(**{split: counts[split] for split in QuestionCounts.model_fields}),
+        questions=QuestionCounts(**counts),
         warnings=[warning for section in sections for warning in section.warnings],
     )
-    data = ResultData(plan, gathered.questions, labels, pa.concat_tables([gathered.calls, final]))
+    data = ResultData(plan, gathered.questions, labels, final, gathered.calls)
     return Assembled(report, data, tables, submissions, decision)
 
 
 def _run_section(plan: Plan, gathered: Gathered) -> _Section:
-    failures = group_failures(gathered.questions, gathered.entries)
+    failed = entries_in(gathered.failed) if gathered.failed else ()
+    failures = group_failures(gathered.questions, failed)
     fields = {"failures": failures, "quirks": plan.quirks, "dataset_commits": plan.dataset_commits}
     about = {"dataset": dataset_of(plan), "protocol": protocol_of(plan)}
     left_out = {"rows_left_out": plan.rows_left_out}
@@ -150,7 +158,7 @@ def _panel_section(
 ) -> _Section:
     assert plan.panel
     panel, warnings = {}, []
-    for model in plan.panel.models if gathered.entries else ():
+    for model in plan.panel.models if gathered.is_from_store else ():
         panel[model.name], own = describe_model(plan, model, gathered.calls)
         warnings += own
     if silent := sorted(plan.setups.keys() - gathered.scored_models):
@@ -229,8 +237,8 @@ def _escalation_section(plan: Plan, gathered: Gathered, decision: OpenedDecision
     assert plan.trigger
     calls = gathered.calls
     rows = with_replies(choose(plan.trigger, decision.responses, decision.outcome), calls)
-    sent = pa.array([row.question_id for row in rows if row.sent], pa.string())
-    of_sent = calls.filter(pc.is_in(calls["question_id"], sent))
+    sent = [row.question_id for row in rows if row.sent]
+    of_sent = filtered(calls, among(calls["question_id"], sent))
     resolver, warnings = describe_stage(plan, ESCALATION, of_sent)
     if silent := sum(row.sent and row.resolver is None for row in rows):
         warnings.append(

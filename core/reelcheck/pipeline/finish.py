@@ -5,8 +5,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import median
 from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow.compute as pc
 
 from reelcheck.audit.run import audit_of
 from reelcheck.calls.stated_protocol import dataset_of, protocol_of
@@ -24,26 +26,35 @@ from reelcheck.pipeline.verify import checked_report
 from reelcheck.planning.earlier_runs import open_development
 from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.responses import Responses
+from reelcheck.reliability.target_check import OpenedDecision
+from reelcheck.report.question_order import QuestionOrder
 from reelcheck.report.write import publish
 from reelcheck.results.report import Calls, Report
 from reelcheck.results.reuse import ReusedReplies
 from reelcheck.routing.escalation import choose
 from reelcheck.runs.accuracy import accuracy_of, unanswered_warnings
-from reelcheck.runs.answers import having, where
+from reelcheck.runs.answers import where
 from reelcheck.runs.audit_files import SUSPECTS_CSV
+from reelcheck.runs.columns import among, filtered
 from reelcheck.runs.history import note_finished
 from reelcheck.runs.output import ResultData, Results
-from reelcheck.runs.plan import PinnedRun, read_plan
+from reelcheck.runs.plan import PinnedRun, Plan, read_plan
 from reelcheck.runs.result_files import require_room
-from reelcheck.runs.sealing import copy_sealed, decide_and_seal, open_decision, seal, unseal
+from reelcheck.runs.sealing import (
+    copy_sealed,
+    decide_and_seal,
+    open_decision,
+    read_responses_table,
+    seal,
+    unseal,
+)
 from reelcheck.spec.analysis import Study
 from reelcheck.spec.evaluation import ESCALATION, EvaluationSpec
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
 from reelcheck.store.checked import explained
-from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
-from reelcheck.store.manifest import Entry, read_manifest, seal_manifest
+from reelcheck.store.manifest import Manifest
 from reelcheck.studies.run import ParallelMap, map_here, with_heavy_studies
 
 if TYPE_CHECKING:
@@ -73,10 +84,10 @@ class ReportInputs:
 
 def questions_to_escalate(namespace: Namespace, run: Run, manifest: str) -> set[str]:
     """Seal the decision, and return the questions to ask the resolver. No test label is opened."""
-    plan, entries = read_plan(run), read_manifest(run, manifest)
+    plan = read_plan(run)
     assert plan.trigger
-    folder = _decision_folder(run, manifest, entries)
-    gathered = gather(namespace, run, plan, entries)
+    folder = _decision_folder(run, plan, manifest)
+    gathered = gather(namespace, run, plan, Manifest.read(run, manifest))
     if not gathered.escalates:
         return set()
     if folder.get(layout.SEAL) is None:
@@ -151,7 +162,7 @@ def _with_audit(results: Results, report: Report, data: ResultData) -> Report:
     }
     tables = {key: results.table(key) for key in stored if stored[key]}
     responses = (
-        Responses.from_table(results.table(layout.RESPONSES)) if report.reliability else None
+        Responses.from_table(read_responses_table(results.folder)) if report.reliability else None
     )
     audit, files = audit_of(tables, data.labels, data.questions, responses)
     for key, table in files.items():
@@ -162,32 +173,29 @@ def _with_audit(results: Results, report: Report, data: ResultData) -> Report:
 def _write_results(
     namespace: Namespace, run: Run, manifest: str, inputs: ReportInputs, parallel_map: ParallelMap
 ) -> Report:
-    plan, entries, earlier = read_plan(run), read_manifest(run, manifest), Results.of(run, manifest)
-    gathered, settings = gather(namespace, run, plan, entries), inputs.spec.report
+    plan, earlier, settings = read_plan(run), Results.of(run, manifest), inputs.spec.report
+    gathered = gather(namespace, run, plan, Manifest.read(run, manifest), parallel_map)
     if cache := find_cache(earlier, settings):
         results = earlier.to_redraw()
         results.planned.read_all(list(plan.checksums))
         report, warnings = results.report(), cache.warnings
         data, complete = results.data(report, gathered.calls), True
+        order = QuestionOrder.of(results, data)
     else:
         from reelcheck.pipeline.previews import Sources, write_previews  # imports Pillow
 
-        results, decision = earlier.blank(), None
-        stored_manifest = read_sealed(run.results(manifest), layout.MANIFEST, manifest)
-        results.folder.put(layout.MANIFEST, stored_manifest)
-        if gathered.has_target_check:
-            decided = _decision_folder(run, manifest, entries)
-            if decided.get(layout.SEAL) is None:
-                _decide(namespace, run, gathered, decided)
-            with explained(layout.repair_advice(run.name)):
-                decision = unseal(decided, run.store)
-            copy_sealed(decided, results.folder)
+        results = earlier.blank()
+        decision = _decision(namespace, run, manifest, gathered, results)
+        if decision:
             results.reuse_from(earlier)
         assembled = assemble(gathered, decision, run.store)
         report = assembled.store(results.folder, settings.studies, parallel_map)
         data, warnings = assembled.data, report.warnings
-        sources = Sources(namespace, gathered, inputs.videos, inputs.subtitles)
-        complete = write_previews(results, earlier, data, sources, inputs.spec)
+        del gathered, decision, assembled  # the page needs little of what these hold
+        listed, order = Manifest.read(run, manifest), QuestionOrder.of(results, data)
+        results.folder.put(layout.MANIFEST, listed.content)
+        sources = Sources(namespace, listed, inputs.videos, inputs.subtitles)
+        complete = write_previews(results, earlier, order, sources, inputs.spec)
     attempt = {
         "run": run.reference,
         "calls": inputs.calls,
@@ -202,7 +210,7 @@ def _write_results(
         graded = replace(grade(results, report, data), is_repeat=_has_finished(run, manifest))
         found = compare_with_baseline(graded, watch, inputs.baseline, namespace, inputs.series)
         report = report.extended([], regression=found)
-    plots = publish(results, report, data, cache.plots if cache else {})
+    plots = publish(results, report, data, cache.plots if cache else {}, order)
     if complete:
         fresh = Cache(warnings=warnings, plots=plots, fingerprint=fingerprint(settings))
         results.folder.put(layout.CACHE, fresh.to_bytes())
@@ -217,13 +225,33 @@ def _has_finished(run: Run, manifest: str) -> bool:
         return True
 
 
-def _decision_folder(run: Run, manifest: str, entries: Sequence[Entry]) -> Store:
+def _decision(
+    namespace: Namespace, run: Run, manifest: str, gathered: Gathered, results: Results
+) -> OpenedDecision | None:
+    """Seal the decision unless it is sealed, copy it to `results`, and return it opened."""
+    assert gathered.plan
+    if not gathered.has_target_check:
+        return None
+    decided = _decision_folder(run, gathered.plan, manifest)
+    if decided.get(layout.SEAL) is None:
+        _decide(namespace, run, gathered, decided)
+    with explained(layout.repair_advice(run.name)):
+        decision = unseal(decided, run.store)
+    copy_sealed(decided, results.folder)
+    return decision
+
+
+def _decision_folder(run: Run, plan: Plan, manifest: str) -> Store:
     """Return where the decision belongs: with the manifest that has no escalated calls.
 
     The decision chooses those calls, so they must not lead to another decision.
     """
-    before = [entry for entry in entries if entry.model != ESCALATION]
-    return run.results(manifest if len(before) == len(entries) else seal_manifest(run, before))
+    if plan.trigger:
+        listed = Manifest.read(run, manifest)
+        if among(listed.columns("model")["model"], [ESCALATION]).any():
+            before = (b.filter(pc.not_equal(b["model"], ESCALATION)) for b in listed.batches())
+            manifest = Manifest.of(before).seal(run)
+    return run.results(manifest)
 
 
 def _decide(namespace: Namespace, run: Run, gathered: Gathered, folder: Store) -> None:
@@ -231,13 +259,12 @@ def _decide(namespace: Namespace, run: Run, gathered: Gathered, folder: Store) -
     plan, responses = gathered.plan, gathered.responses()
     assert plan
     assert plan.panel
-    scored = having(
-        gathered.calls.select(["model", "probabilities", "letter_mass"]), "probabilities"
-    )
+    is_scored = gathered.calls["probabilities"].is_valid()
+    scored = filtered(gathered.calls.select(["model", "letter_mass"]), is_scored)
     for model in responses.models:  # a call with no letter is unanswered, and has no say here
-        masses = where(scored, model=model)["letter_mass"].to_pylist()
+        mass = float(np.median(where(scored, model=model)["letter_mass"]))
         served = not plan.sources[model].is_local
-        require_letter_mass(model, median(masses), plan.panel.min_letter_mass, served)
+        require_letter_mass(model, mass, plan.panel.min_letter_mass, served)
     if bundle := read_bundle(run.store, plan):
         seal(responses, DevelopmentRows(), adopted(bundle, responses), folder, plan.checksums)
     else:

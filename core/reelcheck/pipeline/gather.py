@@ -1,52 +1,43 @@
-"""Reading the records and replies that a manifest names into the answers table."""
+"""Reading the records and replies that a manifest names into the table of calls."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reelcheck.calls.answers import read_answer
-from reelcheck.calls.call import calls_of
-from reelcheck.calls.logprobs import served_scores
 from reelcheck.calls.prompts import rotated
-from reelcheck.calls.roles import roles_of
 from reelcheck.datasets.types import LETTERS
-from reelcheck.errors import IntegrityError
-from reelcheck.providers.tariffs import Tariff
-from reelcheck.providers.thinking import thinking_in
-from reelcheck.providers.types import Ending, Reply, Usage
-from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo, Response, Responses
-from reelcheck.runs.answers import NO_ANSWERS, Row, end_of, from_rows, having, where
+from reelcheck.pipeline.record_rows import record_rows
+from reelcheck.pipeline.reply_rows import reply_rows
+from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo, Responses
+from reelcheck.runs.answers import NO_ANSWERS, letters_at, where, with_schema
+from reelcheck.runs.columns import among, distinct, filtered, places_in
 from reelcheck.runs.imported import ImportedAnswers
-from reelcheck.runs.plan import Plan, PlannedQuestion, read_questions
-from reelcheck.spec.evaluation import PRIMARY, named_models
+from reelcheck.runs.output import NO_QUESTIONS
+from reelcheck.runs.plan import Plan, PlannedQuestions, read_questions
 from reelcheck.spec.probes import PROBE_VIEWS, ROTATION_VIEWS
-from reelcheck.store.backends import Store
+from reelcheck.stats.aurc import Ints
 from reelcheck.store.layout import Namespace, Run
-from reelcheck.store.manifest import Entry
-from reelcheck.store.records import read_batches, split_cap
-from reelcheck.store.replies import StoredReply, read_sealed_replies
+from reelcheck.store.manifest import Manifest
+from reelcheck.studies.run import ParallelMap, map_here
 
-_COPIED = ("letter_mass", "route", "device", "warnings", "cue")
-_SERVED = {"route": "reply", "device": "server"}
-_GENERATED = ("options", "thinking", "text", "truncated", "prompt_tokens", "output_tokens")
+_FROM_THE_MANIFEST = ("question_id", "model", "view", "object")
 
 
 @dataclass(frozen=True)
 class Gathered:
-    """The calls from which results are assembled. Only a stored run has manifest entries.
+    """The calls from which results are assembled.
 
     A probe's call is in `probes` alone, so that it can enter no figure by accident.
     """
 
     calls: pa.Table
     plan: Plan | None = None
-    questions: Sequence[PlannedQuestion] = ()
-    entries: Sequence[Entry] = ()
+    questions: PlannedQuestions = field(default_factory=lambda: NO_QUESTIONS)
+    failed: pa.Table | None = None  # the manifest's rows of failed calls; only a stored run has it
     unreadable: Collection[str] = ()  # the questions whose video could not be read
     without_response: Sequence[QuestionInfo] = ()  # in a check, those that only the labels have
     imported: ImportedAnswers | None = None
@@ -54,13 +45,21 @@ class Gathered:
 
     @classmethod
     def of_import(cls, imported: ImportedAnswers) -> "Gathered":
-        return cls(imported.calls, questions=imported.questions, imported=imported)
+        return cls(
+            imported.calls, questions=PlannedQuestions.of(imported.questions), imported=imported
+        )
+
+    @property
+    def is_from_store(self) -> bool:
+        """Whether the calls were read from records and replies, and not from a result's tables."""
+        return self.failed is not None
 
     @cached_property
     def scored_models(self) -> set[str]:
         """The panel's models that gave probabilities under the base view."""
-        calls = self.calls.select(["model", "view", "probabilities"])
-        return set(where(having(calls, "probabilities"), view=BASE_VIEW)["model"].to_pylist())
+        is_scored = np.asarray(self.calls["probabilities"].is_valid())
+        scored = filtered(self.calls.select(["model", "view"]), is_scored)
+        return set(distinct(where(scored, view=BASE_VIEW)["model"]))
 
     @property
     def has_target_check(self) -> bool:
@@ -78,151 +77,75 @@ class Gathered:
     def responses(self) -> Responses:
         """Return the panel's probabilities as the array that the target check takes."""
         assert self.plan
-        scored = having(self.calls, "probabilities")
-        names = ("question_id", "model", "view", "probabilities")
-        responses = list(map(Response, *(scored[name].to_pylist() for name in names)))
-        return Responses.gather((q.subject for q in self.questions), responses, self.plan.setups)
+        calls = self.calls.select(["question_id", "model", "view", "probabilities"])
+        table = self.questions.table
+        subjects = table.append_column("option_count", pc.list_value_length(table["options"]))
+        return Responses.from_calls(subjects, calls, self.plan.setups)
 
 
-def gather(namespace: Namespace, run: Run, plan: Plan, entries: Sequence[Entry]) -> Gathered:
-    """Read one row for each manifest entry. A damaged object raises `IntegrityError`."""
-    questions, local = read_questions(run, plan), {model.name for model in plan.scored_models}
-    records = [entry for entry in entries if entry.object and entry.model in local]
-    replies = [entry for entry in entries if entry.object and entry.model not in local]
-    rows = chain(
-        _record_rows(namespace.records, records, plan),
-        _reply_rows(namespace.history(run.name).replies, replies, plan, questions),
-        (_row(entry, outcome="failed") for entry in entries if not entry.object),
-    )
+def gather(
+    namespace: Namespace,
+    run: Run,
+    plan: Plan,
+    manifest: Manifest,
+    parallel_map: ParallelMap = map_here,
+) -> Gathered:
+    """Read one row for each call of the manifest. A damaged object raises `IntegrityError`."""
+    questions, failed = read_questions(run, plan), manifest.failed()
+    calls, probes = _calls(namespace, run, plan, questions, manifest, parallel_map), NO_ANSWERS
     if plan.probes:
-        counts = {question.question_id: len(question.prompt.options) for question in questions}
-        table = from_rows(_unrotated(row, counts[row["question_id"]]) for row in rows)
-        is_probe = pc.is_in(table["view"], pa.array(sorted(PROBE_VIEWS)))
-        calls, probes = table.filter(pc.invert(is_probe)), table.filter(is_probe)
-        entries = [entry for entry in entries if entry.view not in PROBE_VIEWS]
-    else:
-        calls, probes = from_rows(rows), NO_ANSWERS
-    unreadable = {entry.question_id for entry in entries if entry.fault == "video"}
-    return Gathered(calls, plan, questions, entries, unreadable, probes=probes)
+        is_probe = among(calls["view"], PROBE_VIEWS)
+        calls, probes = filtered(calls, ~is_probe), _unrotated(filtered(calls, is_probe), questions)
+        failed = filtered(failed, ~among(failed["view"], PROBE_VIEWS))
+    unreadable = distinct(where(failed, fault="video")["question_id"])
+    return Gathered(calls, plan, questions, failed, unreadable, probes=probes)
 
 
-def _unrotated(row: Row, option_count: int) -> Row:
-    """Return a row with a rotation's letter and probabilities in the question's own order.
+def _calls(
+    namespace: Namespace,
+    run: Run,
+    plan: Plan,
+    questions: PlannedQuestions,
+    manifest: Manifest,
+    parallel_map: ParallelMap,
+) -> pa.Table:
+    """Return the calls that records answer, then those that replies do, and then the failed."""
+    listed = manifest.columns(*_FROM_THE_MANIFEST)
+    objects = listed["object"].chunk(0)
+    is_answered = np.asarray(objects.is_valid())
+    is_local = among(listed["model"], [model.name for model in plan.scored_models])
+    local, served, failed = (
+        np.flatnonzero(kept).astype(np.int32)
+        for kept in (is_answered & is_local, is_answered & ~is_local, ~is_answered)
+    )
+    local, records = record_rows(namespace.records, plan, manifest, objects, local, parallel_map)
+    replies = reply_rows(namespace.history(run.name).replies, plan, questions, listed, served)
+    lost = with_schema(pa.table({"outcome": pa.repeat("failed", len(failed))}))
+    listed = listed.take(np.concatenate([local, served, failed]))
+    about = {name: listed[name] for name in _FROM_THE_MANIFEST}
+    return with_schema(pa.concat_tables([records, replies, lost]), **about)
+
+
+def _unrotated(probes: pa.Table, questions: PlannedQuestions) -> pa.Table:
+    """Return the calls with each rotation's letter and probabilities in the question's own order.
 
     The letter is the one that the model chose, so a tie goes to the option that it saw first.
     """
-    if not (places := ROTATION_VIEWS.get(row["view"])):
-        return row
-    if letter := row.get("letter"):
-        row["letter"] = LETTERS[rotated(option_count, places)[LETTERS.index(letter)]]
-    if seen := row.get("probabilities"):
-        row["probabilities"] = [seen[place] for place in rotated(option_count, -places)]
-    return row
-
-
-def _by_object(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
-    by_object = defaultdict(list)
-    for entry in entries:
-        by_object[str(entry.object)].append(entry)
-    return by_object
-
-
-def _row(entry: Entry, **fields: object) -> Row:
-    call = {"question_id": entry.question_id, "model": entry.model, "view": entry.view}
-    return {**call, "object": entry.object, **fields}
-
-
-def _from_probabilities(probabilities: list[float] | None) -> Row:
-    if not probabilities:
-        return {"outcome": "unparseable"}
-    letter = LETTERS[probabilities.index(max(probabilities))]
-    return {"outcome": "answered", "letter": letter, "probabilities": probabilities}
-
-
-def _record_rows(store: Store, entries: Sequence[Entry], plan: Plan) -> Iterator[Row]:
-    by_object, columns = _by_object(entries), ["key", "probabilities", "latency_seconds", *_COPIED]
-    columns += _GENERATED if plan.generating else ()
-    for name, records in read_batches(store, by_object, columns):
-        if isinstance(records, IntegrityError):
-            raise records
-        # The manifest may have picked a reply that was written under another output cap.
-        by_key = {split_cap(record["key"])[0]: record for record in records}
-        uri = f"{store.uri}/{name}"
-        for entry in by_object[name]:
-            if (record := by_key.get(split_cap(entry.key)[0])) is None:
-                raise IntegrityError(f"{uri} has no record {entry.key}", uri)
-            copied = {name: record.get(name) for name in _COPIED}  # older records have no cue
-            if record["probabilities"] is None:
-                fields = _from_generated(record, plan)
-            else:
-                fields = _from_probabilities(record["probabilities"])
-            yield _row(entry, seconds=record["latency_seconds"], **fields, **copied)
-
-
-def _from_generated(record: Row, plan: Plan) -> Row:
-    usage = Usage(input=record["prompt_tokens"], output=record["output_tokens"])
-    ending: Ending = "truncated" if record["truncated"] else "complete"
-    reply = Reply(text=record["text"], ending=ending, model_version=None, usage=usage, raw=None)
-    written = {"text": reply.text, "thinking": end_of(record["thinking"]), "usage": dict(usage)}
-    return _from_text(reply, record["options"], plan) | written
-
-
-def _reply_rows(
-    store: Store, entries: Sequence[Entry], plan: Plan, questions: Sequence[PlannedQuestion]
-) -> Iterator[Row]:
-    by_object, panel, read = _by_object(entries), named_models(plan.panel, None), {}
-    for name, stored in read_sealed_replies(store, by_object):
-        for model in {entry.model for entry in by_object[name]}:
-            reply = stored.reply
-            if model not in panel:
-                answer = _from_text(reply, stored.options, plan) | {"text": end_of(reply.text)}
-                if plan.sources[model].is_local and isinstance(reply.raw, dict):
-                    answer |= {key: reply.raw.get(key) for key in ("warnings", "cue")}
-            elif panel[model].generates:
-                answer = _from_text(reply, stored.options, plan) | _SERVED
-                answer |= {"text": reply.text, "thinking": end_of(thinking_in(reply.raw))}
-            else:
-                answer = _from_first_token(stored)
-            read[name, model] = answer | _provenance(stored, plan.tariffs[model])
-    # Only the primary's samples may see the options in another order.
-    primary = roles_of(plan).get(PRIMARY)
-    orders = {
-        (question.question_id, PRIMARY, call.view.name): call.order
-        for question in questions
-        for call in (calls_of(primary, question) if primary else ())
-    }
-    for entry in entries:
-        row = _row(entry, **read[str(entry.object), entry.model])
-        order = orders.get((entry.question_id, entry.model, entry.view))
-        if order and row.get("letter"):
-            row["letter"] = LETTERS[order[LETTERS.index(row["letter"])]]
-        yield row
-
-
-def _from_first_token(stored: StoredReply) -> Row:
-    scores = served_scores(stored.reply.first_token or (), len(stored.options))
-    # A reply of one token is always cut off, so only a refusal says more than its token does.
-    refused = stored.reply.ending == "refused" and not scores.probabilities
-    return ({"outcome": "refused"} if refused else _from_probabilities(scores.probabilities)) | {
-        "letter_mass": scores.letter_mass,
-        "absent_letters": scores.absent_letters,
-        "route": "log-probabilities",
-        "device": "server",
-    }
-
-
-def _from_text(reply: Reply, options: Sequence[str], plan: Plan) -> Row:
-    answer = read_answer(reply, options, plan.parser_version)
-    return {"outcome": answer.outcome, "letter": answer.letter(range(len(options)))}
-
-
-def _provenance(stored: StoredReply, tariff: Tariff | None) -> Row:
-    usage = stored.reply.usage
-    return {
-        "model_version": stored.reply.model_version,
-        "server": stored.server,
-        "seconds": stored.latency_seconds,
-        "usage": usage and dict(usage),
-        "thinking_tokens": usage and usage.thinking,
-        "cost_usd": tariff and tariff.cost_of(stored.reply),
-    }
+    table = questions.table
+    counts: Ints = np.asarray(pc.list_value_length(table["options"]))
+    counts = counts[places_in(probes["question_id"], table["question_id"])]
+    letters, seen = (
+        places_in(probes["letter"], LETTERS).copy(),
+        probes["probabilities"].combine_chunks(),
+    )
+    values, starts = np.array(seen.values), np.asarray(seen.offsets)
+    is_scored = np.asarray(seen.is_valid())
+    for view in ROTATION_VIEWS.keys() & distinct(probes["view"]):
+        in_view, places = among(probes["view"], [view]), ROTATION_VIEWS[view]
+        for count in np.unique(counts[in_view]).tolist():
+            own = in_view & (counts == count) & (letters >= 0)
+            letters[own] = np.array(rotated(count, places))[letters[own]]
+            first = starts[:-1][own & is_scored, None]
+            values[first + np.arange(count)] = values[first + rotated(count, -places)]
+    probabilities = pa.ListArray.from_arrays(starts, values, mask=seen.is_null())
+    return with_schema(probes, letter=letters_at(letters), probabilities=probabilities)

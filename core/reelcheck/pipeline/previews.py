@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -17,19 +17,21 @@ from PIL import Image
 
 from reelcheck.datasets.subtitles import Subtitles
 from reelcheck.errors import DiskError, IntegrityError, SourceUnavailableError, VideoError
-from reelcheck.files.versions import FileVersion, video_on_disk
-from reelcheck.pipeline.gather import Gathered
-from reelcheck.pipeline.shown import Shown, frames_at, shown_in, spread
+from reelcheck.files.versions import FileVersion, video_for_decoding
+from reelcheck.pipeline.shown import Shown, entries_for, frames_at, shown_in, spread
 from reelcheck.report.question_details import ROUTING_ROLES, is_answering
-from reelcheck.report.question_list import MAX_BYTES, frames_first, mistakes_first
+from reelcheck.report.question_list import MAX_BYTES
+from reelcheck.report.question_order import QuestionOrder
 from reelcheck.runs.answers import Row, having, rows_of, where
-from reelcheck.runs.audit_files import ranked_labels
-from reelcheck.runs.benchmark_questions import read_slices
+from reelcheck.runs.benchmark_questions import Slices, read_slices
+from reelcheck.runs.columns import among, filtered, in_schema, looked_up, rows_for, tuples_in
 from reelcheck.runs.output import ResultData, Results
 from reelcheck.runs.plan import Clip
 from reelcheck.spec.evaluation import ESCALATION, EvaluationSpec
 from reelcheck.store import layout, parquet
 from reelcheck.store.layout import Namespace
+from reelcheck.store.manifest import Manifest
+from reelcheck.video.partial import VideoFile
 from reelcheck.video.process import decode_with_deadline
 from reelcheck.video.types import Sampling, ViewFrames
 
@@ -68,39 +70,49 @@ class Sources:
     """Where the calls and their footage are found."""
 
     namespace: Namespace
-    gathered: Gathered
+    manifest: Manifest
     videos: Mapping[str, FileVersion]
     subtitles: Mapping[str, Subtitles]  # by question id
 
 
 def write_previews(
-    results: Results, earlier: Results, data: ResultData, sources: Sources, spec: EvaluationSpec
+    results: Results, earlier: Results, order: QuestionOrder, sources: Sources, spec: EvaluationSpec
 ) -> bool:
     """Write details.parquet, and return whether every frame could be decoded or reused."""
+    data, rows = order.data, defaultdict[str, Row](dict)
     assert data.plan
-    ordered, mistakes = mistakes_first(data)
-    rows: dict[str, Row] = defaultdict(dict)
-    for name, values in read_slices(results.planned, data.plan).items():
-        for key in ordered:
-            rows[key].setdefault("slices", []).append((name, values[key]))
     sent = set(where(data.answers, sent=True)["question_id"].to_pylist())
-    worth_reading = sent.union(ordered[:mistakes])
-    for reply in rows_of(having(data.answers, "text"), "model", "view", "text"):
-        if reply["question_id"] in worth_reading and reply["model"] in ROUTING_ROLES:
-            shown = {"slot": reply["view"], "text": reply["text"]}
-            rows[reply["question_id"]].setdefault("replies", []).append(shown)
+    replies = filtered(data.calls, among(data.calls["model"], ROUTING_ROLES))
+    is_worth_reading = among(replies["question_id"], sent)
+    is_worth_reading |= among(replies["question_id"], order.ids[: order.mistakes])
+    replies = having(filtered(replies, is_worth_reading), "text")
+    for key, slot, text in tuples_in(replies, "question_id", "view", "text"):
+        rows[key].setdefault("replies", []).append({"slot": slot, "text": text})
 
-    first = frames_first(ordered, ranked_labels(results.folder))[: spec.report.thumbnails]
+    first = list(islice(order.for_frames(), spec.report.thumbnails))
     stored = _stored_previews(earlier)
     maker = _PreviewMaker(spec.workers.decode_deadline_seconds)
-    videos = {question.question_id: question.video for question in data.questions}
-    for key, calls in _answering_calls(results, sources, first, sent).items():
+    questions = data.questions.where("question_id", first)
+    videos = dict(tuples_in(questions.table, "question_id", "video"))
+    for key, calls in _answering_calls(results, data, sources, first, sent).items():
         if maker.size > MAX_BYTES:  # no page would hold more
             break
         rows[key] |= stored.get(key) or maker.preview(calls, sources.videos[videos[key]])
     table = pa.Table.from_pylist([{"question_id": key, **rows[key]} for key in rows], SCHEMA)
+    if slices := read_slices(results.planned, data.plan):
+        sliced = _slices_of(order.ids, slices)
+        table = in_schema(SCHEMA, rows_for(order.ids, table), question_id=order.ids, slices=sliced)
     results.folder.put(layout.DETAILS, parquet.to_bytes(table))
     return maker.is_complete
+
+
+def _slices_of(ids: pa.Array, slices: Slices) -> pa.MapArray:
+    """Return each of these questions' values, by the name of the slice."""
+    values = pa.concat_arrays([looked_up(ids, own) for own in slices.values()])
+    question, name = np.divmod(np.arange(len(values)), len(slices))
+    offsets = np.arange(len(ids) + 1) * len(slices)
+    names = pa.array(list(slices)).take(name)
+    return pa.MapArray.from_arrays(offsets, names, values.take(name * len(ids) + question))
 
 
 def _stored_previews(earlier: Results) -> dict[str, Row]:
@@ -117,24 +129,23 @@ def _stored_previews(earlier: Results) -> dict[str, Row]:
 
 
 def _answering_calls(
-    results: Results, sources: Sources, ids: Sequence[str], sent: set[str]
+    results: Results, data: ResultData, sources: Sources, ids: Sequence[str], sent: set[str]
 ) -> dict[str, list[Shown]]:
     """Return the calls behind these questions' answers. A question with none is left out."""
-    gathered, calls = sources.gathered, {key: list[Shown]() for key in ids}
+    calls = {key: list[Shown]() for key in ids}
     assert results.run
-    assert gathered.plan
+    assert data.plan
     questions = [
-        replace(question, subtitles=sources.subtitles.get(key, question.subtitles))
-        for question in gathered.questions
-        if (key := question.question_id) in calls
+        replace(own, subtitles=sources.subtitles.get(own.question_id, own.subtitles))
+        for own in data.questions.where("question_id", ids)
     ]
     entries = (
         entry
-        for entry in gathered.entries
+        for entry in entries_for(sources.manifest, ids)
         if is_answering(entry.model, entry.view)
         and (entry.model != ESCALATION or entry.question_id in sent)
     )
-    for shown in shown_in(sources.namespace, results.run, gathered.plan, questions, entries):
+    for shown in shown_in(sources.namespace, results.run, data.plan, questions, entries):
         calls[shown.call.question_id].append(shown)
     return {key: own for key, own in calls.items() if own}
 
@@ -160,7 +171,7 @@ class _PreviewMaker:
         missing = [frames for frames in wanted if (clip, frames) not in self._galleries]
         if clip not in self._unreadable and (missing or any(c.can_show_subtitles for c in calls)):
             try:
-                with video_on_disk(video) as path:
+                with video_for_decoding(video) as path:
                     made = {(clip, frames): self._gallery(path, clip, frames) for frames in missing}
                     whole = [call.text(path, self._deadline) for call in calls]
                 texts = whole
@@ -177,7 +188,7 @@ class _PreviewMaker:
             "galleries": galleries,
         }
 
-    def _gallery(self, video: Path, clip: Clip, frames: ViewFrames | None) -> Row:
+    def _gallery(self, video: VideoFile, clip: Clip, frames: ViewFrames | None) -> Row:
         if frames is None:
             decoded = decode_with_deadline(video, clip.window, _OVERVIEW, self._deadline)
             gallery, images = _listed(decoded.views["overview"]), decoded.images

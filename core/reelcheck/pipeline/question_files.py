@@ -22,7 +22,7 @@ from reelcheck.calls.call import make_call
 from reelcheck.calls.roles import Role, roles_of
 from reelcheck.errors import InputError, SourceUnavailableError, VideoError, noting
 from reelcheck.files.versions import video_on_disk
-from reelcheck.pipeline.shown import Shown, shown_in
+from reelcheck.pipeline.shown import Shown, entries_for, shown_in
 from reelcheck.planning.find_again import find_video, with_subtitle_lines
 from reelcheck.planning.find_videos import scan_dataset
 from reelcheck.providers.frames import fitted_size, to_jpeg
@@ -33,8 +33,9 @@ from reelcheck.runs.plan import Plan, PlannedQuestion
 from reelcheck.spec.evaluation import Workers
 from reelcheck.store import layout
 from reelcheck.store.backends import Store, drop_empty_folders
+from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace
-from reelcheck.store.manifest import Entry
+from reelcheck.store.manifest import Entry, Manifest
 from reelcheck.video.process import cut_with_deadline, decode_with_deadline
 
 INDEX = "question.json"
@@ -88,9 +89,9 @@ def given_for(
     scan = scan_dataset(plan.dataset, plan.dataset_commits, None, [])
     with noting(lacking, "A note stands for the subtitles"):
         question = with_subtitle_lines(scan, question)
-    rows = where(results.table(layout.MANIFEST), question_id=question_id).to_pylist()
-    entries = [Entry(**row) for row in rows if not models or row["model"] in models]
-    tables = (data.answers, stored_probes(results.folder))
+    manifest = Manifest(read_sealed(results.folder, layout.MANIFEST), results.folder.uri)
+    entries = [e for e in entries_for(manifest, [question_id]) if not models or e.model in models]
+    tables = (data.calls, stored_probes(results.folder))
     answers = [row for table in tables for row in where(table, question_id=question_id).to_pylist()]
     read = {(row["model"], row["view"]): row for row in answers}
     stored = _stored(namespace, results, plan, question, entries)
@@ -152,10 +153,10 @@ def write_question(given: GivenQuestion, run: str | None, folder: Store) -> None
 
 
 def _find_question(data: ResultData, question_id: str) -> PlannedQuestion:
-    questions = {question.question_id: question for question in data.questions}
-    if question_id in questions:
-        return questions[question_id]
-    near = get_close_matches(question_id, questions) or list(questions)[:3]
+    if found := data.questions.where("question_id", [question_id]):
+        return found[0]
+    ids = data.questions.table["question_id"].to_pylist()
+    near = get_close_matches(question_id, ids) or ids[:3]
     raise InputError(f"this run has no question {question_id}. It has ids like {', '.join(near)}")
 
 

@@ -3,12 +3,13 @@
 This module imports no video decoder: frames are read in a child process.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reelcheck.calls.call import Call, make_call
@@ -18,9 +19,10 @@ from reelcheck.providers.thinking import thinking_in
 from reelcheck.runs.answers import Row
 from reelcheck.runs.plan import Plan, PlannedQuestion
 from reelcheck.store.layout import Namespace, Run
-from reelcheck.store.manifest import Entry
+from reelcheck.store.manifest import Entry, Manifest, entries_in
 from reelcheck.store.records import read_batches, split_cap
 from reelcheck.store.replies import StoredReply, read_sealed_replies
+from reelcheck.video.partial import VideoFile
 from reelcheck.video.process import decode_with_deadline, measure_with_deadline
 from reelcheck.video.types import Sampling, ViewFrames, Window
 
@@ -42,7 +44,7 @@ class Shown:
         """Whether the lines are at hand. A stored question has only its track's checksum."""
         return bool(self.call.subtitles and self.call.subtitles.subtitles.track.lines)
 
-    def text(self, video: Path | None = None, deadline_seconds: float = 0) -> str:
+    def text(self, video: VideoFile | None = None, deadline_seconds: float = 0) -> str:
         """Return the user's text. Without the video or the lines, a note stands for subtitles."""
         if not (video and self.can_show_subtitles):
             return self.call.stored_text
@@ -52,6 +54,13 @@ class Shown:
             return self.call.prompt_for(end, ()).text
         clip = decode_with_deadline(video, window, {}, deadline_seconds)
         return self.call.prompt_for(clip.start + clip.duration, self.frames.timestamps).text
+
+
+def entries_for(manifest: Manifest, question_ids: Sequence[str]) -> Iterator[Entry]:
+    """Yield the manifest's entries for these few questions."""
+    wanted = pa.array(question_ids, pa.string())
+    for batch in manifest.batches() if question_ids else ():
+        yield from entries_in(pa.table(batch.filter(pc.is_in(batch["question_id"], wanted))))
 
 
 def shown_in(
@@ -93,7 +102,10 @@ def shown_in(
 
 
 def frames_at(
-    video: Path, indices: Collection[int], deadline_seconds: float, max_pixels: int | None = None
+    video: VideoFile,
+    indices: Collection[int],
+    deadline_seconds: float,
+    max_pixels: int | None = None,
 ) -> dict[int, NDArray[np.uint8]]:
     """Decode the frames with these recorded indices, and no others, as RGB images by index."""
     count = max(indices) + 1

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 import pyarrow as pa
@@ -13,25 +14,26 @@ from reelcheck.deployment.scoring import adopted
 from reelcheck.errors import IntegrityError
 from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered, gather
-from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo
+from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo, Responses
 from reelcheck.reliability.target_check import CheckOutcome, OpenedDecision, decide
 from reelcheck.results.decision import ModelDecision
 from reelcheck.results.report import Reliability, Report
 from reelcheck.runs.answers import calls_in, rows_of, where, with_schema
 from reelcheck.runs.audit_files import SUSPECTS, stored_probes
+from reelcheck.runs.columns import among, distinct, filtered
 from reelcheck.runs.final_answers import UNREADABLE
 from reelcheck.runs.imported import find_imported
 from reelcheck.runs.labels import both_labels
 from reelcheck.runs.output import Results
 from reelcheck.runs.plan import read_plan, read_questions_in
-from reelcheck.runs.sealing import read_seal, unseal
+from reelcheck.runs.sealing import read_responses_table, read_seal, unseal
 from reelcheck.runs.standings import standings_of
-from reelcheck.store import layout, parquet
+from reelcheck.store import layout
 from reelcheck.store.backends import Store
 from reelcheck.store.checked import explained
 from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace, Run
-from reelcheck.store.manifest import read_manifest
+from reelcheck.store.manifest import Manifest
 
 _ROUNDING_TOLERANCE = 1e-9
 # A solver stops at a slightly different point on another CPU or BLAS.
@@ -69,7 +71,7 @@ def verify_run(namespace: Namespace, run: Run) -> Report:
     manifest = run.require_finished()
     results = _untouched(Results.of(run, manifest))
     with explained(results.folder.way_out):
-        gathered = gather(namespace, run, read_plan(run), read_manifest(run, manifest))
+        gathered = gather(namespace, run, read_plan(run), Manifest.read(run, manifest))
         return _verify(results, results.report(), gathered, _NOT_COMPARED)
 
 
@@ -122,7 +124,7 @@ def _gather_from_tables(results: Results, report: Report) -> Gathered:
         return Gathered.of_import(imported)
     if plan is None or report.reliability or folder.get(layout.SEAL):
         checksum = read_seal(folder)[layout.RESPONSES]
-        tables[layout.RESPONSES] = parquet.read(folder, layout.RESPONSES, checksum)
+        tables[layout.RESPONSES] = read_responses_table(folder, checksum)
     for key, part in ((layout.ROUTING, report.routing), (layout.ESCALATION, report.escalation)):
         if part:
             tables[key] = results.table(key)
@@ -130,7 +132,7 @@ def _gather_from_tables(results: Results, report: Report) -> Gathered:
         tables[layout.GENERATED] = results.table(layout.GENERATED)
     calls, answers = calls_in(tables), results.answers(report)
     # A letter of a model that has sealed responses must come from them.
-    sealed = pc.is_in(answers["model"], calls["model"].unique())
+    sealed = pc.is_in(answers["model"], pa.array(distinct(calls["model"]), pa.string()))
     others = answers.filter(pc.or_(pc.is_null(answers["answer"]), pc.invert(sealed)))
     if report.generating:  # generated.parquet has their calls, even those with no letter
         others = others.filter(pc.invert(pc.is_in(others["model"], pa.array(report.generating))))
@@ -140,7 +142,7 @@ def _gather_from_tables(results: Results, report: Report) -> Gathered:
         unreadable = where(answers, outcome=UNREADABLE)["question_id"].to_pylist()
         questions = read_questions_in(results.planned, plan)
         return Gathered(both, plan, questions, unreadable=unreadable, probes=stored_probes(folder))
-    absent = answers.filter(pc.invert(pc.is_in(answers["question_id"], calls["question_id"])))
+    absent = filtered(answers, ~among(answers["question_id"], calls["question_id"]))
     about = {row["question_id"]: row for row in rows_of(absent, "group_id", "split", "category")}
     return Gathered(
         both, without_response=[QuestionInfo(**q, option_count=0) for q in about.values()]
@@ -163,7 +165,8 @@ def _verify(
         if key == SUSPECTS and is_unaudited:
             continue
         found = results.answers(stored) if key == layout.ANSWERS else results.table(key)
-        _compare(folder, key, found.to_pydict(), table.to_pydict())
+        if not found.equals(table):  # only then is each value compared, within the tolerance
+            _compare(folder, key, found.to_pydict(), table.to_pydict())
     for key, content in assembled.submissions.items():
         read_sealed(folder, key, digests.of_bytes(content))
     fresh = assembled.report
@@ -206,7 +209,7 @@ def _check_decision(results: Results, gathered: Gathered, opened: OpenedDecision
     """Make the decision again from the sealed responses and the pilot's labels."""
     folder, plan, sealed = results.folder, gathered.plan, opened.outcome
     settings = sealed.decision.settings
-    if gathered.entries and not gathered.responses().to_table().equals(opened.responses.to_table()):
+    if gathered.is_from_store and not _are_same(gathered.responses(), opened.responses):
         raise IntegrityError(f"{folder.uri}/{layout.RESPONSES} differs from the run's records")
     if plan and not plan.taken_from and settings != plan.target_check:
         raise IntegrityError(f"{folder.uri}/{layout.DECISION} has other settings than the plan")
@@ -217,6 +220,11 @@ def _check_decision(results: Results, gathered: Gathered, opened: OpenedDecision
     stored = _decision_files(sealed)
     for key, content in _decision_files(fresh).items():
         _compare(folder, key, stored[key], content, _REFIT_TOLERANCE)
+
+
+def _are_same(one: Responses, other: Responses) -> bool:
+    pairs = zip_longest(one.table_parts(), other.table_parts())
+    return all(mine and theirs and mine.equals(theirs) for mine, theirs in pairs)
 
 
 def _decision_files(outcome: CheckOutcome) -> dict[str, Any]:

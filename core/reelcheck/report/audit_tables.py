@@ -1,7 +1,9 @@
 """The audit's tables: those of report.json's figures, and the ranking of all labels."""
 
+import io
 from collections.abc import Callable, Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +14,7 @@ from reelcheck.report.data_table import Column, DataTable
 from reelcheck.results import formatting as f
 from reelcheck.results.audit import Audit, Part
 from reelcheck.runs.answers import Row
+from reelcheck.runs.columns import places_in, taken, tuples_in
 from reelcheck.runs.output import ResultData
 from reelcheck.spec.probes import ROTATIONS
 
@@ -114,26 +117,32 @@ def audit_tables(audit: Audit) -> Iterator[DataTable]:
 
 def suspects_csv(ranked: pa.Table, data: ResultData) -> bytes:
     """Return every labelled question with its evidence, and an empty column for a correction."""
-    questions = {question.question_id: question for question in data.questions}
+    questions = data.questions.table.select(["question_id", "video", "question", "options"])
     numbers = ["gold_support", "suggested_support", "answers_for_gold", "answers_for_suggested"]
-    keys = ["question_id", "gold", "suggested", "suspect", *numbers, "answers", "category"]
-    texts = ["question", "gold_option", "suggested_option"] if questions else []
-    parts = [csv_text([[*keys, "video", *texts, "correction"]])]
-    for name in numbers[:2]:
-        place = ranked.column_names.index(name)
-        ranked = ranked.set_column(place, name, pc.round(ranked[name], _DIGITS))
-    for batch in ranked.to_batches(_ROWS_AT_ONCE):
-        rows = []
-        columns = (batch[key].to_pylist() for key in (*keys, "group_id"))
-        for *cells, group in zip(*columns, strict=True):
-            if question := questions.get(cells[0]):
-                options = dict(zip(LETTERS, question.prompt.options, strict=False))
-                cells += [question.video, question.prompt.question, *map(options.get, cells[1:3])]
-            else:
-                cells += [group, *[None] * len(texts)]
-            rows.append([*cells, None])
-        parts.append(csv_text(rows))
-    return "".join(parts).encode("utf-8-sig")
+    keys = ["question_id", "gold", "suggested", "suspect", *numbers, "answers", "category", "video"]
+    keys += ["question", "gold_option", "suggested_option"] if data.questions else []
+    places, content = places_in(ranked["question_id"], questions["question_id"]), io.BytesIO()
+    content.write(csv_text([[*keys, "correction"]]).encode("utf-8-sig"))
+    for start in range(0, len(ranked), _ROWS_AT_ONCE):
+        part = ranked.slice(start, _ROWS_AT_ONCE)
+        asked = taken(questions, places[start : start + _ROWS_AT_ONCE])
+        columns = {name: part[name] for name in part.column_names} | {
+            **{name: pc.round(part[name], _DIGITS) for name in numbers[:2]},
+            **{f"{name}_option": _options_at(asked, part[name]) for name in ("gold", "suggested")},
+            "video": pc.coalesce(asked["video"], part["group_id"]),
+            "question": asked["question"],
+            "correction": pa.nulls(len(part)),
+        }
+        content.write(csv_text(tuples_in(pa.table(columns), *keys, "correction")).encode())
+    return content.getvalue()
+
+
+def _options_at(questions: pa.Table, letters: pa.ChunkedArray) -> pa.Array:
+    """Return the option that each question has under its letter, or a null if it has none."""
+    options, place = questions["options"].combine_chunks(), places_in(letters, LETTERS)
+    starts = np.asarray(options.offsets)
+    is_absent = (place < 0) | (place >= np.diff(starts))
+    return options.values.take(pa.array(starts[:-1] + place, mask=is_absent))
 
 
 def _shares(part: Part) -> Iterator[Row]:

@@ -6,46 +6,56 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from reelcheck.calls.call import Call, make_call
 from reelcheck.calls.roles import roles_of
 from reelcheck.reliability.responses import BASE_VIEW
 from reelcheck.runs.answers import Row, end_of, where
+from reelcheck.runs.columns import filtered, places_in, plain, taken
 from reelcheck.runs.output import ResultData
-from reelcheck.runs.plan import PlannedQuestion
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
+from reelcheck.stats.aurc import Ints
 
 ROUTING_ROLES = (PRIMARY, RESOLVER, ESCALATION)
 _COLUMNS = ("model", "view", "letter", "outcome", "probabilities", "text", "thinking")
+_QUESTIONS_AT_ONCE = 2000  # at least as many as a piece has
 
 
 class Details:
-    """Makes the details of a stretch of the questions, which are given in the list's order."""
+    """Makes the details of a stretch of the questions, which are given in the list's order.
+
+    `asked` has each one's place among the planned questions. Only the first few thousand fit in a
+    page, so their calls are looked up as they are needed.
+    """
 
     def __init__(
-        self,
-        data: ResultData,
-        ids: pa.Array,
-        questions: Mapping[str, PlannedQuestion],
-        previews: Mapping[str, Row],
+        self, data: ResultData, ids: pa.Array, asked: Ints, previews: Mapping[str, Row]
     ) -> None:
-        calls = data.answers.select(["question_id", *_COLUMNS])
-        calls = calls.append_column("place", pc.index_in(calls["question_id"], ids))
-        calls = calls.filter(pc.and_(pc.is_valid(calls["view"]), pc.is_valid(calls["place"])))
-        places = calls["place"].to_numpy()
-        self._order = np.argsort(places, kind="stable")
-        self._places, self._calls = places[self._order], calls.combine_chunks()
-        self._ids, self._questions, self._previews = ids, questions, previews
+        self._calls = data.calls.select(["question_id", *_COLUMNS])
+        self._places = places_in(self._calls["question_id"], ids)
+        self._ids, self._asked, self._previews = ids, asked, previews
+        self._planned = data.questions
         self._roles = roles_of(data.plan) if data.plan else {}
-        self._trigger = data.plan and data.plan.trigger
-        final = data.answers.select(["question_id", "view", "sent"])
-        self._sent = set(where(final, sent=True)["question_id"].to_pylist())
+        sent = where(data.answers.select(["question_id", "sent"]), sent=True)
+        self._sent = set(sent["question_id"].to_pylist())
+        self._load(0)
+
+    def _load(self, start: int) -> None:
+        self._loaded = range(start, start + _QUESTIONS_AT_ONCE)
+        is_due = (self._places >= start) & (self._places < self._loaded.stop)
+        order = np.argsort(self._places[is_due], kind="stable")
+        self._due = taken(plain(filtered(self._calls, is_due)), order).combine_chunks()
+        self._due_places = self._places[is_due][order]
+        asked = self._asked[start : self._loaded.stop]
+        planned = self._planned.take(asked[asked >= 0]) if self._roles else ()
+        self._questions = {question.question_id: question for question in planned}
 
     def __call__(self, part: slice) -> list[Row]:
-        first, last = np.searchsorted(self._places, (part.start, part.stop))
+        if part.start not in self._loaded or part.stop > self._loaded.stop:
+            self._load(part.start)
+        first, last = np.searchsorted(self._due_places, (part.start, part.stop))
         calls = defaultdict(list)
-        for row in self._calls.take(self._order[first:last]).to_pylist():
+        for row in self._due[first:last].to_pylist():
             calls[row["question_id"]].append(row)
         return [self._of(key, calls[key]) for key in self._ids[part].to_pylist()]
 

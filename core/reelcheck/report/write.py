@@ -17,11 +17,12 @@ from reelcheck.report.intervals import accuracy_scale
 from reelcheck.report.matrix import category_groups, slice_groups
 from reelcheck.report.plain_csv import plain_csv
 from reelcheck.report.plots import FEWEST_PLOTTED, Plotter, plots_of
-from reelcheck.report.question_list import CONFIDENT, list_questions
+from reelcheck.report.question_list import list_questions
+from reelcheck.report.question_order import CONFIDENT, QuestionOrder
 from reelcheck.report.tables import MAX_ROWS, tables_of
 from reelcheck.results import formatting
 from reelcheck.results.report import Report
-from reelcheck.runs.audit_files import SUSPECTS_CSV, ranked_labels
+from reelcheck.runs.audit_files import SUSPECTS_CSV
 from reelcheck.runs.output import ResultData, Results
 from reelcheck.spec.evaluation import ROUTED
 from reelcheck.store import layout
@@ -47,15 +48,21 @@ ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 def publish(
-    results: Results, report: Report, data: ResultData, plots: Mapping[str, str] | None = None
+    results: Results,
+    report: Report,
+    data: ResultData,
+    plots: Mapping[str, str] | None = None,
+    order: QuestionOrder | None = None,
 ) -> dict[str, str]:
     """Add the report's files to a result, and return its plots. Those in `plots` are reused."""
-    previews = results.table(layout.DETAILS).to_pylist() if data.plan else []
-    labels = ranked_labels(results.folder)
+    order = order or QuestionOrder.of(results, data)
     if report.audit:
-        results.folder.put(SUSPECTS_CSV, suspects_csv(labels, data))
-    questions, tables = list_questions(data, previews, labels), tables_of(report)
-    for table in (*tables.values(), questions.table):
+        results.folder.put(SUSPECTS_CSV, suspects_csv(order.labels, data))
+    questions = list_questions(order, results.table(layout.DETAILS) if data.plan else None)
+    for name, content in questions.table_files().items():
+        results.folder.put(f"{layout.TABLES}/{name}", content)
+    tables = tables_of(report)
+    for table in tables.values():
         if table.rows:
             results.folder.put(f"{layout.TABLES}/{table.name}.csv", table.csv)
             results.folder.put(f"{layout.TABLES}/{table.name}.json", table.json)

@@ -13,6 +13,7 @@ from reelcheck.reliability.responses import Responses
 from reelcheck.reliability.target_check import CheckOutcome, sealed_scores
 from reelcheck.routing.second_opinion import SecondOpinion
 from reelcheck.runs.answers import rows_of, where
+from reelcheck.runs.columns import tuples_in
 from reelcheck.spec.evaluation import ESCALATION, Trigger
 
 # The orders in which answers can be routed. The last two are baselines for the first.
@@ -55,10 +56,12 @@ def choose(trigger: Trigger, responses: Responses, outcome: CheckOutcome) -> lis
     """
     model = responses.models.index(trigger.model)
     answers, scores = responses.answers(model), sealed_scores(responses, model, outcome)
-    originals, subjects = responses.original_scores(model), responses.subjects
+    originals, answered = responses.original_scores(model), responses.rows(model)
+    subjects = tuples_in(
+        responses.subjects.table.take(answered), "question_id", "group_id", "split"
+    )
     rows = []
-    for row in responses.rows(model):
-        about = subjects[row].question_id, subjects[row].group_id, subjects[row].split
+    for row, about in zip(answered, subjects, strict=True):
         own = LETTERS[answers[row]]
         rows.append(Escalated(*about, own, float(originals[row]), float(scores[row])))
     if trigger.share:

@@ -13,6 +13,7 @@ from reelcheck.results.accuracy import EMPTY_SLICE, ModelAccuracy, Tally
 from reelcheck.results.formatting import fraction
 from reelcheck.runs.answers import having, where
 from reelcheck.runs.benchmark_questions import Slices
+from reelcheck.runs.columns import distinct, highest, tuples_in
 from reelcheck.runs.final_answers import MISSING, UNREADABLE
 from reelcheck.stats.proportion import accuracy_interval
 
@@ -60,23 +61,23 @@ def unanswered_warnings(accuracy: Mapping[str, ModelAccuracy]) -> list[str]:
 
 def tie_warnings(calls: pa.Table) -> list[str]:
     """Return a warning for each model whose accuracy rests on many ties between options."""
-    base = having(
-        where(calls.select(["model", "view", "probabilities"]), view=BASE_VIEW), "probabilities"
-    )
-    models = base["model"].to_pylist()
-    rows = zip(models, base["probabilities"].to_pylist(), strict=True)
-    tied = Counter(model for model, given in rows if given.count(max(given)) > 1)
-    answered = Counter(models)
+    base = where(calls.select(["model", "view", "probabilities"]), view=BASE_VIEW)
+    tied, answered = Counter[str](), Counter[str]()
+    for model in distinct(base["model"]):
+        for part in where(base, model=model)["probabilities"].chunks:
+            sharing = highest(part)[1]
+            tied[model] += int(np.count_nonzero(sharing > 1))
+            answered[model] += int(np.count_nonzero(sharing))
     return [
         f"In {count} of {answered[model]} answers of {model}, several options share the highest "
         "probability. The first of them counts as the answer, which favours early letters."
         for model, count in sorted(tied.items())
-        if count / answered[model] > _MAX_QUIETLY_TIED
+        if count and count / answered[model] > _MAX_QUIETLY_TIED
     ]
 
 
 def _by_slice(rows: pa.Table, values: Mapping[str, str]) -> dict[str, Tally]:
-    cells = pa.array([values[key] for key in rows["question_id"].to_pylist()], pa.string())
+    cells = pa.array([values[key] for (key,) in tuples_in(rows, "question_id")], pa.string())
     tallies = dict(_tallies(rows.append_column("slice", cells), "slice"))
     return {value: tallies[value] for value in sorted(tallies, key=_reading_order)}
 
@@ -88,8 +89,9 @@ def _reading_order(value: str) -> tuple[bool, str]:
 
 
 def _tallies(rows: pa.Table, column: str) -> Iterator[tuple[str, Tally]]:
-    ordered, start = rows.sort_by(column), 0
-    for name, count in Counter(ordered[column].to_pylist()).items():
+    ordered, start = rows.select([column, "group_id", "answer", "correct"]).sort_by(column), 0
+    counts = ordered[column].value_counts().flatten()
+    for name, count in zip(*(own.to_pylist() for own in counts), strict=True):
         yield name, Tally(**_tally(ordered.slice(start, count)))
         start += count
 

@@ -1,10 +1,8 @@
-"""The answers table: what every model said to every question, as one Arrow table.
+"""The table of calls: what every model said to every question under every view.
 
-A row with a `view` is one call, whether the model gave probabilities or text. A row without one is
-a final answer. Every panel model, and each of routing's answers, has one for every question, with
-a null `letter` where there is none. Benchmark scores, comparisons and the report's question list
-read only this table. A column that a source does not have is null: an output folder, for one, does
-not say how long a call took.
+A row is one call, whether the model gave probabilities or text. A column that a source does not
+have is null: an output folder, for one, does not say how long a call took. There may be millions of
+rows, so every text that repeats is dictionary-encoded.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,6 +15,7 @@ import pyarrow.compute as pc
 
 from reelcheck.datasets.types import LETTERS
 from reelcheck.providers.types import Usage
+from reelcheck.runs.columns import among, filtered, in_schema, plain
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.store import layout
 
@@ -24,26 +23,23 @@ Row = dict[str, Any]
 Tables = Mapping[str, pa.Table]  # a result's Parquet tables, by file name
 
 _TEXT, _NUMBER = pa.string(), pa.float64()
+_ONE_OF_MANY, _ONE_OF_FEW = pa.dictionary(pa.int32(), _TEXT), pa.dictionary(pa.int16(), _TEXT)
 SCHEMA = pa.schema(
     {
-        **dict.fromkeys(("question_id", "model", "view"), _TEXT),
-        "letter": _TEXT,  # in the question's own order of options
-        "outcome": _TEXT,  # "answered", or why there is no letter
-        # Calls only.
+        "question_id": _ONE_OF_MANY,
+        **dict.fromkeys(("model", "view"), _ONE_OF_FEW),
+        "letter": _ONE_OF_FEW,  # in the question's own order of options
+        "outcome": _ONE_OF_FEW,  # "answered", or why there is no letter
         "probabilities": pa.list_(_NUMBER),
         "text": _TEXT,  # a panel member's whole reply, or the end of one in routing
         "thinking": _TEXT,  # the end of a panel member's thinking, where that is not hidden
-        **dict.fromkeys(("object", "route", "device", "model_version", "server"), _TEXT),
+        **dict.fromkeys(("object", "model_version", "server"), _ONE_OF_MANY),
+        **dict.fromkeys(("route", "device"), _ONE_OF_FEW),
         **dict.fromkeys(("letter_mass", "seconds", "thinking_tokens", "cost_usd"), _NUMBER),
-        "cue": _TEXT,  # with which a local model's reply was started
+        "cue": _ONE_OF_FEW,  # with which a local model's reply was started
         "absent_letters": pa.int64(),
         "usage": pa.struct(dict.fromkeys(Usage.model_fields, pa.int64())),
-        "warnings": pa.list_(_TEXT),
-        # Final answers only.
-        **dict.fromkeys(("group_id", "split", "category"), _TEXT),
-        **dict.fromkeys(("original_score", "score", "probability"), _NUMBER),
-        "accepted": pa.bool_(),  # whether the score reaches the model's threshold
-        "sent": pa.bool_(),  # whether routing sent the question to the resolver
+        "warnings": pa.list_(_ONE_OF_MANY),
     }
 )
 NO_ANSWERS = SCHEMA.empty_table()
@@ -53,29 +49,40 @@ _SHOWN_CHARACTERS = 800
 
 
 def from_rows(rows: Iterable[Row]) -> pa.Table:
-    """Build an answers table a batch at a time, so that few rows are Python objects at once."""
-    remaining, batches = iter(rows), []
+    """Build a table of calls a batch at a time, so that few rows are Python objects at once."""
+    remaining, parts = iter(rows), [NO_ANSWERS]
     while batch := list(islice(remaining, _ROWS_AT_ONCE)):
-        batches.append(pa.RecordBatch.from_struct_array(pa.array(batch, pa.struct(SCHEMA))))
-    return pa.Table.from_batches(batches, SCHEMA)
+        parts.append(with_schema(pa.Table.from_struct_array(pa.array(batch, pa.struct(SCHEMA)))))
+    return pa.concat_tables(parts)
 
 
 def where(answers: pa.Table, **values: object) -> pa.Table:
-    """Return the rows that have these values. `view=None` selects the final answers."""
+    """Return the rows that have these values. None selects the nulls."""
+    kept = np.ones(len(answers), bool)
     for name, value in values.items():
         column = answers[name]
-        answers = answers.filter(pc.is_null(column) if value is None else pc.equal(column, value))
-    return answers
+        if isinstance(value, str):
+            kept &= among(column, [value])
+        else:
+            found = pc.is_null(column) if value is None else pc.equal(column, value)
+            kept &= np.asarray(pc.fill_null(found, False))
+    return filtered(answers, kept)
 
 
 def having(answers: pa.Table, column: str) -> pa.Table:
     """Return the rows in which this column is not null."""
-    return answers.filter(pc.is_valid(answers[column]))
+    return filtered(answers, pc.is_valid(answers[column]))
 
 
 def rows_of(answers: pa.Table, *columns: str) -> list[Row]:
     """Return each row's question id and the given columns."""
-    return list(answers.select(["question_id", *columns]).to_pylist())
+    return list(plain(answers, "question_id", *columns).to_pylist())
+
+
+def letters_at(places: Any) -> pa.DictionaryArray:
+    """Return the letters at these places of the alphabet, with a null for each -1."""
+    indices = pa.array(places.astype(np.int16), mask=places < 0)
+    return pa.DictionaryArray.from_arrays(indices, list(LETTERS))
 
 
 def end_of(text: str) -> str:
@@ -85,9 +92,9 @@ def end_of(text: str) -> str:
 
 def generated_file(calls: pa.Table, models: Sequence[str]) -> pa.Table:
     """Return the content of generated.parquet: every call of these panel members."""
-    own = calls.filter(pc.is_in(calls["model"], pa.array(models)))
     columns = ["question_id", "model", "view", "letter", "outcome", "text", "thinking"]
-    own = own.select(columns).sort_by([("model", "ascending"), ("question_id", "ascending")])
+    own = plain(filtered(calls.select(columns), among(calls["model"], models)))
+    own = own.sort_by([("model", "ascending"), ("question_id", "ascending")])
     return own.rename_columns({"letter": "answer"})
 
 
@@ -103,7 +110,7 @@ def calls_in(tables: Tables) -> pa.Table:
         offsets = np.concatenate([[0], np.cumsum(given.sum(axis=1))])
         calls = with_schema(
             responses.select(["question_id", "model", "view"]),
-            letter=pa.array(list(LETTERS)).take(np.nanargmax(padded, axis=1)),
+            letter=letters_at(np.nanargmax(padded, axis=1)),
             outcome=pa.repeat("answered", len(responses)),
             probabilities=pa.ListArray.from_arrays(offsets, padded[given]),
         )
@@ -112,9 +119,8 @@ def calls_in(tables: Tables) -> pa.Table:
 
 
 def with_schema(table: pa.Table, **added: Any) -> pa.Table:
-    """Return a table and the `added` columns as an answers table. Its other columns are null."""
-    columns = dict(zip(table.column_names, table.columns, strict=True)) | added
-    return pa.table([columns.get(f.name, pa.nulls(len(table), f.type)) for f in SCHEMA], SCHEMA)
+    """Return a table and the `added` columns as a table of calls. Its other columns are null."""
+    return in_schema(SCHEMA, table, **added)
 
 
 def _routing_calls(tables: Tables) -> Iterator[Row]:

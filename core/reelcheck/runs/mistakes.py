@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from reelcheck.runs.answers import where
+from reelcheck.runs.columns import tuples_in
 from reelcheck.runs.output import ResultData
 
 
@@ -18,10 +18,10 @@ class Mistake(NamedTuple):
 
 def mistakes_in(data: ResultData) -> dict[str, list[Mistake]]:
     """Return each model's mistakes on the labelled questions, the most confident first."""
-    texts = {question.question_id: question.prompt.question for question in data.questions}
+    texts = dict(tuples_in(data.questions.table, "question_id", "question"))
     columns = ["model", "question_id", "letter", "outcome", "original_score", "category"]
     found: dict[str, list[Mistake]] = {}
-    for row in where(data.answers, view=None).select(columns).to_pylist():
+    for row in data.answers.select(columns).to_pylist():
         own, key = found.setdefault(row["model"], []), row["question_id"]
         if (label := data.labels.get(key)) and row["letter"] != label:
             answer = row["letter"] or row["outcome"]

@@ -1,6 +1,6 @@
 """A finished result, whether it lies in the store or in an output folder."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -16,11 +16,11 @@ from reelcheck.runs.audit_files import PROBES, SUSPECTS, SUSPECTS_CSV
 from reelcheck.runs.final_answers import final_answers_in, released_answers_file
 from reelcheck.runs.imported import find_imported
 from reelcheck.runs.labels import open_labels
-from reelcheck.runs.plan import Plan, PlannedQuestion, read_plan, read_questions_in
+from reelcheck.runs.plan import Plan, PlannedQuestions, read_plan, read_questions_in
 from reelcheck.runs.released_files import marked, usual_files
 from reelcheck.runs.released_results import released_checksums
 from reelcheck.runs.result_files import listed_checksums, replace_result, require_room
-from reelcheck.runs.sealing import LABEL_FILES, read_seal, unseal
+from reelcheck.runs.sealing import LABEL_FILES, read_responses_table, read_seal, unseal
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store, try_as_folder
@@ -28,6 +28,7 @@ from reelcheck.store.checked import CheckedFolder, Expected, explained
 from reelcheck.store.documents import find_document, read_document
 from reelcheck.store.layout import Namespace, Run
 
+NO_QUESTIONS = PlannedQuestions.of([])
 _WRITE_AGAIN = (
     "To replace the folder's results, repeat the `reelcheck run` or `reelcheck check` that wrote "
     "them. No stored answer is computed again."
@@ -39,9 +40,10 @@ class ResultData:
     """The per-question data behind a report. `reelcheck check` has no plan and no questions."""
 
     plan: Plan | None
-    questions: Sequence[PlannedQuestion]
+    questions: PlannedQuestions
     labels: Mapping[str, str]
-    answers: pa.Table
+    answers: pa.Table  # the final ones
+    calls: pa.Table
 
 
 @dataclass(frozen=True)
@@ -123,20 +125,22 @@ class Results:
         """Read the data behind this result's report. The calls are read unless they are given."""
         plan = self.plan(report)
         stored = {
-            layout.RESPONSES: report.reliability and calls is None,
             layout.GENERATED: report.generating and calls is None,
             layout.PREDICTIONS: report.reliability,
             layout.ROUTING: report.routing,
             layout.ESCALATION: report.escalation,
         }
         tables = {key: self.table(key) for key in stored if stored[key]}
+        if report.reliability and calls is None:
+            tables[layout.RESPONSES] = read_responses_table(self.folder)
         calls = calls_in(tables) if calls is None else calls
         final = final_answers_in(tables | {layout.ANSWERS: self.answers(report)})
         if report.imported and (imported := find_imported(self.folder)):
-            answers = pa.concat_tables([calls, final])
-            return ResultData(None, imported.questions, imported.labels, answers)
-        questions = read_questions_in(self.planned, plan) if plan else []
-        return ResultData(plan, questions, self._labels(plan), pa.concat_tables([calls, final]))
+            return ResultData(
+                None, PlannedQuestions.of(imported.questions), imported.labels, final, calls
+            )
+        questions = read_questions_in(self.planned, plan) if plan else NO_QUESTIONS
+        return ResultData(plan, questions, self._labels(plan), final, calls)
 
     def answers(self, report: Report) -> pa.Table:
         """Read answers.parquet. The first release wrote none, so its other tables stand in."""
@@ -151,7 +155,7 @@ class Results:
             layout.ESCALATION: report.escalation,
         }
         tables = {key: self.table(key) for key in stored if stored[key]}
-        questions = read_questions_in(self.planned, plan) if plan else []
+        questions = read_questions_in(self.planned, plan) if plan else NO_QUESTIONS
         return released_answers_file(plan, questions, self._labels(plan), tables)
 
     def _labels(self, plan: Plan | None) -> dict[str, str]:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reelcheck.reliability.columns import numbered
 from reelcheck.results.comparison import Change, ModelPair
 from reelcheck.results.standings import Gap, Standings
 from reelcheck.runs.answers import having, where
@@ -52,7 +53,7 @@ def _tested(rows: Mapping[str, pa.Table]) -> _Changes:
         places = pc.index_in(rows[one]["question_id"], rows[other]["question_id"].combine_chunks())
         both = rows[one].filter(pc.is_valid(places)), rows[other].take(places.drop_null())
         if len(both[0]):
-            video = np.unique(both[0]["group_id"].to_numpy(), return_inverse=True)[1]
+            video = numbered(both[0]["group_id"])[1]
             family[one, other] = Pairs(np.array([own["correct"].to_numpy() for own in both]), video)
     return dict(zip(family, judge(list(family.values())), strict=True))
 

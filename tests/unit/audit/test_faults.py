@@ -3,8 +3,9 @@
 import json
 
 import numpy as np
+import pyarrow as pa
 
-from reelcheck.audit.faults import Asked, faults_of
+from reelcheck.audit.faults import faults_of
 from tests.support.commands import reelcheck
 
 
@@ -13,10 +14,11 @@ def sound(count, seed):
     random, asked, labels = np.random.default_rng(seed), [], {}
     for number, size in enumerate(random.integers(2, 7, count).tolist()):
         options = [f"{at}{'x' * length}" for at, length in enumerate(random.integers(0, 9, size))]
-        about = (f"q{number}", f"v{number // 4}", f"task {number % 3}")
-        asked.append(Asked(*about, size, options, f"What is {number % 4}?", about[1]))
-        labels[about[0]] = "ABCDEF"[random.integers(size)]
-    return asked, labels
+        about = {"question_id": f"q{number}", "group_id": f"v{number // 4}", "option_count": size}
+        words = {"category": f"task {number % 3}", "text": f"What is {number % 4}?"}
+        asked.append(about | words | {"options": options, "video": about["group_id"]})
+        labels[f"q{number}"] = "ABCDEF"[random.integers(size)]
+    return pa.Table.from_pylist(asked), labels
 
 
 def test_chance_is_seldom_a_fault_whatever_the_numbers_of_options():
@@ -25,17 +27,18 @@ def test_chance_is_seldom_a_fault_whatever_the_numbers_of_options():
 
 def test_a_skew_is_found_even_if_only_one_category_has_it():
     asked, labels = sound(900, 0)
-    labels |= {q.question_id: "B" for q in asked[::9]}
+    labels |= dict.fromkeys(list(labels)[::9], "B")
     faults = faults_of(asked, labels)[1]
     assert ("skewedGold", "task 0", "B") in {(f.kind, f.category, f.letter) for f in faults}
     assert {fault.category for fault in faults} <= {None, "task 0"}
 
 
 def test_a_gold_that_a_videos_questions_share_counts_once():
-    asked = [Asked(f"q{n}", f"v{n // 50}", None, 4) for n in range(400)]
-    labels = {q.question_id: "AAAABBCD"[int(q.group_id[1:])] for q in asked}
-    assert faults_of(asked, labels) == (["skewedGold"], [])
-    assert faults_of([q._replace(group_id=q.question_id) for q in asked], labels)[1]
+    labels = {f"q{n}": "AAAABBCD"[n // 50] for n in range(400)}
+    asked = {"question_id": list(labels), "option_count": [4] * 400}
+    videos = [f"v{n // 50}" for n in range(400)]
+    assert faults_of(pa.table(asked | {"group_id": videos}), labels) == (["skewedGold"], [])
+    assert faults_of(pa.table(asked | {"group_id": list(labels)}), labels)[1]
 
 
 def test_the_command_names_each_fault_and_prints_the_same_questions(tmp_path):

@@ -12,14 +12,16 @@ from hypothesis import strategies as st
 from benchmarks.audit import found_shares, with_wrong_labels
 from reelcheck.audit.run import audit_of
 from reelcheck.errors import InputError
-from reelcheck.reliability.responses import QuestionInfo, Response, Responses
-from reelcheck.report.question_list import frames_first
+from reelcheck.reliability.responses import QuestionInfo
+from reelcheck.report.question_order import frames_first
 from reelcheck.runs.audit_files import SUSPECTS, SUSPICION, has_corrections
+from reelcheck.runs.output import NO_QUESTIONS
 from reelcheck.runs.result_files import replace_result
 from reelcheck.store import layout
 from reelcheck.store.backends import open_store
 from tests.support.commands import reelcheck
 from tests.support.panels import one_other_fold_assignment, simulate  # noqa: F401
+from tests.support.responses import Response, gathered
 
 
 def table_in(folder):
@@ -37,7 +39,9 @@ def ranked(letters, responses=None, **tables):
     ]
     tables = {f"{name}.parquet": pa.Table.from_pylist(own) for name, own in tables.items()}
     tables[layout.ANSWERS] = pa.Table.from_pylist(rows)
-    audit, files = audit_of(tables, {row["question_id"]: "A" for row in rows}, [], responses)
+    audit, files = audit_of(
+        tables, {row["question_id"]: "A" for row in rows}, NO_QUESTIONS, responses
+    )
     return audit.suspects, files[SUSPECTS].sort_by(SUSPICION).to_pylist()
 
 
@@ -81,7 +85,7 @@ def test_letters_saved_as_probabilities_are_votes(letters):
         for model, given in letters.items()
         for n, letter in enumerate(given.rstrip("-"))
     ]
-    assert ranked(letters, Responses.gather(subjects, saved)) == ranked(letters)
+    assert ranked(letters, gathered(subjects, saved)) == ranked(letters)
 
 
 @pytest.mark.parametrize("top", ["", "sep=;\r\n", "My corrections\n\n"])
@@ -110,7 +114,7 @@ def test_a_letter_weighs_as_much_as_all_views_of_a_scored_model():
     subjects = [QuestionInfo(f"q{n}", f"v{n}", "test", size) for n, size in enumerate((2, 3))]
     given = {("q0", "base"): [0.5, 0.5], ("q0", "other"): [0.1, 0.9], ("q1", "base"): [1, 0, 0]}
     scored = [Response(key, "scored", view, p) for (key, view), p in given.items()]
-    summary, rows = ranked({"scored": "AA", "writer": "B-"}, Responses.gather(subjects, scored))
+    summary, rows = ranked({"scored": "AA", "writer": "B-"}, gathered(subjects, scored))
     pooled = np.sqrt(np.sqrt([0.5 * 0.1, 0.5 * 0.9]) * [0.2, 0.8])
     assert summary.basis == "mixed"
     assert [r["gold_support"] for r in rows] == pytest.approx(
@@ -175,7 +179,7 @@ def test_a_result_from_before_the_audit_verifies_and_is_given_one(tmp_path, monk
 def test_a_third_of_the_frames_go_to_the_first_suspects(order, suspects, thumbnails):
     ids = sorted(order)
     labels = pa.table({"question_id": order, "suspect": np.arange(12) < suspects})
-    found = frames_first(ids, labels)
+    found = list(frames_first(ids, labels))
     assert sorted(found) == ids
     assert set(order[: min(suspects, thumbnails // 3)]) <= set(found[:thumbnails])
     assert set(ids[: thumbnails - thumbnails // 3]) <= set(found[:thumbnails])

@@ -16,7 +16,7 @@ from reelcheck.planning import probe_checks
 from reelcheck.runs.plan import read_plan
 from reelcheck.spec.probes import PROBE_VIEWS, PROBES
 from reelcheck.store import layout
-from reelcheck.store.manifest import read_manifest
+from reelcheck.store.manifest import Manifest
 from reelcheck.video.views import shuffled_order
 from tests.support.clips import read_number
 from tests.support.commands import reelcheck
@@ -60,7 +60,7 @@ def project(tmp_path, fake_models):
 def gathered_in(project):
     run = project.namespace.find_run(project.name)
     return gather(
-        project.namespace, run, read_plan(run), read_manifest(run, run.require_finished())
+        project.namespace, run, read_plan(run), Manifest.read(run, run.require_finished())
     )
 
 
@@ -114,7 +114,6 @@ def test_probe_rows_are_apart_and_in_the_questions_own_order(watched):
     gathered = gathered_in(watched[0])
     base = {row["question_id"]: row["probabilities"] for row in gathered.calls.to_pylist()}
     assert set(gathered.calls["view"].to_pylist()) == {"base", "reversed"}
-    assert {entry.view for entry in gathered.entries} == {"base", "reversed"}
     assert Counter(gathered.probes["view"].to_pylist()) == {
         **{"blind": 4, "singleFrame": 4, "shuffled": 4},
         **{"rotation1": 3, "rotation2": 3, "rotation3": 1},

@@ -57,7 +57,7 @@ def outcomes(project, report):
             outcome = reelcheck(command, name, "--store", project.store.uri)
             assert outcome.code == 0, outcome.err
     stored, copied = (
-        where(results.data(report).answers, view=None)
+        results.data(report).answers
         for results in (Results.of(run, run.require_finished()), Results.at(copy))
     )
     assert stored.equals(copied)

@@ -7,10 +7,10 @@ import pytest
 from reelcheck.pipeline import finish, repeat
 from reelcheck.pipeline.gather import gather
 from reelcheck.report import svg
-from reelcheck.runs.answers import having, rows_of
+from reelcheck.runs.answers import rows_of
 from reelcheck.runs.output import Results
 from reelcheck.runs.plan import read_plan
-from reelcheck.store.manifest import read_manifest
+from reelcheck.store.manifest import Manifest
 from tests.support.evaluations import Project
 
 
@@ -83,8 +83,8 @@ def test_a_repeat_notices_a_damaged_record(project):
 def test_the_records_and_the_stored_tables_give_the_same_answers(project):
     report, run = project.run(), project.namespace.find_run(project.name)
     manifest = run.require_finished()
-    gathered = gather(project.namespace, run, read_plan(run), read_manifest(run, manifest))
-    stored = having(Results.of(run, manifest).data(report).answers, "view")
+    gathered = gather(project.namespace, run, read_plan(run), Manifest.read(run, manifest))
+    stored = Results.of(run, manifest).data(report).calls
     one, other = (
         sorted(rows_of(calls, "model", "view", "letter", "outcome", "probabilities"), key=str)
         for calls in (gathered.calls, stored)
