@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
 from reelcheck.calls.roles import roles_of
 from reelcheck.collect.batches import Batch, StoredBatch
 from reelcheck.job.latency import Latencies
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.results.report import Calls
-from reelcheck.store.manifest import Entry
 
 
 class CallIndex(ABC):
@@ -20,9 +18,6 @@ class CallIndex(ABC):
         self.prepared = prepared
         roles = roles_of(prepared.plan, prepared.tariffs).values()
         self.roles = {role.name: role for role in roles if role.stores_records == of_records}
-        self.objects: dict[str, str] = {}  # the stored object of each key that has one
-        self.failures: dict[str, str] = {}  # the cause, for each key whose call failed
-        self.unreadable: set[str] = set()  # those of them whose video could not be read
         self.damaged: set[str] = set()
         self.planned: Counter[str] = Counter()  # the calls that each role is known to need
         self.planned_probes: Counter[str] = Counter()  # those of them that are probes
@@ -35,16 +30,6 @@ class CallIndex(ABC):
         """How many calls of each role were made, were reused, or failed."""
         return {role: Calls(**counts) for role, counts in self._counts.items()}
 
-    def missing_part(self, batch: Batch) -> Batch | None:
-        """The batch without its stored calls, or None if all are stored."""
-        calls = [call for call in batch.calls if call.key not in self.objects]
-        return replace(batch, calls=calls) if calls else None
-
-    def batch_unreadable(self, batch: Batch, cause: str) -> None:
-        """`batch_failed`, for calls whose video could not be read."""
-        self.batch_failed(batch, cause)
-        self.unreadable.update(call.key for call in batch.calls)
-
     def too_many_failed(self, role: str) -> bool:
         """Whether so many of the role's calls have failed that the run can give no result."""
         failed = self._counts[role]["failed"] - self.failed_probes[role]
@@ -54,21 +39,22 @@ class CallIndex(ABC):
     def most_calls(self, role: str) -> int:
         return self.planned[role]
 
-    def entry(self, question_id: str, role: str, view: str, key: str) -> Entry:
-        """The manifest's row for a call that is stored or has failed."""
-        if name := self.objects.get(key):
-            return Entry(question_id, role, view, key, name, None)
-        fault = "video" if key in self.unreadable else None
-        return Entry(question_id, role, view, key, None, self.failures[key], fault)
-
     def adopt_new(self, batch: Batch, objects: Iterable[str]) -> None:  # noqa: B027
         """Reuse what other Evaluations have stored of a batch. Only records are shared."""
+
+    @abstractmethod
+    def missing_part(self, batch: Batch) -> Batch | None:
+        """The batch without its stored calls, or None if all are stored."""
 
     @abstractmethod
     def batch_stored(self, batch: Batch, stored: StoredBatch) -> None: ...
 
     @abstractmethod
     def batch_failed(self, batch: Batch, cause: str) -> None: ...
+
+    @abstractmethod
+    def batch_unreadable(self, batch: Batch, cause: str) -> None:
+        """`batch_failed`, for calls whose video could not be read."""
 
     @abstractmethod
     def recover_batch(self, batch: Batch) -> None:

@@ -8,7 +8,7 @@ from statistics import fmean
 from reelcheck.calls.roles import Role
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.errors import VideoError, raise_problems
-from reelcheck.files.versions import video_on_disk
+from reelcheck.files.versions import video_for_decoding
 from reelcheck.providers.frames import fitted_size, to_jpeg
 from reelcheck.providers.types import Frames
 from reelcheck.providers.vendors import RequestLimits, vendor_of
@@ -74,7 +74,7 @@ def _some_frames(
     questions = prepared.questions if prepared.plan.trigger else index.unfinished
     videos = {question.clip: prepared.videos[question.video] for question in questions}
     for clip in sorted(videos, key=lambda clip: clip.key)[:_CLIPS_TRIED]:
-        with suppress(VideoError), video_on_disk(videos[clip]) as path:
+        with suppress(VideoError), video_for_decoding(videos[clip]) as path:
             decoded = decode_with_deadline(path, clip.window, views, deadline)
             images = list(decoded.images.values())
             height, width, _ = images[0].shape

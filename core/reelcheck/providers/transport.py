@@ -2,7 +2,9 @@
 
 An SDK's timeout bounds one read, so a server that trickles bytes could hold a call for ever. Each
 call therefore runs on a thread of its own, which is abandoned at the deadline and ends at its next
-read. The client also keeps the response as it came, since the SDKs drop fields they do not know.
+read or write.
+
+The client also keeps the response as it came, since the SDKs drop fields they do not know.
 """
 
 import threading
@@ -16,6 +18,7 @@ import httpx2
 
 _CONNECT_SECONDS = 10
 _KEEP_ALIVE_SECONDS = 4  # vLLM hangs up after 5, which could cut off a call that is just starting.
+_UPLOAD_BYTES_AT_ONCE = 256 * 1024
 _PROTOCOL_HEADERS = (
     *("host", "connection", "accept", "accept-encoding", "content-type", "content-length"),
     *("transfer-encoding", "user-agent", "anthropic-version", "x-server-timeout"),
@@ -91,6 +94,8 @@ def _start_request(request: httpx2.Request) -> None:
     seconds = _seconds_until(exchange.deadline)
     timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
     request.extensions["timeout"] = timeout.as_dict()
+    if isinstance(request.stream, httpx2.ByteStream):
+        request.stream = _TimedUpload(request.content, exchange.deadline)
     exchange.sent = True
 
 
@@ -109,6 +114,19 @@ def _read_response(response: httpx2.Response) -> None:
     response.stream = _TimedBody(response.stream, exchange.deadline)
     response.read()
     response.raise_for_status()  # Otherwise google-genai sends a refused chunk twice more.
+
+
+@dataclass
+class _TimedUpload(httpx2.SyncByteStream):
+    """A request body that breaks off at the deadline, so that it cannot arrive long after it."""
+
+    content: bytes
+    deadline: float
+
+    def __iter__(self) -> Iterator[bytes]:
+        for start in range(0, len(self.content), _UPLOAD_BYTES_AT_ONCE):
+            _seconds_until(self.deadline)
+            yield self.content[start : start + _UPLOAD_BYTES_AT_ONCE]
 
 
 @dataclass

@@ -1,16 +1,15 @@
 """The names of the store's folders and objects. docs/reference/store.md draws the tree."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from reelcheck.base import Document
 from reelcheck.errors import InputError, IntegrityError, StoreError
-from reelcheck.spec.analysis import RUN_REFERENCE
+from reelcheck.store import references
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import Checksummed, find_document
 from reelcheck.store.reading import for_each
+from reelcheck.store.references import DIGEST
 
 PLAN = "plan.json"
 QUESTIONS = "questions.parquet"
@@ -51,9 +50,6 @@ NEWEST = "newest.json"
 READING = "reading.json"
 PLANNED = "planned.json"
 _LAST_A_SUITE = "last-a-suite.json"
-_DIGEST = re.compile("[0-9a-f]{16}")
-_BARE_DIGEST = "[0-9a-f]{4,16}"
-_NEAR_NAMES, _LISTED_RUNS = 5, 20
 
 
 class Pointer(Checksummed):
@@ -120,29 +116,8 @@ class Namespace:
         return run
 
     def spell_out(self, reference: str) -> str:
-        """Return a reference with its digest in full, if that fits a stored run or suite.
-
-        A digest may be shortened, and needs no name before it.
-        """
-        name, at, start = reference.partition("@")
-        if not at and re.fullmatch(_BARE_DIGEST, name) and name not in self.names():
-            name, at, start = "", "@", name
-        if not re.fullmatch(RUN_REFERENCE, name or "any") or not (
-            re.fullmatch("[0-9a-f]{1,16}", start := start.lower()) if at else name
-        ):
-            raise InputError(f"{reference} is not a run's NAME or NAME@DIGEST{self._near(name)}")
-        if name and (not at or _DIGEST.fullmatch(start)):
-            return name + at + start
-        parts = [self.history(name)] if name else self.histories()
-        known = (
-            found for part in for_each(parts, RunHistory.references).values() for found in part
-        )
-        fitting = [found for found in known if found.partition("@")[2].startswith(start)]
-        if len(fitting) > 1:
-            raise InputError(f"{reference} fits several runs: {_some(fitting)}. Give more digits")
-        if not fitting:
-            raise self.no_run(reference)
-        return fitting[0]
+        """Return a reference, as a person may have shortened it, with its name and whole digest."""
+        return references.spell_out(self, reference)
 
     def histories(self) -> "list[RunHistory]":
         """Return the history of every name, and of every dataset of a suite."""
@@ -150,27 +125,8 @@ class Namespace:
         return [part for owner, datasets in owners.items() for part in (owner, *datasets)]
 
     def no_run(self, reference: str) -> InputError:
-        """Return the error for a reference that names no run, with those that it may have meant."""
-        name, _, digest = reference.partition("@")
-        missing = f"no run {reference} in namespace {self.name} of {self.root.uri}"
-        if not name:
-            return InputError(missing)
-        history = self.history(name)
-        datasets = [dataset.name for dataset in history.datasets() if dataset.runs()]
-        if datasets and (not digest or digest in history.indexes.folders()):
-            return InputError(f"{name} is a suite; name one of its datasets: {', '.join(datasets)}")
-        if others := history.references():
-            return InputError(f"{missing}. That name has {_some(others)}")
-        return InputError(missing + self._near(name))
-
-    def _near(self, name: str) -> str:
-        """Return a sentence with the stored names that are most like this one, if any is."""
-        owner, colon, _ = (name := name.lower()).partition(":")
-        owners = map(self.history, _closest(owner, self.names()))
-        parts = [part for found in owners for part in (found, *(found.datasets() if colon else ()))]
-        stored = [part.name for part in parts if part.references()]
-        near = _closest(name, stored) or stored
-        return f". Did you mean {', '.join(near)}?" if name and near else ""
+        """Return the error for a reference that names no run."""
+        return references.no_run(self, reference)
 
 
 @dataclass(frozen=True)
@@ -258,7 +214,7 @@ class RunHistory:
 
     def runs(self) -> "list[Run]":
         """Return every run of this name, in the order of their digests."""
-        return [self.run(name) for name in self.store.folders() if _DIGEST.fullmatch(name)]
+        return [self.run(name) for name in self.store.folders() if DIGEST.fullmatch(name)]
 
     def removed_runs(self) -> "list[Run]":
         """Return the removed runs that asked a server. They have only their plans."""
@@ -268,7 +224,7 @@ class RunHistory:
         """Return NAME@DIGEST of every run of this name, and of every index of its suite."""
         folders = self.store.folders()
         digests = [*folders, *(self.indexes.folders() if "suites" in folders else ())]
-        return [f"{self.name}@{digest}" for digest in digests if _DIGEST.fullmatch(digest)]
+        return [f"{self.name}@{digest}" for digest in digests if DIGEST.fullmatch(digest)]
 
     def is_suite(self) -> bool:
         """Whether this name last ran as a suite. It may have had a single dataset before."""
@@ -348,16 +304,6 @@ def _read_pointer(store: Store, folders: Callable[[], Sequence[str]]) -> str | N
     except IntegrityError as error:
         raise IntegrityError(str(error), uri, RUN_AGAIN) from error
     return pointer.digest if pointer else None
-
-
-def _closest(name: str, names: Sequence[str]) -> list[str]:
-    alike = get_close_matches(name, names, _NEAR_NAMES)
-    return list(dict.fromkeys([*alike, *(other for other in names if name in other)]))[:_NEAR_NAMES]
-
-
-def _some(references: Sequence[str]) -> str:
-    more = len(references) - _LISTED_RUNS
-    return ", ".join(references[:_LISTED_RUNS]) + (f" and {more} more" if more > 0 else "")
 
 
 def repair_advice(name: str) -> str:

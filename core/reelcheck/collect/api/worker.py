@@ -16,7 +16,7 @@ from reelcheck.calls.call import Call
 from reelcheck.calls.replies import Reservation, store_reply
 from reelcheck.calls.roles import Role
 from reelcheck.calls.views import View
-from reelcheck.files.versions import FileVersion, video_on_disk
+from reelcheck.files.versions import FileVersion, video_for_decoding, video_on_disk
 from reelcheck.providers.connect import connect
 from reelcheck.providers.frames import fitted_size, to_jpeg
 from reelcheck.providers.types import CallError, Frames, Provider, Request, Upload, VideoProvider
@@ -75,7 +75,7 @@ class ApiWorker:
     def _decode(
         self, role: str, views: Mapping[str, Sampling], clip: Clip, video: FileVersion
     ) -> Extent:
-        with self._decoders, video_on_disk(video) as path:
+        with self._decoders, video_for_decoding(video) as path:
             decoded = decode_with_deadline(path, clip.window, views, self._deadline)
             height, width, _ = next(iter(decoded.images.values())).shape
             size = fitted_size(width, height, self._roles[role].model.frame_side)

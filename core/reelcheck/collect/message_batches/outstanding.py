@@ -68,8 +68,11 @@ class Outstanding:
         return bool(found)
 
     def require_worth_sending(self, role: Role, call: Call, faulty_replies_allowed: int) -> None:
-        """Raise `GaveUpError` if earlier batches have used up the call's attempts."""
-        if refusal := self._collected.refusals.get(call.key):
+        """Raise `GaveUpError` if earlier batches have used up the call's attempts.
+
+        If the batches that were just collected found fault with the account, this ends the run.
+        """
+        if refusal := self._collected.refusals.get(role.model.model):
             end_run_if_hopeless(role, refusal)
         if not (misses := self._misses.get(call.key)):
             return

@@ -32,7 +32,7 @@ class Collected:
 
     answers: dict[str, tuple[str, Usage | None]] = field(default_factory=dict)  # role, by key
     lost: dict[str, BatchLostError] = field(default_factory=dict)  # by our id for the batch
-    # The errors that concern the account and not the call, by key.
+    # The errors that concern the account and not the call, by the model's id.
     refusals: dict[str, CallError] = field(default_factory=dict)
 
     def count_in(self, traffic: Mapping[str, Traffic]) -> None:
@@ -107,7 +107,7 @@ def _store(
             if not result.may_be_billed:
                 costs[reservation] = 0.0
             if result.fault in ("fatal", "quota"):
-                collected.refusals[request.key] = result
+                collected.refusals[request.model] = result
             else:
                 misses[request.key] = Miss(fault=result.fault, problem=result.message)
             continue

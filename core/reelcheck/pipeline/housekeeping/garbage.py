@@ -26,7 +26,7 @@ from reelcheck.store import layout, records, replies
 from reelcheck.store.backends import Store, Stored
 from reelcheck.store.layout import Namespace, Run, RunHistory
 from reelcheck.store.lease import Lease, LeaseHeldError, live_epoch
-from reelcheck.store.manifest import read_picks
+from reelcheck.store.manifest import Manifest
 from reelcheck.store.reading import for_each, read_ahead
 
 _RECORD = re.compile(r"[0-9a-f]+/[0-9a-f]+/[0-9a-f]{64}\.parquet")
@@ -188,7 +188,7 @@ def _named_by_manifests(run: Run) -> _Needs:
     for digest in run.manifests():
         # A job that died as it sealed a manifest can leave an empty folder.
         if digest == finished or run.results(digest).list():
-            needs.objects.update(read_picks(run, digest).values())
+            needs.objects.update(Manifest.read(run, digest).objects())
     return needs
 
 

@@ -181,8 +181,10 @@ def test_an_account_without_credit_pauses_the_run_and_uses_up_no_attempt(panel, 
     panel.panel["models"][0]["maxAttempts"] = 1
     vendors.script = lambda _: Trouble.NO_CREDIT
     pending(panel)
+    panel.rows.insert(0, question(9, 0) | {"question_id": "a-new-one"})
     with pytest.raises(QuotaReachedError, match="credit balance"):
         panel.run()
+    assert sizes(vendors) == [4]
     vendors.script = lambda _: "Answer: A"
     assert finish(panel).charged_usd == pytest.approx(vendors.bill)
 
