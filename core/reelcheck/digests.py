@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Sequence
+from json.encoder import encode_basestring_ascii as _quoted
 
 SHORT_LENGTH = 16
 _LONG_DIGEST = re.compile("([0-9a-f]{8})[0-9a-f]{32,}")
@@ -27,6 +28,11 @@ def opening(*values: object) -> bytes:
 def closing(*values: object) -> bytes:
     """Encode the rest of a list. The digest of `opening` and `closing` is that of `of_values`."""
     return _encode(values)[1:].encode()
+
+
+def closing_texts(text: str, texts: Iterable[str]) -> bytes:
+    """`closing(text, texts)`, in a third of the time."""
+    return f"{_quoted(text)},[{','.join(map(_quoted, texts))}]]".encode()
 
 
 def around_list(start: bytes, parts: Iterable[Sequence[object]], end: bytes) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from hashlib import sha256
+from itertools import groupby
 from typing import NamedTuple
 
 from reelcheck import digests
@@ -84,23 +85,29 @@ class CallMaker:
             for v in self.views
         ]
         self._worded_as = [ways.index(way) for way in ways]  # the first view with the same words
+        self._alike = [
+            list(places) for _, places in groupby(range(len(ways)), self._worded_as.__getitem__)
+        ]
         self._clip = NO_CLIP
-        self._starts: dict[tuple[int, SubtitleText | None], bytes] = {}  # of that clip's keys
+        self._starts: dict[tuple[int, SubtitleText | None], list[bytes]] = {}  # of that clip's keys
 
     def key_digests(self, question: PlannedQuestion) -> bytes:
         """The digests in the keys of all the question's calls, one after another."""
         if question.clip is not self._clip and question.clip != self._clip:
             self._clip, self._starts = question.clip, {}
-        role, found, last = self._role, [], -1
-        for place, view in enumerate(views_for(role, question)):
-            if self._worded_as[place] != last:
-                prompt, _, subtitles = _worded(role, view, question)
-                end, last = _key_end(prompt), self._worded_as[place]
-            if not (start := self._starts.get((place, subtitles))):
-                start = _key_start(role, view, _clip_shown(view, question), subtitles)
-                self._starts[place, subtitles] = start
-            found.append(sha256(start + end).digest())
-        return b"".join(found)
+        role, found, asked = self._role, b"", len(views_for(self._role, question))
+        for places in self._alike:
+            if places[0] >= asked:
+                break
+            prompt, _, subtitles = _worded(role, view := self.views[places[0]], question)
+            if not (starts := self._starts.get((places[0], subtitles))):
+                clip = _clip_shown(view, question)
+                starts = [_key_start(role, self.views[p], clip, subtitles) for p in places]
+                self._starts[places[0], subtitles] = starts
+            end = _key_end(prompt)
+            for start in starts:
+                found += sha256(start + end).digest()
+        return found
 
     def calls(self, question: PlannedQuestion, keys: Mapping[int, str]) -> list[Call]:
         """The question's calls under these views, whose keys are known."""
@@ -167,7 +174,7 @@ def _key_start(role: Role, view: View, clip: Clip, subtitles: SubtitleText | Non
 
 
 def _key_end(prompt: Prompt) -> bytes:
-    return digests.closing(prompt.text, prompt.options)
+    return digests.closing_texts(prompt.text, prompt.options)
 
 
 def _clip_shown(view: View, question: PlannedQuestion) -> Clip:

@@ -182,9 +182,10 @@ class BatchScheduler:
             self._scorers.stop_spare(waiting)
 
     async def _decode(self, job: Job) -> None:
+        fitting = self._scorers.fittings.get(job.batch.role.key)  # known once its model has loaded
         try:
             decoded, frames = await self._executor.decode(
-                decode, self.shape, job.batch.for_decoding, *self._decoder_arguments
+                decode, self.shape, job.batch.for_decoding, *self._decoder_arguments, fitting
             )
         except WorkerLostError as error:
             logger.warning("A decoding task was lost: %s", error.details)

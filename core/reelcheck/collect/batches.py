@@ -10,9 +10,10 @@ from reelcheck.calls.answers import ReplySummary
 from reelcheck.calls.call import Call
 from reelcheck.calls.roles import Role
 from reelcheck.errors import VideoError
-from reelcheck.files.versions import FileVersion, video_on_disk
+from reelcheck.files.versions import FileVersion, video_for_decoding
 from reelcheck.store import records
 from reelcheck.store.backends import Store
+from reelcheck.video.fitting import Fitting
 from reelcheck.video.process import decode_with_deadline
 from reelcheck.video.types import BYTES_A_PIXEL, MAX_CLIP_BYTES, NO_FRAMES, DecodedClip, Sampling
 from reelcheck.video.views import most_frames
@@ -116,21 +117,24 @@ class StoredBatch:
     failures: Mapping[str, str] = field(default_factory=dict)  # by key, for calls left out above
 
 
-def decode_batch(batch: Batch, deadline_seconds: float) -> DecodedClip:
+def decode_batch(
+    batch: Batch, deadline_seconds: float, fitting: Fitting | None = None
+) -> DecodedClip:
     """The frames of all the views that the batch's calls use."""
     if batch.is_blind:
         return DecodedClip({}, dict.fromkeys(batch.samplings, NO_FRAMES), start=0, duration=0)
-    with video_on_disk(batch.video) as path:
-        return decode_with_deadline(
-            path, batch.calls[0].clip.window, batch.samplings, deadline_seconds
-        )
+    with video_for_decoding(batch.video) as video:
+        window = batch.calls[0].clip.window
+        return decode_with_deadline(video, window, batch.samplings, deadline_seconds, fitting)
 
 
-def decode(batch: Batch, store: Store, deadline: float) -> tuple[Decoded, DecodedClip | None]:
+def decode(
+    batch: Batch, store: Store, deadline: float, fitting: Fitting | None = None
+) -> tuple[Decoded, DecodedClip | None]:
     """The decoding task. Its outcome comes apart from the frames, which only a scorer needs."""
     started = time.monotonic()
     try:
-        failure, clip = None, decode_batch(batch, deadline)
+        failure, clip = None, decode_batch(batch, deadline, fitting)
     except VideoError as error:
         failure, clip = str(error), None
     objects = records.objects_in(store, batch.folder) if batch.role.stores_records else []

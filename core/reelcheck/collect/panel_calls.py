@@ -125,8 +125,11 @@ class PanelCalls:
         work = [(maker, bytearray(), bytearray()) for maker in self._makers.values()]
         numbers: dict[Clip, int] = {NO_CLIP: 0}
         self._first_question, clips = array("i", [0]), array("i")
+        clip, number = NO_CLIP, 0
         for place, question in enumerate(self._prepared.questions if work else ()):
-            clips.append(number := numbers.setdefault(question.clip, len(numbers)))
+            if question.clip is not clip:  # neighbours mostly share one
+                number = numbers.setdefault(clip := question.clip, len(numbers))
+            clips.append(number)
             if number == len(self._first_question):
                 self._first_question.append(place)
             for maker, found, counts in work:

@@ -17,11 +17,10 @@ from reelcheck.collect.keys import ABSENT, Rows
 from reelcheck.collect.panel_calls import Mask, PanelCalls
 from reelcheck.collect.stored_records import (
     Holdings,
-    Spread,
     earlier_picks,
     open_objects,
-    read_here,
 )
+from reelcheck.planning.checksums import Spread, in_this_process
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.store import records
 from reelcheck.store.layout import Namespace
@@ -41,7 +40,7 @@ class RecordIndex(CallIndex):
     """
 
     def __init__(
-        self, prepared: PreparedRun, namespace: Namespace, spread: Spread = read_here
+        self, prepared: PreparedRun, namespace: Namespace, spread: Spread = in_this_process
     ) -> None:
         """`spread` shares out the reading when many objects have to be opened."""
         super().__init__(prepared, of_records=True)

@@ -34,6 +34,7 @@ from reelcheck.spec.evaluation import Panel
 from reelcheck.spec.probes import PROBE_VIEWS
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.records import LOW_LETTER_MASS, Record, split_cap, write_batch
+from reelcheck.video.fitting import Fitting
 from reelcheck.video.types import DecodedClip
 
 # With less of its probability on the option letters, a routed model has not chosen among them.
@@ -57,7 +58,8 @@ class ScoringWorker:
     def check_store(self) -> None:
         self._run.require_visible()
 
-    def load(self, batch: Batch) -> None:
+    def load(self, batch: Batch) -> Fitting | None:
+        """Load the batch's model, and return how the decoders should resize its frames."""
         role = batch.role
         assert role.pinned
         if role.key not in self._loaded:
@@ -67,6 +69,7 @@ class ScoringWorker:
             self._loaded[role.key] = loading.load_pinned(
                 role.pinned, batch.weights, shape.threads, shape.gpus
             )
+        return loading.fitting_for_decoders(role.pinned, self._loaded[role.key][0], self._shape)
 
     def score(self, batch: Batch, clip: DecodedClip) -> StoredBatch:
         self.load(batch)

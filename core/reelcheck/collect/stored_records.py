@@ -1,9 +1,9 @@
 """Finding out which keys the stored objects of records hold."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,13 @@ from numpy.typing import NDArray
 from reelcheck.calls.answers import holds_under
 from reelcheck.collect.keys import Keys, from_text
 from reelcheck.errors import InputError, IntegrityError
+from reelcheck.planning.checksums import Spread, in_this_process
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.runs.history import finished_runs
 from reelcheck.store import records
 from reelcheck.store.backends import Store
 from reelcheck.store.layout import Namespace
 from reelcheck.store.manifest import Manifest
-
-# `Executor.imap`, or else `read_here`.
-Spread = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
 
 # A few seconds of reading, which is worth starting a task for.
 _OBJECTS_FOR_A_TASK = 512
@@ -34,12 +32,8 @@ class Holdings(NamedTuple):
     damaged: Sequence[str] = ()
 
 
-def read_here(read: Callable[[Any, Any], Any], shared: Any, items: Iterable[Any]) -> Iterator[Any]:
-    return (read(shared, item) for item in items)
-
-
 def open_objects(
-    store: Store, names: Iterable[str], caps: Collection[int], spread: Spread = read_here
+    store: Store, names: Iterable[str], caps: Collection[int], spread: Spread = in_this_process
 ) -> Iterator[Holdings]:
     """Read the keys that these objects serve under these output caps, the oldest record first.
 
@@ -50,7 +44,7 @@ def open_objects(
         if len(shares[-1]) >= _OBJECTS_FOR_A_TASK:
             shares.append([])
         shares[-1] += in_folder
-    return (spread if len(shares) > 1 else read_here)(_read_keys, (store, caps), shares)
+    return (spread if len(shares) > 1 else in_this_process)(_read_keys, (store, caps), shares)
 
 
 def earlier_picks(

@@ -109,7 +109,9 @@ class Attempt:
         self, permissions: Permissions | None, on_warning: Callable[[str], None], *, fresh: bool
     ) -> None:
         spec, shape = self.evaluation.spec, self.executor.pool_shape(self.evaluation.spec)
-        planner = SuitePlanner(self.evaluation, self.namespace, shape.gpus > 0, permissions, fresh)
+        planner = SuitePlanner(
+            self.evaluation, self.namespace, shape.gpus > 0, permissions, fresh, self.executor.imap
+        )
         if not (runs := self._plan(planner, on_warning)):
             return
         self._journal.note_planned()

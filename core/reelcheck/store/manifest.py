@@ -135,21 +135,3 @@ def _in_even_parts(parts: Iterable[pa.Table | pa.RecordBatch]) -> Iterator[pa.Ta
             yield held[: parquet.BATCH_ROWS].combine_chunks()
             held = held[parquet.BATCH_ROWS :]
     yield held.combine_chunks()
-
-
-def seal_manifest(run: layout.Run, entries: Sequence[Entry]) -> str:
-    return Manifest.of([rows_of(entries)]).seal(run)
-
-
-def read_manifest(run: layout.Run, digest: str) -> list[Entry]:
-    return list(entries_in(pa.Table.from_batches(Manifest.read(run, digest).batches(), SCHEMA)))
-
-
-def read_picks(run: layout.Run, digest: str) -> dict[str, str]:
-    """Return the object that the manifest picked for each key. Failed calls are left out."""
-    picks: dict[str, str] = {}
-    for rows in Manifest.read(run, digest).batches("key", "object"):
-        # Going through numpy is many times faster, and equal strings then share their memory.
-        columns = (column.to_numpy(False).tolist() for column in rows.drop_null().columns)
-        picks.update(zip(*columns, strict=True))
-    return picks

@@ -259,14 +259,14 @@ def test_a_probes_nan_or_lack_of_letters_trips_no_gate(project, monkeypatch):
 def test_a_frame_that_only_a_probe_needs_may_be_unreadable(project, monkeypatch):
     decode = batches.decode_with_deadline
 
-    def without_the_middle(path, window, views, deadline):
+    def without_the_middle(path, window, views, *rest):
         if "singleFrame" in views:
             raise VideoError("frame 6 is damaged")
-        return decode(path, window, views, deadline)
+        return decode(path, window, views, *rest)
 
     monkeypatch.setattr(batches, "decode_with_deadline", without_the_middle)
     report = project.run()
-    assert (report.failures, gathered_in(project).unreadable) == ([], set())
+    assert (report.failures, gathered_in(project).unreadable) == ([], [])
     assert outcomes(project)["singleFrame", "failed"] == outcomes(project)["blind", "answered"] == 4
 
 

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reelcheck import digests
 from reelcheck.calls.call import calls_of
 from reelcheck.collect import panel_calls, stored_records
 from reelcheck.collect.batches import StoredBatch
@@ -200,6 +201,12 @@ def test_a_suite_makes_each_key_once_and_loads_each_model_once(plans, small_part
     for index in indexes:
         index.adopt_from(other for other in indexes if other is not index)
         assert list(Manifest.of(index.rows()).entries()) == Model(index, stored).entries()
+
+
+@given(st.lists(st.text() | st.floats() | st.none(), min_size=1), st.text(), st.lists(st.text()))
+def test_a_key_made_in_two_parts_is_the_digest_of_all_its_values(shown, text, options):
+    parts = digests.opening(*shown) + digests.closing_texts(text, options)
+    assert digests.of_bytes(parts) == digests.of_values(*shown, text, options)
 
 
 def namespace_in(folder):
