@@ -1,52 +1,126 @@
-"""Whole runs of 20,000 and 200,000 questions. Run: python -m benchmarks.scale
+"""The memory and time of large runs, beside the release's. Run: python -m benchmarks.scale
 
-`reelcheck run` has its videos and store in MinIO, and one model that answers at once.
+`reelcheck run` works on Ray, with its videos and store in MinIO, and with models that answer at
+once under four views. A figure for each call is the difference between a small and a large run.
+With --calls, one run of that size is made with today's code instead.
 """
 
 import argparse
 import json
+import math
 import os
 import re
-import subprocess
+import signal
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
 import psutil
 
 import tests.conftest  # noqa: F401  (points every client at loopback)
+from benchmarks.footprint import Footprint, footprint_of
+from benchmarks.release import release_environment
 from benchmarks.videos import encode_stretch, repeat_stretch
-from reelcheck.job.progress import read_progress
 from reelcheck.store.backends import open_store
-from reelcheck.store.layout import Namespace
 from tests.support.servers import minio
 from tests.support.servers.team import document
 from tests.support.sleeping import scorer
 
-QUESTIONS_A_CLIP = 29
-# How much faster than the job a figure may grow, as timing noise.
-SLACK = 1.2
-MOST_SECONDS_TO_FIND_ALL_STORED = 60
+VIEWS = 4
+QUESTIONS_TO_FIND = 200_000
+MOST_BYTES_OF_A_RUN = 8 * 2**30
 
 
-def write_evaluation(folder: Path, bucket: str, questions: int) -> None:
+@dataclass(frozen=True)
+class Code:
+    """How to run one version of Reelcheck with the instant scorer."""
+
+    environment: Mapping[str, str]
+    run_options: Sequence[str] = ()
+    model_type: str | None = None  # the release has no plugins, and plans only for its families
+
+
+@dataclass(frozen=True)
+class Workload:
+    questions: int
+    models: int
+    questions_a_clip: int
+
+    @property
+    def calls(self) -> int:
+        return self.questions * self.models * VIEWS
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A whole run, and then `reelcheck plan`, which finds all its calls stored."""
+
+    workload: Workload
+    run: Footprint
+    requests: int
+    plan: Footprint
+
+
+TODAY = Code(scorer.ENVIRONMENT, ("--executor", "ray"))
+Figure = Callable[[Measured], float]
+OF_A_RUN: dict[str, Figure] = {
+    "Calls": lambda m: m.workload.calls,
+    "Whole run, s": lambda m: m.run.wall_seconds,
+    "Whole run, CPU s": lambda m: m.run.cpu_seconds.total(),
+    "Driver, CPU s": lambda m: m.run.cpu_seconds["driver"],
+    "Final task with its helpers, CPU s": lambda m: final_seconds(m.run),
+    "Driver's peak, MB": lambda m: m.run.peak("driver") / 1e6,
+    "Final task's peak, MB": lambda m: m.run.peak("final") / 1e6,
+    "Other workers' peaks meanwhile, MB": lambda m: m.run.peak("helpers") / 1e6,
+    "S3 requests": lambda m: m.requests,
+    "Finding all stored, s": lambda m: m.plan.wall_seconds,
+    "Finding all stored, CPU s": lambda m: m.plan.cpu_seconds.total(),
+    "Finding all stored, peak MB": lambda m: m.plan.peak("driver") / 1e6,
+}
+# Each with its target, if it has one.
+OF_A_CALL: dict[str, tuple[Figure, float | None]] = {
+    "Final task, B a call": (lambda m: m.run.peak("final"), 300),
+    "Final task with its helpers, CPU ms a call": (lambda m: 1e3 * final_seconds(m.run), 0.04),
+    "Driver, B a call": (lambda m: m.run.peak("driver"), 150),
+    "Driver, CPU ms a call": (lambda m: 1e3 * m.run.cpu_seconds["driver"], None),
+    "Whole run, CPU ms a call": (lambda m: 1e3 * m.run.cpu_seconds.total(), None),
+}
+MOST_SECONDS_TO_FIND = 10
+
+
+def final_seconds(run: Footprint) -> float:
+    return run.cpu_seconds["final"] + run.cpu_seconds["helpers"]
+
+
+def release_code(folder: Path) -> Code:
+    paths = [release_environment(folder)["PYTHONPATH"], folder / "tests/sleeping/startup", folder]
+    return Code({"PYTHONPATH": os.pathsep.join(map(str, paths))}, model_type="qwen3_vl")
+
+
+def write_evaluation(folder: Path, bucket: str, workload: Workload, code: Code) -> None:
     stretch, videos = encode_stretch(64, 48, 30), open_store(f"{bucket}/videos")
-    rows = [scorer.question(n, f"{n // QUESTIONS_A_CLIP}.mp4") for n in range(questions)]
+    names = [f"{n}.mp4" for n in range(math.ceil(workload.questions / workload.questions_a_clip))]
     with ThreadPoolExecutor(4) as pool:
-        names = {row["video"] for row in rows}
         list(pool.map(lambda name: videos.put(name, repeat_stretch(stretch, 1, name)), names))
+    models = [scorer.write_model(folder / f"m{n}", folder / "log") for n in range(workload.models)]
+    for config in folder.glob("*/config.json") if code.model_type else ():
+        settings = json.loads(config.read_text())
+        config.write_text(json.dumps(settings | {"model_type": code.model_type}))
     spec = {
         "dataset": {"questions": "questions.jsonl", "videos": videos.uri},
-        "panel": {"models": [scorer.write_model(folder / "model", folder / "log")]},
+        "panel": {"models": models},
         "workers": {"max": 1, "cpus": 1},
     }
-    (folder / "questions.jsonl").write_text("\n".join(map(json.dumps, rows)))
     (folder / "spec.yaml").write_text(json.dumps(document("scale", spec)))
+    with (folder / "questions.jsonl").open("w") as table:
+        for number in range(workload.questions):
+            row = scorer.question(number, names[number // workload.questions_a_clip])
+            print(json.dumps(row), file=table)
 
 
 def s3_requests() -> int:
@@ -55,61 +129,107 @@ def s3_requests() -> int:
     return round(sum(map(float, re.findall(r"(?m)^minio_s3_requests_total\S* (\S+)$", text))))
 
 
-def measure(folder: Path, questions: int) -> dict[str, float]:
-    write_evaluation(folder, bucket := minio.new_bucket(), questions)
-    history = Namespace(open_store(f"{bucket}/store"), "default").history("scale")
-    environment = os.environ | scorer.ENVIRONMENT | {"REELCHECK_STORE": f"{bucket}/store"}
-    options = {"cwd": folder, "env": environment, "stdout": subprocess.PIPE, "text": True}
-    before, looks, seconds, peaks = s3_requests(), 0, Counter(), Counter()
-    driver, last = psutil.Popen(["reelcheck", "run", "spec.yaml"], **options), time.monotonic()
-    while driver.poll() is None:
-        time.sleep(1)
-        progress, looks = read_progress(history, "command-line"), looks + 1
-        seconds[progress.phase if progress else "Starting"] += time.monotonic() - last
-        last = time.monotonic()
-        with suppress(psutil.Error, OSError, TypeError):  # a process has just ended
-            peaks["driver"] = peak_megabytes(driver)
-            for process in driver.children(recursive=True):
-                if "ray::finish_run" in process.cmdline():
-                    peaks["final"] = peak_megabytes(process)
-    assert f"{4 * questions} calls made" in driver.communicate()[0]
-    between, started = s3_requests(), time.monotonic()
-    planned = subprocess.run(["reelcheck", "plan", "spec.yaml"], check=True, **options).stdout
-    again = time.monotonic() - started
-    assert "\n0 calls to make" in planned
-    return {
-        "whole run, s": seconds.total(),
-        **{f"{phase.lower()}, s": seconds[phase] for phase in ("Planning", "Scoring", "Checking")},
-        "driver's peak, MB": peaks["driver"],
-        "final task's peak, MB": peaks["final"],
-        "S3 requests": between - before - looks,
-        "finding all stored, s": again,
-        "its S3 requests": s3_requests() - between,
+def measure(scratch: Path, code: Code, workload: Workload) -> Measured:
+    folder, bucket = Path(tempfile.mkdtemp(dir=scratch)), minio.new_bucket()
+    write_evaluation(folder, bucket, workload, code)
+    places = {"REELCHECK_STORE": f"{bucket}/store", "REELCHECK_CACHE": str(folder / "cache")}
+    environment, before = {**os.environ, **code.environment, **places}, s3_requests()
+    run = footprint_of(["reelcheck", "run", "spec.yaml", *code.run_options], folder, environment)
+    assert f"{workload.calls} calls made" in run.output, run.output
+    assert run.peak("final"), "the final task was not seen"
+    requests = s3_requests() - before
+    plan = footprint_of(["reelcheck", "plan", "spec.yaml"], folder, environment)
+    assert "\n0 calls to make" in plan.output, plan.output
+    print(f"Made {workload.calls:,} calls in {run.wall_seconds:.0f} s.", file=sys.stderr)
+    return Measured(workload, run, requests, plan)
+
+
+def show_runs(runs: Mapping[str, Sequence[Measured]]) -> None:
+    columns = [(name, run) for name, own in runs.items() for run in own]
+    print("Questions", *(f"{name}, {run.workload.questions:,}" for name, run in columns), sep=" | ")
+    for name, figure in OF_A_RUN.items():
+        print(name, *(f"{figure(run):,.1f}".removesuffix(".0") for _, run in columns), sep=" | ")
+
+
+def for_each_call(figure: Figure, small: Measured, large: Measured) -> float:
+    return (figure(large) - figure(small)) / (large.workload.calls - small.workload.calls)
+
+
+def seconds_to_find(small: Measured, large: Measured) -> float:
+    """For `QUESTIONS_TO_FIND`, on the line through the two runs."""
+    further = (QUESTIONS_TO_FIND - large.workload.questions) * large.workload.models * VIEWS
+    slope = for_each_call(lambda m: m.plan.wall_seconds, small, large)
+    return large.plan.wall_seconds + further * slope
+
+
+def compare(runs: Mapping[str, Sequence[Measured]]) -> list[str]:
+    """Print each version's figures beside the targets, and return those that today's misses."""
+    rows = {
+        name: ({code: for_each_call(figure, *own) for code, own in runs.items()}, target)
+        for name, (figure, target) in OF_A_CALL.items()
     }
+    finding = {code: seconds_to_find(*own) for code, own in runs.items()}
+    rows[f"Finding {QUESTIONS_TO_FIND:,} questions all stored, s"] = finding, MOST_SECONDS_TO_FIND
+    print("\nFigure", *runs, "target", sep=" | ")
+    for name, (values, target) in rows.items():
+        shown = (f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in values.values())
+        print(name, *shown, target or "", sep=" | ")
+    for code, (_, large) in runs.items():
+        if large.workload.questions != QUESTIONS_TO_FIND:
+            print(f"For {code}, the last figure is extrapolated from its two runs.")
+    return [name for name, (values, target) in rows.items() if target and values["today"] > target]
 
 
-def peak_megabytes(process: psutil.Process) -> float:
-    return (
-        int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1e3
+def judge_whole_run(run: Footprint) -> list[str]:
+    alone, together = run.peak("driver", "final"), run.peak("driver", "final", "helpers")
+    print(
+        f"\nThe peaks of the driver and the final task add up to {alone / 2**30:.2f} GiB, and with "
+        f"the other workers' to {together / 2**30:.2f} GiB. The target is "
+        f"{MOST_BYTES_OF_A_RUN / 2**30:g} GiB."
     )
+    return ["The run's memory"] if together > MOST_BYTES_OF_A_RUN else []
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    sizes = {"type": int, "nargs": 2, "metavar": ("SMALL", "LARGE")}
+    parser.add_argument("--questions", default=[20_000, QUESTIONS_TO_FIND], **sizes)
+    parser.add_argument("--release-questions", default=[10_000, 50_000], **sizes)
+    parser.add_argument("--without-release", action="store_true")
+    parser.add_argument("--calls", type=int, help="make one run of at least so many calls")
+    parser.add_argument("--models", type=int, help="default: 1, or 8 with --calls")
+    parser.add_argument("--questions-a-clip", type=int, help="default: 29, or 256 with --calls")
+    options = parser.parse_args()
+    if any(small >= large for small, large in (options.questions, options.release_questions)):
+        parser.error("give the smaller number of questions first")
+    options.models = options.models or (8 if options.calls else 1)
+    options.questions_a_clip = options.questions_a_clip or (256 if options.calls else 29)
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--questions", type=int, nargs=2, default=[20_000, 200_000])
-    sizes = parser.parse_args().questions
+    options = parse_options()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     os.environ["MINIO_PROMETHEUS_AUTH_TYPE"] = "public"
-    with tempfile.TemporaryDirectory() as folder, minio.started(Path(folder)):
-        small, large = (measure(Path(folder, str(size)), size) for size in sizes)
-    print(f"questions | {sizes[0]:,} | {sizes[1]:,} | ratio")
-    ratios = {name: large[name] / max(small[name], 1) for name in small}
-    for name, ratio in ratios.items():
-        print(f"{name} | {small[name]:,.0f} | {large[name]:,.0f} | {ratio:.1f}")
-    if (
-        max(ratios.values()) > SLACK * sizes[1] / sizes[0]
-        or large["finding all stored, s"] > MOST_SECONDS_TO_FIND_ALL_STORED
-    ):
-        sys.exit("A target was missed.")
+    with tempfile.TemporaryDirectory() as name, minio.started(scratch := Path(name)) as server:
+
+        def measure_all(code: Code, sizes: Sequence[int]) -> list[Measured]:
+            shape = options.models, options.questions_a_clip
+            return [measure(scratch, code, Workload(size, *shape)) for size in sizes]
+
+        runs = {}
+        if options.calls:
+            runs["today"] = measure_all(TODAY, [math.ceil(options.calls / options.models / VIEWS)])
+        else:
+            if not options.without_release:
+                release = release_code(scratch / "release")
+                runs["release"] = measure_all(release, options.release_questions)
+            runs["today"] = measure_all(TODAY, options.questions)
+        server_seconds = sum(psutil.Process(server.pid).cpu_times()[:2])
+    show_runs(runs)
+    print(f"Besides, MinIO took {server_seconds:.0f} CPU s, this script {time.process_time():.0f}.")
+    if missed := judge_whole_run(runs["today"][0].run) if options.calls else compare(runs):
+        sys.exit(f"Missed: {'; '.join(missed)}.")
 
 
 if __name__ == "__main__":
