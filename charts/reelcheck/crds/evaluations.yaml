@@ -1052,7 +1052,7 @@ spec:
                           - float16
                           type: string
                         price:
-                          description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
+                          description: 'API models: the price of tokens at the standard tier. Default: the list price, if genai-prices has it.'
                           properties:
                             cachedInput:
                               description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
@@ -1125,6 +1125,13 @@ spec:
                         thinking:
                           description: "Served models, and local ones that generate: whether the chat template lets the model think before it answers. Default: false for a panel member that is local or has an `endpoint`, and otherwise the server's choice."
                           type: boolean
+                        tier:
+                          description: "Claude and Gemini: wait longer and pay half. `batch` uses Claude's batch API, which can take a day. `flex` uses Gemini's spare capacity, and adds 15 minutes to `timeoutSeconds`."
+                          enum:
+                          - standard
+                          - batch
+                          - flex
+                          type: string
                         timeoutSeconds:
                           default: 600
                           description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -1223,6 +1230,10 @@ spec:
                         rule: self.provider != 'gemini' || !has(self.effort) || self.effort != 'max'
                       - message: provider anthropic has no effort minimal
                         rule: self.provider != 'anthropic' || !has(self.effort) || self.effort != 'minimal'
+                      - message: tier batch needs provider anthropic
+                        rule: self.provider == 'anthropic' || !has(self.tier) || self.tier != 'batch'
+                      - message: tier flex needs provider gemini
+                        rule: self.provider == 'gemini' || !has(self.tier) || self.tier != 'flex'
                       - message: a pointer must be an s3:// URI, or an absolute path in a volume
                         rule: "!self.pointer || self.model.startsWith('s3://') || self.model.startsWith('/')"
                       - message: revision does not apply to a pointer; put it in the pointer file
@@ -1610,7 +1621,7 @@ spec:
                         - float16
                         type: string
                       price:
-                        description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
+                        description: 'API models: the price of tokens at the standard tier. Default: the list price, if genai-prices has it.'
                         properties:
                           cachedInput:
                             description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
@@ -1684,6 +1695,13 @@ spec:
                       thinking:
                         description: "Served models, and local ones that generate: whether the chat template lets the model think before it answers. Default: false for a panel member that is local or has an `endpoint`, and otherwise the server's choice."
                         type: boolean
+                      tier:
+                        description: "Claude and Gemini: wait longer and pay half. `batch` uses Claude's batch API, which can take a day. `flex` uses Gemini's spare capacity, and adds 15 minutes to `timeoutSeconds`."
+                        enum:
+                        - standard
+                        - batch
+                        - flex
+                        type: string
                       timeoutSeconds:
                         default: 600
                         description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -1763,6 +1781,10 @@ spec:
                       rule: self.provider != 'gemini' || !has(self.effort) || self.effort != 'max'
                     - message: provider anthropic has no effort minimal
                       rule: self.provider != 'anthropic' || !has(self.effort) || self.effort != 'minimal'
+                    - message: tier batch needs provider anthropic
+                      rule: self.provider == 'anthropic' || !has(self.tier) || self.tier != 'batch'
+                    - message: tier flex needs provider gemini
+                      rule: self.provider == 'gemini' || !has(self.tier) || self.tier != 'flex'
                     - message: fps applies to a whole clip, and so cannot be set with frames
                       rule: '!has(self.fps) || !has(self.frames)'
                     - message: a pointer must be an s3:// URI, or an absolute path in a volume
@@ -1911,7 +1933,7 @@ spec:
                         - float16
                         type: string
                       price:
-                        description: 'API models: the price of tokens. Default: the list price, if genai-prices has it.'
+                        description: 'API models: the price of tokens at the standard tier. Default: the list price, if genai-prices has it.'
                         properties:
                           cachedInput:
                             description: "The price of a million input tokens that are read from the provider's cache. Default: the same as `input`."
@@ -1979,6 +2001,13 @@ spec:
                       thinking:
                         description: "Served models, and local ones that generate: whether the chat template lets the model think before it answers. Default: false for a panel member that is local or has an `endpoint`, and otherwise the server's choice."
                         type: boolean
+                      tier:
+                        description: "Claude and Gemini: wait longer and pay half. `batch` uses Claude's batch API, which can take a day. `flex` uses Gemini's spare capacity, and adds 15 minutes to `timeoutSeconds`."
+                        enum:
+                        - standard
+                        - batch
+                        - flex
+                        type: string
                       timeoutSeconds:
                         default: 600
                         description: 'API models: the time limit for one attempt at a call, or for an uploaded video to become ready.'
@@ -2058,6 +2087,10 @@ spec:
                       rule: self.provider != 'gemini' || !has(self.effort) || self.effort != 'max'
                     - message: provider anthropic has no effort minimal
                       rule: self.provider != 'anthropic' || !has(self.effort) || self.effort != 'minimal'
+                    - message: tier batch needs provider anthropic
+                      rule: self.provider == 'anthropic' || !has(self.tier) || self.tier != 'batch'
+                    - message: tier flex needs provider gemini
+                      rule: self.provider == 'gemini' || !has(self.tier) || self.tier != 'flex'
                     - message: fps applies to a whole clip, and so cannot be set with frames
                       rule: '!has(self.fps) || !has(self.frames)'
                     - message: a pointer must be an s3:// URI, or an absolute path in a volume
