@@ -10,7 +10,7 @@ from reelcheck_cli.options import DEFAULT_STORE, NamespaceName, StoreUri, open_n
 
 _RUNS = "A run or a suite, as NAME@DIGEST, or as NAME for its newest."
 _ALL = "Let a bare NAME mean every run of that name."
-_BASELINES = "Also remove runs that a result of the first release was compared with."
+_BASELINES = "Also remove runs that a result of release 0.1 was compared with."
 
 
 def rm(
