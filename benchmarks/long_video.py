@@ -1,9 +1,12 @@
-"""Peak memory of decoding 768 frames of an hour of 1080p video. It reads /proc, so needs Linux.
+"""What an hour of video costs: the bytes read from S3, and the memory for 768 frames of 1080p.
 
-Run from the repository's root: python -m benchmarks.long_video
+It reads /proc, so needs Linux. Run it from the repository's root, after `make servers`:
+python -m benchmarks.long_video
 """
 
+import argparse
 import multiprocessing
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -50,7 +53,7 @@ def _peak_bytes(pid: int) -> int:
     return 1024 * int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
 
 
-def main() -> None:
+def show_memory() -> None:
     print("| `maxPixels` | Frames | Parent's peak | Child's peak | Time |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         stretch, path = encode_stretch(1920, 1080, KEYFRAME_EVERY, RATE), Path(folder) / "hour.mp4"
@@ -59,6 +62,19 @@ def main() -> None:
             peaks = measure(path, Sampling("even", 768, fps=1, max_pixels=budget))
             sizes = (f"{size / 1e6:,.0f} MB" for size in (peaks.frames, peaks.parent, peaks.child))
             print(f"| {budget} | {' | '.join(sizes)} | {peaks.seconds:.0f} s |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["memory", "reads"])
+    only = parser.parse_args().only
+    if only != "reads":
+        show_memory()
+    if only != "memory":
+        from benchmarks import s3_reads  # its imports would add to the peaks above
+
+        if not s3_reads.main():
+            sys.exit("Missed: 16 frames read more than a fifth of the video.")
 
 
 if __name__ == "__main__":

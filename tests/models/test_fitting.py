@@ -1,6 +1,7 @@
 """Frames that a decoder resizes must reach the model as the very pixels that they were before."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,11 @@ import torch
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2.functional import resize
 
+from reelcheck.collect.loading import fitting_for_decoders
+from reelcheck.collect.pool import PoolShape
 from reelcheck.models.fitting import checked_fitting, fitted_clip
+from reelcheck.models.scorer import ModelScorer
+from reelcheck.pipeline.local_executor import LocalExecutor
 from reelcheck.video.decode import decode_clip
 from reelcheck.video.fitting import Square
 from reelcheck.video.process import decode_with_deadline
@@ -16,7 +21,9 @@ from reelcheck.video.resample import resample
 from reelcheck.video.types import Sampling, Window
 from tests.models.samples import FAMILIES, PROMPTS, largest_difference
 from tests.support.clips import write_clip
+from tests.support.evaluations import Project
 
+ON_A_GPU = PoolShape(scorers=1, gpus=1, threads=1, api_workers=1)
 SHAPES = [(1080, 1920), (480, 270), (96, 160), (64, 64), (7, 300), (333, 501)]
 
 
@@ -79,3 +86,31 @@ def test_a_model_keeps_its_resizing_if_the_decoders_cannot_match_it(load, monkey
     in_one_step = Square("lanczos", family.frame_sizes[-1])
     monkeypatch.setattr(type(family), "fitting", lambda *_: in_one_step)
     assert checked_fitting(family) is None
+
+
+def test_a_run_sends_a_gpu_frames_of_its_models_size_and_stores_the_same(
+    tmp_path, checkpoint, monkeypatch
+):
+    shapes, score, stored = [], ModelScorer.score, []
+
+    def watched(scorer, clip, prompts):
+        shapes.append(clip.images[0].shape[:2])
+        return score(scorer, clip, prompts)
+
+    for shape in (replace(ON_A_GPU, gpus=0), ON_A_GPU):
+        project = Project.create(tmp_path / str(shape.gpus), {"a": checkpoint("smolvlm")}, 5, 5)
+        project.spec["report"] = {"thumbnails": 0}
+        with monkeypatch.context() as patches:
+            patches.setattr(ModelScorer, "score", watched)
+            patches.setattr(LocalExecutor, "pool_shape", lambda *_, shape=shape: shape)
+            project.run()
+        stored.append({record["key"]: record["probabilities"] for record in project.records()})
+    assert stored[0] == stored[1]
+    assert shapes[:6] == [(48, 64)] * 6  # the first clips are decoded while the model loads
+    assert shapes.count((64, 64)) >= 2
+
+
+def test_another_packages_scorer_gets_frames_as_they_are_decoded():
+    wrapper = SimpleNamespace(hand_over_resizing=lambda: Square("bicubic", 32))
+    assert fitting_for_decoders(SimpleNamespace(scorer=None), wrapper, ON_A_GPU)
+    assert fitting_for_decoders(SimpleNamespace(scorer="theirs"), wrapper, ON_A_GPU) is None
