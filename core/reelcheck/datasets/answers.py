@@ -117,7 +117,7 @@ class GoldColumn:
 
     def __init__(self, answer_format: AnswerFormat) -> None:
         self._format = answer_format
-        self._distinct: dict[_Answer, _Answer] = {}
+        self._distinct: dict[tuple[str, str, int | None], _Answer] = {}
         self._keys: list[str] = []
         self._places: list[str] = []
         self._answers: list[_Answer] = []
@@ -127,10 +127,12 @@ class GoldColumn:
 
     def add(self, key: str, place: str, value: str, options: Sequence[str]) -> None:
         """Add the answer of the question with the id `key`."""
-        answer = _Answer(value, letters_of(options), _as_text(value, options))
+        parts = (value, letters_of(options), _as_text(value, options))
+        if (answer := self._distinct.get(parts)) is None:
+            answer = self._distinct[parts] = _Answer(*parts)
         self._keys.append(key)
         self._places.append(place)
-        self._answers.append(self._distinct.setdefault(answer, answer))
+        self._answers.append(answer)
 
     def drop(self, places: Collection[str]) -> None:
         kept = [row for row, place in enumerate(self._places) if place not in places]

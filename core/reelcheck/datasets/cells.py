@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from typing import Any
 
 from reelcheck.datasets.option_lists import as_items
 from reelcheck.datasets.own_letters import (
@@ -29,7 +29,7 @@ def options_of(cells: Iterable[Any], fewest: int = 1) -> tuple[str, ...]:
         raise RowError(f"has {len(options)} options; a question needs {fewest} to {len(LETTERS)}")
     if None in options:
         raise RowError(f"option {LETTERS[options.index(None)]} is empty")
-    return without_own_letters(cast("list[str]", options))
+    return without_own_letters(options)  # type: ignore[arg-type]
 
 
 def listed_options(row: Row, column: str) -> tuple[str, ...]:

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from reelcheck import digests
+from reelcheck.datasets.own_letters import Relettered
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.resaved import composed
-from reelcheck.datasets.types import Question
+from reelcheck.datasets.types import Question, Questions
 from reelcheck.files.tables import Row, Table
 
 # This text is stored in the plan, so changing it renames every run that it applies to.
@@ -21,11 +22,13 @@ class MadeIds:
     """
 
     def __init__(self) -> None:
-        self._alike: dict[str, list[tuple[Row, Question]]] = defaultdict(list)
-        self._in_order: list[tuple[Row, str]] = []
+        self.rows: list[Row] = []
+        self._questions = Questions()
+        self._relettered: dict[int, Relettered] = {}  # by position; packing would lose the letters
+        self._alike: dict[str, list[int]] = defaultdict(list)  # positions, by their shared id
 
     def __bool__(self) -> bool:
-        return bool(self._in_order)
+        return bool(self.rows)
 
     def add(self, row: Row, question: Question) -> None:
         window = question.window
@@ -34,25 +37,34 @@ class MadeIds:
         )
         clip = (window.start, window.end, window.end_frame)
         digest = digests.of_values(composed(question.video), *texts, *clip)
-        key = f"q-{digests.short(digest)}"
-        self._alike[key].append((row, question))
-        self._in_order.append((row, key))
+        self._alike[f"q-{digests.short(digest)}"].append(len(self.rows))
+        if isinstance(question.options, Relettered):
+            self._relettered[len(self.rows)] = question.options
+        self.rows.append(row)
+        self._questions.append(question)
 
     def named(self) -> Iterator[tuple[Row, Question]]:
         """Yield the rows in the file's order. The ids of repeats end in `-2`, `-3` and so on."""
-        named = {}
+        repeats = {at for alike in self._alike.values() if len(alike) > 1 for at in alike}
+        looks = {
+            at: repr(q) for at, q in enumerate(self._questions if repeats else ()) if at in repeats
+        }
+        names = [""] * len(self.rows)
         for key, alike in self._alike.items():
-            if len(alike) > 1:
-                alike.sort(key=lambda pair: repr(pair[1]))
-            for name, (row, question) in zip(self._ids(key), alike, strict=True):
-                named[row.place] = question.but(question_id=name)
-        return ((row, named[row.place]) for row, _ in self._in_order)
+            alike.sort(key=lambda at: looks.get(at, ""))
+            for name, at in zip(self._ids(key), alike, strict=True):
+                names[at] = name
+        for at, question in enumerate(self._questions):
+            options = self._relettered.get(at, question.options)
+            yield self.rows[at], question.but(question_id=names[at], options=options)
 
     def check_repeats(self, reading: Reading, table: Table, answers: Mapping[str, str]) -> None:
         """Count the rows that repeat each other, and report those whose answers differ."""
         bad = {getattr(problem, "place", None) for problem in table.problems}
         for key, alike in self._alike.items():
-            rows = zip(self._ids(key), (row.place for row, _ in alike), strict=True)
+            if len(alike) == 1:
+                continue
+            rows = zip(self._ids(key), (self.rows[at].place for at in alike), strict=True)
             places = {name: place for name, place in rows if place not in bad}
             if len({answers.get(name) for name in places}) > 1:
                 for place in places.values():

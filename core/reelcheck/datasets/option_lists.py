@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from itertools import repeat
 from typing import Any
 
 from reelcheck.datasets.types import LETTERS
@@ -28,7 +29,7 @@ def as_items(value: Any) -> tuple[list[Any], str]:
         raise RowError(f"options {value.cause}")
     if isinstance(value, str):
         value = _parse(value.strip())
-    elif isinstance(value, list) and set(map(type, value)) == {tuple}:
+    elif isinstance(value, list) and value and all(map(isinstance, value, repeat(tuple))):
         value = without_repeats(value)  # a map of Parquet
     if isinstance(value, (list, tuple)):
         return list(value), ""

@@ -14,8 +14,8 @@ _LETTERED = re.compile(
     re.DOTALL,
 )
 _IN_PLACE = [re.compile(rf"{letter}[.)] |\({letter}\) ") for letter in LETTERS]
-# The start that all those forms share. Most options lack it, and need no closer look.
-_LIKE_A_LABEL = re.compile(r"\W?[A-Za-z]\W|(?i:option |choice )")
+# A line with the start that all those forms share. Most options need no closer look.
+_LIKE_A_LABEL = re.compile(r"\n(?:\W?[A-Za-z]\W|(?i:option |choice ))")
 _NAMES_A_LETTER = re.compile(r"\b[A-Za-z][)\]]|\b[A-Z](?:,| and| or| &) [A-Z]\b")
 # With wider gaps, the letters are taken for initials, as in `A. Lincoln` and `G. Washington`.
 _MOST_SKIPPED = 3
@@ -65,7 +65,7 @@ def name_letters(letters: str) -> str:
 
 def without_own_letters(options: Sequence[str]) -> tuple[str, ...]:
     """Drop the letter in front of each option, if they all have one."""
-    if not any(map(_LIKE_A_LABEL.match, options)):
+    if not _LIKE_A_LABEL.search("\n" + "\n".join(options)):
         return tuple(options)
     starts = list(map(re.Pattern.match, _IN_PLACE, options))
     if all(starts):

@@ -1,5 +1,6 @@
 """The cells of a `table` that many rows have in common, such as a clip's window and category."""
 
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cached_property
 from types import NoneType
@@ -69,9 +70,14 @@ class Settings:
     def __init__(self, filler: Filler, dataset: Dataset) -> None:
         self._filler, self._dataset = filler, dataset
         self._recent: dict[tuple[Any, ...], Setting] = {}
+        self._columns: Sequence[str] = _COLUMNS
+
+    def look_in(self, columns: Container[str]) -> None:
+        """Take the rows from now on to have no other columns than these."""
+        self._columns, self._recent = [name for name in _COLUMNS if name in columns], {}
 
     def of(self, row: Row) -> Setting:
-        cells = tuple(map(row.cells.get, _COLUMNS))
+        cells = tuple(map(row.cells.get, self._columns))
         if not _PLAIN.issuperset(map(type, cells)):
             return Setting(row, self._filler, self._dataset)
         if (setting := self._recent.get(cells)) is None:

@@ -40,6 +40,7 @@ class _Reader:
         self._table = self._columns.table
         self._filler = Filler(reading.dataset.filler)
         self._settings = Settings(self._filler, reading.dataset)
+        self._lettered: list[str] = []
         self._made_ids = MadeIds()
         self._golds = GoldColumn(reading.dataset.answer_format)
         self._hidden = 0
@@ -50,15 +51,20 @@ class _Reader:
 
     def read(self) -> None:
         table, found, dataset = self._table, self._reading.found, self._dataset
-        spellings = Spellings()
+        spellings, width, names = Spellings(), 0, list[str]()
         for written in self._columns.rows():
-            row = spellings.unify(written, _NAMES)
+            # Most tables lack most columns, which are then not looked for in every row.
+            if len(table.columns) > width:
+                width, names = len(table.columns), [n for n in _NAMES if n in table.columns]
+                self._lettered = self._columns.lettered()
+                self._settings.look_in(table.columns)
+            row = spellings.unify(written, names)
             try:
                 question = self._question(row)
                 if question.question_id:
                     self._add(row, question)
                 else:
-                    self._made_ids.add(row, question)
+                    self._made_ids.add(row if dataset.slices else _with_only_answer(row), question)
             except RowError as error:
                 table.report_error(row.place, error)
         self._prompts.check(table)
@@ -90,8 +96,8 @@ class _Reader:
 
     def _add_those_without_id(self) -> None:
         self._columns.require_no_other_id()
-        named = list(self._made_ids.named())
-        if by_key := self._keys_are_ids([key_of(row) for row, _ in named]):
+        named = self._made_ids.named()
+        if by_key := self._keys_are_ids(list(map(key_of, self._made_ids.rows))):
             self._made_ids = MadeIds()
         for row, question in named:
             with self._table.reporting(row.place):
@@ -164,7 +170,7 @@ class _Reader:
 
     def _text_and_options(self, row: Row) -> tuple[str, tuple[str, ...]]:
         text = row.required_text("question")
-        cells, letters = _option_cells(row, self._columns.lettered())
+        cells, letters = _option_cells(row, self._lettered)
         if kept := self._filler.from_options(cells, row.place):
             return text, lettered_options(kept, letters[: len(kept)], fewest=2)
         if not has_option_lines(text):
@@ -213,9 +219,13 @@ def as_row(question: Question, answer: str | None) -> dict[str, Any]:
     } | {name: value for name, value in if_set.items() if value}
 
 
+def _with_only_answer(row: Row) -> Row:
+    return Row(row.place, {"answer": row.cells.get("answer")})
+
+
 def _option_cells(row: Row, lettered: Sequence[str]) -> tuple[list[Any], str]:
     """The cells of a row's options, and any letters that the file gives them."""
-    texts = [as_text(row.cells.get(column), column) for column in lettered]
+    texts = list(map(row.text, lettered))
     listed = row.cells.get("options")
     if listed is None or listed == "":
         while texts and texts[-1] is None:

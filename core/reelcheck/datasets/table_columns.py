@@ -45,7 +45,6 @@ class TableColumns:
         required = dict.fromkeys([*_REQUIRED, *mapped.values()])
         self.table = reading.table(*required, aliases=own | mapped, unnest=_rows_in)
         self.table.header.expected, self.table.verbatim = ("question_id",), "prompt"
-        self._lettered: dict[int, tuple[str, ...]] = {}  # by the number of columns seen so far
 
     def rows(self) -> Iterator[Row]:
         try:
@@ -53,13 +52,10 @@ class TableColumns:
         except MissingColumnsError as error:
             raise self._with_proposal(str(error)) from error
 
-    def lettered(self) -> tuple[str, ...]:
+    def lettered(self) -> list[str]:
         """The columns A, B, ..., up to the last that any row so far has had."""
-        seen = self.table.columns
-        if len(seen) not in self._lettered:
-            last = max(seen.intersection(LETTER_COLUMNS), default="")
-            self._lettered[len(seen)] = tuple(name for name in LETTER_COLUMNS if name <= last)
-        return self._lettered[len(seen)]
+        last = max(self.table.columns.intersection(LETTER_COLUMNS), default="")
+        return [name for name in LETTER_COLUMNS if name <= last]
 
     @property
     def has_options(self) -> bool:

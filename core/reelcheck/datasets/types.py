@@ -162,6 +162,9 @@ class Questions(UserList[Question]):
         loose = pa.array(list(map(_GETTERS[name], self._loose)), _IN_ARROW[name])
         return pa.chunked_array([*(part.arrays[name] for part in self._parts), loose])
 
+    def arrays(self) -> dict[str, pa.ChunkedArray]:
+        return {name: self.array(name) for name in _IN_ARROW}
+
 
 @dataclass
 class QuestionSet:

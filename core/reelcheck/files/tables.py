@@ -81,7 +81,9 @@ class Table:
             {column_name(theirs): ours for theirs, ours in (aliases or {}).items()},
         )
         self._unnest, self._content = unnest, content
-        self._last_names: dict[tuple[str, ...], list[str]] = {}  # by the last object's keys
+        # The keys of the last JSON object, and their names.
+        self._keys: list[str] = []
+        self._key_names: list[str] = []
 
     def __iter__(self) -> Iterator[Row]:
         count = 0
@@ -231,9 +233,11 @@ class Table:
             if isinstance(item, list) and sum(isinstance(part, dict) for part in item) > 1:
                 raise JoinedRowsError("a list of several rows, and not a JSON object")
             raise RowError("not a JSON object")
-        if (keys := tuple(item)) not in self._last_names:
-            self._last_names = {keys: self._names(keys, place)}
-        return Row(place, dict(zip(self._last_names[keys], item.values(), strict=True)))
+        if (keys := list(item)) != self._keys:
+            self._keys, self._key_names = keys, self._names(keys, place)
+        if keys != self._key_names:
+            item = dict(zip(self._key_names, item.values(), strict=True))
+        return Row(place, item)
 
     def _delimited_rows(self, lines: TextIO) -> Iterator[Row]:
         top = list(islice(lines, HEADER_WITHIN_LINES))
@@ -253,7 +257,8 @@ class Table:
             has_gaps = "" in header[1:]
             place = f"line {above + done + 1}"
             for spaced in reader:
-                own_lines, done = list(islice(written, reader.line_num - done)), reader.line_num
+                spans, done = reader.line_num - done, reader.line_num
+                own_lines = [next(written)] if spans == 1 else list(islice(written, spans))
                 cells = list(map(str.strip, spaced))
                 if len(cells) == len(header):
                     if verbatim is not None and cells[verbatim]:
@@ -262,7 +267,7 @@ class Table:
                     named = dict(zip(header, cells, strict=True))
                     named.pop("", None)
                     try:
-                        if has_gaps or len(own_lines) > 1:
+                        if has_gaps or spans > 1:
                             _require_in_place(header, cells, separator)
                         yield Row(place, named)
                     except RowError as error:

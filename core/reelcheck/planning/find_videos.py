@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, product
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from reelcheck.datasets.published import Published
@@ -41,6 +42,17 @@ class DatasetScan:
     fingerprints: dict[str, Fingerprint] = field(default_factory=dict)  # by location
     rates: dict[str, float] = field(default_factory=dict)  # by location
     dataset: Dataset | None = None  # with its Hub locations pinned; None if that failed
+
+    def hand_over(self) -> dict[str, pa.ChunkedArray]:
+        """Return the asked questions as columns, with their gold letters in `answer`.
+
+        The scan forgets its questions and answers, so that a large dataset is not held twice.
+        """
+        columns, found = self.asked.arrays(), self.found
+        letters = map(found.answers.get, self.asked.column("question_id"))
+        columns["answer"] = pa.chunked_array([pa.array(letters, pa.string())])
+        self.asked, found.questions, found.answers = Questions(), Questions(), {}
+        return columns
 
 
 def scan_dataset(

@@ -1,16 +1,18 @@
 """Turning an Evaluation into a plan, and storing that plan as a run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from reelcheck import digests
 from reelcheck.calls.roles import roles_of
 from reelcheck.comparison.baselines import pin_baseline
 from reelcheck.datasets.read import find_format
+from reelcheck.datasets.types import QuestionSet
 from reelcheck.errors import IntegrityError, noting, raise_problems
 from reelcheck.files import locations
 from reelcheck.files.versions import FileVersion
@@ -112,19 +114,22 @@ def prepare(
     weights = {name: [files[file] for file in found.files] for name, found in checkpoints.items()}
     checksums = {video: version.checksum for video, version in videos.items()}
     table, series = scan.found, namespace.history(evaluation.metadata.series)
-    # Videos are split as if no label were withdrawn, or withdrawing one could move the others.
-    labelled = table.answers.keys() | table.withdrawn if table.withdrawn else table.answers
-    placed = split.place_questions(scan.asked, labelled, checksums, spec, series, subtitles)
+    has_roster = find_format(spec.only_dataset.format).metrics or spec.only_dataset.slices
+    roster = roster_to_bytes(table.questions) if has_roster else None
+    sides_given = _gives_sides(table)
+    columns = scan.hand_over()
+    letters, labelled = _gold_letters(columns, table.withdrawn)
+    placed = split.place_questions(columns, labelled, checksums, spec, series, subtitles)
     questions = placed.with_split("unlabelled", "question_id", table.withdrawn)
     if reused:
         questions = reused.place(questions)
     objects = {
         layout.QUESTIONS: questions.to_bytes(),
-        layout.PILOT_LABELS: _labels(questions, table.answers, "pilot"),
-        layout.TEST_LABELS: _labels(questions, table.answers, "test"),
+        layout.PILOT_LABELS: _labels(questions, letters, "pilot"),
+        layout.TEST_LABELS: _labels(questions, letters, "test"),
     }
-    if find_format(spec.only_dataset.format).metrics or spec.only_dataset.slices:
-        objects[layout.ROSTER] = roster_to_bytes(table.questions)
+    if roster:
+        objects[layout.ROSTER] = roster
     if reused:
         objects[layout.BUNDLE] = reused.bundle.to_bytes()
     models, folders = [], FolderDigests(namespace, history)
@@ -162,8 +167,6 @@ def prepare(
         _setting_warnings(spec) + _pixel_budget_warnings(plan) + prompt_warnings(plan, questions)
     )
     warnings += probe_warnings(plan, questions) + protocol_warnings(plan, namespace)
-    with_side = compress(table.questions.column("question_id"), table.questions.column("side"))
-    sides_given = any(key in labelled for key in with_side)
     split_by_hash = not (reused or sides_given)
     if split_by_hash:
         warnings += split.imbalance_warnings(placed, spec.target_check)
@@ -249,13 +252,26 @@ def _setting_warnings(spec: EvaluationSpec) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def _labels(questions: PlannedQuestions, answers: Mapping[str, str], side: str) -> bytes:
+def _gives_sides(found: QuestionSet) -> bool:
+    with_side = compress(found.questions.column("question_id"), found.questions.column("side"))
+    return any(key in found.answers or key in found.withdrawn for key in with_side)
+
+
+def _gold_letters(
+    columns: dict[str, pa.ChunkedArray], withdrawn: Iterable[str]
+) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    """Take the gold letters out of `columns`. Returns them in the order of the ids, and whether
+    each row counts as labelled for the split."""
+    ids, letters = columns["question_id"], columns.pop("answer")
+    # Videos are split as if no label were withdrawn, or withdrawing one could move the others.
+    labelled = pc.or_(letters.is_valid(), pc.is_in(ids, pa.array(withdrawn, pa.string())))
+    return letters.take(pc.sort_indices(ids.combine_chunks())), labelled
+
+
+def _labels(questions: PlannedQuestions, letters: pa.ChunkedArray, side: str) -> bytes:
     is_on_side = pc.equal(questions.table["split"], side)
-    letters = [
-        answers[key] for key in compress(questions.column("question_id"), is_on_side.to_numpy())
-    ]
-    ids = questions.table["question_id"].filter(is_on_side).combine_chunks()
-    return sorted_labels_to_bytes(ids, letters)
+    columns = (questions.table["question_id"], letters)
+    return sorted_labels_to_bytes(*(own.filter(is_on_side).combine_chunks() for own in columns))
 
 
 def _unfinished_plan(history: RunHistory) -> Plan | None:

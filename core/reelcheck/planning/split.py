@@ -1,7 +1,7 @@
 """Splitting the questions into pilot and test by source video, the same way in every run."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,8 @@ from pydantic import Field
 from reelcheck import digests
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.datasets.subtitles import Subtitles
-from reelcheck.datasets.types import Questions, Side
-from reelcheck.runs.plan import QUESTION_COLUMNS, PlannedQuestions
+from reelcheck.datasets.types import Side
+from reelcheck.runs.plan import PlannedQuestions, values_in
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.spec.target_check import TargetCheck
 from reelcheck.store.checked import explained
@@ -39,15 +39,18 @@ class _Source(NamedTuple):
 
 
 def place_questions(
-    questions: Questions,
-    labelled: Container[str],
+    columns: dict[str, pa.ChunkedArray],
+    is_labelled: pa.ChunkedArray,
     checksums: Mapping[str, str],
     spec: EvaluationSpec,
     history: RunHistory,
     subtitles: Mapping[str, Subtitles] | None = None,
 ) -> PlannedQuestions:
-    """Return the questions with their source video and split, sorted by id."""
-    sources, source_of = _sources(questions, labelled)
+    """Return the questions with their source video and split, sorted by id.
+
+    `columns` are those of `Questions`. Each is taken out once it is sorted, to free its memory.
+    """
+    sources, source_of = _sources(columns | {"is_labelled": is_labelled})
     groups = _groups(sources, checksums)
     named = list(zip(sources, groups, strict=True))
     sides = assign_sides(
@@ -62,17 +65,16 @@ def place_questions(
         "split": [sides[group] if own.is_labelled else "unlabelled" for own, group in named],
         "media_checksum": [checksums[source.video] for source in sources],
     }
-    order = pc.sort_indices(questions.array("question_id").combine_chunks())
+    if (settings := spec.only_dataset.prompt) and settings.template:
+        del columns["prompt"]
+    order, ordered = pc.sort_indices(columns["question_id"].combine_chunks()), {}
+    for name in [name for name in columns if name not in by_source]:
+        ordered[name] = columns.pop(name).take(order)
+        pa.default_memory_pool().release_unused()
     source_of = source_of[order.to_numpy()]
-    columns = {
-        name: pa.array(by_source[name], pa.string()).take(source_of)
-        if name in by_source
-        else questions.array(name).take(order)
-        for name in QUESTION_COLUMNS.names
-    }
-    if not ((settings := spec.only_dataset.prompt) and settings.template):
-        columns["prompt"] = questions.array("prompt").take(order)
-    placed = PlannedQuestions(pa.table(columns))
+    for name, values in by_source.items():
+        ordered[name] = pa.array(values, pa.string()).take(source_of)
+    placed = PlannedQuestions(pa.table(ordered))
     if subtitles:
         placed = placed.with_subtitles(list(map(subtitles.get, placed.column("question_id"))))
     return placed
@@ -112,12 +114,9 @@ def imbalance_warnings(questions: PlannedQuestions, settings: TargetCheck) -> li
     ]
 
 
-def _sources(
-    questions: Questions, labelled: Container[str]
-) -> tuple[list[_Source], NDArray[np.int32]]:
+def _sources(columns: Mapping[str, pa.ChunkedArray]) -> tuple[list[_Source], NDArray[np.int32]]:
     """Return the distinct sources, and the position of each question's among them."""
-    is_labelled = map(labelled.__contains__, questions.column("question_id"))
-    rows = zip(*map(questions.column, _Source._fields[:-1]), is_labelled, strict=True)
+    rows = zip(*(values_in(columns[name]) for name in _Source._fields), strict=True)
     positions: dict[tuple[Any, ...], int] = {}
     source_of = np.fromiter((positions.setdefault(row, len(positions)) for row in rows), np.int32)
     return list(map(_Source._make, positions)), source_of

@@ -16,7 +16,7 @@ def labels_to_bytes(answers: Mapping[str, str]) -> bytes:
     return sorted_labels_to_bytes(ids, [answers[key] for key in ids])
 
 
-def sorted_labels_to_bytes(ids: list[str] | pa.Array, letters: list[str]) -> bytes:
+def sorted_labels_to_bytes(ids: list[str] | pa.Array, letters: list[str] | pa.Array) -> bytes:
     """The same bytes, from the ids in ascending order and their letters."""
     return parquet.to_bytes(pa.table([ids, letters], schema=_SCHEMA))
 

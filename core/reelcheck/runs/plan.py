@@ -197,6 +197,12 @@ _CLIP_COLUMNS = ("media_checksum", "start", "end", "end_frame")
 _ROWS_AT_A_TIME = 2048
 
 
+def values_in(column: pa.ChunkedArray) -> Iterator[Any]:
+    """A column's values, with only a few of them in memory as objects at a time."""
+    starts = range(0, len(column), _ROWS_AT_A_TIME)
+    return chain.from_iterable(column.slice(at, _ROWS_AT_A_TIME).to_pylist() for at in starts)
+
+
 class PlannedQuestions(Sequence[PlannedQuestion]):
     """A run's questions as the columns of questions.parquet. An item is built when it is asked for.
 
@@ -266,9 +272,7 @@ class PlannedQuestions(Sequence[PlannedQuestion]):
         return PlannedQuestions(chosen, self.tracks)
 
     def column(self, name: str) -> Iterator[Any]:
-        """Each question's value in one column, with only a few of them in memory at a time."""
-        column, starts = self.table[name], range(0, len(self), _ROWS_AT_A_TIME)
-        return chain.from_iterable(column.slice(at, _ROWS_AT_A_TIME).to_pylist() for at in starts)
+        return values_in(self.table[name])
 
     def distinct(self, *names: str) -> list[tuple[Any, ...]]:
         """The distinct values of some columns together, in the order in which they first occur."""
