@@ -12,6 +12,7 @@ import pytest
 from ray.util.state import list_tasks
 
 from reelcheck.collect.api import limits
+from reelcheck.errors import BatchPendingError
 from reelcheck.job.progress import read_progress
 from reelcheck.pipeline.run import run_evaluation
 from reelcheck.pipeline.verify import verify_run
@@ -56,6 +57,17 @@ def test_the_rate_limit_holds_across_eight_workers(tmp_path, vendors, monkeypatc
     assert (len(workers), len({node for node, _ in workers})) == (8, 2)
     times = [call.at for call in vendors.calls]
     assert min(later - earlier for earlier, later in zip(times, times[60:], strict=False)) >= 2
+
+
+def test_a_batch_takes_its_frames_from_the_api_workers(tmp_path, vendors):
+    primary, resolver = GEMINI | {"tier": "flex"}, CLAUDE | {"tier": "batch", "frames": 2}
+    project = routing_project(tmp_path, primary=primary, resolver=resolver)
+    project.spec["workers"] = {"max": 1}
+    vendors.script = dispute_odd_things
+    with pytest.raises(BatchPendingError):
+        run(project)
+    assert run(project).routing.cost_usd == pytest.approx(vendors.bill)
+    assert [len(call.images) for call in vendors.calls if call.tier == "batch"] == [2, 2]
 
 
 def test_kills_and_a_second_driver_repeat_only_calls_in_flight_and_keep_the_cap(

@@ -4,7 +4,7 @@ import pytest
 
 from reelcheck.collect.message_batches import look
 from reelcheck.errors import BatchPendingError
-from tests.support.scripts import CLAUDE, routing_project
+from tests.support.scripts import CLAUDE, batch_project
 
 BATCHED = CLAUDE | {"tier": "batch"}
 
@@ -26,12 +26,7 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def panel(tmp_path, vendors):
-    """Claude alone, on the batch tier, with four questions on one clip."""
-    project = routing_project(tmp_path, videos=1)
-    del project.spec["routing"]
-    project.panel["models"].append(BATCHED | {"name": "claude"})
-    project.spec["report"] = {"thumbnails": 0}
-    return project
+    return batch_project(tmp_path)
 
 
 def pending(project):

@@ -1,9 +1,11 @@
 """Runs on the batch tier, through the real SDK, against the stand-in and its bill."""
 
+import itertools
 import json
 
 import pytest
 
+from reelcheck.collect.api.worker import ApiWorker
 from reelcheck.collect.message_batches import sender
 from reelcheck.collect.message_batches.look import require_batches_ended
 from reelcheck.errors import (
@@ -215,6 +217,19 @@ def test_batches_are_split_by_their_bytes_and_by_their_calls(panel, vendors, mon
 def test_frames_that_several_calls_share_are_marked_for_the_cache(panel, vendors):
     pending(panel)
     assert [call.cache_marked for call in vendors.calls] == [2] * 4
+
+
+def test_frames_that_a_lost_worker_held_are_decoded_again(panel, vendors, monkeypatch):
+    compose, composed = ApiWorker.compose, itertools.count()
+
+    def compose_or_die(worker, *arguments):
+        if next(composed) == 2:
+            worker._media.clear()
+            raise MemoryError
+        return compose(worker, *arguments)
+
+    monkeypatch.setattr(ApiWorker, "compose", compose_or_die)
+    assert (finish(panel).calls.made, sizes(vendors)) == (4, [4])
 
 
 def test_a_refused_batch_costs_nothing_and_is_tried_again(panel, vendors):
