@@ -14,6 +14,9 @@ from reelcheck.spec.target_check import TargetCheck
 from reelcheck.stats.aurc import Floats, Ints, gain
 from reelcheck.stats.bootstrap import Ranking, resampled_aurcs
 
+# Bounds this close are a tie, as when two candidates both rank a small pilot perfectly.
+_SAME_BOUND = 1e-10
+
 
 class CannotFitError(Exception):
     """The training rows cannot support this candidate."""
@@ -65,12 +68,17 @@ class SelectionRound:
     unavailable: dict[Candidate, str] = field(default_factory=dict)
 
     @property
+    def leaders(self) -> list[Selection]:
+        """The eligible candidates with the highest lower bound, or else the model's confidence."""
+        bounds = {name: one.lower_bound for name, one in self.results.items() if one.eligible}
+        if not bounds:
+            return ["original"]
+        return sorted(name for name in bounds if bounds[name] >= max(bounds.values()) - _SAME_BOUND)
+
+    @property
     def winner(self) -> Selection:
-        """The eligible candidate with the highest lower bound, or else the model's confidence."""
-        eligible = [name for name, result in self.results.items() if result.eligible]
-        if not eligible:
-            return "original"
-        return min(eligible, key=lambda name: (-self.results[name].lower_bound, name))
+        """The leader, or of several the first by name."""
+        return self.leaders[0]
 
     @property
     def reason(self) -> str:

@@ -68,11 +68,13 @@ def decide(
     development: DevelopmentRows,
     settings: TargetCheck,
     other_folds: int | None = None,
+    stored: Decision | None = None,
 ) -> CheckOutcome:
     """Select, fit and calibrate a score for each model.
 
     The selection is repeated under `other_folds` other assignments of folds, ten by default, only
-    to report how stable it is.
+    to report how stable it is. `stored` is a decision to verify: release 0.1 let rounding errors
+    settle a tie between candidates, so ties go the way that it has them.
     """
     other_folds = OTHER_FOLD_ASSIGNMENTS if other_folds is None else other_folds
     decisions, pilot_scores, refits, calibration = {}, {}, {}, {}
@@ -89,7 +91,8 @@ def decide(
                 rounds = [found.models[name] for found in panel_rounds]
             else:
                 rounds = CandidateSelection(pilot, development, settings).rounds(seeds)
-            decisions[name], pilot_scores[name] = _choose(pilot, rounds, settings)
+            earlier = stored.models.get(name) if stored else None
+            decisions[name], pilot_scores[name] = _choose(pilot, rounds, settings, earlier)
             if rounds:
                 calibration[name] = fit_calibration(pilot_scores[name], pilot.correct)
             selected = decisions[name].selected
@@ -170,7 +173,10 @@ def _panel_selection(
 
 
 def _choose(
-    pilot: ModelAnswers, rounds: Sequence[SelectionRound], settings: TargetCheck
+    pilot: ModelAnswers,
+    rounds: Sequence[SelectionRound],
+    settings: TargetCheck,
+    stored: ModelDecision | None,
 ) -> tuple[ModelDecision, Floats]:
     """Return one model's decision, and the selected score of its pilot answers.
 
@@ -181,17 +187,23 @@ def _choose(
         decision = ModelDecision(selected="original", reason=reason, **size)
         score = pilot.original_score
     else:
-        found, others = rounds[0], [other.winner for other in rounds[1:]]
+        found, *others = rounds
+        selected = stored.selected if stored and stored.selected in found.leaders else found.winner
+        agreeing = sum(other.winner == selected for other in others)
+        if stored and stored.agreeing_folds is not None:
+            least = sum(other.leaders == [selected] for other in others)
+            most = sum(selected in other.leaders for other in others)
+            agreeing = min(max(stored.agreeing_folds, least), most)
         decision = ModelDecision(
-            selected=found.winner,
+            selected=selected,
             reason=found.reason,
             candidates=found.results,
             unavailable=found.unavailable,
-            agreeing_folds=others.count(found.winner),
+            agreeing_folds=agreeing,
             other_folds=len(others),
             **size,
         )
-        score = found.scores[found.winner]
+        score = found.scores[selected]
     if settings.max_risk is not None and pilot.video_count >= settings.min_pilot_videos:
         limits = (settings.max_risk, settings.alpha)
         threshold = choose_threshold(pilot.correct, score, pilot.own_video, *limits)

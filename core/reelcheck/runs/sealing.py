@@ -41,6 +41,7 @@ def decide_and_seal(
     """Make the decision from the pilot's labels, and seal it. The test labels stay unopened."""
     pilot_labels = open_labels(labels, layout.PILOT_LABELS, label_checksums[layout.PILOT_LABELS])
     development = development_rows(development_runs, responses)
+    pa.default_memory_pool().release_unused()  # NumPy, which works next, cannot reuse Arrow's
     outcome = decide(responses, pilot_labels, development, settings)
     seal(responses, development, outcome, results, label_checksums)
 
@@ -96,8 +97,9 @@ def open_decision(results: Store) -> tuple[Responses, CheckOutcome]:
         name: scores.filter(pc.field("model") == name)["score"].to_numpy()
         for name in decision.models
     }
-    responses = read_responses_table(results, sealed[layout.RESPONSES])
-    return Responses.from_table(responses), CheckOutcome(decision, fitted, pilot_scores)
+    responses = Responses.from_table(read_responses_table(results, sealed[layout.RESPONSES]))
+    pa.default_memory_pool().release_unused()  # NumPy, which works next, cannot reuse Arrow's
+    return responses, CheckOutcome(decision, fitted, pilot_scores)
 
 
 def read_responses_table(results: Store, checksum: str | None = None) -> pa.Table:

@@ -13,7 +13,7 @@ Two rules turn the resamples into an interval. Published results rest on both, s
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,8 +27,10 @@ if TYPE_CHECKING:
 # Resamples are drawn in blocks of about this many weights, which fit in a CPU's cache.
 _BLOCK_CELLS = 1 << 15
 # A ranking weights this many resamples of this many stretches at a time, for the same reason.
-_RESAMPLES_AT_ONCE, _STRETCHES_AT_ONCE = 200, 200
-_MOST_COUNTS = 1 << 21  # fewer resamples are taken at once if there are very many videos
+_RESAMPLES_AT_ONCE, _STRETCHES_AT_ONCE = 1000, 40
+_MOST_COUNTS = 1 << 22  # fewer resamples are taken at once if there are very many videos
+# The kinds of answer: a right one above a stretch, and a wrong or a right one within it.
+_ABOVE, _WRONG, _TIED = range(3)
 
 
 def video_counts(videos: int, resamples: int, seed: int, row_size: int) -> Iterator[Ints]:
@@ -74,27 +76,22 @@ class Ranking:
 
     def __init__(self, correct: Bools, score: Floats, video: Ints) -> None:
         order = np.argsort(-score)
-        right, ranked, video = correct[order], score[order], video[order]
-        wrong = ~right
+        wrong, video = ~correct[order], video[order]
         self._size, self._videos = len(order), int(video.max()) + 1
-        bounds = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1], True])  # of the ties
-        share = np.add.reduceat(wrong, bounds[:-1], dtype=np.int64) / np.diff(bounds)
-        goes_on = np.r_[False, (share[1:] == 1) & (share[:-1] == 1)]
-        starts = bounds[:-1][(share > 0) & ~goes_on]
-        ends = bounds[1:][(share > 0) & ~np.roll(goes_on, -1)]
-        previous = np.r_[0, ends[:-1]]
-
-        def counter(kept: Bools, first: Ints, last: Ints) -> "csr_array":
-            return _counter(video, kept, first, last, self._videos)
-
-        self._all = counter(np.ones_like(wrong), bounds[:1], bounds[-1:])
+        self._all = _tally(np.zeros_like(video), video, (1, self._videos))
+        starts, ends = _stretches(wrong, score[order])
+        rank = np.arange(self._size)
+        stretch = np.searchsorted(ends, rank, side="right")  # the answer's own, or the next
+        tied = rank >= np.append(starts, self._size)[stretch]
+        kind = np.where(wrong, _WRONG, np.where(tied, _TIED, _ABOVE))
+        # Each part tallies the answers of its stretches, by kind and stretch and by video.
         self._parts = []
-        for at in range(0, len(ends), _STRETCHES_AT_ONCE):
-            first, last, since = (a[at : at + _STRETCHES_AT_ONCE] for a in (starts, ends, previous))
-            inside = counter(right, first, last)
-            tied = np.flatnonzero(np.diff(inside.indptr))
-            above, errors = counter(right, since, first), counter(wrong, first, last)
-            self._parts.append((above, errors, tied, inside[tied]))
+        for first in range(0, len(ends), _STRETCHES_AT_ONCE):
+            count = min(_STRETCHES_AT_ONCE, len(ends) - first)
+            own = slice(ends[first - 1] if first else 0, ends[first + count - 1])
+            rows = kind[own] * count + stretch[own] - first
+            shape = ((kind[own].max() + 1) * count, self._videos)
+            self._parts.append((count, _tally(rows, video[own], shape)))
 
     def aurc(self, video_counts: NDArray[np.integer]) -> Floats:
         """Return the AURC for each row of counts, which says how often each video was drawn."""
@@ -104,37 +101,36 @@ class Ranking:
         harmonic = np.append(0, np.cumsum(1 / ranks[1:]))
         harmonic -= harmonic[self._size]  # a constant cancels, and this one keeps the most digits
         integral = ranks * harmonic
-        (seen, all_errors), sums = np.zeros((2, len(total)), np.int64), np.zeros(len(total))
-        for above, wrong, tied, right in self._parts:
-            sizes = wrong @ counts  # stretch x resample
-            all_errors += sizes.sum(axis=0, dtype=np.int32)
-            errors = sizes[tied]
-            sizes[tied] += right @ counts
-            steps = (above @ counts + sizes).T.astype(np.int64, order="C")
-            steps[:, 0] += seen
-            ends = np.cumsum(steps, axis=1, out=steps)
-            seen = ends[:, -1].copy()
+        (seen, errors), sums = np.zeros((2, len(total)), np.int32), np.zeros(len(total))
+        for count, tally in self._parts:
+            ends, wrong, *tied = (tally @ counts).reshape(-1, count, len(total))
+            sizes = wrong + tied[0] if tied else wrong
+            ends += sizes
+            for end in ends:  # several times as fast as np.cumsum along this axis
+                seen = np.add(end, seen, out=end)
             spans = integral.take(ends)
-            ends -= sizes.T
-            spans -= integral.take(ends)
-            spans[:, tied] *= (errors / np.maximum(sizes[tied], 1)).T
-            sums += spans.sum(axis=1)
-        return np.asarray((all_errors * (1 + harmonic[total]) - sums) / np.maximum(total, 1))
+            spans -= integral.take(ends - sizes)
+            if tied:
+                spans *= wrong / np.maximum(sizes, 1)
+            sums += spans.sum(axis=0)
+            errors += wrong.sum(axis=0, dtype=np.int32)
+        return np.asarray((errors * (1 + harmonic[total]) - sums) / np.maximum(total, 1))
 
 
-def _counter(video: Ints, kept: Bools, first: Ints, last: Ints, videos: int) -> "csr_array":
-    """Return a matrix of span x video that counts the kept answers from `first` up to `last`."""
+def _stretches(wrong: Bools, ranked: Floats) -> tuple[Ints, Ints]:
+    """Return where each stretch of these sorted answers starts, and where it ends."""
+    bounds = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1], True])  # of the ties
+    share = np.add.reduceat(wrong, bounds[:-1], dtype=np.int64) / np.diff(bounds)
+    goes_on = np.r_[False, (share[1:] == 1) & (share[:-1] == 1)]
+    return bounds[:-1][(share > 0) & ~goes_on], bounds[1:][(share > 0) & ~np.roll(goes_on, -1)]
+
+
+def _tally(rows: Ints, columns: Ints, shape: tuple[int, int]) -> "csr_array":
+    """Return a sparse matrix of how often each pair of a row and a column occurs."""
     from scipy.sparse import csr_array
 
-    lengths = last - first
-    span = np.repeat(np.arange(len(first)), lengths)
-    rows = np.arange(len(span)) + (last - np.cumsum(lengths))[span]
-    span, rows = span[kept[rows]], rows[kept[rows]]
-    starts = np.searchsorted(span, np.arange(len(first) + 1))
-    columns = (a.astype(np.int32) for a in (np.ones(len(rows)), video[rows], starts))
-    matrix = csr_array(tuple(columns), shape=(len(first), videos))
-    matrix.sum_duplicates()
-    return matrix
+    cells = (rows.astype(np.int32), columns.astype(np.int32))
+    return csr_array((np.ones(len(rows), np.int32), cells), shape=shape)
 
 
 def resampled_aurcs(rankings: Sequence[Ranking], videos: int, resamples: int, seed: int) -> Floats:
@@ -143,7 +139,8 @@ def resampled_aurcs(rankings: Sequence[Ranking], videos: int, resamples: int, se
     step = max(1, min(_RESAMPLES_AT_ONCE, _MOST_COUNTS // videos))
     areas = np.empty((len(rankings), resamples))
     for start in range(0, resamples, step):
-        counts = np.array(list(islice(draws, step)), dtype=np.int32, order="F")
+        drawn = np.fromiter(draws, (np.int32, (videos,)), min(step, resamples - start))
+        counts = np.asfortranarray(drawn)  # as every ranking reads them
         areas[:, start : start + step] = [ranking.aurc(counts) for ranking in rankings]
     return areas
 

@@ -4,13 +4,18 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from benchmarks.panels import simulate_panel
 from reelcheck.errors import InputError
 from reelcheck.reliability import target_check
+from reelcheck.reliability.candidates import CandidateSelection, SelectionRound
+from reelcheck.reliability.development import DevelopmentRows
 from reelcheck.reliability.target_check import OTHER_FOLD_ASSIGNMENTS
 from reelcheck.report.advice import next_steps
+from reelcheck.results.decision import CandidateResult
 from reelcheck.spec.target_check import FinalCheck, PilotLogistic
 from reelcheck.store.checked import CheckedFolder
 from tests.support.commands import reelcheck
@@ -188,7 +193,8 @@ def test_a_pilot_with_one_class_keeps_the_original_and_says_why(tmp_path, wrong,
 def test_development_hgb_can_win(tmp_path):
     earlier = tmp_path / "earlier"
     simulate(videos=400, seed=1, prefix="d", pilot=2).check(earlier)
-    report = simulate(videos=60, pilot=14).check(tmp_path, development=[earlier / "out"])
+    panel = simulate(videos=30, per_video=12, pilot=10)  # too many to be ranked perfectly
+    report = panel.check(tmp_path, development=[earlier / "out"])
     winners = [m for m in report.reliability.models.values() if m.selected == "development-hgb"]
     assert winners
     for model in winners:
@@ -196,6 +202,37 @@ def test_development_hgb_can_win(tmp_path):
         assert bounds["development-hgb"] > max(0.5, bounds["pilot-logistic"])
         assert model.gain > 20
     assert reelcheck("verify", tmp_path / "out").code == 0
+
+
+def test_a_tie_goes_by_name_unless_a_stored_decision_has_it_otherwise(monkeypatch):
+    """Release 0.1 let the last digit of two equal bounds decide, and its results must verify."""
+
+    def rounds(selection, _seeds):
+        scores = dict.fromkeys(("pilot-logistic", "pilot-pool"), selection.pilot.original_score)
+        found = []
+        for bounds in ((5, 5 + 1e-14), (5, 5), (5, 5), (5, 6), (6, 5)):
+            results = [
+                CandidateResult(pilot_gain=9, lower_bound=bound, required_bound=0, eligible=True)
+                for bound in bounds
+            ]
+            found.append(SelectionRound(dict(zip(scores, results, strict=True)), scores))
+        return found
+
+    monkeypatch.setattr(CandidateSelection, "rounds", rounds)
+    responses, labels = simulate_panel(np.random.default_rng(0), np.arange(80) // 4, 12, views=1)
+    given = (responses, labels, DevelopmentRows(), QUICK)
+    fresh = target_check.decide(*given).decision
+
+    def outcome(**claimed):
+        models = {"alpha": fresh.models["alpha"].model_copy(update=claimed)}
+        stored = fresh.model_copy(update={"models": models})
+        model = target_check.decide(*given, stored=stored).decision.models["alpha"]
+        return model.selected, model.agreeing_folds
+
+    assert outcome() == ("pilot-logistic", 3)
+    claims = [outcome(selected="pilot-pool", agreeing_folds=count) for count in range(5)]
+    assert claims == [("pilot-pool", count) for count in (1, 1, 2, 3, 3)]
+    assert outcome(selected="original")[0] == "pilot-logistic"
 
 
 @pytest.mark.slow
