@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from sys import intern
 from typing import Any
 
 from reelcheck.calls.stated_protocol import protocol_of
-from reelcheck.comparison.origins import Origin, origins_of
+from reelcheck.comparison.origins import NO_ORIGIN, Origin, origins_of
 from reelcheck.datasets.imports.matching import Asked
 from reelcheck.results.corrections import Corrections
 from reelcheck.results.protocol import Protocol
 from reelcheck.results.report import Report
-from reelcheck.runs.answers import NO_ANSWERS, rows_of
+from reelcheck.runs.answers import NO_ANSWERS
+from reelcheck.runs.columns import tuples_in
 from reelcheck.runs.final_answers import MISSING, UNREADABLE
 from reelcheck.runs.imported import ImportedAnswers, find_imported
 from reelcheck.runs.output import ResultData, Results
 from reelcheck.runs.plan import Plan, PlannedQuestion
 from reelcheck.runs.sealing import open_decision
 from reelcheck.spec.evaluation import named_models
-from reelcheck.store import layout
 
 # These describe a model's calls. They are measurements, not settings in which two runs differ.
 _MEASURED = {"median_letter_mass", "calls_with_absent_letters", "calls", "seconds", "cost_usd"}
@@ -73,15 +74,18 @@ def read_graded(results: Results) -> GradedRun:
 def grade(results: Results, report: Report, data: ResultData) -> GradedRun:
     """Grade every model's final answers against the labels."""
     models: dict[str, dict[str, GradedAnswer]] = {}
-    origins = origins_of(data.plan, results.table(layout.MANIFEST)) if data.plan else {}
-    columns = ("model", "group_id", "split", "letter", "original_score", "score", "outcome")
-    for row in rows_of(data.answers, *columns):
-        model, key = row.pop("model"), row.pop("question_id")
-        graded, origin = models.setdefault(model, {}), origins.get((model, key)) or Origin()
-        row["is_lost"] = row.pop("outcome") in _LOST
+    origins = origins_of(data.plan, results.manifest()) if data.plan else {}
+    columns = ("model", "question_id", "group_id", "split", "letter", "outcome")
+    rows = tuples_in(data.answers, *columns, "original_score", "score")
+    for model, key, group, split, letter, outcome, original_score, score in rows:
+        graded = models.setdefault(model, {})
         if key in data.labels:
-            graded[key] = GradedAnswer(
-                **row, correct=row["letter"] == data.labels[key], origin=origin
+            # Equal texts share their memory, as there may be millions of answers.
+            graded[intern(key)] = GradedAnswer(
+                *(intern(group), intern(split), letter, original_score, score),
+                correct=letter == data.labels[key],
+                origin=origins.get(model, {}).pop(key, NO_ORIGIN),
+                is_lost=outcome in _LOST,
             )
     name = report.run or results.folder.uri
     if imported := None if data.plan else find_imported(results.folder):

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from reelcheck.comparison.table import FLAGS, Cell, Column, ModelTable
 from reelcheck.files.csv_output import csv_text
 from reelcheck.results.comparison import MIN_SHARE
+from reelcheck.results.formatting import ABSENT
 
-_ABSENT = "n/a"
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 _LATEX_MARKS = {
     **{mark: rf"\{mark}" for mark in "&%$#_{}"},
@@ -137,7 +137,7 @@ def _grid(
     grid = [["Model", *(text(column.name) for column in table.columns)]]
     for row in table.rows:
         cells = (column.cells.get(row) for column in table.columns)
-        grid.append([text(row), *(shown(cell) if cell else _ABSENT for cell in cells)])
+        grid.append([text(row), *(shown(cell) if cell else ABSENT for cell in cells)])
     return grid
 
 

@@ -94,6 +94,8 @@ def _source(label: str, results: Results, report: Report) -> Source:
     elif report.imported:
         known, limit = report.imported.dataset, report.imported.limit
         own_name = known if report.imported.is_named else None
+    elif report.dataset:
+        own_name = report.dataset.name
     return Source(
         label,
         grade(results, report, data),

@@ -37,7 +37,7 @@ from reelcheck.runs.accuracy import accuracy_of, tie_warnings, unanswered_warnin
 from reelcheck.runs.answers import Tables, generated_file, where
 from reelcheck.runs.audit_files import PROBES
 from reelcheck.runs.benchmark_questions import read_slices
-from reelcheck.runs.columns import among, filtered
+from reelcheck.runs.columns import among, filtered, release_memory
 from reelcheck.runs.final_answers import answers_file, final_answers_in
 from reelcheck.runs.labels import both_labels
 from reelcheck.runs.output import ResultData
@@ -111,6 +111,7 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
         pilot, test, origin = {}, imported.labels, imported.summary()
         sections.append(_Section({"imported": origin, "dataset": origin.run_dataset}, []))
         sections.append(_generating_section(imported.models, gathered))
+    release_memory()
     predicted = predict(decision) if decision else []
     if decision:
         sections.append(_target_check_section(decision, predicted))
@@ -130,8 +131,10 @@ def assemble(gathered: Gathered, decision: OpenedDecision | None, planned: Store
     if plan and layout.ROSTER in plan.checksums and find_format(plan.dataset.format).metrics:
         benchmark, submissions, warnings = benchmark_scores(plan, planned, final, labels)
         sections.append(_Section({"benchmark": benchmark}, warnings))
+    release_memory()
     sections.append(audited := _audit_section(gathered, decision, labels, tables))
     tables |= audited.tables
+    release_memory()
 
     splits = (decision.responses.subjects.table if decision else subjects)["split"]
     counts = {split: int(among(splits, [split]).sum()) for split in QuestionCounts.model_fields}

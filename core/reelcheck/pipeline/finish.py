@@ -35,7 +35,7 @@ from reelcheck.routing.escalation import choose
 from reelcheck.runs.accuracy import accuracy_of, unanswered_warnings
 from reelcheck.runs.answers import where
 from reelcheck.runs.audit_files import SUSPECTS_CSV
-from reelcheck.runs.columns import among, filtered
+from reelcheck.runs.columns import among, filtered, release_memory
 from reelcheck.runs.history import note_finished
 from reelcheck.runs.output import ResultData, Results
 from reelcheck.runs.plan import PinnedRun, Plan, read_plan
@@ -192,6 +192,7 @@ def _write_results(
         report = assembled.store(results.folder, settings.studies, parallel_map)
         data, warnings = assembled.data, report.warnings
         del gathered, decision, assembled  # the page needs little of what these hold
+        release_memory()
         listed, order = Manifest.read(run, manifest), QuestionOrder.of(results, data)
         results.folder.put(layout.MANIFEST, listed.content)
         sources = Sources(namespace, listed, inputs.videos, inputs.subtitles)

@@ -14,7 +14,7 @@ from reelcheck.pipeline.record_rows import record_rows
 from reelcheck.pipeline.reply_rows import reply_rows
 from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo, Responses
 from reelcheck.runs.answers import NO_ANSWERS, letters_at, where, with_schema
-from reelcheck.runs.columns import among, distinct, filtered, places_in
+from reelcheck.runs.columns import among, distinct, filtered, places_in, release_memory
 from reelcheck.runs.imported import ImportedAnswers
 from reelcheck.runs.output import NO_QUESTIONS
 from reelcheck.runs.plan import Plan, PlannedQuestions, read_questions
@@ -98,6 +98,7 @@ def gather(
         calls, probes = filtered(calls, ~is_probe), _unrotated(filtered(calls, is_probe), questions)
         failed = filtered(failed, ~among(failed["view"], PROBE_VIEWS))
     unreadable = distinct(where(failed, fault="video")["question_id"])
+    release_memory()
     return Gathered(calls, plan, questions, failed, unreadable, probes=probes)
 
 
@@ -111,6 +112,7 @@ def _calls(
 ) -> pa.Table:
     """Return the calls that records answer, then those that replies do, and then the failed."""
     listed = manifest.columns(*_FROM_THE_MANIFEST)
+    release_memory()
     objects = listed["object"].chunk(0)
     is_answered = np.asarray(objects.is_valid())
     is_local = among(listed["model"], [model.name for model in plan.scored_models])

@@ -33,9 +33,8 @@ from reelcheck.runs.plan import Plan, PlannedQuestion
 from reelcheck.spec.evaluation import Workers
 from reelcheck.store import layout
 from reelcheck.store.backends import Store, drop_empty_folders
-from reelcheck.store.documents import read_sealed
 from reelcheck.store.layout import Namespace
-from reelcheck.store.manifest import Entry, Manifest
+from reelcheck.store.manifest import Entry
 from reelcheck.video.process import cut_with_deadline, decode_with_deadline
 
 INDEX = "question.json"
@@ -89,8 +88,8 @@ def given_for(
     scan = scan_dataset(plan.dataset, plan.dataset_commits, None, [])
     with noting(lacking, "A note stands for the subtitles"):
         question = with_subtitle_lines(scan, question)
-    manifest = Manifest(read_sealed(results.folder, layout.MANIFEST), results.folder.uri)
-    entries = [e for e in entries_for(manifest, [question_id]) if not models or e.model in models]
+    listed = entries_for(results.manifest(), [question_id])
+    entries = [entry for entry in listed if not models or entry.model in models]
     tables = (data.calls, stored_probes(results.folder))
     answers = [row for table in tables for row in where(table, question_id=question_id).to_pylist()]
     read = {(row["model"], row["view"]): row for row in answers}

@@ -1,5 +1,6 @@
 """The calls that local models answered, read from their records without a Python object each."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -61,16 +62,18 @@ def record_rows(
 def _with_keys(
     manifest: Manifest, objects: pa.DictionaryArray, parts: Sequence[Ints]
 ) -> Iterator[_Group]:
-    batches = [batch["key"] for batch in manifest.batches("key")]
-    starts = np.cumsum([0, *map(len, batches)])
-    for rows in parts:
-        # Arrow would join all the batches to take any row, and so hold every key twice.
-        batch = np.searchsorted(starts, rows, side="right") - 1
-        keys = [batches[at].take(rows[batch == at] - starts[at]) for at in np.unique(batch)]
-        back = np.argsort(np.argsort(batch, kind="stable"))
+    group_of = np.full(len(objects), -1, np.int32)
+    for number, rows in enumerate(parts):
+        group_of[rows] = number
+    pieces = defaultdict(list)
+    for batch in manifest.batches("key"):
+        own, group_of = np.split(group_of, [len(batch)])
+        for number in np.unique(own[own >= 0]).tolist():
+            pieces[number].append(batch["key"].filter(own == number))
+    for number, rows in enumerate(parts):
+        keys = pa.concat_arrays(pieces.pop(number)).take(np.argsort(np.argsort(rows)))
         used, places = np.unique(objects.indices.take(rows), return_inverse=True)
-        names = objects.dictionary.take(used).to_pylist()
-        yield _Group(names, places.astype(np.int16), pa.concat_arrays(keys).take(back))
+        yield _Group(objects.dictionary.take(used).to_pylist(), places.astype(np.int16), keys)
 
 
 def _read_group(store: Store, plan: Plan, group: _Group) -> pa.Table:

@@ -173,6 +173,8 @@ def _verify(
     for name, model in stored.panel.items():
         if name in fresh.panel and not model.request_settings:  # the first release recorded none
             fresh.panel[name] = fresh.panel[name].model_copy(update={"request_settings": {}})
+    if not (plan or gathered.imported):  # the name that `check` was given follows from nothing
+        fresh = fresh.extended([], dataset=stored.dataset)
     if stored.accuracy is None:  # the first release stored none
         stored = stored.extended([], accuracy=fresh.accuracy)
     if stored.protocol is None:  # nor a protocol
@@ -216,7 +218,13 @@ def _check_decision(results: Results, gathered: Gathered, opened: OpenedDecision
     if bundle := plan and read_bundle(results.planned, plan):
         fresh = adopted(bundle, opened.responses)
     else:
-        fresh = decide(opened.responses, opened.pilot_labels, opened.development, settings)
+        fresh = decide(
+            opened.responses,
+            opened.pilot_labels,
+            opened.development,
+            settings,
+            stored=sealed.decision,
+        )
     stored = _decision_files(sealed)
     for key, content in _decision_files(fresh).items():
         _compare(folder, key, stored[key], content, _REFIT_TOLERANCE)

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from reelcheck.audit.wording import FAULT_NAMES, NEED_NAMES, PROBE_NAMES
 from reelcheck.datasets.types import LETTERS
-from reelcheck.files.csv_output import csv_text
+from reelcheck.files.csv_output import csv_of_columns, csv_text
 from reelcheck.report.data_table import Column, DataTable
 from reelcheck.results import formatting as f
 from reelcheck.results.audit import Audit, Part
 from reelcheck.runs.answers import Row
-from reelcheck.runs.columns import places_in, taken, tuples_in
+from reelcheck.runs.columns import places_in, taken
 from reelcheck.runs.output import ResultData
 from reelcheck.spec.probes import ROTATIONS
 
@@ -133,7 +133,8 @@ def suspects_csv(ranked: pa.Table, data: ResultData) -> bytes:
             "question": asked["question"],
             "correction": pa.nulls(len(part)),
         }
-        content.write(csv_text(tuples_in(pa.table(columns), *keys, "correction")).encode())
+        cells = (columns[key].to_pylist() for key in (*keys, "correction"))
+        content.write(csv_of_columns(cells).encode())
     return content.getvalue()
 
 

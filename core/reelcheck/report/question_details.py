@@ -3,15 +3,17 @@
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 
 from reelcheck.calls.call import Call, make_call
 from reelcheck.calls.roles import roles_of
+from reelcheck.reliability.columns import numbered
 from reelcheck.reliability.responses import BASE_VIEW
-from reelcheck.runs.answers import Row, end_of, where
-from reelcheck.runs.columns import filtered, places_in, plain, taken
+from reelcheck.runs.answers import Row, end_of, having, where
+from reelcheck.runs.columns import filtered, places_in, plain, taken, tuples_in
 from reelcheck.runs.output import ResultData
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.stats.aurc import Ints
@@ -43,9 +45,13 @@ class Details:
     def _load(self, start: int) -> None:
         self._loaded = range(start, start + _QUESTIONS_AT_ONCE)
         is_due = (self._places >= start) & (self._places < self._loaded.stop)
-        order = np.argsort(self._places[is_due], kind="stable")
-        self._due = taken(plain(filtered(self._calls, is_due)), order).combine_chunks()
-        self._due_places = self._places[is_due][order]
+        calls, places = filtered(self._calls, is_due), self._places[is_due]
+        kinds, kind = _kinds_in_order(calls)
+        order = np.lexsort((kind, places))
+        calls = taken(plain(calls), order).append_column("place", pa.array(places[order]))
+        answers = np.array([is_answering(*pair) for pair in kinds], bool)[kind[order]]
+        self._answering = filtered(calls, answers).drop_columns("probabilities")
+        self._scored = _in_thousandths(having(calls, "probabilities"))
         asked = self._asked[start : self._loaded.stop]
         planned = self._planned.take(asked[asked >= 0]) if self._roles else ()
         self._questions = {question.question_id: question for question in planned}
@@ -53,36 +59,24 @@ class Details:
     def __call__(self, part: slice) -> list[Row]:
         if part.start not in self._loaded or part.stop > self._loaded.stop:
             self._load(part.start)
-        first, last = np.searchsorted(self._due_places, (part.start, part.stop))
-        calls = defaultdict(list)
-        for row in self._due[first:last].to_pylist():
-            calls[row["question_id"]].append(row)
-        return [self._of(key, calls[key]) for key in self._ids[part].to_pylist()]
+        scored, answering = defaultdict(list), defaultdict(list)
+        shown = _within(self._scored, part)
+        for row in tuples_in(shown, "place", "model", "view", "probabilities"):
+            scored[row[0]].append(row[1:])
+        for call in _within(self._answering, part).to_pylist():
+            key = call["question_id"]
+            # The resolver may have been asked only for a baseline, and then had no say.
+            if call["model"] != ESCALATION or key in self._sent:
+                answering[call["place"]].append(self._call(key, call))
+        places = range(len(self._ids))[part]
+        return [{"probabilities": scored[at], "calls": answering[at]} for at in places]
 
-    def _of(self, key: str, calls: list[Row]) -> Row:
-        calls.sort(key=_call_order)
-        scored = [call for call in calls if call["probabilities"]]
-        # The resolver may have been asked only for a baseline, and then had no say.
-        answering = [
-            call
-            for call in calls
-            if is_answering(call["model"], call["view"])
-            and (call["model"] != ESCALATION or key in self._sent)
-        ]
-        kept = self._previews.get(key, {}).get("replies") or ()
-        texts = {reply["slot"]: reply["text"] for reply in kept}
-        return {
-            "probabilities": [
-                [call["model"], call["view"], [round(1000 * p) for p in call["probabilities"]]]
-                for call in scored
-            ],
-            "calls": [self._call(key, call, texts) for call in answering],
-        }
-
-    def _call(self, key: str, row: Row, routing_texts: Mapping[str, str]) -> Row:
+    def _call(self, key: str, row: Row) -> Row:
         # A result's own tables have no text of routing's, so a redrawn page must agree with them.
-        is_routed = row["model"] in ROUTING_ROLES
-        text = routing_texts.get(row["view"]) if is_routed else row["text"]
+        text = row["text"]
+        if row["model"] in ROUTING_ROLES:
+            kept = self._previews.get(key, {}).get("replies") or ()
+            text = {reply["slot"]: reply["text"] for reply in kept}.get(row["view"])
         described = {name: row[name] for name in ("model", "view", "letter", "outcome", "thinking")}
         described["reply"] = text and end_of(text)
         if role := self._roles.get(row["model"]):
@@ -124,8 +118,27 @@ def _asked(call: Call) -> Row:
     }
 
 
-def _call_order(call: Row) -> tuple[object, ...]:
-    model, view = call["model"], call["view"]
+def _within(calls: pa.Table, part: slice) -> pa.Table:
+    first, last = np.searchsorted(calls["place"], (part.start, part.stop))
+    return calls[first:last]
+
+
+def _in_thousandths(calls: pa.Table) -> pa.Table:
+    given = calls["probabilities"].combine_chunks()
+    rounded = pa.array(np.rint(1000 * np.asarray(given.values)).astype(np.int64))
+    lists = pa.ListArray.from_arrays(given.offsets, rounded)
+    return calls.select(["place", "model", "view"]).append_column("probabilities", lists)
+
+
+def _kinds_in_order(calls: pa.Table) -> tuple[list[tuple[str, str]], Ints]:
+    """Return every pair of a model and a view in the order shown, and each call's place there."""
+    (models, model), (views, view) = numbered(calls["model"]), numbered(calls["view"])
+    pairs = list(product(models.to_pylist(), views.to_pylist()))
+    ordered = sorted(pairs, key=lambda pair: _call_order(*pair))
+    return ordered, np.array(list(map(ordered.index, pairs)), int)[model * len(views) + view]
+
+
+def _call_order(model: str, view: str) -> tuple[object, ...]:
     stage = ROUTING_ROLES.index(model) if model in ROUTING_ROLES else -1
     # Sample 10 follows sample 9.
     return stage, model, view != BASE_VIEW, len(view) if model == PRIMARY else 0, view

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reelcheck.files.csv_output import csv_text
+from reelcheck.files.csv_output import csv_of_columns, csv_text
 from reelcheck.report.packing import Block, pack
 from reelcheck.report.question_details import Details, previewed
 from reelcheck.report.question_order import QuestionOrder
@@ -96,11 +96,15 @@ class QuestionList:
         texts = self.data.questions.table.select(["question_id", "question"])
         texts = rows_for(kept["question_id"], texts)["question"]
         kept = kept.rename_columns(names).append_column("question", texts)
-        if not (rows := list(tuples_in(kept, *_TABLE_COLUMNS))):
+        if not len(kept):
             return {}
-        records = [dict(zip(_TABLE_COLUMNS, row, strict=True)) for row in rows]
+        columns = kept.select(_TABLE_COLUMNS).to_pydict()
+        records = [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ]
+        text = csv_text([_TABLE_COLUMNS]) + csv_of_columns(columns.values())
         return {
-            "questions.csv": csv_text([_TABLE_COLUMNS, *rows]).encode("utf-8-sig"),
+            "questions.csv": text.encode("utf-8-sig"),
             "questions.json": json.dumps(records).encode() + b"\n",
         }
 

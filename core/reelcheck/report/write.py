@@ -23,6 +23,7 @@ from reelcheck.report.tables import MAX_ROWS, tables_of
 from reelcheck.results import formatting
 from reelcheck.results.report import Report
 from reelcheck.runs.audit_files import SUSPECTS_CSV
+from reelcheck.runs.columns import release_memory
 from reelcheck.runs.output import ResultData, Results
 from reelcheck.spec.evaluation import ROUTED
 from reelcheck.store import layout
@@ -56,9 +57,12 @@ def publish(
 ) -> dict[str, str]:
     """Add the report's files to a result, and return its plots. Those in `plots` are reused."""
     order = order or QuestionOrder.of(results, data)
+    release_memory()
     if report.audit:
         results.folder.put(SUSPECTS_CSV, suspects_csv(order.labels, data))
+    release_memory()
     questions = list_questions(order, results.table(layout.DETAILS) if data.plan else None)
+    release_memory()
     for name, content in questions.table_files().items():
         results.folder.put(f"{layout.TABLES}/{name}", content)
     tables = tables_of(report)

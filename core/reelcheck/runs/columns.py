@@ -44,7 +44,12 @@ def by_value(column: pa.ChunkedArray, function: Callable[[Any], Any]) -> Any:
     """Apply a function of arrays to a column, but only once to each value in a dictionary."""
     if not (pa.types.is_dictionary(column.type) and column.num_chunks):
         return function(decoded(column))
-    return pa.chunked_array(function(part.dictionary).take(part.indices) for part in column.chunks)
+    found, parts = function(pa.chunked_array(part.dictionary for part in column.chunks)), []
+    for part in column.chunks:
+        size = len(part.dictionary)
+        parts += found[:size].take(part.indices).chunks
+        found = found[size:]
+    return pa.chunked_array(parts, found.type)
 
 
 def among(column: pa.ChunkedArray, values: Any) -> Bools:
@@ -116,6 +121,11 @@ def tuples_in(table: pa.Table, *names: str) -> Iterator[tuple[Any, ...]]:
     for start in range(0, len(table), _ROWS_AT_ONCE):
         part = table.select(names).slice(start, _ROWS_AT_ONCE)
         yield from zip(*(decoded(column).to_pylist() for column in part.columns), strict=True)
+
+
+def release_memory() -> None:
+    """Hand back what Arrow has freed, which it would keep for a while and NumPy cannot reuse."""
+    pa.default_memory_pool().release_unused()
 
 
 def _each_filled(table: pa.Table, count: int, change: Callable[[Any], Any]) -> pa.Table:

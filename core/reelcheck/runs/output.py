@@ -25,8 +25,9 @@ from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store, try_as_folder
 from reelcheck.store.checked import CheckedFolder, Expected, explained
-from reelcheck.store.documents import find_document, read_document
+from reelcheck.store.documents import find_document, read_document, read_sealed
 from reelcheck.store.layout import Namespace, Run
+from reelcheck.store.manifest import Manifest
 
 NO_QUESTIONS = PlannedQuestions.of([])
 _WRITE_AGAIN = (
@@ -107,6 +108,10 @@ class Results:
 
     def table(self, key: str) -> pa.Table:
         return parquet.read(self.folder, key)
+
+    def manifest(self) -> Manifest:
+        uri = f"{self.folder.uri}/{layout.MANIFEST}"
+        return Manifest(read_sealed(self.folder, layout.MANIFEST), uri)
 
     def as_development(self, name: str) -> LabelledRun:
         """Return the responses and the labels, for use as a development run."""
