@@ -2,6 +2,7 @@
 
 import shutil
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -39,10 +40,9 @@ def graded(folder):
     """All that a comparison reads. Nothing in such a folder vouches for a reply's own checksum."""
     run = read_graded(Results.at(open_store(str(folder))))
     for answers in run.models.values():
-        for origin in (answer.origin for answer in answers.values()):
-            keys = {name.partition("/")[0] for name in origin.replies}
-            origin.replies.clear()
-            origin.replies.update(keys)
+        for question, answer in answers.items():
+            keys = frozenset(name.partition("/")[0] for name in answer.origin.replies)
+            answers[question] = replace(answer, origin=replace(answer.origin, replies=keys))
     return run
 
 
