@@ -84,9 +84,9 @@ def test_each_frame_is_prepared_once_and_each_view_prefilled_once(shared, family
     scorer, counts = shared(family), []
     preprocess = type(scorer.family).preprocess
 
-    def counted(self, frames, max_pixels):
+    def counted(self, frames, max_pixels, **options):
         counts.append(len(frames))
-        return preprocess(self, frames, max_pixels)
+        return preprocess(self, frames, max_pixels, **options)
 
     monkeypatch.setattr(type(scorer.family), "preprocess", counted)
     clip = make_clip({"base": [0, 1, 2, 3], "dense": [0, 1, 2, 3, 4, 5], "spare": [6, 7]})

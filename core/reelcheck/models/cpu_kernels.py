@@ -1,12 +1,15 @@
-"""Faster float32 matrix products on AMD CPUs."""
+"""Faster float32 operations on a CPU. They change a result only by rounding."""
 
+import math
 from functools import partial
 
 import torch
 from torch import Tensor
+from transformers.activations import GELUTanh
 
 # Below this many weights, converting the input costs more than the product.
 _MIN_WEIGHTS = 1 << 16
+_GELU_SLOPE, _GELU_CUBE = 2 * math.sqrt(2 / math.pi), 0.044715
 
 
 def prefer_onednn(model: torch.nn.Module) -> None:
@@ -30,3 +33,20 @@ def prefer_onednn(model: torch.nn.Module) -> None:
 
 def _linear(weight: Tensor, bias: Tensor | None, states: Tensor) -> Tensor:
     return torch.nn.functional.linear(states.to_mkldnn(), weight, bias).to_dense()
+
+
+def prefer_sigmoid_gelu(model: torch.nn.Module) -> None:
+    """Make the model compute GELU's tanh form with a sigmoid, as 1 + tanh(y) = 2 sigmoid(2y).
+
+    torch's own kernel takes nearly four times as long, and a tenth of a SigLIP vision tower's time.
+    """
+    for layer in model.modules():
+        if type(layer) is GELUTanh:
+            layer.act = _gelu
+
+
+def _gelu(states: Tensor) -> Tensor:
+    if states.dtype != torch.float32:  # a narrower type would be rounded at every step
+        return torch.nn.functional.gelu(states, approximate="tanh")
+    gate = (states * states).mul_(_GELU_SLOPE * _GELU_CUBE).add_(_GELU_SLOPE).mul_(states)
+    return gate.sigmoid_().mul_(states)

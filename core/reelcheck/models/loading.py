@@ -11,7 +11,7 @@ from transformers.utils.peft_utils import find_adapter_config_file
 from reelcheck.errors import ModelError
 from reelcheck.models.architectures import why_not_scorable
 from reelcheck.models.checkpoint_config import quantisation_of
-from reelcheck.models.cpu_kernels import prefer_onednn
+from reelcheck.models.cpu_kernels import prefer_onednn, prefer_sigmoid_gelu
 from reelcheck.models.families import find_family
 from reelcheck.models.family import Family
 from reelcheck.models.loaded import LoadedModel
@@ -82,6 +82,7 @@ def load_family(config: ScorerConfig, device: torch.device) -> LoadedModel:
                 return_float32(module)
     if device.type == "cpu":
         prefer_onednn(model)
+        prefer_sigmoid_gelu(model)
     processor = (family or Family).load_processor(config.source, **options)
     if not hasattr(processor, "image_processor"):
         raise ModelError("it has no processor for images")

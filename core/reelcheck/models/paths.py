@@ -76,9 +76,11 @@ class FamilyRunner(Runner[ViewPrompts]):
 
     def _pixels(self, clip: DecodedClip, groups: Iterable[tuple[int, ...]]) -> Inputs:
         family, images = self._family, [clip.images[index] for group in groups for index in group]
+        is_fitted = clip.fitted_from is not None
         # As bytes, frames are a quarter of the size, and a GPU would idle while the CPU resized.
-        frames = torch.from_numpy(np.stack(images)).to(family.resizing_device(family.resizer))
-        pixels = family.preprocess(frames.permute(0, 3, 1, 2), clip.max_pixels)
+        device = family.model.device if is_fitted else family.resizing_device(family.resizer)
+        frames = torch.from_numpy(np.stack(images)).to(device)
+        pixels = family.preprocess(frames.permute(0, 3, 1, 2), clip.max_pixels, is_fitted=is_fitted)
         return {name: tensor.to(family.model.device) for name, tensor in pixels.items()}
 
     def _features(

@@ -12,6 +12,7 @@ from reelcheck.errors import InputError, ModelError
 from reelcheck.models.chat import Template
 from reelcheck.models.cue import find_cue
 from reelcheck.models.family import Family
+from reelcheck.models.fitting import checked_fitting, fitted_clip
 from reelcheck.models.generation import proven_rows, write_plain, write_shared
 from reelcheck.models.generic import GenericRunner
 from reelcheck.models.loaded import LoadedModel
@@ -34,8 +35,10 @@ from reelcheck.models.types import (
     Scorer,
     ScorerConfig,
 )
+from reelcheck.video.fitting import Fitting
 from reelcheck.video.types import DecodedClip
 
+_SMALL_FRAME = 256  # pixels
 _ADVICE = "use fewer frames, a smaller frameSize or a shorter question"
 _WITH_SUBTITLES = "use subtitleMode: sampled, fewer frames or a smaller frameSize"
 
@@ -85,7 +88,8 @@ class ModelScorer:
         self.rows = rows  # how replies share a batch; None uses the model's own `generate`
         self.cue = family.cue
         # On a CPU, larger tensors cause page faults at every layer, which take a fifth more time.
-        self.packing = Packing(groups=2) if family.model.device.type == "cpu" else Packing()
+        groups = 2 if family.frame_size and family.frame_size <= _SMALL_FRAME else 1
+        self.packing = Packing(groups=groups) if family.model.device.type == "cpu" else Packing()
         self.runner: Runner[Any] = (
             FamilyRunner(family) if isinstance(family, Family) else GenericRunner(family)
         )
@@ -93,6 +97,14 @@ class ModelScorer:
         thinking = template.thinking_warnings if family.generates else template.scoring_warnings
         self.warnings = self._model_warnings = warnings + self.runner.warnings + thinking
         self._pieces_checked: bool | None = None
+        self._fitting: Fitting | None = None
+        self._has_handed_over = False
+
+    def hand_over_resizing(self) -> Fitting | None:
+        """Return how decoders can resize this model's frames. Any other clip is resized alike."""
+        if not self._has_handed_over:
+            self._fitting, self._has_handed_over = checked_fitting(self.family), True
+        return self._fitting
 
     def score(
         self, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
@@ -133,6 +145,7 @@ class ModelScorer:
     def _generate(
         self, clip: DecodedClip, name: str, prompts: Sequence[Prompt], sampling: Sampling
     ) -> list[Generated | str]:
+        clip = fitted_clip(clip, self._fitting)
         causes, view, places = self._tokenize(clip, name, prompts)
         results: list[Generated | str] = [*causes]
         if view is None:
@@ -152,6 +165,7 @@ class ModelScorer:
     def _score(
         self, clip: DecodedClip, prompts: Mapping[str, Sequence[Prompt]]
     ) -> dict[str, list[OptionScores | str]]:
+        clip = fitted_clip(clip, self._fitting)
         results: dict[str, list[OptionScores | str]] = {}
         due: dict[str, tuple[ViewPrompts, list[int]]] = {}
         for name, listed in prompts.items():
