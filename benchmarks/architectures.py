@@ -1,6 +1,5 @@
 """The paper's three models with random weights, built with no network."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -64,10 +63,11 @@ def build_on(device: str, model_type: str, size: Size, folder: Path) -> Any:
         torch.set_default_dtype(torch.float32)
 
 
-def load_random(model_type: str, size: Size, device: str, precision: Precision) -> Scorer:
-    """Save a model in a temporary folder, and load it from there as a run does."""
-    with tempfile.TemporaryDirectory() as folder:
-        build_on(device, model_type, size, Path(folder)).save_pretrained(folder)
-        torch.cuda.empty_cache()
-        remote = model_type == "llava_onevision2"
-        return load_scorer(ScorerConfig(folder, None, precision, trust_remote_code=remote), device)
+def load_random(
+    model_type: str, size: Size, device: str, precision: Precision, folder: Path
+) -> Scorer:
+    """Save a model in the folder, and load it from there as a run does."""
+    build_on(device, model_type, size, folder).save_pretrained(folder)
+    torch.cuda.empty_cache()
+    remote = model_type == "llava_onevision2"
+    return load_scorer(ScorerConfig(str(folder), None, precision, trust_remote_code=remote), device)

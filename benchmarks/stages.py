@@ -31,8 +31,8 @@ def timed_stages(family: Family) -> Iterator[Counter[str]]:
     }
 
     def timed(stage, method):
-        def run(*arguments):
-            started, result = now(), method(*arguments)
+        def run(*arguments, **options):
+            started, result = now(), method(*arguments, **options)
             seconds[stage] += now() - started
             return result
 
