@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
@@ -119,7 +120,9 @@ class Attempt:
             on_warning(shape.warning)
         self._journal.wait_for_cleaning(self._on_cleaning)
         self.tracker.enter("Planning", "Finding the answers that are already stored")
-        self._collector = Collector(spec, runs, self.namespace, self.executor, shape)
+        self._collector = Collector(
+            spec, runs, self.namespace, self.executor, shape, self._on_batch_collected
+        )
         with closing(self._collector):
             self._journal.note_costs(self._collector.log)
             for member, calls in zip(self._going(), self._collector.runs, strict=True):
@@ -200,6 +203,10 @@ class Attempt:
         self.lease.check()
         self._journal.note_costs(self._collector.log)
         self.tracker.count(**progress, datasets=self.datasets())
+        self.tracker.check()
+
+    def _on_batch_collected(self, message: str) -> None:
+        self.tracker.enter("Planning", message, last_batch_at=datetime.now(UTC))
         self.tracker.check()
 
     def _seal(self, calls: RunCalls, spare: Sequence[Entry] = ()) -> str:
