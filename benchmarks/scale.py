@@ -156,10 +156,10 @@ def for_each_call(figure: Figure, small: Measured, large: Measured) -> float:
 
 
 def seconds_to_find(small: Measured, large: Measured) -> float:
-    """For `QUESTIONS_TO_FIND`, on the line through the two runs."""
+    """For `QUESTIONS_TO_FIND`, extrapolated by CPU time if the larger run has another size."""
     further = (QUESTIONS_TO_FIND - large.workload.questions) * large.workload.models * VIEWS
-    slope = for_each_call(lambda m: m.plan.wall_seconds, small, large)
-    return large.plan.wall_seconds + further * slope
+    slope = for_each_call(lambda m: m.plan.cpu_seconds.total(), small, large)
+    return large.plan.wall_seconds + further * max(0, slope)
 
 
 def compare(runs: Mapping[str, Sequence[Measured]]) -> list[str]:
@@ -177,7 +177,10 @@ def compare(runs: Mapping[str, Sequence[Measured]]) -> list[str]:
     for code, (_, large) in runs.items():
         if large.workload.questions != QUESTIONS_TO_FIND:
             print(f"For {code}, the last figure is extrapolated from its two runs.")
-    return [name for name, (values, target) in rows.items() if target and values["today"] > target]
+    missed = [name for name, (found, target) in rows.items() if target and found["today"] > target]
+    if runs["today"][1].workload.questions < QUESTIONS_TO_FIND:
+        missed.append(f"Finding {QUESTIONS_TO_FIND:,} questions, which was not measured")
+    return missed
 
 
 def judge_whole_run(run: Footprint) -> list[str]:
@@ -194,7 +197,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     sizes = {"type": int, "nargs": 2, "metavar": ("SMALL", "LARGE")}
     parser.add_argument("--questions", default=[20_000, QUESTIONS_TO_FIND], **sizes)
-    parser.add_argument("--release-questions", default=[10_000, 50_000], **sizes)
+    parser.add_argument("--release-questions", default=[10_000, 30_000], **sizes)
     parser.add_argument("--without-release", action="store_true")
     parser.add_argument("--calls", type=int, help="make one run of at least so many calls")
     parser.add_argument("--models", type=int, help="default: 1, or 8 with --calls")
