@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from reelcheck.job.progress import BATCH_ENDED
 from reelcheck_operator.api.conditions import (
+    BATCH_SENT,
     POD_STARTING,
     SUMMARIES,
     Condition,
@@ -21,7 +22,7 @@ _MAX_MESSAGE_CHARACTERS = 1024
 # A condition that is False for one of these reasons is no cause for a Warning event.
 _NORMAL_REASONS = (
     *("Starting", "WaitingForKubeRay", "WaitingForScorer"),
-    *("Resumed", "NotPassed", BATCH_ENDED),
+    *("Resumed", "NotPassed", BATCH_SENT, BATCH_ENDED),
 )
 
 

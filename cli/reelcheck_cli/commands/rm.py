@@ -28,6 +28,7 @@ def rm(
 
     with waiting("Looking for what needs these runs"):
         from reelcheck.pipeline.housekeeping.removal import plan_removal, remove
+        from reelcheck.store.message_batches import BatchRecords
 
         found = open_namespace(store, namespace)
         removal = plan_removal(found, runs, every=every, baselines=baselines)
@@ -37,6 +38,12 @@ def rm(
         print(f"  {run}: {amount(sizes)}")
     total = amount([size for sizes in (removal.runs | removal.indexes).values() for size in sizes])
     print(f"Removing these would free {total}.")
+    for name in removal.owners:
+        if batches := len(BatchRecords(found.history(name)).open_ids()):
+            print(
+                f"{name} has batches at Anthropic that are not collected yet: {batches}. They are "
+                f"billed anyway, and only a run named {name} can collect them, within 29 days."
+            )
     require_consent(yes)
     with waiting("Removing"):
         remove(found, removal, baselines=baselines, on_wait=say_waiting)

@@ -9,6 +9,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -32,6 +33,7 @@ from reelcheck.collect.request_sizes import require_requests_fit
 from reelcheck.errors import (
     BudgetReachedError,
     InputError,
+    IntegrityError,
     PausedError,
     QuotaReachedError,
     ReelcheckError,
@@ -41,6 +43,7 @@ from reelcheck.job.latency import Latencies
 from reelcheck.job.progress import Disagreement
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.results.report import Calls
+from reelcheck.runs.cards import key_of, read_card
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.spend import SpendingLog
@@ -101,17 +104,21 @@ class Collector:
         namespace: Namespace,
         executor: Executor,
         shape: PoolShape,
+        on_collected: Callable[[str], None] = lambda _message: None,
     ) -> None:
+        """This first collects the vendor's batches that have ended, and tells `on_collected`."""
         deadline = spec.workers.decode_deadline_seconds
         self.runs: list[RunCalls] = []
         self._latencies = Latencies()
         history = namespace.history(runs[0][1].name).owner
         log = self.log = SpendingLog.of(history)
-        collected = settle_ended(history, log, spec.sources.values())
+        collected = settle_ended(history, log, spec.sources.values(), on_collected)
         for prepared, run in runs:
             records = RecordIndex(prepared, namespace, executor.imap)
             known = self.runs[0].replies if self.runs else None
-            replies = ReplyIndex(prepared, namespace.history(run.name), known, collected.answers)
+            begun = _first_attempt(prepared, run, namespace)
+            own_history = namespace.history(run.name)
+            replies = ReplyIndex(prepared, own_history, known, collected.answers, begun)
             calls = RunCalls(prepared, run, records, replies)
             calls.records.latencies = calls.replies.latencies = self._latencies
             self.runs.append(calls)
@@ -167,6 +174,7 @@ class Collector:
             "latency": self._latencies.summary(),
             "spending": self.runs[0].api.spending,
             "disagreement": Disagreement(**disagreement) if disagreement else None,
+            "last_batch_at": self._outstanding.last_sent_at,
         }
 
     def collect(self, runs: Sequence[RunCalls], on_tick: OnTick) -> None:
@@ -283,10 +291,21 @@ class Collector:
         """Report progress until the task ends, and raise what it raises."""
         while not (await asyncio.wait([task], timeout=TICK_SECONDS))[0]:
             progress = self.progress()
-            progress["message"] = self._activity or self._batches.activity
+            progress["message"] = (
+                self._activity or self._batches.activity or self._outstanding.activity
+            )
             progress["waiting_for_scorer"] = self._batches.waiting_for_scorer
             await asyncio.to_thread(on_tick, progress)
         task.result()
+
+
+def _first_attempt(prepared: PreparedRun, run: Run, namespace: Namespace) -> datetime | None:
+    """When an unfinished run on the batch tier began. Such a run always takes several attempts."""
+    if any(model.tier == "batch" for model in prepared.plan.sources.values()):
+        with suppress(IntegrityError):
+            card = read_card(namespace.listing, key_of(run.reference))
+            return card.date if card and not run.finished_manifest() else None
+    return None
 
 
 def gravest(errors: ExceptionGroup[Exception]) -> Exception:

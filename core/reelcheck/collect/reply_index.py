@@ -40,10 +40,12 @@ class ReplyIndex(CallIndex):
         history: RunHistory,
         sibling: "ReplyIndex | None" = None,
         collected: Iterable[str] = (),
+        begun: datetime | None = None,
     ) -> None:
         """`sibling` is of another dataset of the suite. The two then know of the same replies.
 
-        `collected` has the keys whose replies have just come back in a vendor's batch.
+        `collected` has the keys whose replies have just come back in a vendor's batch. For the
+        replies since `begun`, the run itself asked the server, in an earlier attempt.
         """
         super().__init__(prepared, of_records=False)
         self.replies: dict[str, ReplySummary] = {}  # the reply that answers each key
@@ -51,11 +53,13 @@ class ReplyIndex(CallIndex):
         self.failures: dict[str, str] = {}  # the cause, for each key whose call failed
         self.unreadable: set[str] = set()  # those of them whose video could not be read
         self.at_full_price: Counter[str] = Counter()  # new replies, of roles on a cheaper tier
+        self.earlier_at_full_price: Counter[str] = Counter()  # and those since `begun`
         self.origins_reused: dict[str, set[ServedBy]] = defaultdict(set)
         self.origins_made: dict[str, set[ServedBy]] = defaultdict(set)
         self.disagreement = Disagreement(answered=0, disputed=0) if PRIMARY in self.roles else None
         self._store, self._parser = history.replies, prepared.plan.parser_version
         self._reused_from: dict[str, list[datetime]] = defaultdict(list)
+        self._begun = begun
         self._disputed_at_first: set[str] = set()
         self._sampled: set[str] = set()
         self._escalated: Container[str] = ()
@@ -153,9 +157,7 @@ class ReplyIndex(CallIndex):
         self.latencies.add(call.role, reply.latency_seconds)
         self.origins_made[call.role].add(reply.origin)
         self._note_overrun(call.role, reply)
-        # A prompt that a filter blocks has no counts, and so states no tier.
-        is_counted = reply.answer.usage or reply.answer.outcome != "refused"
-        if is_counted and reply.tier == "standard" != self.roles[call.role].model.tier:
+        if self._lacks_its_tier(call, reply):
             self.at_full_price[call.role] += 1
 
     def faulted(self, call: Call, reply: ReplySummary) -> None:
@@ -183,8 +185,12 @@ class ReplyIndex(CallIndex):
         self._counts[call.role]["reused" if call.key in self.replies else "failed"] += 1
         self.failed_probes[call.role] += call.view.is_probe and call.key not in self.replies
         if call.key in self.stored_at_first:
-            self.origins_reused[call.role].add(self.replies[call.key].origin)
-            self._reused_from[call.role].append(self.replies[call.key].created_at)
+            reply = self.replies[call.key]
+            self.origins_reused[call.role].add(reply.origin)
+            if not self._begun or reply.created_at < self._begun:
+                self._reused_from[call.role].append(reply.created_at)
+            elif self._lacks_its_tier(call, reply):
+                self.earlier_at_full_price[call.role] += 1
 
     def reused(
         self, calls: Mapping[str, int], *, planned: bool = False
@@ -323,6 +329,11 @@ class ReplyIndex(CallIndex):
                         f"{role.name}: not asked again after {len(found)} faulty replies (the last "
                         f"time, {last.problem}). To ask again, raise its maxAttempts."
                     )
+
+    def _lacks_its_tier(self, call: Call, reply: ReplySummary) -> bool:
+        # A prompt that a filter blocks has no counts, and so states no tier.
+        is_counted = bool(reply.answer.usage) or reply.answer.outcome != "refused"
+        return is_counted and reply.tier == "standard" != self.roles[call.role].model.tier
 
     def _note_overrun(self, role: str, reply: ReplySummary) -> None:
         cost, worst_case = reply.cost_usd, reply.worst_case_usd

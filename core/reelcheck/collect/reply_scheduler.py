@@ -69,10 +69,11 @@ class ReplyScheduler:
             warnings += redirection_warnings(role, reused)
             if not role.is_routed:  # routing's own come with its results
                 warnings += origin_warnings(role, reused | self._index.origins_made[name])
+        at_full_price = self._index.at_full_price + self._index.earlier_at_full_price
         warnings += [
             f"{name} asks for tier {self._index.roles[name].model.tier}, but {count} of its new "
             "replies did not state that tier, and so count at the full price."
-            for name, count in sorted(self._index.at_full_price.items())
+            for name, count in sorted(at_full_price.items())
         ]
         prepared = self._index.prepared
         if prepared.tariffs != prepared.plan.tariffs and any(self._index.origins_made.values()):

@@ -103,6 +103,8 @@ class Progress(Document):
     results: Summary | None = None
     datasets: dict[str, DatasetProgress] = added_field({})
     batch_wait: BatchWait | None = added_field(None)
+    last_batch_at: AwareDatetime | None = added_field(None)
+    """When the job last sent or collected a vendor's batch, which no count of calls shows."""
 
     @property
     def calls(self) -> Calls:

@@ -134,7 +134,7 @@ class Status(ResourceStatus):
 
     @property
     def has_sent_batches(self) -> bool:
-        """Whether it has waited for batches, which are paid for whether it finishes or not."""
+        """Whether it has sent batches, which are paid for whether it finishes or not."""
         return self.condition(BATCH_PENDING) is not None
 
     @property

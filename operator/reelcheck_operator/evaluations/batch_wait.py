@@ -9,14 +9,25 @@ have ended, the condition is False and an ordinary job collects them.
 from datetime import UTC, datetime, timedelta
 
 from reelcheck.errors import BatchPendingError
-from reelcheck.job.progress import LONGEST_BATCH, BatchWait
-from reelcheck_operator.api.conditions import BATCH_PENDING, Moment
+from reelcheck.job.progress import LONGEST_BATCH, BatchWait, Progress
+from reelcheck_operator.api.conditions import BATCH_PENDING, BATCH_SENT, Moment
 from reelcheck_operator.api.status import Status
 from reelcheck_operator.launchers.launcher import Cause
 
 # Five minutes by default. Most batches end within an hour, and a look costs a pod's start.
 _SHORTEST_WAIT_IN_RETRIES = 30
 _LONGEST_WAIT = timedelta(hours=3)
+
+
+def with_batches_sent(status: Status, progress: Progress, at: Moment) -> Status:
+    """Note that the job has paid for a batch, and count each batch as progress."""
+    if not (time := progress.last_batch_at):
+        return status
+    if not status.has_sent_batches:
+        message = "The job has sent a batch, and has other work to do before it waits"
+        status = status.with_condition(at, BATCH_PENDING, "False", BATCH_SENT, message)
+    is_new = status.last_progress_time and time > status.last_progress_time
+    return status.updated(last_progress_time=at.now) if is_new else status
 
 
 def may_look_again(status: Status, at: Moment) -> bool:

@@ -10,6 +10,7 @@ from reelcheck.errors import ReelcheckError
 from reelcheck.job.progress import Progress
 from reelcheck_operator.api.conditions import Truth
 from reelcheck_operator.api.status import Status
+from reelcheck_operator.evaluations.batch_wait import with_batches_sent
 from reelcheck_operator.evaluations.counts import with_progress, without_rate
 from reelcheck_operator.evaluations.endings import (
     EXIT_GRACE,
@@ -97,6 +98,7 @@ class Reconciler(Endings):
         if progress:
             before, status = status.progress, with_progress(status, progress)
             advanced = bool(progress.total) and progress.calls.done > (before.done if before else 0)
+            status = with_batches_sent(status, progress, self.at)
         if progress and progress.ended:
             if job and not job.ended and self.at.now - progress.updated_at <= EXIT_GRACE:
                 return status.updated(last_progress_time=self.at.now)

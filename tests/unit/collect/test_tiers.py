@@ -12,7 +12,7 @@ from reelcheck.providers.types import Usage
 from reelcheck.spec.models import RoutedModel
 from tests.support.commands import reelcheck
 from tests.support.evaluations import question
-from tests.support.scripts import CLAUDE, GEMINI, SERVED, in_turn
+from tests.support.scripts import CLAUDE, GEMINI, SERVED, dispute_odd_things, in_turn
 from tests.support.servers.vendors import Answer, Trouble, gemini
 from tests.support.servers.vendors.billing import Tokens
 
@@ -55,6 +55,24 @@ def test_shed_calls_are_free_and_stay_on_the_flex_tier(project, vendors):
     assert (report.calls.made, len(vendors.calls)) == (3, 10)
     assert {(c.tier, c.headers["x-server-timeout"]) for c in vendors.calls} == {("flex", "1500")}
     assert report.charged_usd == pytest.approx(vendors.bill) == report.routing.cost_usd
+
+
+def test_a_resolver_and_a_panel_member_on_the_flex_tier_cost_half(project, vendors):
+    model, vendors.script = GEMINI | {"frames": 1}, dispute_odd_things
+    project.rows, bills = project.rows[1:2], []
+    for project.name in ("standard", "flex"):
+        vendors.bill, vendors.calls = 0, []
+        chosen = model | {"tier": project.name}
+        project.spec["routing"] |= {"primary": chosen, "resolver": chosen | {"frames": 2}}
+        project.panel["models"] = [GEMINI | {"name": "member", "tier": project.name}]
+        report = project.run()
+        assert report.routing.disagreements == 1
+        assert report.routing.cost_usd + report.panel["member"].cost_usd == pytest.approx(
+            vendors.bill
+        )
+        bills.append(vendors.bill)
+    assert {call.tier for call in vendors.calls} == {"flex"}
+    assert bills[1] == pytest.approx(bills[0] / 2)
 
 
 def test_the_tier_may_be_stated_in_a_header_alone(project, vendors):

@@ -97,6 +97,24 @@ def test_no_deadline_gives_up_on_a_batch_that_is_paid_for():
         assert (unplaced.phase, unplaced.job, unplaced.failures) == ("Pending", None, failures)
 
 
+@pytest.mark.parametrize("phase", ["Scoring", "Planning"])  # sending, and collecting
+def test_each_batch_counts_as_progress_although_no_call_finishes(phase):
+    def after(status, hours, last_batch):
+        said = progress(phase, 0, 0, last_batch_at=NOON + timedelta(hours=last_batch))
+        return reconciled(status, Job("RUNNING"), said, hours * HOUR)
+
+    status = reconciled(Status(), Job("RUNNING"), progress(phase, 0, 0))
+    assert not status.has_sent_batches
+    for hours in (1, 2, 3, 4):
+        status = after(status, hours, hours - 0.1)
+        assert (status.job, status.condition("Stopping")) == ("job-1", None)
+    assert (status.has_sent_batches, status.waits_for_batch) == (True, False)
+    stalled = after(status, 6, 3.9)
+    assert (stalled.condition("Stopping") or stalled.ended_attempts[0]).reason == (
+        "ProgressDeadlineExceeded"
+    )
+
+
 def test_suspending_stops_the_looks_and_resuming_looks_at_once():
     status, later = edited(waiting(), 10, 2, suspend=True)
     assert (status.phase, later.wants_job(status)) == ("Suspended", False)

@@ -1,7 +1,7 @@
 """Which calls are in a batch already, and which have been sent often enough."""
 
 from collections import defaultdict
-from datetime import datetime
+from datetime import UTC, datetime
 
 from reelcheck.calls.call import Call, make_call
 from reelcheck.calls.roles import Role
@@ -24,8 +24,9 @@ class Outstanding:
         self._batch_of: dict[str, str] = {}  # by key
         self._caps: set[int] = set()
         self._misses: dict[str, list[Miss]] = defaultdict(list)
+        self.last_sent_at: datetime | None = None  # by this attempt
         for intent in self.records.intents():
-            self.add(intent)
+            self._add(intent)
         for settlement in self.records.settlements():
             for key, miss in settlement.misses.items():
                 self._misses[key].append(miss)
@@ -50,7 +51,18 @@ class Outstanding:
             )
         return warnings
 
-    def add(self, intent: Intent) -> None:
+    @property
+    def activity(self) -> str:
+        """For the run's progress, in which calls count only once they are answered."""
+        if not self.last_sent_at:
+            return ""
+        return f"Calls sent to Claude in batches: {len(self._batch_of):,}"
+
+    def sent(self, intent: Intent) -> None:
+        self._add(intent)
+        self.last_sent_at = datetime.now(UTC)
+
+    def _add(self, intent: Intent) -> None:
         self._batches[intent.id] = intent.written_at, len(intent.requests)
         self._batch_of |= {request.key: intent.id for request in intent.requests}
         self._caps.update(request.output_cap for request in intent.requests if request.output_cap)

@@ -166,7 +166,7 @@ class MessageBatchSender:
         else:
             await asyncio.to_thread(records.write_receipt, intent.id, batch)
             logger.info("Sent %d calls of %s in the batch %s", len(packed), role.name, batch)
-        self.outstanding.add(intent)
+        self.outstanding.sent(intent)
 
     def _write_intent(
         self, role: Role, packed: dict[str, _Packed]

@@ -4,7 +4,7 @@ Every step can be repeated. A reply's bytes, and so its name, follow from the in
 alone. A charge replaces its own reservation. Only then is the batch marked as settled.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -43,13 +43,21 @@ class Collected:
                 traffic[role].count_tokens(usage)
 
 
-def settle_ended(history: RunHistory, log: SpendingLog, models: Iterable[ModelSource]) -> Collected:
-    """Collect every batch of this name that has ended, whichever spec sent it."""
+def settle_ended(
+    history: RunHistory,
+    log: SpendingLog,
+    models: Iterable[ModelSource],
+    on_collected: Callable[[str], None],
+) -> Collected:
+    """Collect every batch of this name that has ended, whichever spec sent it.
+
+    `on_collected` is given a line of progress after each, and may raise to stop there.
+    """
     records, collected = BatchRecords(history), Collected()
-    if not records.open_ids():
+    if not (unsettled := len(records.open_ids())):
         return collected
     log.take_over()
-    lookout = Lookout(records, models)
+    lookout, done = Lookout(records, models), 0
     for intent in records.intents():
         reservations = intent.by_custom_id
         if not records.vendor_id(intent.id) and log.charges.keys().isdisjoint(reservations):
@@ -67,6 +75,8 @@ def settle_ended(history: RunHistory, log: SpendingLog, models: Iterable[ModelSo
                 if results := _download(lookout, intent, found):
                     misses = _store(history, log, intent, found, results, collected)
                     records.settle(intent.id, Settlement(settled_at=look.now(), misses=misses))
+                    done += 1
+                    on_collected(f"Collecting Claude's batches: {done} of {unsettled}")
         except BatchLostError as error:
             collected.lost[intent.id] = error
             records.mark_lost(intent.id)

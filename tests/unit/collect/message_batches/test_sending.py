@@ -13,7 +13,9 @@ from reelcheck.errors import (
     BudgetReachedError,
     ProviderUnavailableError,
     QuotaReachedError,
+    StopRequestedError,
 )
+from reelcheck.job.progress import request_stop
 from reelcheck.pipeline.verify import verify_run
 from reelcheck.store import layout
 from reelcheck.store.spend import SpendingLog
@@ -59,16 +61,36 @@ def test_a_routed_run_on_the_cheaper_tiers_costs_half_and_shares_its_replies(pro
     assert dict(half.calls) == {"made": 2, "reused": 12, "failed": 0}
     assert project.progress.spending.attempts["routing/resolver"] == {"replied": 2}
     assert half.warnings == full.warnings
+    assert half.reused_replies == {}  # this very run asked the primary, before it waited
     batched = [call.body | {"stream": True} for call in vendors.calls if call.tier == "batch"]
     assert len(batched) == 2
     assert all(body in bodies for body in batched)
     assert history_of(project).message_batches.list() == []
     verify_run(project.namespace, project.namespace.find_run(project.name))
 
+    assert project.run().reused_replies["routing/primary"].reused == 12
     project.spec["routing"] = {}
     again = project.run()
     assert (again.calls.made, again.routing.cost_usd) == (0, half.routing.cost_usd)
     assert again.charged_usd == pytest.approx(vendors.bill)
+
+
+def test_the_report_after_a_wait_tells_the_runs_own_replies_from_older_ones(project, vendors):
+    def script(call):
+        call.tier = "standard" if call.vendor == "gemini" else call.tier
+        return dispute_odd_things(call)
+
+    rows, vendors.script = project.rows, script
+    project.rows = rows[:1]
+    project.run()
+    project.rows = rows[:2]
+    project.spec["routing"] |= {"primary": GEMINI | {"tier": "flex"}, "resolver": BATCHED}
+    report = finish(project)
+    assert sizes(vendors) == [1]
+    assert {name: use.reused for name, use in report.reused_replies.items()} == {
+        "routing/primary": 3
+    }
+    assert any("3 of its new replies did not state that tier" in w for w in report.warnings)
 
 
 def test_a_primary_and_its_resolver_take_a_batch_each(project, vendors):
@@ -142,7 +164,8 @@ def test_a_batch_that_is_no_longer_needed_holds_nothing_up_and_outlives_its_run(
     first, store = panel.namespace.find_run("trial").reference, ("--store", panel.store.uri)
     panel.panel["models"] = [GEMINI | {"name": "gemini"}]
     assert any("which this result does not need" in w for w in panel.run().warnings)
-    assert reelcheck("rm", first, "--yes", *store).code == 0
+    removed = reelcheck("rm", first, "--yes", *store)
+    assert (removed.code, "not collected yet: 1." in removed.out) == (0, True)
     assert reelcheck("gc", "--yes", "--older-than", "0s", *store).code == 0
     assert reelcheck("verify", "trial", *store).code == 0
 
@@ -212,6 +235,20 @@ def test_batches_are_split_by_their_bytes_and_by_their_calls(panel, vendors, mon
     monkeypatch.setattr(sender, "MOST_BYTES", limit)
     assert finish(panel).calls.made == 4
     assert all(batch.size <= limit for batch in vendors.batches.created[2:])
+
+
+def test_sending_and_collecting_show_as_progress_and_collecting_can_stop(
+    panel, vendors, monkeypatch
+):
+    monkeypatch.setattr(sender, "MOST_CALLS", 2)
+    pending(panel)
+    sent_at, seen = panel.progress.last_batch_at, []
+    request_stop(history_of(panel), "stopped")
+    with pytest.raises(StopRequestedError):
+        panel.run(seen.append, job="stopped")
+    assert seen[-2].message == "Collecting Claude's batches: 1 of 2"
+    assert seen[-2].last_batch_at > sent_at
+    assert (panel.run().charged_usd, sizes(vendors)) == (pytest.approx(vendors.bill), [2, 2])
 
 
 def test_frames_that_several_calls_share_are_marked_for_the_cache(panel, vendors):
