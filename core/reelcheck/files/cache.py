@@ -4,6 +4,8 @@ A finished file is named KEY.SIZE, and each process that uses it holds a shared 
 that is still being written lies in a folder KEY.SIZE.part, which its writer locks. The kernel
 releases a killed process's locks, so whatever can be locked is safe to delete. Files are added,
 renamed and deleted only under a lock on the cache's folder.
+
+A sparse file, which grows while it is in use, is named KEY.0 and counts as the room that it takes.
 """
 
 import fcntl
@@ -15,7 +17,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +30,7 @@ _PART = ".part"
 _ENTRY = re.compile(r"[0-9a-f]+\.([0-9]+)(\.part)?")
 # Freeing more room than one file needs saves sorting all the files by age for each new one.
 _TRIMMED_SHARE = 0.95
+_STAT_BLOCK_BYTES = 512
 _FILES_FOR_EACH_UNCHECKED_USE = 16
 
 
@@ -107,11 +110,15 @@ class Cache:
         with self._explained():
             return self._path(key, size).exists()
 
+    def hold_sparse(self, key: str) -> AbstractContextManager[Path]:
+        """`hold` for a file that starts empty, and is written to in `growing`."""
+        return self.hold(key, 0, Path.touch)
+
     @contextmanager
-    def changing(self, key: str) -> Iterator[None]:
-        """Wait for the turn to write to a file that is held. Keys share 256 locks."""
+    def growing(self, key: str, added: int) -> Iterator[None]:
+        """Wait for the turn to add at most so many bytes to a sparse file. Keys share 256 locks."""
         lock = self.folder.with_name(f".{self.folder.name}.locks") / key[:2]
-        with self._explained():
+        with self._trimmed_afterwards(added), self._explained():
             lock.mkdir(parents=True, exist_ok=True)
             with _opened(lock) as descriptor:
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -181,12 +188,13 @@ class Cache:
         sizes, oversized = {}, 0
         for name in os.listdir(self.folder):  # noqa: PTH208 (far quicker)
             if entry := _ENTRY.fullmatch(name):
-                fits = int(entry[1]) <= self.max_bytes
+                size = int(entry[1]) or (self.folder / name).stat().st_blocks * _STAT_BLOCK_BYTES
+                fits = size <= self.max_bytes
                 is_gone = (entry[2] or not fits) and _delete_if_free(self.folder / name)
                 if fits and not is_gone:
-                    sizes[name] = int(entry[1])
+                    sizes[name] = size
                 elif not is_gone:
-                    oversized += int(entry[1])
+                    oversized += size
         total = sum(sizes.values())
         if total > self.max_bytes:
             for name in sorted(sizes, key=lambda name: (self.folder / name).stat().st_mtime_ns):
@@ -195,12 +203,12 @@ class Cache:
         return total + oversized, len(sizes)
 
     @contextmanager
-    def _trimmed_afterwards(self) -> Iterator[None]:
+    def _trimmed_afterwards(self, added: int = 0) -> Iterator[None]:
         try:
             yield
         finally:
             with self._explained(), self._names_locked():
-                self._trim_if_due()
+                self._trim_if_due(added)
 
     @contextmanager
     def _names_locked(self) -> Iterator[None]:

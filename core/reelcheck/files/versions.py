@@ -70,12 +70,12 @@ class FileVersion:
                 yield whole()
                 return
             key = digests.of_values("blocks", self.checksum, BLOCK_BYTES)
-            path = held.enter_context(videos.hold(key, size, Path.touch))
+            path = held.enter_context(videos.hold_sparse(key))
 
             def fetch(blocks: Sequence[int]) -> None:
                 read = partial(s3.read_range, self.location, self.fingerprint)
                 try:
-                    with self._once_readable(), videos.changing(key):
+                    with self._once_readable(), videos.growing(key, len(blocks) * BLOCK_BYTES):
                         fill_blocks(path, size, blocks, read)
                 except s3.OtherVersionError as error:  # its checksum tells whether it has changed
                     raise WholeFileNeededError from error

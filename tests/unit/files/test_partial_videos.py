@@ -106,6 +106,40 @@ def test_a_request_for_most_of_a_video_takes_all_of_it_at_once(hour, planned, fr
     assert front.served_bytes < 1.05 * version.fingerprint.size
 
 
+@pytest.mark.parametrize(("suffix", "room"), [("mp4", 0.5), ("mkv", 2.5)])
+def test_a_partial_copy_counts_only_as_what_it_holds(
+    hour, tmp_path, planned, front, monkeypatch, suffix, room
+):
+    both = [
+        planned(remux(hour, tmp_path / f"{count}.{suffix}", lambda packets, n=count: packets[:n]))
+        for count in (3599, 3600)
+    ]
+    monkeypatch.setenv("REELCHECK_CACHE_GB", str(room * hour.stat().st_size / 1e9))
+    for _ in range(2):
+        front.served_bytes = 0
+        for version in both:
+            decoded(version)
+    assert front.served_bytes == 0
+
+
+def test_a_partial_copy_that_outgrows_the_cache_is_deleted(hour, planned, cache, monkeypatch):
+    monkeypatch.setenv("REELCHECK_CACHE_GB", "0.0001")
+    assert_same(decoded(planned(hour)), decode_clip(hour, Window(), FEW))
+    assert not list(cache.folder.iterdir())
+
+
+def test_a_multipart_upload_in_a_versioned_bucket_is_read_by_ranges(hour, bucket, front, cache):
+    client, uri = s3.client(), f"{bucket}/hour.mp4"
+    client.put_bucket_versioning(Bucket=bucket[5:], VersioningConfiguration={"Status": "Enabled"})
+    client.put_object(Bucket=bucket[5:], Key="hour.mp4", Body=b"an earlier version")
+    client.upload_file(str(hour), bucket[5:], "hour.mp4")
+    listed = locations.entries_in(bucket)["hour.mp4"]
+    assert listed.version.endswith('-2"')
+    version = FileVersion(uri, listed, locations.checksum(str(hour)))
+    assert_same(decoded(version), decode_clip(hour, Window(), FEW))
+    assert not is_whole(version, cache)
+
+
 def test_a_small_video_comes_whole(tmp_path, planned, front, monkeypatch):
     monkeypatch.setattr(versions, "SMALLEST_READ_BY_RANGES", 1 << 20)
     version = planned(write_clip(tmp_path / "a.mp4"))
