@@ -1,12 +1,14 @@
 """The executor that spreads a run over the Ray cluster that this process has joined."""
 
-from collections import deque
+import math
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from reelcheck.collect.pool import PoolShape, fixed_pool_shape, pool_shape
 from reelcheck.collect.workers import MAX_THREADS, WorkerLostError
@@ -80,20 +82,23 @@ class RayExecutor:
     def imap(
         self, function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any]
     ) -> Iterator[T]:
-        shared, running = ray.put(shared), list[Any]()
+        shared = ray.put(shared)
+        running: dict[Any, str] = {}  # the node that each unfinished item was meant for
         started: deque[Any] = deque()
         try:
             for item in items:
                 # Pods may join or leave meanwhile, as they do while a run is being planned.
-                task, width = _map_task()
-                while len(running) >= width:
-                    _, running = ray.wait(running)
-                started.append(task.remote(function, shared, item))
-                running.append(started[-1])
+                cores, are_helpers = _cores_for_maps()
+                while len(running) >= (width := sum(cores.values())):
+                    (finished,), _ = ray.wait([*running])
+                    del running[finished]
+                node = _least_busy(cores, Counter(running.values()))
+                started.append(_map_task(node, are_helpers).remote(function, shared, item))
+                running[started[-1]] = node
                 while started and (
                     started[0] not in running or len(started) > _RESULTS_FOR_EACH_CORE * width
                 ):
-                    running = [other for other in running if other != started[0]]
+                    running.pop(started[0], None)
                     yield _get(started.popleft())
             while started:
                 yield _get(started.popleft())
@@ -108,18 +113,33 @@ def _task(function: Callable[..., Any]) -> Any:
     return ray.remote(on_a_worker(function))
 
 
-def _map_task() -> tuple[Any, int]:
-    """The task for a map's items, and how many may run at once.
+def _cores_for_maps() -> tuple[dict[str, int], bool]:
+    """How many of a map's items each node may run at once, and whether those nodes are helpers.
 
-    It reserves no CPU, so it runs on a head that offers none, and beside scorers that hold them
-    all. Under the operator only GPU pods offer CPUs, and none should be started for it.
+    Under the operator only GPU pods offer CPUs, and they should be free to go.
     """
-    offered = ray.cluster_resources()
-    helpers = offered.get(HELPER_RESOURCE)
-    task = _task(_map_item).options(
-        num_cpus=0, resources=_HELPER_CORE if helpers else {}, scheduling_strategy="SPREAD"
+    nodes = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    for resource in (HELPER_RESOURCE, "CPU"):
+        if cores := {key: math.ceil(n) for key, has in nodes.items() if (n := has.get(resource))}:
+            return cores, resource == HELPER_RESOURCE
+    return {ray.get_runtime_context().get_node_id(): 1}, False
+
+
+def _least_busy(cores: dict[str, int], busy: Counter[str]) -> str:
+    return min(cores, key=lambda node: busy[node] / cores[node])
+
+
+def _map_task(node: str, is_helper: bool) -> Any:
+    """The task for one of a map's items.
+
+    It reserves no CPU, so that scorers cannot keep it waiting. Ray would then give a small head as
+    many items as its largest node, so we name the node. If that has gone, Ray takes another.
+    """
+    return _task(_map_item).options(
+        num_cpus=0,
+        resources=_HELPER_CORE if is_helper else {},
+        scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True),
     )
-    return task, max(1, int(helpers or offered.get("CPU", 1)))
 
 
 def _map_item(function: Callable[[Any, Any], T], shared: Any, item: Any) -> T:

@@ -37,13 +37,13 @@ class RayCluster:
     cluster: object
     jobs_url: str
 
-    def add_node(self, **options):
+    def add_node(self, num_cpus=2, **options):
         from huggingface_hub.constants import HF_HOME
 
         with patch.dict(os.environ, scorer.ENVIRONMENT, HOME=SETTINGS["HOME"], HF_HOME=HF_HOME):
             return self.cluster.add_node(
                 node_ip_address="127.0.0.1",
-                num_cpus=2,
+                num_cpus=num_cpus,
                 num_gpus=1,
                 object_store_memory=600_000_000,
                 dashboard_agent_listen_port=free_port(),
