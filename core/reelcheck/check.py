@@ -13,6 +13,7 @@ from reelcheck.reliability.development import LabelledRun, require_usable
 from reelcheck.reliability.responses import QuestionInfo
 from reelcheck.reliability.responses_file import read_responses
 from reelcheck.report.write import publish
+from reelcheck.results.protocol import RunDataset
 from reelcheck.results.report import Calls, Report
 from reelcheck.runs.answers import calls_in, where
 from reelcheck.runs.audit_files import SUSPECTS, SUSPECTS_CSV
@@ -39,12 +40,14 @@ def check_saved(
     development: Sequence[Path] = (),
     answer_format: AnswerFormat = "auto",
     studies: Sequence[Study] = (),
+    dataset: str | None = None,
 ) -> Report:
     """Run the target check on saved probabilities, and return its report.
 
     The result is written to the folder `output`, in the same files that a run writes. It
     replaces any earlier result there, and no other file.
     A folder among `responses` stands for every responses.jsonl beneath it.
+    `dataset` names the result's column in `reelcheck table`.
     """
     responses = _distinct(file for given in _distinct(responses) for file in _files_in(given))
     labels = _distinct(labels)
@@ -75,7 +78,8 @@ def check_saved(
     assembled = assemble(gathered, unseal(folder, folder), folder)
     report = assembled.store(folder, studies)
     attempt = {"calls": Calls(reused=len(calls)), "warnings": warnings + report.warnings}
-    report = Report(**dict(report) | attempt)
+    named = RunDataset(name=dataset, format="saved responses", limit=None) if dataset else None
+    report = Report(**dict(report) | attempt | {"dataset": named})
     publish(results, report, assembled.data)
     results.save(inputs=inputs)
     return report

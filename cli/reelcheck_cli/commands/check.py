@@ -24,6 +24,7 @@ _PILOT_FRACTION = (
 )
 _MAX_RISK = "Also choose a threshold for accepting answers, with this error rate, such as 0.1."
 _DEVELOPMENT = "The output folder of an earlier run, to train a score on. May be repeated."
+_DATASET = "The dataset's name, which is its column in `reelcheck table`."
 
 
 def check(
@@ -38,6 +39,7 @@ def check(
     development: Annotated[list[Path] | None, typer.Option(help=_DEVELOPMENT)] = None,
     answer_format: Answers = "auto",
     pilot_fraction: Annotated[float, typer.Option(help=_PILOT_FRACTION)] = 0.5,
+    dataset: Annotated[str | None, typer.Option(metavar="NAME", help=_DATASET)] = None,
 ) -> None:
     """Run the target check on probabilities that you already have.
 
@@ -59,5 +61,6 @@ def check(
             studies=studies_in(study),
             development=development or (),
             answer_format=answer_format,
+            dataset=dataset,
         )
     show_report(report, open_store(output))

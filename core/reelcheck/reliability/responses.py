@@ -79,6 +79,16 @@ class Subjects(Sequence[QuestionInfo]):
         return isinstance(other, Subjects) and self.table.equals(other.table)
 
 
+@dataclass(frozen=True, slots=True)
+class Response:
+    """The option probabilities that one model gave to one question under one view."""
+
+    question_id: str
+    model: str
+    view: str
+    probabilities: Sequence[float]
+
+
 class ModelSetup(Schema):
     """The checkpoint and frame settings behind one model and view. None means unknown."""
 
@@ -104,6 +114,20 @@ class Responses:
     # Question x model x view x option. NaN for a missing response, 0 past a question's options.
     probabilities: Floats
     setups: ModelSetups = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "subjects", Subjects.of(self.subjects))  # release 0.1 took a tuple
+
+    @classmethod
+    def gather(
+        cls,
+        subjects: Iterable[QuestionInfo],
+        responses: Sequence[Response],
+        setups: ModelSetups | None = None,
+    ) -> "Responses":
+        """Build the array from single responses. Questions with no response are left out."""
+        calls = {name: [getattr(one, name) for one in responses] for name in Response.__slots__}
+        return cls.from_calls(Subjects.of(subjects).table, pa.table(calls), setups)
 
     @classmethod
     def from_calls(

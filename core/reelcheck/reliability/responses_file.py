@@ -240,12 +240,15 @@ def _signature(row: Row, columns: Sequence[str]) -> object:
 def _probabilities(row: Row) -> list[float]:
     """Return the row's probabilities, scaled to sum to 1 if they were rounded."""
     # If a real probability is mistaken for an empty cell, the check of the sum catches it.
-    filled = [c for c in filter(row.cells.__contains__, _COLUMNS) if row.cells[c] not in GAPS]
-    given = {column: p for column in filled if (p := row.number(column)) is not None}
-    if len(given) < 2 or tuple(given) != _COLUMNS[: len(given)]:
+    values, last = [], ""
+    for column in filter(row.cells.__contains__, _COLUMNS):
+        if row.cells[column] not in GAPS and (p := row.number(column)) is not None:
+            values.append(p)
+            last = column
+    if len(values) < 2 or last != _COLUMNS[len(values) - 1]:
         raise RowError("needs a probability for each option, from p_A on and with no gap")
-    values = list(given.values())
-    total = float(np.add.reduce(values))
+    if abs((total := sum(values)) - 1) > _FLOAT_ERROR / 2:
+        total = float(np.sum(values))  # slower, but rounded alike in every version of Python
     if min(values) < 0 or max(values) > 1 or abs(total - 1) > _SUM_TOLERANCE:
         raise RowError(f"probabilities must lie in 0 to 1 and sum to 1; these sum to {total:g}")
     return values if abs(total - 1) < _FLOAT_ERROR else [p / total for p in values]

@@ -137,12 +137,13 @@ def resampled_aurcs(rankings: Sequence[Ranking], videos: int, resamples: int, se
     """Return a row of AURCs for each ranking, all from the same resamples."""
     draws = chain.from_iterable(video_counts(videos, resamples, seed, videos))
     step = max(1, min(_RESAMPLES_AT_ONCE, _MOST_COUNTS // videos))
-    areas = np.empty((len(rankings), resamples))
-    for start in range(0, resamples, step):
-        drawn = np.fromiter(draws, (np.int32, (videos,)), min(step, resamples - start))
-        counts = np.asfortranarray(drawn)  # as every ranking reads them
-        areas[:, start : start + step] = [ranking.aurc(counts) for ranking in rankings]
-    return areas
+
+    def areas(count: int) -> list[Floats]:
+        # In the memory order in which every ranking reads them.
+        counts = np.asfortranarray(np.fromiter(draws, (np.int32, (videos,)), count))
+        return [ranking.aurc(counts) for ranking in rankings]
+
+    return np.hstack([areas(min(step, resamples - done)) for done in range(0, resamples, step)])
 
 
 def percentile_interval(draws: Floats, videos: int) -> tuple[float, float] | None:

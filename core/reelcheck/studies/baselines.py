@@ -7,7 +7,7 @@ import numpy as np
 
 from reelcheck.reliability.answers import ModelAnswers, has_both_classes
 from reelcheck.reliability.estimators import Logistic, fit_logistic
-from reelcheck.reliability.features import CONFIDENCE_FEATURES, feature_names, response_features
+from reelcheck.reliability.features import CONFIDENCE_FEATURES, feature_matrix, feature_names
 from reelcheck.reliability.pool import fit_pool
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.reliability.responses import BASE_VIEW, Responses
@@ -64,12 +64,13 @@ def baselines(opened: OpenedDecision, panel: Sequence[Predictions]) -> list[Base
 
 def training_free(responses: Responses, model: int, rows: Ints) -> dict[str, Floats]:
     """Return the scores that need no labels, such as votes and margins, for these questions."""
-    columns, answers = response_features(responses, model, rows), responses.answers(model, rows)
-    present = responses.present[rows]
-    probabilities = np.where(present[..., None], responses.probabilities[rows], 0.0)
+    columns = dict(
+        zip(feature_names(responses), feature_matrix(responses, model, rows).T, strict=True)
+    )
+    answers, present = responses.answers(model, rows), responses.present[rows]
     count = np.maximum(present.sum(axis=(1, 2)), 1)
-    agrees = (probabilities.argmax(axis=3) == answers[:, None, None]) & present
-    support = np.take_along_axis(probabilities, answers[:, None, None, None], axis=3)
+    agrees = (responses.probabilities.argmax(axis=3)[rows] == answers[:, None, None]) & present
+    support = np.where(present, responses.probabilities[rows, :, :, answers], 0.0)
 
     def then_by_confidence(vote: Floats) -> Floats:
         first, second = (
@@ -85,8 +86,8 @@ def training_free(responses: Responses, model: int, rows: Ints) -> dict[str, Flo
         divergence = np.sum([columns[f"own:{view}:divergence"] for view in others], axis=0)
         scores["own-view-stability"] = -divergence / np.maximum(present[:, model, 1:].sum(1), 1)
         scores["all-view-vote"] = then_by_confidence(agrees.sum(axis=(1, 2)) / count)
-        scores["all-view-support"] = support.sum(axis=(1, 2, 3)) / count
-    return scores
+        scores["all-view-support"] = support.sum(axis=(1, 2)) / count
+    return {name: score.copy() for name, score in scores.items()}  # to let go of the other features
 
 
 def _learned(opened: OpenedDecision, model: int, development: Logistic | None) -> dict[str, Floats]:
@@ -99,13 +100,16 @@ def _learned(opened: OpenedDecision, model: int, development: Logistic | None) -
     answers = ModelAnswers.of(responses, model, "test", {})
     pilot, scores = ModelAnswers.of(responses, model, "pilot", opened.pilot_labels), {}
     if not pilot_problem(pilot, settings):
-        widths: dict[str, int | None] = {"pilot-logistic-confidence": CONFIDENCE_FEATURES}
+        widths = {"pilot-logistic-confidence": CONFIDENCE_FEATURES}
         if len(responses.views) > 1:  # the features of the base view come first
             base = replace(responses, views=(BASE_VIEW,))
             widths["pilot-logistic-base-view"] = len(feature_names(base))
-        for name, width in (widths | {"pilot-logistic": None}).items():
-            fit = fit_logistic(pilot.features[:, :width], pilot.correct, settings.pilot_logistic.c)
-            scores[name] = fit.score(answers.features[:, :width])
+        features, c = feature_matrix(responses, model, pilot.rows), settings.pilot_logistic.c
+        widths["pilot-logistic"] = features.shape[1]
+        fits = {name: fit_logistic(features[:, :n], pilot.correct, c) for name, n in widths.items()}
+        del features  # before the test split's are computed
+        for name, fit in fits.items():
+            scores[name] = fit.score(answers.features[:, : widths[name]])
         pool = fit_pool(responses, pilot.rows, pilot.gold, settings.pilot_pool)
         scores["pilot-pool"] = answers.scored_by(pool)
         if decision.panel_test:

@@ -204,6 +204,15 @@ def test_development_hgb_can_win(tmp_path):
     assert reelcheck("verify", tmp_path / "out").code == 0
 
 
+@pytest.mark.slow
+def test_a_named_dataset_heads_its_column_in_a_table_and_verifies(tmp_path):
+    folder, out = simulate(videos=8).write(tmp_path), tmp_path / "out"
+    tables = (folder / "responses.csv", "--labels", folder / "labels.csv")
+    assert reelcheck("check", *tables, "--output", out, "--dataset", "kitchens").code == 0
+    assert "kitchens" in reelcheck("table", out).out
+    assert reelcheck("verify", out).code == 0
+
+
 def test_a_tie_goes_by_name_unless_a_stored_decision_has_it_otherwise(monkeypatch):
     """Release 0.1 let the last digit of two equal bounds decide, and its results must verify."""
 

@@ -8,8 +8,7 @@ from scipy.spatial.distance import jensenshannon
 from scipy.stats import entropy
 
 from reelcheck.reliability.features import feature_matrix, response_features
-from reelcheck.reliability.responses import QuestionInfo
-from tests.support.responses import Response, gathered
+from reelcheck.reliability.responses import QuestionInfo, Response, Responses
 
 MODELS, VIEWS = ("a", "b", "c"), ("base", "dense", "reversed", "shifted")
 
@@ -62,7 +61,7 @@ def gather(questions):
     responses = [
         Response(f"q{i}", *key, p) for i, lists in enumerate(questions) for key, p in lists.items()
     ]
-    return gathered(subjects, responses)
+    return Responses.gather(subjects, responses)
 
 
 @given(st.integers(0, 10_000))

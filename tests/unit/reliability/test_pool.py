@@ -11,11 +11,10 @@ from scipy.special import softmax
 from scipy.stats import binomtest
 
 from reelcheck.reliability.pool import fit_pool
-from reelcheck.reliability.responses import QuestionInfo
+from reelcheck.reliability.responses import QuestionInfo, Response, Responses
 from reelcheck.spec.target_check import PilotPool
 from reelcheck.stats.threshold import choose_threshold
 from tests.support.panels import QUICK, simulate
-from tests.support.responses import Response, gathered
 from tests.unit.reliability.test_check import predictions, selections
 
 
@@ -29,7 +28,7 @@ def test_the_pool_is_its_definition_with_missing_responses_and_unequal_options()
             {place: p for place, p in enumerate(lists) if place != number % 7 or not place}
         )
     names = [(model, view) for model in "mn" for view in ("base", "other")]
-    responses = gathered(
+    responses = Responses.gather(
         subjects,
         [
             Response(subject.question_id, *names[place], p)
