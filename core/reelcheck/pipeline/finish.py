@@ -215,6 +215,8 @@ def _write_results(
     if complete:
         fresh = Cache(warnings=warnings, plots=plots, fingerprint=fingerprint(settings))
         results.folder.put(layout.CACHE, fresh.to_bytes())
+    del data, order  # saving reads the largest files once more
+    release_memory()
     results.save(redrawn=cache is not None)
     return report
 

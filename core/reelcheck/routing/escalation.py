@@ -83,7 +83,7 @@ def most_sent(trigger: Trigger, questions: int) -> int:
 
 
 def with_replies(chosen: Sequence[Escalated], calls: pa.Table) -> list[Escalated]:
-    """Return the rows with the resolver's answers filled in from the answers table."""
+    """Return the rows with the resolver's answers filled in from the table of calls."""
     rows = {row.question_id: replace(row, asked=False) for row in chosen}
     for reply in rows_of(where(calls, model=ESCALATION), "letter", "cost_usd"):
         if row := rows.get(key := reply["question_id"]):
