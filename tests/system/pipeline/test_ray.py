@@ -13,12 +13,16 @@ import torch
 from ray.util.state import list_actors
 from safetensors.torch import load_file, save_file
 
-from reelcheck.errors import ModelError, StopRequestedError, TooManyFailuresError
+from reelcheck.errors import IntegrityError, ModelError, StopRequestedError, TooManyFailuresError
 from reelcheck.files.cache import Cache
 from reelcheck.job.progress import read_progress, request_stop
+from reelcheck.pipeline import record_rows, reply_rows
+from reelcheck.pipeline.gather import gather
 from reelcheck.pipeline.run import run_evaluation
 from reelcheck.pipeline.verify import verify_run
+from reelcheck.runs.plan import read_plan
 from reelcheck.store import layout, parquet
+from reelcheck.store.manifest import Manifest
 from reelcheck_ray.executor import RayExecutor
 from tests.support.clips import write_clip, write_endless_clip
 from tests.support.evaluations import Project, sleeping_project
@@ -308,3 +312,18 @@ def test_each_scorer_loads_each_model_once_and_has_gone_before_the_statistics(pr
     assert run(project, watcher).calls.made == 24
     loads = [(event["pid"], event["model"]) for event in events(tmp_path / "log", "load")]
     assert 2 <= len(loads) == len(set(loads)) <= 4
+
+
+def test_tasks_read_a_large_runs_records_and_name_a_damaged_object(tmp_path, monkeypatch):
+    project = sleeping_project(tmp_path, videos=3)
+    stored = project.namespace.find_run(project.run().run)
+    manifest = Manifest.read(stored, stored.require_finished())
+    given = (project.namespace, stored, read_plan(stored), manifest)
+    expected = gather(*given).calls.to_pylist()
+    monkeypatch.setattr(record_rows, "FEWEST_OBJECTS_FOR_TASKS", 1)
+    monkeypatch.setattr(reply_rows, "_MOST_OBJECTS", 2)
+    assert gather(*given, RayExecutor().map).calls.to_pylist() == expected
+    (damaged := project.record_files()[0]).write_bytes(b"damaged")
+    with pytest.raises(IntegrityError) as raised:
+        gather(*given, RayExecutor().map)
+    assert raised.value.uri == str(damaged)

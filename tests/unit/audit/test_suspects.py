@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from benchmarks.audit import found_shares, with_wrong_labels
 from reelcheck.audit.run import audit_of
 from reelcheck.errors import InputError
-from reelcheck.reliability.responses import QuestionInfo
+from reelcheck.reliability.responses import QuestionInfo, Response, Responses
 from reelcheck.report.question_order import frames_first
 from reelcheck.runs.audit_files import SUSPECTS, SUSPICION, has_corrections
 from reelcheck.runs.output import NO_QUESTIONS
@@ -21,7 +21,6 @@ from reelcheck.store import layout
 from reelcheck.store.backends import open_store
 from tests.support.commands import reelcheck
 from tests.support.panels import one_other_fold_assignment, simulate  # noqa: F401
-from tests.support.responses import Response, gathered
 
 
 def table_in(folder):
@@ -85,7 +84,7 @@ def test_letters_saved_as_probabilities_are_votes(letters):
         for model, given in letters.items()
         for n, letter in enumerate(given.rstrip("-"))
     ]
-    assert ranked(letters, gathered(subjects, saved)) == ranked(letters)
+    assert ranked(letters, Responses.gather(subjects, saved)) == ranked(letters)
 
 
 @pytest.mark.parametrize("top", ["", "sep=;\r\n", "My corrections\n\n"])
@@ -114,7 +113,7 @@ def test_a_letter_weighs_as_much_as_all_views_of_a_scored_model():
     subjects = [QuestionInfo(f"q{n}", f"v{n}", "test", size) for n, size in enumerate((2, 3))]
     given = {("q0", "base"): [0.5, 0.5], ("q0", "other"): [0.1, 0.9], ("q1", "base"): [1, 0, 0]}
     scored = [Response(key, "scored", view, p) for (key, view), p in given.items()]
-    summary, rows = ranked({"scored": "AA", "writer": "B-"}, gathered(subjects, scored))
+    summary, rows = ranked({"scored": "AA", "writer": "B-"}, Responses.gather(subjects, scored))
     pooled = np.sqrt(np.sqrt([0.5 * 0.1, 0.5 * 0.9]) * [0.2, 0.8])
     assert summary.basis == "mixed"
     assert [r["gold_support"] for r in rows] == pytest.approx(
