@@ -1,5 +1,7 @@
 """`reelcheck check`."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -64,3 +66,5 @@ def check(
             dataset=dataset,
         )
     show_report(report, open_store(output))
+    # All is written, and collecting the libraries' objects at exit would take a twentieth longer.
+    atexit.register(gc.freeze)
