@@ -1,7 +1,7 @@
 """Texts such as `nan`, which pandas, R and scripts write where a cell should be empty."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from reelcheck.datasets.cells import joined_text
@@ -29,19 +29,19 @@ class Filler:
 
     def from_columns(self, row: Row) -> tuple[Row, list[Suspect]]:
         """The row without filler in its optional columns, and what else seems to be filler."""
-        texts = {c: joined_text(row.cells[c], c) for c in OPTIONAL_COLUMNS if c in row.cells}
-        suspects = [
-            (text, f"the {column}")
-            for column, text in texts.items()
+        suspects: list[Suspect] = []
+        emptied: dict[str, None] = {}
+        for column in filter(row.cells.__contains__, OPTIONAL_COLUMNS):
+            if (text := joined_text(row.cells[column], column)) in self._named:
+                emptied[column] = None
             # A shared group_id joins videos, so even `NA` is worth a warning there.
-            if text in _LIKELY or (column == "group_id" and text in _POSSIBLE)
-            if text and text not in self._named
-        ]
-        emptied = {column: None for column, text in texts.items() if text in self._named}
+            elif text in _LIKELY or (column == "group_id" and text in _POSSIBLE):
+                suspects.append((text, f"the {column}"))
         return Row(row.place, row.cells | emptied) if emptied else row, suspects
 
-    def note(self, suspect: Suspect, place: str) -> None:
-        self._suspects[suspect].append(place)
+    def note(self, suspects: Iterable[Suspect], place: str) -> None:
+        for suspect in suspects:
+            self._suspects[suspect].append(place)
 
     def from_options(self, cells: Sequence[Any], place: str) -> Sequence[Any]:
         """The options without the filler at their end. Dropping any other would move a letter."""
@@ -50,7 +50,7 @@ class Filler:
             kept -= 1
         self._dropped += kept < len(cells)
         if kept and (last in _LIKELY or (last in _POSSIBLE and _repeats(last, cells[:kept]))):
-            self.note((last, "the last option"), place)
+            self.note([(last, "the last option")], place)
         return cells[:kept]
 
     def warnings(self) -> list[str]:

@@ -20,36 +20,30 @@ _COLUMNS = (*OPTIONAL_COLUMNS, "subtitles", "subtitle_offset")
 # Equal cells of these types mean the same. `True` and 1 do not, nor two numbers that look alike.
 _PLAIN = frozenset((str, int, float, NoneType))
 _MOST_REMEMBERED = 256
+_BLANK = Question(question_id="", video="", question="", options=())
 _TO_IGNORE_SPLIT = to_ignore("split")
 
 
 class Setting:
-    """What those cells say. Each part is read when a row first needs it, and may raise then."""
+    """What those cells say. Most are read only after a row's own, whose faults are named first."""
 
     def __init__(self, row: Row, filler: Filler, dataset: Dataset) -> None:
         self._row, self.suspects = filler.from_columns(row)
-        self._dataset = dataset
-
-    @cached_property
-    def fps(self) -> float | None:
-        return frame_rate(self._row, "fps")
+        filler.note(self.suspects, row.place)
+        self._fps, self._dataset = frame_rate(self._row, "fps"), dataset
 
     @cached_property
     def blank_question(self) -> Question:
         """A question with all but its id, video and texts."""
         row = self._row
         subtitles, offset = self._subtitles()
-        return Question(
-            question_id="",
-            video="",
-            question="",
-            options=(),
-            window=_window(row, self.fps),
+        return _BLANK.but(
+            window=_window(row, self._fps),
             category=joined_text(row.cells.get("category"), "category"),
             collection=row.text("collection"),
             group_id=row.text("group_id"),
             side=read_side(row, or_else=_TO_IGNORE_SPLIT),
-            fps=self.fps,
+            fps=self._fps,
             subtitles=subtitles,
             subtitle_offset=offset,
         )
@@ -84,6 +78,8 @@ class Settings:
             if len(self._recent) == _MOST_REMEMBERED:
                 self._recent.clear()
             setting = self._recent[cells] = Setting(row, self._filler, self._dataset)
+        elif setting.suspects:
+            self._filler.note(setting.suspects, row.place)
         return setting
 
 

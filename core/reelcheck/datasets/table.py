@@ -157,9 +157,6 @@ class _Reader:
         video = video_of(row)
         self._reading.note_video(self._table, row.place, video)
         setting = self._settings.of(row)
-        for suspect in setting.suspects:
-            self._filler.note(suspect, row.place)
-        _ = setting.fps  # of a row's faults, this one is named first
         key = row.required_text("question_id") if "question_id" in row.cells else ""
         text, options = self._text_and_options(row)
         blank = setting.blank_question

@@ -14,16 +14,9 @@ from reelcheck.files.sources import NoSuchFileError
 from reelcheck.job.permissions import Permissions
 from reelcheck.planning.checkpoint_files import model_files
 from reelcheck.planning.prepare import commit
-from tests.support.evaluations import Project
 from tests.support.servers.minio import upload
 
 INDEX = "model.safetensors.index.json"
-
-
-@pytest.fixture
-def project(tmp_path, fake_models):
-    """Four questions on two clips, for one model."""
-    return Project.create(tmp_path, {"b": fake_models["b"]})
 
 
 @pytest.fixture(scope="module")

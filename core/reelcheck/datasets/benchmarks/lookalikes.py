@@ -30,6 +30,11 @@ _OPTION_COUNTS = {
 _Convert = Callable[[Row, str, int], tuple[Question, str | None]]
 
 
+def group_of(collection: str, source: str) -> str:
+    """A source video's group. Videos that `star` or `perception-test` has keep its names."""
+    return source if collection in ("star", "sta", "perception") else f"{collection}/{source}"
+
+
 def read_tasks(reading: Reading, benchmark: TaskSet, other: TaskSet, convert: _Convert) -> None:
     """Read each task's file of one of the two benchmarks, and watch for those of the `other`."""
     for task, location in task_files(reading, benchmark, other).items():

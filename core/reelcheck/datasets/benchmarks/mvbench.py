@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from reelcheck.datasets.benchmarks.lookalikes import MVBENCH, TVBENCH, read_tasks
+from reelcheck.datasets.benchmarks.lookalikes import MVBENCH, TVBENCH, group_of, read_tasks
 from reelcheck.datasets.cells import frame_rate, gold_text, listed_options, window_of
 from reelcheck.datasets.format import Format, accuracy, mean_over_categories
 from reelcheck.datasets.reading import Reading
@@ -55,8 +55,6 @@ _COLLECTIONS = (
 )
 _TASKS = {task: collection for collection in _COLLECTIONS for task in collection.tasks.split()}
 _WITH_WINDOWS = ("star", "sta", "tvqa")
-# Their groups are named as in `star` and `perception-test`, so that shared videos are seen.
-_KEEPING_IDS = ("star", "sta", "perception")
 _DEFAULT_FPS = 3
 _VIDEO_SUFFIX = r"\.(mp4|webm|avi)$"
 
@@ -79,7 +77,7 @@ def _question(row: Row, task: str, position: int) -> tuple[Question, str | None]
         window=window,
         category=task,
         collection=collection.name,
-        group_id=source if collection.name in _KEEPING_IDS else f"{collection.name}/{source}",
+        group_id=group_of(collection.name, source),
         fps=(frame_rate(row, "fps") or _DEFAULT_FPS) if name == stem else None,
         copies=tuple(copies),
     )

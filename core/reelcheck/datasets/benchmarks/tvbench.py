@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from reelcheck.datasets.benchmarks.lookalikes import MVBENCH, TVBENCH, read_tasks
+from reelcheck.datasets.benchmarks.lookalikes import MVBENCH, TVBENCH, group_of, read_tasks
 from reelcheck.datasets.cells import gold_text, listed_options, window_of
 from reelcheck.datasets.format import Format, accuracy, mean_over_categories
 from reelcheck.datasets.reading import Reading
@@ -26,7 +26,6 @@ _SOURCES = {
     "unexpected_action": ("FunQA_test", r"(_\d+){2}$"),
 }
 _WITH_WINDOWS = ("star", "sta")
-_KEEPING_IDS = ("star", "sta", "perception")
 
 
 def _read(reading: Reading) -> None:
@@ -47,7 +46,7 @@ def _question(row: Row, task: str, position: int) -> tuple[Question, str | None]
         window=window_of(row, required=True) if collection in _WITH_WINDOWS else Window(),
         category=task,
         collection=collection,
-        group_id=source if collection in _KEEPING_IDS else f"{collection}/{source}",
+        group_id=group_of(collection, source),
         copies=(Copy(f"video/{task}/{name}"), Copy(f"videos/{task}/{name}")),
     )
     return question, gold_text(row, "answer", options)
