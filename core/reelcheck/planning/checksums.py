@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 from reelcheck import digests
@@ -101,8 +102,8 @@ def checksum_videos(
 ) -> dict[str, FileVersion]:
     """The present version of each video, by location. Only a folder of frames needs a rate.
 
-    Videos in S3 are read where `spread` runs them. A video that has to be downloaded for its
-    checksum stays in that node's cache.
+    Videos in S3 are read where `spread` runs them. They stay in that node's cache if it could hold
+    them all.
     """
     folders = sorted(video for video, found in fingerprints.items() if found.is_frame_folder)
     advice = f"give it in the `fps` column, from {1 / _MAX_RATE} to {_MAX_RATE}"
@@ -110,7 +111,8 @@ def checksum_videos(
     raise_problems([f"{name}: a folder of frames needs their rate; {advice}" for name in unrated])
     exact = {folder: Fraction(rates[folder]).limit_denominator(1001) for folder in folders}
     files = [_File(video, found, exact.get(video)) for video, found in fingerprints.items()]
-    checksums = _checksums(files, store, _read_video, "videos", spread)
+    read = partial(_read_video, _size(file for file in files if s3.is_s3(file.location)))
+    checksums = _checksums(files, store, read, "videos", spread)
     for video, rate in exact.items():
         checksums[video] = frame_folders.checksum_at(rate, checksums[video])
     return {
@@ -132,7 +134,7 @@ def _read_file(file: _File, on_bytes: OnBytes) -> str:
     return locations.checksum(file.location, on_bytes)
 
 
-def _read_video(file: _File, on_bytes: OnBytes) -> str:
+def _read_video(bytes_in_s3: int, file: _File, on_bytes: OnBytes) -> str:
     video, found, rate = file
     if rate:
         return frame_folders.digest_content(video, rate, found.size, on_bytes)
@@ -141,7 +143,11 @@ def _read_video(file: _File, on_bytes: OnBytes) -> str:
             return locations.checksum(str(path))
     if not locations.is_remote(video):
         return _read_file(file, on_bytes)
-    with Cache.of_this_node().adding(found.size) as (path, keep_as):
+    cache = Cache.of_this_node()
+    # A node reads dozens at once. They would overfill its disk, and be evicted before their use.
+    if s3.is_s3(video) and bytes_in_s3 > cache.max_bytes:
+        return _read_file(file, on_bytes)
+    with cache.adding(found.size) as (path, keep_as):
         locations.download(video, path, on_bytes)
         keep_as(checksum := locations.checksum(str(path)))
     return checksum

@@ -59,3 +59,12 @@ def test_a_video_that_changes_is_named_and_the_others_are_kept(
     assert len(checksum_store.list()) == 3
     versions = checksum_videos(fingerprint_videos(fingerprints), {}, checksum_store, Elsewhere())
     assert versions[f"{bucket}/3.mp4"].checksum == digests.of_bytes(b"another")
+
+
+def test_videos_that_the_cache_cannot_hold_are_never_written_to_disk(
+    fingerprints, checksum_store, cache, monkeypatch
+):
+    monkeypatch.setenv("REELCHECK_CACHE_GB", str(20 / 1e9))  # room for two of the six
+    versions = checksum_videos(fingerprints, {}, checksum_store, Elsewhere())
+    assert [own.checksum for own in versions.values()] == [*map(digests.of_bytes, FILES.values())]
+    assert not cache.folder.exists()
