@@ -56,7 +56,8 @@ class RecordIndex(CallIndex):
         self._failures: dict[tuple[str, str | None], int] = {}  # by cause and fault
 
         self._listed = set(self._list_objects())
-        self._made: set[str] = set()
+        self._met: set[str] = set()  # the objects that were made or opened since that listing
+        self._offered: dict[int, str] = {}  # by row, what those hold for batches still to come
         for picks in earlier_picks(prepared, namespace, self._listed) if self._listed else ():
             self._adopt(picks)
         self._unopened = list(self._objects)
@@ -85,7 +86,7 @@ class RecordIndex(CallIndex):
     def batch_stored(self, batch: Batch, stored: StoredBatch) -> None:
         name, panel = batch.role.name, self.prepared.plan.panel
         self._settle(self._calls.rows_of(batch.calls), self._number(stored.object), "made")
-        self._made.add(stored.object)
+        self._met.add(stored.object)
         self.latencies.add(name, stored.latency_seconds)
         if len(masses := self._early_masses[name]) < _EARLY_MASS_CHECK_CALLS:
             masses += stored.letter_masses
@@ -102,9 +103,24 @@ class RecordIndex(CallIndex):
         self.adopt_new(batch, records.objects_in(self._store, batch.folder), "made")
 
     def adopt_new(self, batch: Batch, objects: Iterable[str], outcome: str = "reused") -> None:
-        if new := [name for name in objects if not (name in self._listed or name in self._made)]:
+        """Each object is opened once, though all the blind probe's batches meet it in one folder.
+
+        Only this batch's calls are settled, since a scorer may be at work on any other's.
+        """
+        if new := [name for name in objects if not (name in self._listed or name in self._met)]:
             for found in open_objects(self._store, new, self._caps):
-                self._adopt(found, outcome, self._calls.rows_of(batch.calls))
+                self.damaged.update(found.damaged)
+                rows = self._calls.column.find(found.keys)
+                for row, holder in zip(rows.tolist(), found.holders.tolist(), strict=True):
+                    self._offered.setdefault(row, found.names[holder])
+            self._offered.pop(ABSENT, None)
+            self._met.update(new)
+        if self._offered:
+            rows = self._calls.rows_of(batch.calls)
+            missing = rows[self._states[rows] == _MISSING].tolist()
+            taken = [row for row in missing if row in self._offered]
+            numbers = [self._number(self._offered.pop(row)) for row in taken]
+            self._settle(np.array(taken, np.intp), np.array(numbers, np.intp), outcome)
 
     def adopt_from(self, others: Iterable["RecordIndex"]) -> None:
         """Take the records that the suite's other datasets have made of this one's calls."""
@@ -169,16 +185,15 @@ class RecordIndex(CallIndex):
         for found in open_objects(self._store, names, self._caps, self._spread):
             self._adopt(found)
 
-    def _adopt(self, found: Holdings, outcome: str = "reused", only: Rows | None = None) -> None:
-        """Take from these objects the records of all missing calls, or of those among `only`."""
+    def _adopt(self, found: Holdings) -> None:
+        """Take from these objects the records of all missing calls."""
         self.damaged.update(found.damaged)
         rows, places = np.unique(self._calls.column.find(found.keys), return_index=True)
-        known = rows != ABSENT if only is None else np.isin(rows, only)
-        rows, places = rows[known], places[known]
+        rows, places = rows[rows != ABSENT], places[rows != ABSENT]
         wanted = self._states[rows] == _MISSING
         used, holders = np.unique(found.holders[places[wanted]], return_inverse=True)
         numbers = np.array([self._number(found.names[place]) for place in used], np.intp)
-        self._settle(rows[wanted], numbers[holders], outcome)
+        self._settle(rows[wanted], numbers[holders], "reused")
 
     def _fail(self, batch: Batch, cause: str, fault: str | None) -> None:
         number = self._failures.setdefault((cause, fault), len(self._failures) + 1)

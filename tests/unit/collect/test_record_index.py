@@ -203,6 +203,24 @@ def test_a_suite_makes_each_key_once_and_loads_each_model_once(plans, small_part
         assert list(Manifest.of(index.rows()).entries()) == Model(index, stored).entries()
 
 
+def test_what_a_rival_stores_meanwhile_is_opened_once(plans, small_parts, tmp_path, monkeypatch):
+    first = plans[1].questions[0]
+    questions = [
+        replace(first, question_id=f"q{n}", prompt=Prompt(f"Who is {n}?", OPTIONS[0]))
+        for n in range(8)
+    ]
+    prepared = replace(plans[1], questions=PlannedQuestions.of(questions))
+    index = RecordIndex(prepared, namespace := namespace_in(tmp_path))
+    blind = [batch for batch in index.batches() if batch.is_blind and batch.role.name == "b"]
+    names = [write(namespace, batch, batch.calls) for batch in blind]
+    opened, keys_in = [], records.keys_in
+    monkeypatch.setattr(records, "keys_in", lambda *args: opened.append(args[1]) or keys_in(*args))
+    for done, batch in enumerate(blind, 1):
+        index.adopt_new(batch, names)
+        assert (index.missing_part(batch), index.calls["b"]) == (None, Calls(reused=2 * done))
+    assert (len(names), sorted(opened)) == (4, sorted(names))
+
+
 @given(st.lists(st.text() | st.floats() | st.none(), min_size=1), st.text(), st.lists(st.text()))
 def test_a_key_made_in_two_parts_is_the_digest_of_all_its_values(shown, text, options):
     parts = digests.opening(*shown) + digests.closing_texts(text, options)
