@@ -33,7 +33,8 @@ from reelcheck.runs import final_answers
 from reelcheck.runs.answers import calls_in, where
 from reelcheck.runs.columns import in_schema, plain
 from reelcheck.runs.output import ResultData, Results
-from reelcheck.runs.plan import Clip, Plan, PlannedQuestion, PlannedQuestions
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.questions import Clip, PlannedQuestion, PlannedQuestions
 from reelcheck.store import layout, parquet
 from reelcheck.video.types import Window
 from tests.support.servers.browser import browser

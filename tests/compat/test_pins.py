@@ -10,7 +10,7 @@ from reelcheck.models.families import supported_model_types
 from reelcheck.planning.checkpoints import Checkpoint, CheckpointPart
 from reelcheck.planning.folder_digests import FolderDigests
 from reelcheck.planning.pin_models import pin_model
-from reelcheck.runs.plan import Clip
+from reelcheck.runs.questions import Clip
 from reelcheck.spec.models import PanelModel
 from reelcheck.store.backends import open_store
 from reelcheck.store.layout import Namespace

@@ -24,7 +24,7 @@ from reelcheck.results.audit import Audit, ModelAudit, Part
 from reelcheck.runs.answers import NO_ANSWERS, Tables, calls_in, having, where
 from reelcheck.runs.audit_files import PROBES, SUSPECTS, probes_file
 from reelcheck.runs.columns import distinct, in_schema, looked_up, places_in
-from reelcheck.runs.plan import PlannedQuestions
+from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.spec.evaluation import ROUTED, SAMPLE1
 from reelcheck.store import layout
 

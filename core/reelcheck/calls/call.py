@@ -13,7 +13,7 @@ from reelcheck.calls.roles import Role
 from reelcheck.calls.subtitle_text import SubtitleText
 from reelcheck.calls.views import View
 from reelcheck.models.types import Prompt
-from reelcheck.runs.plan import NO_CLIP, Clip, PlannedQuestion
+from reelcheck.runs.questions import NO_CLIP, Clip, PlannedQuestion
 from reelcheck.spec.evaluation import ESCALATION, RESOLVER
 from reelcheck.spec.protocol import PromptSettings
 from reelcheck.store.records import with_cap

@@ -8,7 +8,7 @@ from typing import Any
 
 from reelcheck.collect.batches import MAX_QUESTIONS_IN_A_BATCH, Batch
 from reelcheck.collect.index import CallIndex
-from reelcheck.runs.plan import Clip
+from reelcheck.runs.questions import Clip
 
 
 @dataclass(eq=False)

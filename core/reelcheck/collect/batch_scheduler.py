@@ -28,7 +28,7 @@ from reelcheck.collect.scorers import Scorer, Scorers
 from reelcheck.collect.scoring import ScoringWorker
 from reelcheck.collect.workers import WorkerLostError
 from reelcheck.errors import ModelError, ReelcheckError, VideoError
-from reelcheck.runs.plan import Clip
+from reelcheck.runs.questions import Clip
 from reelcheck.store.layout import Namespace, Run
 
 logger = logging.getLogger(__name__)

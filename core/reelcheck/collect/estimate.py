@@ -19,7 +19,7 @@ from reelcheck.providers.frames import fitted_size
 from reelcheck.providers.tariffs import TIER_FACTORS
 from reelcheck.providers.types import Usage
 from reelcheck.routing.escalation import WAYS, most_sent
-from reelcheck.runs.plan import Clip
+from reelcheck.runs.questions import Clip
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.spec.models import Tier
 from reelcheck.video.process import measure_with_deadline

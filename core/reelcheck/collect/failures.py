@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from reelcheck.errors import ModelError, StopRequestedError, StoreError, TooManyFailuresError
 from reelcheck.results.report import Failure
-from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.spec.probes import PROBE_VIEWS
 from reelcheck.store.lease import LeaseLostError
 from reelcheck.store.manifest import Entry, Manifest

@@ -18,7 +18,7 @@ from reelcheck.calls.roles import Role
 from reelcheck.collect.batches import MAX_QUESTIONS_IN_A_BATCH, Batch
 from reelcheck.collect.keys import DIGEST_BYTES, KeyColumn, Rows, from_digests, from_text, to_text
 from reelcheck.planning.prepare import PreparedRun
-from reelcheck.runs.plan import NO_CLIP, Clip
+from reelcheck.runs.questions import NO_CLIP, Clip
 from reelcheck.store import records
 from reelcheck.store.parquet import BATCH_ROWS
 

@@ -16,7 +16,7 @@ from reelcheck.errors import IntegrityError
 from reelcheck.job.progress import Disagreement
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.results.reuse import ReusedReplies
-from reelcheck.runs.plan import PlannedQuestion
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.store.layout import RunHistory
 from reelcheck.store.manifest import Entry

@@ -27,7 +27,7 @@ from reelcheck.errors import (
     VideoError,
 )
 from reelcheck.planning.prepare import PRICE_WARNING
-from reelcheck.runs.plan import Clip, PlannedQuestion
+from reelcheck.runs.questions import Clip, PlannedQuestion
 from reelcheck.spec.evaluation import PRIMARY, RESOLVER
 
 # So many calls given up with no reply between them is an outage, or a setting that is refused.

@@ -9,7 +9,8 @@ from reelcheck.calls.answers import ReplySummary, holds_under
 from reelcheck.calls.call import calls_of
 from reelcheck.calls.roles import Role, roles_of
 from reelcheck.errors import IntegrityError, NewerFormatError
-from reelcheck.runs.plan import PlannedQuestion, read_plan
+from reelcheck.runs.plan import read_plan
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.store.layout import RunHistory
 from reelcheck.store.replies import key_of
 from reelcheck.store.spend import Metered

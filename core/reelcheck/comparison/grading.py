@@ -16,7 +16,8 @@ from reelcheck.runs.columns import tuples_in
 from reelcheck.runs.final_answers import MISSING, UNREADABLE
 from reelcheck.runs.imported import ImportedAnswers, find_imported
 from reelcheck.runs.output import ResultData, Results
-from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.runs.sealing import open_decision
 from reelcheck.spec.evaluation import named_models
 

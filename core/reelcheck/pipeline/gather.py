@@ -17,7 +17,8 @@ from reelcheck.runs.answers import NO_ANSWERS, letters_at, where, with_schema
 from reelcheck.runs.columns import among, distinct, filtered, places_in, release_memory
 from reelcheck.runs.imported import ImportedAnswers
 from reelcheck.runs.output import NO_QUESTIONS
-from reelcheck.runs.plan import Plan, PlannedQuestions, read_questions
+from reelcheck.runs.plan import Plan, read_questions
+from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.spec.probes import PROBE_VIEWS, ROTATION_VIEWS
 from reelcheck.stats.aurc import Ints
 from reelcheck.store.layout import Namespace, Run

@@ -26,7 +26,7 @@ from reelcheck.runs.answers import Row, having, rows_of, where
 from reelcheck.runs.benchmark_questions import Slices, read_slices
 from reelcheck.runs.columns import among, filtered, in_schema, looked_up, rows_for, tuples_in
 from reelcheck.runs.output import ResultData, Results
-from reelcheck.runs.plan import Clip
+from reelcheck.runs.questions import Clip
 from reelcheck.spec.evaluation import ESCALATION, EvaluationSpec
 from reelcheck.store import layout, parquet
 from reelcheck.store.layout import Namespace

@@ -29,7 +29,8 @@ from reelcheck.providers.frames import fitted_size, to_jpeg
 from reelcheck.runs.answers import Row, where
 from reelcheck.runs.audit_files import stored_probes
 from reelcheck.runs.output import ResultData, Results
-from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.spec.evaluation import Workers
 from reelcheck.store import layout
 from reelcheck.store.backends import Store, drop_empty_folders

@@ -15,7 +15,8 @@ from reelcheck.providers.thinking import thinking_in
 from reelcheck.providers.types import Reply
 from reelcheck.runs.answers import NO_ANSWERS, Row, end_of, from_rows
 from reelcheck.runs.columns import places_in, taken, tuples_in
-from reelcheck.runs.plan import Plan, PlannedQuestions
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.spec.evaluation import PRIMARY, named_models
 from reelcheck.stats.aurc import Ints
 from reelcheck.store.backends import Store

@@ -17,7 +17,8 @@ from reelcheck.calls.roles import Role, roles_of
 from reelcheck.errors import IntegrityError, VideoError
 from reelcheck.providers.thinking import thinking_in
 from reelcheck.runs.answers import Row
-from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import Entry, Manifest, entries_in
 from reelcheck.store.records import read_batches, split_cap

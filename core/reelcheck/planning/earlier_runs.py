@@ -7,7 +7,8 @@ from reelcheck.errors import InputError, noting
 from reelcheck.reliability.development import LabelledRun, require_usable, shares_footage
 from reelcheck.reliability.responses import QuestionInfo
 from reelcheck.runs.output import Results
-from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestions, read_plan, read_questions_in
+from reelcheck.runs.plan import PinnedRun, Plan, read_plan, read_questions_in
+from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.runs.sealing import unseal
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.spec.target_check import TargetCheck

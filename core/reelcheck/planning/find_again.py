@@ -9,7 +9,8 @@ from reelcheck.files.versions import FileVersion
 from reelcheck.planning.checksums import checksum_videos, fingerprint_videos
 from reelcheck.planning.find_subtitles import find_subtitles
 from reelcheck.planning.find_videos import DatasetScan
-from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.store.backends import Store
 from reelcheck.store.checked import CheckedFolder
 

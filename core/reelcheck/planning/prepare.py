@@ -36,7 +36,8 @@ from reelcheck.results.benchmark import Quirk
 from reelcheck.runs.benchmark_questions import roster_to_bytes
 from reelcheck.runs.fresh import begin_rounds, find_rounds
 from reelcheck.runs.labels import sorted_labels_to_bytes
-from reelcheck.runs.plan import PinnedRun, Plan, PlannedQuestions, read_plan
+from reelcheck.runs.plan import PinnedRun, Plan, read_plan
+from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.spec.evaluation import Evaluation, EvaluationSpec
 from reelcheck.store import layout
 from reelcheck.store.layout import Namespace, Run, RunHistory

@@ -6,7 +6,8 @@ from reelcheck.calls.call import can_rotate
 from reelcheck.calls.roles import roles_of
 from reelcheck.models.types import ScorerPlugin
 from reelcheck.reliability.responses import BASE_VIEW
-from reelcheck.runs.plan import Plan, PlannedQuestion
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.spec.plugins import load_plugin
 from reelcheck.spec.probes import BLIND, ROTATIONS, SHUFFLED, SINGLE_FRAME
 

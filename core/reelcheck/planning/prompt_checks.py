@@ -2,7 +2,8 @@
 
 from reelcheck.calls.roles import roles_of
 from reelcheck.models.types import ScorerPlugin
-from reelcheck.runs.plan import Plan, PlannedQuestions
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.spec.plugins import load_plugin
 from reelcheck.spec.protocol import PromptSettings
 

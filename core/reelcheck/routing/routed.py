@@ -14,7 +14,7 @@ from reelcheck.reliability.final_check import STEADY_VIDEOS
 from reelcheck.results.routing import RoutingFigures
 from reelcheck.routing.second_opinion import SecondOpinion
 from reelcheck.runs.answers import Row, rows_of, where
-from reelcheck.runs.plan import PlannedQuestion
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.spec.evaluation import PRIMARY, RESOLVER
 
 _NO_CALL: Row = {"letter": None, "outcome": "failed", "thinking_tokens": None}

@@ -24,7 +24,8 @@ from reelcheck.runs.columns import (
     rows_for,
     taken,
 )
-from reelcheck.runs.plan import Plan, PlannedQuestions
+from reelcheck.runs.plan import Plan
+from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.spec.evaluation import ROUTED, SAMPLE1, named_models
 from reelcheck.store import layout
 

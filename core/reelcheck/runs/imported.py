@@ -14,7 +14,7 @@ from reelcheck.models.types import Prompt
 from reelcheck.reliability.responses import BASE_VIEW
 from reelcheck.results.imported import Imported, ImportedFile, ParserDifferences
 from reelcheck.runs.answers import Row, from_rows
-from reelcheck.runs.plan import Clip, PlannedQuestion
+from reelcheck.runs.questions import Clip, PlannedQuestion
 from reelcheck.store import parquet
 from reelcheck.store.backends import Store
 from reelcheck.store.documents import find_document

@@ -16,7 +16,8 @@ from reelcheck.runs.audit_files import PROBES, SUSPECTS, SUSPECTS_CSV
 from reelcheck.runs.final_answers import final_answers_in, released_answers_file
 from reelcheck.runs.imported import find_imported
 from reelcheck.runs.labels import open_labels
-from reelcheck.runs.plan import Plan, PlannedQuestions, read_plan, read_questions_in
+from reelcheck.runs.plan import Plan, read_plan, read_questions_in
+from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.runs.released_files import marked, usual_files
 from reelcheck.runs.released_results import released_checksums
 from reelcheck.runs.result_files import listed_checksums, replace_result, require_room

@@ -23,7 +23,8 @@ from reelcheck.results.report import Reliability, Report
 from reelcheck.results.routing import EscalationReport, RoutingReport
 from reelcheck.runs.answers import Row
 from reelcheck.runs.labels import both_labels
-from reelcheck.runs.plan import Plan, PlannedQuestion, read_questions_in
+from reelcheck.runs.plan import Plan, read_questions_in
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.runs.released_files import STUDY_NAMES, files_of
 from reelcheck.runs.sealing import unseal
 from reelcheck.store import layout, parquet

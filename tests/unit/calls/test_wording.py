@@ -13,7 +13,7 @@ from reelcheck.calls.views import View
 from reelcheck.datasets.subtitles import Line, Subtitles, Track
 from reelcheck.errors import InputError
 from reelcheck.models.types import Prompt
-from reelcheck.runs.plan import Clip, PlannedQuestion
+from reelcheck.runs.questions import Clip, PlannedQuestion
 from reelcheck.spec.models import RoutedModel
 from reelcheck.spec.protocol import PromptSettings
 from reelcheck.spec.validation import parse_setting

@@ -20,7 +20,7 @@ from reelcheck.collect.record_index import RecordIndex, missing_batches
 from reelcheck.datasets.subtitles import Subtitles, Track
 from reelcheck.models.types import Prompt
 from reelcheck.results.report import Calls
-from reelcheck.runs.plan import PlannedQuestions
+from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.spec.probes import PROBES
 from reelcheck.store import records
 from reelcheck.store.backends import open_store

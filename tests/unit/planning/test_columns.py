@@ -7,7 +7,7 @@ from reelcheck import digests
 from reelcheck.datasets.subtitles import Line, Subtitles, Track
 from reelcheck.models.types import Prompt
 from reelcheck.runs.labels import labels_to_bytes
-from reelcheck.runs.plan import Clip, PlannedQuestion, PlannedQuestions
+from reelcheck.runs.questions import Clip, PlannedQuestion, PlannedQuestions
 from reelcheck.store import layout
 from reelcheck.video.types import Window
 from tests.support.scripts import routing_project

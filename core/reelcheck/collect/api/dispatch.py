@@ -30,7 +30,7 @@ from reelcheck.providers import pricing
 from reelcheck.providers.servers import named_server
 from reelcheck.providers.types import CallError, Fault, Request
 from reelcheck.providers.vendors import vendor_of
-from reelcheck.runs.plan import Clip
+from reelcheck.runs.questions import Clip
 from reelcheck.spec.models import Tier
 from reelcheck.video.types import Extent, Sampling, ViewFrames
 

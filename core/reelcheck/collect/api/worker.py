@@ -20,7 +20,7 @@ from reelcheck.files.versions import FileVersion, video_for_decoding, video_on_d
 from reelcheck.providers.connect import connect
 from reelcheck.providers.frames import fitted_size, to_jpeg
 from reelcheck.providers.types import CallError, Frames, Provider, Request, Upload, VideoProvider
-from reelcheck.runs.plan import Clip
+from reelcheck.runs.questions import Clip
 from reelcheck.store import layout
 from reelcheck.video.process import cut_with_deadline, decode_with_deadline
 from reelcheck.video.types import NO_FRAMES, Extent, Sampling, ViewFrames

@@ -9,7 +9,7 @@ from reelcheck.collect.api.retries import GaveUpError, end_run_if_hopeless
 from reelcheck.collect.message_batches.look import pending_error
 from reelcheck.collect.message_batches.settle import Collected
 from reelcheck.errors import BatchPendingError
-from reelcheck.runs.plan import PlannedQuestion
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.store.layout import RunHistory
 from reelcheck.store.message_batches import BatchRecords, Intent, Miss
 

@@ -28,7 +28,7 @@ from reelcheck.errors import ProviderUnavailableError
 from reelcheck.files.versions import FileVersion
 from reelcheck.providers.servers import named_server
 from reelcheck.providers.types import CallError, Frames, Request
-from reelcheck.runs.plan import PlannedQuestion
+from reelcheck.runs.questions import PlannedQuestion
 from reelcheck.store.message_batches import INTENT, Intent
 from reelcheck.video.types import ViewFrames
 

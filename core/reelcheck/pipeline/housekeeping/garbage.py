@@ -20,7 +20,8 @@ from reelcheck.job.log import delete_logs, log_files
 from reelcheck.pipeline.housekeeping.deleting import delete_runs, is_remnant
 from reelcheck.pipeline.housekeeping.journal import complete_cards, is_planning
 from reelcheck.runs.cards import Card, Copies, owner_of
-from reelcheck.runs.plan import NO_CLIP, read_plan, read_questions
+from reelcheck.runs.plan import read_plan, read_questions
+from reelcheck.runs.questions import NO_CLIP
 from reelcheck.spec.probes import BLIND
 from reelcheck.store import layout, records, replies
 from reelcheck.store.backends import Store, Stored
