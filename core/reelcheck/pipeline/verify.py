@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -216,15 +217,20 @@ def _check_decision(results: Results, gathered: Gathered, opened: OpenedDecision
     if plan and not plan.taken_from and settings != plan.target_check:
         raise IntegrityError(f"{folder.uri}/{layout.DECISION} has other settings than the plan")
     if bundle := plan and read_bundle(results.planned, plan):
-        fresh = adopted(bundle, opened.responses)
-    else:
-        fresh = decide(
-            opened.responses,
-            opened.pilot_labels,
-            opened.development,
-            settings,
-            stored=sealed.decision,
-        )
+        _compare_decisions(folder, sealed, adopted(bundle, opened.responses))
+        return
+    given = (opened.responses, opened.pilot_labels, opened.development, settings)
+    again = partial(decide, *given, stored=sealed.decision)
+    try:
+        _compare_decisions(folder, sealed, again())
+    except IntegrityError as difference:
+        try:  # release 0.1 took its folds from scikit-learn, which before 1.9 had others
+            _compare_decisions(folder, sealed, again(stable_folds=False))
+        except IntegrityError:
+            raise difference from None
+
+
+def _compare_decisions(folder: Store, sealed: CheckOutcome, fresh: CheckOutcome) -> None:
     stored = _decision_files(sealed)
     for key, content in _decision_files(fresh).items():
         _compare(folder, key, stored[key], content, _REFIT_TOLERANCE)

@@ -1,7 +1,7 @@
 """Comparing each candidate score with a model's own confidence on the pilot, to select one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -36,18 +36,19 @@ def fit_candidate(
 
 
 def video_folds(
-    video: Ints, settings: TargetCheck, shuffle_seed: int | None
+    video: Ints, settings: TargetCheck, shuffle_seed: int | None, stable: bool = True
 ) -> Iterator[tuple[Ints, Ints]]:
     """Yield the places in `video` to fit on, and those held out. No video is on both sides.
 
-    These are the folds of scikit-learn's `GroupKFold`, which is slow to import.
+    These are the folds of scikit-learn's `GroupKFold`, which is slow to import. Before version 1.9
+    it sorted equally large videos in an order that depends on the CPU, as `stable=False` does.
     """
     count = settings.pilot_logistic.folds
     _, number, sizes = np.unique(video, return_inverse=True, return_counts=True)
     fold_of = np.empty(len(sizes), dtype=np.int64)
     if shuffle_seed is None:
         loads = [0] * count
-        for largest in np.argsort(sizes, kind="stable")[::-1]:
+        for largest in np.argsort(sizes, stable=stable)[::-1]:
             fold_of[largest] = lightest = loads.index(min(loads))
             loads[lightest] += int(sizes[largest])
     else:
@@ -57,6 +58,10 @@ def video_folds(
     for fold in range(count):
         held_out = fold_of[number] == fold
         yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+
+def _are_tied(bound: float, other: float) -> bool:
+    return abs(bound - other) <= _SAME_BOUND
 
 
 @dataclass
@@ -73,12 +78,34 @@ class SelectionRound:
         bounds = {name: one.lower_bound for name, one in self.results.items() if one.eligible}
         if not bounds:
             return ["original"]
-        return sorted(name for name in bounds if bounds[name] >= max(bounds.values()) - _SAME_BOUND)
+        return sorted(name for name in bounds if _are_tied(bounds[name], max(bounds.values())))
 
     @property
     def winner(self) -> Selection:
         """The leader, or of several the first by name."""
         return self.leaders[0]
+
+    @property
+    def contenders(self) -> list[Selection]:
+        """The leaders, and any candidate that a rounding error could have made the winner."""
+        if self.winner != "original":
+            return self.leaders
+        at_the_limit = (
+            name
+            for name, one in self.results.items()
+            if one.required_bound is not None and _are_tied(one.lower_bound, one.required_bound)
+        )
+        return ["original", *at_the_limit]
+
+    def rounded_as(self, stored: Mapping[Candidate, CandidateResult]) -> "SelectionRound":
+        """Return this round with the stored bounds, where only rounding errors set them apart."""
+        results = dict(self.results)
+        for name in results.keys() & stored.keys():
+            own, bound = results[name], stored[name].lower_bound
+            if own.required_bound is not None and _are_tied(own.lower_bound, bound):
+                rounded = {"lower_bound": bound, "eligible": bound > own.required_bound}
+                results[name] = own.model_copy(update=rounded)
+        return replace(self, results=results)
 
     @property
     def reason(self) -> str:
@@ -111,6 +138,7 @@ class CandidateSelection:
     pilot: ModelAnswers
     development: DevelopmentRows
     settings: TargetCheck
+    stable_folds: bool = True
 
     def rounds(self, shuffle_seeds: Sequence[int | None]) -> list[SelectionRound]:
         """Measure every candidate. Each seed gives another assignment of videos to folds."""
@@ -156,7 +184,8 @@ class CandidateSelection:
 
     def _cross_fit(self, candidate: Candidate, shuffle_seed: int | None) -> Floats:
         pilot, scores = self.pilot, np.empty(len(self.pilot))
-        for train, held_out in video_folds(pilot.own_video, self.settings, shuffle_seed):
+        folds = video_folds(pilot.own_video, self.settings, shuffle_seed, self.stable_folds)
+        for train, held_out in folds:
             fit = fit_candidate(pilot, candidate, self.settings, train)
             scores[held_out] = pilot.scored_by(fit, held_out)
         return scores

@@ -69,12 +69,14 @@ def decide(
     settings: TargetCheck,
     other_folds: int | None = None,
     stored: Decision | None = None,
+    stable_folds: bool = True,
 ) -> CheckOutcome:
     """Select, fit and calibrate a score for each model.
 
     The selection is repeated under `other_folds` other assignments of folds, ten by default, only
     to report how stable it is. `stored` is a decision to verify: release 0.1 let rounding errors
-    settle a tie between candidates, so ties go the way that it has them.
+    settle a tie between two bounds, or with the required one, so ties go the way that it has them.
+    Its folds may also have come from an unstable sort: see `video_folds`.
     """
     other_folds = OTHER_FOLD_ASSIGNMENTS if other_folds is None else other_folds
     decisions, pilot_scores, refits, calibration = {}, {}, {}, {}
@@ -90,7 +92,9 @@ def decide(
             elif panel:
                 rounds = [found.models[name] for found in panel_rounds]
             else:
-                rounds = CandidateSelection(pilot, development, settings).rounds(seeds)
+                rounds = CandidateSelection(pilot, development, settings, stable_folds).rounds(
+                    seeds
+                )
             earlier = stored.models.get(name) if stored else None
             decisions[name], pilot_scores[name] = _choose(pilot, rounds, settings, earlier)
             if rounds:
@@ -188,11 +192,12 @@ def _choose(
         score = pilot.original_score
     else:
         found, *others = rounds
+        found = found.rounded_as(stored.candidates) if stored else found
         selected = stored.selected if stored and stored.selected in found.leaders else found.winner
         agreeing = sum(other.winner == selected for other in others)
         if stored and stored.agreeing_folds is not None:
-            least = sum(other.leaders == [selected] for other in others)
-            most = sum(selected in other.leaders for other in others)
+            least = sum(other.contenders == [selected] for other in others)
+            most = sum(selected in other.contenders for other in others)
             agreeing = min(max(stored.agreeing_folds, least), most)
         decision = ModelDecision(
             selected=selected,

@@ -3,6 +3,7 @@ import random
 import re
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -13,7 +14,7 @@ from reelcheck.errors import InputError
 from reelcheck.reliability import target_check
 from reelcheck.reliability.candidates import CandidateSelection, SelectionRound
 from reelcheck.reliability.development import DevelopmentRows
-from reelcheck.reliability.target_check import OTHER_FOLD_ASSIGNMENTS
+from reelcheck.reliability.target_check import OTHER_FOLD_ASSIGNMENTS, decide
 from reelcheck.report.advice import next_steps
 from reelcheck.results.decision import CandidateResult
 from reelcheck.spec.target_check import FinalCheck, PilotLogistic
@@ -242,6 +243,47 @@ def test_a_tie_goes_by_name_unless_a_stored_decision_has_it_otherwise(monkeypatc
     claims = [outcome(selected="pilot-pool", agreeing_folds=count) for count in range(5)]
     assert claims == [("pilot-pool", count) for count in (1, 1, 2, 3, 3)]
     assert outcome(selected="original")[0] == "pilot-logistic"
+
+
+def test_a_bound_of_zero_that_the_release_rounded_up_verifies_and_no_other(monkeypatch):
+    def result(bound):
+        return CandidateResult(
+            pilot_gain=9, lower_bound=bound, required_bound=0, eligible=bound > 0
+        )
+
+    def rounds(selection, _seeds):
+        scores = dict.fromkeys(("original", "pilot-logistic"), selection.pilot.original_score)
+        return [SelectionRound({"pilot-logistic": result(b)}, scores) for b in (0, 0, -1, 1)]
+
+    monkeypatch.setattr(CandidateSelection, "rounds", rounds)
+    responses, labels = simulate_panel(np.random.default_rng(0), np.arange(80) // 4, 12, views=1)
+    given = (responses, labels, DevelopmentRows(), QUICK)
+    fresh = target_check.decide(*given).decision
+
+    def outcome(bound, folds):
+        claimed = {"selected": "pilot-logistic", "agreeing_folds": folds}
+        claimed["candidates"] = {"pilot-logistic": result(bound)}
+        models = {"alpha": fresh.models["alpha"].model_copy(update=claimed)}
+        stored = fresh.model_copy(update={"models": models})
+        model = target_check.decide(*given, stored=stored).decision.models["alpha"]
+        return model.selected, model.agreeing_folds
+
+    assert (fresh.models["alpha"].selected, fresh.models["alpha"].agreeing_folds) == ("original", 2)
+    assert [outcome(1e-13, n) for n in range(4)] == [("pilot-logistic", n) for n in (1, 1, 2, 2)]
+    assert [outcome(bound, 2)[0] for bound in (0, 1e-6)] == ["original"] * 2
+
+
+@pytest.mark.slow
+def test_a_decision_on_the_folds_of_an_older_scikit_learn_verifies(tmp_path, monkeypatch):
+    panel = simulate(videos=80, models=("m1", "m2"))
+    # Videos of several sizes, since a sort may leave equal ones as they are.
+    panel.responses = [r for r in panel.responses if int(r["question_id"][-3::2]) % 7]
+    usual = panel.check(tmp_path / "usual").reliability
+    with monkeypatch.context() as patch:
+        patch.setattr("reelcheck.runs.sealing.decide", partial(decide, stable_folds=False))
+        older = panel.check(tmp_path).reliability
+    assert older.models["m1"].candidates != usual.models["m1"].candidates
+    assert reelcheck("verify", tmp_path / "out").code == 0
 
 
 @pytest.mark.slow

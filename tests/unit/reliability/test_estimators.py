@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -77,7 +78,8 @@ def test_the_folds_are_scikit_learns(seed, videos):
     random = np.random.default_rng(videos)
     video = random.permutation(np.repeat(3 * np.arange(videos), random.integers(1, 5, videos)))
     expected = GroupKFold(5, shuffle=seed is not None, random_state=seed).split(video, groups=video)
-    np.testing.assert_equal(list(video_folds(video, TargetCheck(), seed)), list(expected))
+    stable = not sklearn.__version__.startswith(("1.7.", "1.8."))
+    np.testing.assert_equal(list(video_folds(video, TargetCheck(), seed, stable)), list(expected))
 
 
 def test_scikit_learn_still_has_the_private_attributes_that_we_copy_trees_from():
