@@ -21,7 +21,7 @@ _FINAL_TASK, _HELPER_TASK = "ray::finish_run", "ray::_map_item"
 class Footprint:
     """The parts are `driver`, `final`, `helpers` (the final task's own tasks) and `others`."""
 
-    output: str = ""
+    output: str = field(default="", repr=False)
     wall_seconds: float = 0
     cpu_seconds: Counter[str] = field(default_factory=Counter)
     peaks: dict[tuple[str, int], int] = field(default_factory=dict)  # bytes, by part and process

@@ -2,6 +2,7 @@
 
 `reelcheck run` works on Ray, with its videos and store in MinIO, and with models that answer at
 once under four views. A figure for each call is the difference between a small and a large run.
+Both versions find the stored calls in one store, which today's large run has filled.
 With --calls, one run of that size is made with today's code instead.
 """
 
@@ -42,7 +43,6 @@ class Code:
 
     environment: Mapping[str, str]
     run_options: Sequence[str] = ()
-    model_type: str | None = None  # the release has no plugins, and plans only for its families
 
 
 @dataclass(frozen=True)
@@ -57,16 +57,39 @@ class Workload:
 
 
 @dataclass(frozen=True)
+class Project:
+    """A folder with an Evaluation, and the bucket with its videos and its store."""
+
+    folder: Path
+    bucket: str
+
+    def command(self, code: Code, name: str, *options: str) -> Footprint:
+        places = {
+            "REELCHECK_STORE": f"{self.bucket}/store",
+            "REELCHECK_CACHE": str(self.folder / "cache"),
+        }
+        environment = {**os.environ, **code.environment, **places}
+        return footprint_of(["reelcheck", name, "spec.yaml", *options], self.folder, environment)
+
+    def find_all_stored(self, code: Code) -> Footprint:
+        plan = self.command(code, "plan")
+        assert "\n0 calls to make" in plan.output, plan.output
+        return plan
+
+
+@dataclass(frozen=True)
 class Measured:
     """A whole run, and then `reelcheck plan`, which finds all its calls stored."""
 
     workload: Workload
+    project: Project
     run: Footprint
     requests: int
     plan: Footprint
 
 
-TODAY = Code(scorer.ENVIRONMENT, ("--executor", "ray"))
+_PATHS = Path(__file__).with_name("startup"), Path(__file__).parents[1]
+TODAY = Code({"PYTHONPATH": os.pathsep.join(map(str, _PATHS))}, ("--executor", "ray"))
 Figure = Callable[[Measured], float]
 OF_A_RUN: dict[str, Figure] = {
     "Calls": lambda m: m.workload.calls,
@@ -99,18 +122,18 @@ def final_seconds(run: Footprint) -> float:
 
 def release_code(folder: Path) -> Code:
     paths = [release_environment(folder)["PYTHONPATH"], folder / "tests/sleeping/startup", folder]
-    return Code({"PYTHONPATH": os.pathsep.join(map(str, paths))}, model_type="qwen3_vl")
+    return Code({"PYTHONPATH": os.pathsep.join(map(str, paths))})
 
 
-def write_evaluation(folder: Path, bucket: str, workload: Workload, code: Code) -> None:
+def write_evaluation(folder: Path, bucket: str, workload: Workload) -> None:
     stretch, videos = encode_stretch(64, 48, 30), open_store(f"{bucket}/videos")
     names = [f"{n}.mp4" for n in range(math.ceil(workload.questions / workload.questions_a_clip))]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: videos.put(name, repeat_stretch(stretch, 1, name)), names))
     models = [scorer.write_model(folder / f"m{n}", folder / "log") for n in range(workload.models)]
-    for config in folder.glob("*/config.json") if code.model_type else ():
+    for config in folder.glob("*/config.json"):  # the release plans only for its own families
         settings = json.loads(config.read_text())
-        config.write_text(json.dumps(settings | {"model_type": code.model_type}))
+        config.write_text(json.dumps(settings | {"model_type": "qwen3_vl"}))
     spec = {
         "dataset": {"questions": "questions.jsonl", "videos": videos.uri},
         "panel": {"models": models},
@@ -130,18 +153,28 @@ def s3_requests() -> int:
 
 
 def measure(scratch: Path, code: Code, workload: Workload) -> Measured:
-    folder, bucket = Path(tempfile.mkdtemp(dir=scratch)), minio.new_bucket()
-    write_evaluation(folder, bucket, workload, code)
-    places = {"REELCHECK_STORE": f"{bucket}/store", "REELCHECK_CACHE": str(folder / "cache")}
-    environment, before = {**os.environ, **code.environment, **places}, s3_requests()
-    run = footprint_of(["reelcheck", "run", "spec.yaml", *code.run_options], folder, environment)
+    """The figures go to stderr at once, so that a later failure does not lose them."""
+    project = Project(Path(tempfile.mkdtemp(dir=scratch)), minio.new_bucket())
+    write_evaluation(project.folder, project.bucket, workload)
+    before = s3_requests()
+    run = project.command(code, "run", *code.run_options)
+    print(f"A run of {workload.calls:,} calls: {run}", file=sys.stderr)
     assert f"{workload.calls} calls made" in run.output, run.output
     assert run.peak("final"), "the final task was not seen"
     requests = s3_requests() - before
-    plan = footprint_of(["reelcheck", "plan", "spec.yaml"], folder, environment)
-    assert "\n0 calls to make" in plan.output, plan.output
-    print(f"Made {workload.calls:,} calls in {run.wall_seconds:.0f} s.", file=sys.stderr)
-    return Measured(workload, run, requests, plan)
+    plan = project.find_all_stored(code)
+    print(f"Finding them all stored: {plan}", file=sys.stderr)
+    return Measured(workload, project, run, requests, plan)
+
+
+def find_with_release(release: Code, today: Measured) -> Footprint:
+    """The release's `plan` on today's store, where it should find the very same run."""
+    found = today.project.find_all_stored(release)
+    print(f"The release, finding today's {today.workload.calls:,} calls: {found}", file=sys.stderr)
+    own, todays = (re.findall(r"Run (\S+):", plan.output) for plan in (found, today.plan))
+    if own != todays:
+        print(f"The release planned {own}, not {todays}, which may have slowed its finding.")
+    return found
 
 
 def show_runs(runs: Mapping[str, Sequence[Measured]]) -> None:
@@ -155,30 +188,26 @@ def for_each_call(figure: Figure, small: Measured, large: Measured) -> float:
     return (figure(large) - figure(small)) / (large.workload.calls - small.workload.calls)
 
 
-def seconds_to_find(small: Measured, large: Measured) -> float:
-    """For `QUESTIONS_TO_FIND`, extrapolated by CPU time if the larger run has another size."""
-    further = (QUESTIONS_TO_FIND - large.workload.questions) * large.workload.models * VIEWS
-    slope = for_each_call(lambda m: m.plan.cpu_seconds.total(), small, large)
-    return large.plan.wall_seconds + further * max(0, slope)
-
-
-def compare(runs: Mapping[str, Sequence[Measured]]) -> list[str]:
+def compare(runs: Mapping[str, Sequence[Measured]], found: Mapping[str, Footprint]) -> list[str]:
     """Print each version's figures beside the targets, and return those that today's misses."""
     rows = {
         name: ({code: for_each_call(figure, *own) for code, own in runs.items()}, target)
         for name, (figure, target) in OF_A_CALL.items()
     }
-    finding = {code: seconds_to_find(*own) for code, own in runs.items()}
-    rows[f"Finding {QUESTIONS_TO_FIND:,} questions all stored, s"] = finding, MOST_SECONDS_TO_FIND
+    questions = runs["today"][-1].workload.questions
+    finding, is_full_size = f"Finding {questions:,} questions", questions == QUESTIONS_TO_FIND
+    rows[f"{finding} all stored, s"] = (
+        {code: found[code].wall_seconds for code in runs},
+        MOST_SECONDS_TO_FIND if is_full_size else None,
+    )
+    cpu_seconds = {code: float(found[code].cpu_seconds.total()) for code in runs}
+    rows[f"{finding} all stored, CPU s"] = cpu_seconds, None
     print("\nFigure", *runs, "target", sep=" | ")
     for name, (values, target) in rows.items():
         shown = (f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in values.values())
         print(name, *shown, target or "", sep=" | ")
-    for code, (_, large) in runs.items():
-        if large.workload.questions != QUESTIONS_TO_FIND:
-            print(f"For {code}, the last figure is extrapolated from its two runs.")
-    missed = [name for name, (found, target) in rows.items() if target and found["today"] > target]
-    if runs["today"][1].workload.questions < QUESTIONS_TO_FIND:
+    missed = [name for name, (own, target) in rows.items() if target and own["today"] > target]
+    if not is_full_size:
         missed.append(f"Finding {QUESTIONS_TO_FIND:,} questions, which was not measured")
     return missed
 
@@ -220,18 +249,17 @@ def main() -> None:
             shape = options.models, options.questions_a_clip
             return [measure(scratch, code, Workload(size, *shape)) for size in sizes]
 
-        runs = {}
-        if options.calls:
-            runs["today"] = measure_all(TODAY, [math.ceil(options.calls / options.models / VIEWS)])
-        else:
-            if not options.without_release:
-                release = release_code(scratch / "release")
-                runs["release"] = measure_all(release, options.release_questions)
-            runs["today"] = measure_all(TODAY, options.questions)
+        size = options.calls and math.ceil(options.calls / options.models / VIEWS)
+        today = measure_all(TODAY, [size] if size else options.questions)
+        runs, found = {"today": today}, {"today": today[-1].plan}
+        if not (options.calls or options.without_release):
+            release = release_code(scratch / "release")
+            runs = {"release": measure_all(release, options.release_questions), **runs}
+            found["release"] = find_with_release(release, today[-1])
         server_seconds = sum(psutil.Process(server.pid).cpu_times()[:2])
     show_runs(runs)
     print(f"Besides, MinIO took {server_seconds:.0f} CPU s, this script {time.process_time():.0f}.")
-    if missed := judge_whole_run(runs["today"][0].run) if options.calls else compare(runs):
+    if missed := judge_whole_run(today[0].run) if options.calls else compare(runs, found):
         sys.exit(f"Missed: {'; '.join(missed)}.")
 
 
