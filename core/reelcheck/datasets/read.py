@@ -1,6 +1,6 @@
 """Reading the questions of a spec's dataset, in any format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 
 from reelcheck.datasets.bad_rows import leave_out_bad_rows
@@ -9,7 +9,7 @@ from reelcheck.datasets.format import Format
 from reelcheck.datasets.reading import Reading
 from reelcheck.datasets.selection import select
 from reelcheck.datasets.shown_text import template_problems
-from reelcheck.datasets.types import QuestionSet
+from reelcheck.datasets.types import Question, Questions, QuestionSet
 from reelcheck.spec.dataset import FORMATS, Dataset
 from reelcheck.spec.plugins import load_plugin
 
@@ -21,6 +21,9 @@ def read_dataset(
     read = find_format(dataset.format).read
     reading = Reading(dataset, require_allowed)
     read(reading)
+    questions: Iterable[Question] = reading.found.questions
+    if not isinstance(questions, Questions):  # a plug-in may have put its own list there
+        reading.found.questions = Questions(questions)
     if dataset.skip_bad_rows:
         leave_out_bad_rows(reading)
     reading.slices.fill(reading.found)

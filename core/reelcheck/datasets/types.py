@@ -1,7 +1,9 @@
 """A question, and the set of questions and answers that a dataset holds."""
 
+import json
+import math
 from collections import UserList
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, repeat
 from operator import attrgetter
@@ -67,21 +69,36 @@ class Question:
         return changed
 
 
+def written_window(question: Question) -> str | None:
+    """The window's fields as JSON, if columns of floats would not give them back as they are.
+
+    A format plug-in may write `Window(0, 5)`, whose calls have other keys than `Window(0.0, 5.0)`.
+    """
+    window = question.window
+    start, end, frame = window.start, window.end, window.end_frame
+    has_floats = isinstance(start, float) and (end is None or isinstance(end, float))
+    if has_floats and math.copysign(1, start) > 0 and not isinstance(frame, float):
+        return None
+    return json.dumps([start, end, frame])
+
+
 _WINDOW = {"start": pa.float64(), "end": pa.float64(), "end_frame": pa.int64()}
 _IN_ARROW = {
     **dict.fromkeys(("question_id", "video", "question", "category", "collection"), pa.string()),
     **dict.fromkeys(("group_id", "side", "video_id", "prompt"), pa.string()),
     "options": pa.list_(pa.string()),
     **_WINDOW,
+    "written_window": pa.string(),
 }
 # Few large datasets use these fields, so a part keeps their objects, and only if it has any.
 _DEFAULTS: dict[str, Any] = {
     **{"fps": None, "copies": (), "details": {}},
     **{"subtitles": (), "subtitle_offset": 0.0, "slices": {}},
 }
-_GETTERS = {
-    name: attrgetter(f"window.{name}" if name in _WINDOW else name)
-    for name in (*_IN_ARROW, *_DEFAULTS)
+_GETTERS: dict[str, Callable[[Question], Any]] = {
+    **{name: attrgetter(name) for name in (*_IN_ARROW, *_DEFAULTS)},
+    **{name: attrgetter(f"window.{name}") for name in _WINDOW},
+    "written_window": written_window,
 }
 _QUESTIONS_IN_A_PART = 1024
 
@@ -108,7 +125,11 @@ class _Part:
     def __iter__(self) -> Iterator[Question]:
         cells = {name: self.column(name) for name in _GETTERS}
         cells["options"] = map(tuple, cells["options"])
-        cells["window"] = map(Window, *(cells[name] for name in _WINDOW))
+        windows = map(Window, *(cells[name] for name in _WINDOW))
+        cells["window"] = (
+            Window(*json.loads(written)) if written else window
+            for window, written in zip(windows, cells["written_window"], strict=True)
+        )
         for name in {"details", "slices"} - self._objects.keys():
             cells[name] = map(dict, cells[name])  # a caller may write to one
         return map(Question, *(cells[name] for name in Question.__match_args__))

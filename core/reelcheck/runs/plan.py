@@ -1,5 +1,8 @@
 """A run's plan as it is stored, and reading it and its questions back."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from reelcheck import digests
 from reelcheck.base import Document, Schema, added_field
 from reelcheck.providers.tariffs import Tariff
@@ -7,8 +10,8 @@ from reelcheck.reliability.responses import ModelSetup
 from reelcheck.results.benchmark import Quirk
 from reelcheck.results.corrections import Corrections
 from reelcheck.runs.pinned_model import PinnedModel
-from reelcheck.runs.questions import PlannedQuestions
-from reelcheck.spec.dataset import Dataset
+from reelcheck.runs.questions import PlannedQuestion, PlannedQuestions
+from reelcheck.spec.dataset import FORMATS, Dataset
 from reelcheck.spec.evaluation import Panel, Routing, Trigger, named_models
 from reelcheck.spec.models import ModelSource
 from reelcheck.spec.probes import Probe
@@ -129,6 +132,18 @@ def read_plan(run: layout.Run) -> Plan:
 
 def read_questions(run: layout.Run, plan: Plan) -> PlannedQuestions:
     return read_questions_in(run.store, plan)
+
+
+def read_questions_for_keys(run: layout.Run, plan: Plan) -> Iterator[PlannedQuestion]:
+    """Yield questions whose calls have every key that the run may have used.
+
+    A plug-in's question comes once for each spelling of its window, since the plan stores none.
+    """
+    for question in read_questions(run, plan):
+        if plan.dataset.format in FORMATS:
+            yield question
+        else:
+            yield from (replace(question, clip=clip) for clip in question.clip.spellings())
 
 
 def read_questions_in(store: Store, plan: Plan) -> PlannedQuestions:

@@ -1,8 +1,9 @@
 """A run's questions, each with its clip and its split, and the columns that hold them."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from itertools import chain, product
 from typing import Any, overload
 
 import numpy as np
@@ -25,13 +26,26 @@ class Clip:
 
     media_checksum: str
     window: Window
+    written_window: str | None = None  # see `datasets.types.written_window`
 
     @property
     def key(self) -> str:
         """The clip's part of a cache key."""
-        window = self.window
+        window = Window(*json.loads(self.written_window)) if self.written_window else self.window
         cut_off = () if window.end_frame is None else (window.end_frame,)
         return digests.of_values(self.media_checksum, window.start, window.end, *cut_off)
+
+    def spellings(self) -> Iterator["Clip"]:
+        """This clip with each way in which a plug-in could have written its window's numbers."""
+        fields = (self.window.start, self.window.end, self.window.end_frame)
+        for numbers in product(*map(_equal_numbers, fields)):
+            yield replace(self, written_window=json.dumps(numbers))
+
+
+def _equal_numbers(number: float | None) -> list[float | None]:
+    if number is None or not float(number).is_integer():
+        return [number]
+    return [0, 0.0, -0.0] if number == 0 else [int(number), float(number)]
 
 
 # The clip of a call that shows no video. Such calls are then shared by all videos and datasets.
@@ -76,8 +90,9 @@ QUESTION_COLUMNS = pa.schema(
     ]
 )
 # These columns exist only where they are used, so that other runs keep their digests.
-_OPTIONAL_COLUMNS = ("prompt", "subtitle_checksum", "subtitle_offset")
-_CLIP_COLUMNS = ("media_checksum", "start", "end", "end_frame")
+_OPTIONAL_COLUMNS = ("prompt", "subtitle_checksum", "subtitle_offset", "written_window")
+_WINDOW_COLUMNS = ("start", "end", "end_frame")
+_CLIP_COLUMNS = ("media_checksum", "written_window", *_WINDOW_COLUMNS)
 _ROWS_AT_A_TIME = 2048
 
 
@@ -108,10 +123,12 @@ class PlannedQuestions(Sequence[PlannedQuestion]):
         columns["media_checksum"] = [q.clip.media_checksum for q in items]
         columns["question"] = [q.prompt.question for q in items]
         columns["options"] = [q.prompt.options for q in items]
-        for name in _CLIP_COLUMNS[1:]:
+        for name in _WINDOW_COLUMNS:
             columns[name] = [getattr(q.clip.window, name) for q in items]
         table = pa.table(columns, schema=QUESTION_COLUMNS)
         table = table.append_column("prompt", pa.array([q.own_prompt for q in items], pa.string()))
+        written = pa.array([q.clip.written_window for q in items], pa.string())
+        table = table.append_column("written_window", written)
         return cls(table).with_subtitles([q.subtitles for q in items])
 
     def with_subtitles(self, subtitles: Sequence[Subtitles | None]) -> "PlannedQuestions":
@@ -184,14 +201,16 @@ class PlannedQuestions(Sequence[PlannedQuestion]):
         return {question.question_id: question.subtitles for question in self if question.subtitles}
 
     def to_bytes(self) -> bytes:
-        # The bytes name the run, and Parquet's pages would end elsewhere in a table with chunks.
-        return parquet.to_bytes(self.table.combine_chunks())
+        # The bytes name the run. The release did not store how windows were written, and Parquet's
+        # pages would end elsewhere in a table with chunks.
+        stored = [name for name in self.table.column_names if name != "written_window"]
+        return parquet.to_bytes(self.table.select(stored).combine_chunks())
 
     def _items(self, part: pa.Table) -> Iterator[PlannedQuestion]:
         absent = [None] * len(part)
         cells = dict.fromkeys(_OPTIONAL_COLUMNS, absent) | part.to_pydict()
         keys = list(zip(*(cells[name] for name in _CLIP_COLUMNS), strict=True))
-        clips = {key: Clip(key[0], Window(*key[1:])) for key in set(keys)}
+        clips = {key: Clip(key[0], Window(*key[2:]), key[1]) for key in set(keys)}
         subtitles = (
             digest and Subtitles(self.tracks.get(digest) or Track(digest), offset)
             for digest, offset in zip(

@@ -10,7 +10,7 @@ from reelcheck.calls.call import calls_of
 from reelcheck.calls.roles import roles_of
 from reelcheck.errors import IntegrityError, NewerFormatError
 from reelcheck.runs.history import first_finished
-from reelcheck.runs.plan import Plan, read_plan, read_questions
+from reelcheck.runs.plan import Plan, read_plan, read_questions_for_keys
 from reelcheck.store import layout
 from reelcheck.store.layout import Run, RunHistory
 from reelcheck.store.replies import StoredReply, names_in, read_replies
@@ -70,6 +70,6 @@ def _paying_plans(owner: RunHistory) -> dict[Run, Plan]:
 
 def _keys_of(run: Run, plan: Plan) -> set[str]:
     with suppress(IntegrityError):  # a removed run has no questions
-        roles, questions = roles_of(plan).values(), read_questions(run, plan)
-        return {call.key for role in roles for q in questions for call in calls_of(role, q)}
+        roles, questions = roles_of(plan).values(), read_questions_for_keys(run, plan)
+        return {call.key for q in questions for role in roles for call in calls_of(role, q)}
     return set()

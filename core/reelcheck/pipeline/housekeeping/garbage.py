@@ -20,7 +20,7 @@ from reelcheck.job.log import delete_logs, log_files
 from reelcheck.pipeline.housekeeping.deleting import delete_runs, is_remnant
 from reelcheck.pipeline.housekeeping.journal import complete_cards, is_planning
 from reelcheck.runs.cards import Card, Copies, owner_of
-from reelcheck.runs.plan import read_plan, read_questions
+from reelcheck.runs.plan import read_plan, read_questions_for_keys
 from reelcheck.runs.questions import NO_CLIP
 from reelcheck.spec.probes import BLIND
 from reelcheck.store import layout, records, replies
@@ -196,7 +196,7 @@ def _named_by_manifests(run: Run) -> _Needs:
 def _asked_by(run: Run, folders: set[str], with_replies: bool) -> _Needs:
     """The keys of the run's calls: those of records in these folders, and those of replies."""
     needs, plan, clips = _Needs(), read_plan(run), defaultdict(list)
-    for question in read_questions(run, plan) if folders or with_replies else ():
+    for question in read_questions_for_keys(run, plan) if folders or with_replies else ():
         clips[question.clip].append(question)
     if BLIND in plan.probes:  # those records share one folder, whatever their question's clip
         clips[NO_CLIP] = [question for questions in clips.values() for question in questions]
