@@ -37,6 +37,12 @@ def summarise(problems: Iterable[str]) -> list[str]:
     return [line for group in groups.values() for line in _lines(group)]
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    """Up to `most` names and a count of the rest, such as `a, b and 3 more`."""
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
 def _lines(group: list[str]) -> list[str]:
     rows = [problem for problem in group if isinstance(problem, RowProblem)]
     identical = len(rows) > 1 and len({row.cause for row in rows}) == 1

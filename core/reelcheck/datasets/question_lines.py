@@ -9,6 +9,7 @@ from itertools import pairwise
 from reelcheck.datasets.cells import options_of
 from reelcheck.datasets.types import LETTERS
 from reelcheck.files.tables import RowError
+from reelcheck.problems import first_few
 
 # `(A)`, `[A]`, `A)`, `A:` or `A.`, but not the start of `A.D.`
 _LETTERED = re.compile(
@@ -100,11 +101,10 @@ def dropped_warnings(dropped: Sequence[tuple[str, ...]]) -> list[str]:
     lines = Counter(line for own in dropped for line in own)
     if not lines:
         return []
-    quoted = ", ".join(repr(line[:200]) for line, _ in lines.most_common(_QUOTED_LINES))
-    more = f" and {len(lines) - _QUOTED_LINES:,} more" if len(lines) > _QUOTED_LINES else ""
+    quoted = first_few([repr(line[:200]) for line, _ in lines.most_common()], _QUOTED_LINES)
     return [
         f"Dropped the instruction after the options of {sum(map(bool, dropped)):,} of the rows: "
-        f"{quoted}{more}. To give the models one, set dataset.prompt."
+        f"{quoted}. To give the models one, set dataset.prompt."
     ]
 
 

@@ -14,6 +14,7 @@ from reelcheck import digests
 from reelcheck.base import Document
 from reelcheck.errors import IntegrityError, NewerFormatError
 from reelcheck.planning.checkpoint_files import is_loaded
+from reelcheck.problems import first_few
 from reelcheck.runs.pinned_model import FOLDER_REVISION
 from reelcheck.runs.plan import read_plan
 from reelcheck.store.documents import find_document
@@ -141,9 +142,6 @@ def _changes(before: FolderVersion | None, now: FolderVersion, runs_code: bool) 
         "changed": sorted(name for name in new.keys() & old.keys() if new[name] != old[name]),
         "removed": sorted(old.keys() - new.keys()),
     }
-    return "; ".join(f"{kind}: {_listed(names)}" for kind, names in kinds.items() if names)
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _LISTED_FILES
-    return ", ".join(names[:_LISTED_FILES]) + (f" and {more} more" if more > 0 else "")
+    return "; ".join(
+        f"{kind}: {first_few(names, _LISTED_FILES)}" for kind, names in kinds.items() if names
+    )

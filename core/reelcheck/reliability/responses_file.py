@@ -14,7 +14,7 @@ from reelcheck.datasets.split import read_side
 from reelcheck.datasets.types import LETTERS, Place, Side, Split
 from reelcheck.errors import InputError, raise_problems
 from reelcheck.files.tables import Row, RowError, Table, column_name
-from reelcheck.problems import RowProblem
+from reelcheck.problems import RowProblem, first_few
 from reelcheck.reliability import published
 from reelcheck.reliability.responses import BASE_VIEW, ModelSetup, Responses
 
@@ -76,8 +76,7 @@ def read_responses(locations: Sequence[str], grouped: bool = True) -> SavedRespo
 
     Without `grouped`, the column `group_id` is optional and `split` is ignored.
     """
-    others = f" and {len(locations) - 1} more" if len(locations) > 1 else ""
-    reader = _ResponsesReader(SavedResponses(locations[0] + others), grouped)
+    reader = _ResponsesReader(SavedResponses(first_few(locations, 1)), grouped)
     raise_problems([problem for location in locations for problem in reader.read(location)])
     return reader.finish()
 

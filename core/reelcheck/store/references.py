@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from reelcheck.errors import InputError
+from reelcheck.problems import first_few
 from reelcheck.spec.analysis import RUN_REFERENCE
 from reelcheck.store.reading import for_each
 
@@ -37,7 +38,9 @@ def spell_out(namespace: "Namespace", reference: str) -> str:
     )
     fitting = [found for found in known if found.partition("@")[2].startswith(start)]
     if len(fitting) > 1:
-        raise InputError(f"{reference} fits several runs: {_some(fitting)}. Give more digits")
+        raise InputError(
+            f"{reference} fits several runs: {first_few(fitting, _LISTED_RUNS)}. Give more digits"
+        )
     if not fitting:
         raise no_run(namespace, reference)
     return fitting[0]
@@ -54,7 +57,7 @@ def no_run(namespace: "Namespace", reference: str) -> InputError:
     if datasets and (not digest or digest in history.indexes.folders()):
         return InputError(f"{name} is a suite; name one of its datasets: {', '.join(datasets)}")
     if others := history.references():
-        return InputError(f"{missing}. That name has {_some(others)}")
+        return InputError(f"{missing}. That name has {first_few(others, _LISTED_RUNS)}")
     return InputError(missing + _near(namespace, name))
 
 
@@ -71,8 +74,3 @@ def _near(namespace: "Namespace", name: str) -> str:
 def _closest(name: str, names: Sequence[str]) -> list[str]:
     alike = get_close_matches(name, names, _NEAR_NAMES)
     return list(dict.fromkeys([*alike, *(other for other in names if name in other)]))[:_NEAR_NAMES]
-
-
-def _some(references: Sequence[str]) -> str:
-    more = len(references) - _LISTED_RUNS
-    return ", ".join(references[:_LISTED_RUNS]) + (f" and {more} more" if more > 0 else "")

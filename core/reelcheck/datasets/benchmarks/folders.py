@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from reelcheck.datasets.reading import Reading
 from reelcheck.errors import InputError
 from reelcheck.files import locations
+from reelcheck.problems import first_few
 
 _ANNOTATION_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx"}
 _LISTED_FILES = 20
@@ -77,8 +78,7 @@ def warn_of_unread(reading: Reading, unread: Iterable[str], reason: str) -> None
         and location not in (reading.dataset.split_file, reading.dataset.corrections)
     ]
     if names:
-        more = f" and {len(names) - _LISTED_FILES:,} more" if names[_LISTED_FILES:] else ""
-        listed = ", ".join(names[:_LISTED_FILES]) + more
+        listed = first_few(names, _LISTED_FILES)
         reading.found.warnings.append(f"These files were not read, since {reason}: {listed}.")
 
 
