@@ -1,6 +1,8 @@
 """Finding a run's baseline in the store, where it outlives its Evaluation."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from reelcheck.comparison.compare import compare
@@ -9,6 +11,7 @@ from reelcheck.comparison.pairing import Pairing, counted, watched_models
 from reelcheck.comparison.wording import passed_over
 from reelcheck.errors import InputError, IntegrityError
 from reelcheck.results.comparison import Comparison
+from reelcheck.runs.answers import NO_ANSWERS
 from reelcheck.runs.history import finished_runs
 from reelcheck.runs.output import Results
 from reelcheck.runs.plan import PinnedRun, read_plan
@@ -31,7 +34,10 @@ def pin_baseline(spec: EvaluationSpec, namespace: Namespace, name: str) -> Pinne
         raise InputError(f"{name} would always mean this very run; give {name}@DIGEST")
     run = namespace.find_run(settings.baseline)
     pinned = PinnedRun(reference=run.reference, manifest=run.require_finished())
-    read_graded(Results.of(run, pinned.manifest))  # raises if it is damaged
+    # Reading raises if it is damaged. Grading it would take the driver far more memory.
+    results = Results.of(run, pinned.manifest)
+    results.data(results.report(), NO_ANSWERS)
+    results.manifest()
     plan = read_plan(run)
     theirs = [*named_models(plan.panel, None), *([SAMPLE1, ROUTED] if plan.routing else [])]
     ours = [*named_models(spec.panel, None), *([ROUTED] if spec.routing else [])]
@@ -58,7 +64,7 @@ def compare_with_baseline(
         for candidate in candidates[:MAX_RUNS_FOR_BEST]:
             try:
                 earlier = namespace.find_run(candidate.reference)
-                yield read_graded(Results.of(earlier, candidate.manifest))
+                yield _sharing_questions(read_graded(Results.of(earlier, candidate.manifest)), run)
             except InputError as error:  # it was removed
                 notes.append(passed_over(candidate.reference, error))
             except IntegrityError as error:
@@ -70,20 +76,35 @@ def compare_with_baseline(
     return compare(newest, run, settings, best, notes, damaged)
 
 
+def _sharing_questions(before: GradedRun, run: GradedRun) -> GradedRun:
+    """Return `before` without a second copy of the questions, which seldom change in a series."""
+    return replace(before, questions=run.questions) if before.questions == run.questions else before
+
+
 def _best(
     candidates: Iterable[GradedRun], run: GradedRun, settings: Regression
 ) -> dict[str, GradedRun]:
     """Return each model's best earlier run, judged on the questions that it shares with `run`."""
     best: dict[str, tuple[float, GradedRun]] = {}
-    for before in candidates:
-        for model in watched_models(run, settings):
-            pairing = Pairing(before, run, model, settings.metric)
-            # On a few shared questions, any run could lead by chance.
-            if 2 * len(pairing.answers) >= len(counted(run, model, settings.metric)) > 0:
-                lead = -pairing.pairs.improvement
-                if model not in best or lead > best[model][0]:
-                    best[model] = lead, before
+    for model, lead, before in chain.from_iterable(map(partial(_leads, run, settings), candidates)):
+        if model not in best or lead > best[model][0]:
+            best[model] = lead, before
     return {model: before for model, (_, before) in best.items()}
+
+
+def _leads(
+    run: GradedRun, settings: Regression, before: GradedRun
+) -> Iterator[tuple[str, float, GradedRun]]:
+    """Yield each model, its lead over `run`, and `before` with only that model's answers.
+
+    Each model's best may be in another run, and that many whole runs might not fit in memory.
+    """
+    for model in watched_models(run, settings):
+        pairing = Pairing(before, run, model, settings.metric)
+        # On a few shared questions, any run could lead by chance.
+        if 2 * len(pairing.answers) >= len(counted(run, model, settings.metric)) > 0:
+            own = replace(before, models={model: before.models[model]})
+            yield model, -pairing.pairs.improvement, own
 
 
 def _earlier(series: RunHistory, own: str) -> list[PinnedRun]:

@@ -211,6 +211,7 @@ def _write_results(
         graded = replace(grade(results, report, data), is_repeat=_has_finished(run, manifest))
         found = compare_with_baseline(graded, watch, inputs.baseline, namespace, inputs.series)
         report = report.extended([], regression=found)
+        del graded  # it has an object for each answer
     plots = publish(results, report, data, cache.plots if cache else {}, order)
     if complete:
         fresh = Cache(warnings=warnings, plots=plots, fingerprint=fingerprint(settings))

@@ -3,15 +3,18 @@
 import csv
 import json
 import shutil
+from pathlib import Path
+from random import Random
 
 import pytest
 
-from reelcheck.errors import InputError
+from reelcheck.errors import InputError, IntegrityError
 from reelcheck.planning.prepare import commit
 from reelcheck.results.summary import Summary
 from reelcheck.spec.evaluation import SCHEDULE_LABEL
 from reelcheck.store import layout
 from tests.support.commands import reelcheck
+from tests.support.damage import flipped
 from tests.support.panels import QUICK as QUICK_CHECK
 from tests.support.panels import simulate
 from tests.support.simulated import Simulated
@@ -113,6 +116,20 @@ def test_a_schedules_baselines_come_from_the_store_and_a_fixed_one_catches_slow_
     assert (found.models["a"].baseline, "passed over" in found.notes[0]) == (nights[0].run, True)
 
 
+@pytest.mark.slow
+def test_each_model_has_its_own_best_run(project):
+    project.labels, runs = {SCHEDULE_LABEL: "nightly"}, {}
+    for strong, weak in ("ab", "ba"):
+        project.name = f"nightly-{strong}"
+        project.retrain(strong, 3)
+        project.retrain(weak, 0.3)
+        runs[strong] = project.run().run
+    project.name, project.spec["regression"] = "nightly-c", {"baseline": "best"}
+    found = project.run().regression.models
+    assert {model: change.baseline for model, change in found.items()} == runs
+    assert (found["a"].regressed, found["b"].unchanged) == (True, True)
+
+
 def test_a_schedules_videos_keep_their_sides_as_it_grows(project):
     project.labels, rows, sides = {SCHEDULE_LABEL: "nightly"}, project.rows, {}
     for videos in range(2, 13):
@@ -125,6 +142,11 @@ def test_a_schedules_videos_keep_their_sides_as_it_grows(project):
 @pytest.mark.slow
 def test_a_baseline_that_cannot_be_used_is_refused_before_any_call(project):
     project.run()
+    folder = project.results().uri
+    project.name, project.spec["regression"] = "other", {"baseline": "trial"}
+    for key in (layout.ANSWERS, layout.PREDICTIONS, layout.MANIFEST):
+        with flipped(Path(folder, key), Random(0)), pytest.raises(IntegrityError, match=key):
+            project.prepare()
     project.panel["models"][0]["name"] = "renamed"
     for name, settings, cause in (
         ("trial", {"baseline": "trial"}, "this very run"),
