@@ -1,6 +1,8 @@
 """Reading the questions of a spec's dataset, in any format."""
 
-from collections.abc import Callable, Iterable
+import gc
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 from reelcheck.datasets.bad_rows import leave_out_bad_rows
@@ -13,6 +15,8 @@ from reelcheck.datasets.types import Question, Questions, QuestionSet
 from reelcheck.spec.dataset import FORMATS, Dataset
 from reelcheck.spec.plugins import load_plugin
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def read_dataset(
     dataset: Dataset, require_allowed: Callable[[str], None] = lambda _location: None
@@ -20,7 +24,8 @@ def read_dataset(
     """The dataset's questions, after its `skipBadRows`, `splitFile`, `limit` and `corrections`."""
     read = find_format(dataset.format).read
     reading = Reading(dataset, require_allowed)
-    read(reading)
+    with _collecting_seldom():
+        read(reading)
     questions: Iterable[Question] = reading.found.questions
     if not isinstance(questions, Questions):  # a plug-in may have put its own list there
         reading.found.questions = Questions(questions)
@@ -44,3 +49,14 @@ def find_format(name: str) -> Format:
         found: Format = import_module(f"reelcheck.datasets.{module}").FORMAT
         return found
     return load_plugin("format", name, Format, FORMATS)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Look for cycles less often. Each look at a large table's lists takes long, and finds none."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], _OBJECTS_BETWEEN_COLLECTIONS))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
