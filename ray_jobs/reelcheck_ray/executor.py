@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -76,10 +76,7 @@ class RayExecutor:
         result: T = _get(_task(function).options(num_cpus=0).remote(*arguments))
         return result
 
-    def map(self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any]) -> list[T]:
-        return list(self.imap(function, shared, items))
-
-    def imap(
+    def map(
         self, function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any]
     ) -> Iterator[T]:
         shared = ray.put(shared)

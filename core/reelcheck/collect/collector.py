@@ -114,7 +114,7 @@ class Collector:
         log = self.log = SpendingLog.of(history)
         collected = settle_ended(history, log, spec.sources.values(), on_collected)
         for prepared, run in runs:
-            records = RecordIndex(prepared, namespace, executor.imap)
+            records = RecordIndex(prepared, namespace, executor.map)
             known = self.runs[0].replies if self.runs else None
             begun = _first_attempt(prepared, run, namespace)
             own_history = namespace.history(run.name)

@@ -1,6 +1,6 @@
 """What the pipeline needs from the machine or cluster that it runs on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, TypeVar
 
 from reelcheck.collect.pool import PoolShape
@@ -34,15 +34,12 @@ class Executor(Protocol):
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         """Call a function that needs much memory, and return its result."""
 
-    def map(self, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any]) -> list[T]:
-        """Return `function(shared, item)` for each item, in order."""
-
-    def imap(
+    def map(
         self, function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any]
     ) -> Iterator[T]:
-        """`map`, but each result is yielded when it is due, and only a few are made ahead.
+        """Yield `function(shared, item)` for each item, in order. Only a few are made ahead.
 
-        Both work in the driver and inside `call`. `function` must not use them itself, and may be
+        It works in the driver and inside `call`. `function` must not use it itself, and may be
         run again if its node is lost. In a cluster an item costs milliseconds and takes a core, so
         it should hold a second or so of work.
         """

@@ -20,7 +20,7 @@ from reelcheck.collect.stored_records import (
     earlier_picks,
     open_objects,
 )
-from reelcheck.planning.checksums import Spread, in_this_process
+from reelcheck.parallel import ParallelMap, map_here
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.store import records
 from reelcheck.store.layout import Namespace
@@ -40,11 +40,11 @@ class RecordIndex(CallIndex):
     """
 
     def __init__(
-        self, prepared: PreparedRun, namespace: Namespace, spread: Spread = in_this_process
+        self, prepared: PreparedRun, namespace: Namespace, parallel_map: ParallelMap = map_here
     ) -> None:
-        """`spread` shares out the reading when many objects have to be opened."""
+        """`parallel_map` shares out the reading when many objects have to be opened."""
         super().__init__(prepared, of_records=True)
-        self._store, self._spread = namespace.records, spread
+        self._store, self._parallel_map = namespace.records, parallel_map
         self._caps = {role.output_cap for role in self.roles.values() if role.output_cap}
         self._early_masses: dict[str, list[float]] = defaultdict(list)
         self._calls = PanelCalls(prepared, list(self.roles.values()))
@@ -134,7 +134,7 @@ class RecordIndex(CallIndex):
 
     def forget_damaged(self) -> bool:
         """Open the objects that were only listed, and return whether any of them is damaged."""
-        opened = open_objects(self._store, self._unopened, (), self._spread)
+        opened = open_objects(self._store, self._unopened, (), self._parallel_map)
         self._unopened = []
         if not (damaged := {name for found in opened for name in found.damaged}):
             return False
@@ -182,7 +182,7 @@ class RecordIndex(CallIndex):
     def _open_those_that_may_help(self) -> None:
         incomplete = self._calls.folders(self._states == _MISSING) if self._listed else set()
         names = (name for name in self._listed if records.folder_with(name) in incomplete)
-        for found in open_objects(self._store, names, self._caps, self._spread):
+        for found in open_objects(self._store, names, self._caps, self._parallel_map):
             self._adopt(found)
 
     def _adopt(self, found: Holdings) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from reelcheck.calls.answers import holds_under
 from reelcheck.collect.keys import Keys, from_text
 from reelcheck.errors import InputError, IntegrityError
-from reelcheck.planning.checksums import Spread, in_this_process
+from reelcheck.parallel import ParallelMap, map_here
 from reelcheck.planning.prepare import PreparedRun
 from reelcheck.runs.history import finished_runs
 from reelcheck.store import records
@@ -33,7 +33,7 @@ class Holdings(NamedTuple):
 
 
 def open_objects(
-    store: Store, names: Iterable[str], caps: Collection[int], spread: Spread = in_this_process
+    store: Store, names: Iterable[str], caps: Collection[int], parallel_map: ParallelMap = map_here
 ) -> Iterator[Holdings]:
     """Read the keys that these objects serve under these output caps, the oldest record first.
 
@@ -44,7 +44,7 @@ def open_objects(
         if len(shares[-1]) >= _OBJECTS_FOR_A_TASK:
             shares.append([])
         shares[-1] += in_folder
-    return (spread if len(shares) > 1 else in_this_process)(_read_keys, (store, caps), shares)
+    return (parallel_map if len(shares) > 1 else map_here)(_read_keys, (store, caps), shares)
 
 
 def earlier_picks(

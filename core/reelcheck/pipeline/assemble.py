@@ -18,6 +18,7 @@ from reelcheck.comparison.compare import compare_models
 from reelcheck.datasets.read import find_format
 from reelcheck.deployment.bundle import read_bundle
 from reelcheck.deployment.scoring import bundle_warnings
+from reelcheck.parallel import ParallelMap, map_here
 from reelcheck.pipeline.benchmark_scores import benchmark_scores
 from reelcheck.pipeline.gather import Gathered
 from reelcheck.pipeline.provenance import describe_model, describe_stage
@@ -48,7 +49,7 @@ from reelcheck.spec.evaluation import ESCALATION, PRIMARY, RESOLVER
 from reelcheck.store import layout, parquet
 from reelcheck.store.backends import Store
 from reelcheck.store.manifest import entries_in
-from reelcheck.studies.run import ParallelMap, map_here, standard_studies, with_heavy_studies
+from reelcheck.studies.run import standard_studies, with_heavy_studies
 
 Labels = Mapping[str, str]
 

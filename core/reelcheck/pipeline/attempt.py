@@ -111,7 +111,7 @@ class Attempt:
     ) -> None:
         spec, shape = self.evaluation.spec, self.executor.pool_shape(self.evaluation.spec)
         planner = SuitePlanner(
-            self.evaluation, self.namespace, shape.gpus > 0, permissions, fresh, self.executor.imap
+            self.evaluation, self.namespace, shape.gpus > 0, permissions, fresh, self.executor.map
         )
         if not (runs := self._plan(planner, on_warning)):
             return

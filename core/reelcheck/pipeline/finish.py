@@ -19,6 +19,7 @@ from reelcheck.datasets.subtitles import Subtitles
 from reelcheck.deployment.bundle import read_bundle
 from reelcheck.deployment.scoring import adopted
 from reelcheck.errors import InputError, IntegrityError
+from reelcheck.parallel import ParallelMap, map_here
 from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered, gather
 from reelcheck.pipeline.repeat import Cache, find_cache, fingerprint
@@ -55,7 +56,7 @@ from reelcheck.store.backends import Store
 from reelcheck.store.checked import explained
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import Manifest
-from reelcheck.studies.run import ParallelMap, map_here, with_heavy_studies
+from reelcheck.studies.run import with_heavy_studies
 
 if TYPE_CHECKING:
     from reelcheck.files.versions import FileVersion

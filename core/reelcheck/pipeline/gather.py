@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from reelcheck.calls.prompts import rotated
 from reelcheck.datasets.types import LETTERS
+from reelcheck.parallel import ParallelMap, map_here
 from reelcheck.pipeline.record_rows import record_rows
 from reelcheck.pipeline.reply_rows import reply_rows
 from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo, Responses
@@ -23,7 +24,6 @@ from reelcheck.spec.probes import PROBE_VIEWS, ROTATION_VIEWS
 from reelcheck.stats.aurc import Ints
 from reelcheck.store.layout import Namespace, Run
 from reelcheck.store.manifest import Manifest
-from reelcheck.studies.run import ParallelMap, map_here
 
 _FROM_THE_MANIFEST = ("question_id", "model", "view", "object")
 

@@ -1,7 +1,7 @@
 """The executor that runs everything in this process, with no Ray."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -11,8 +11,8 @@ from joblib import cpu_count
 from reelcheck.collect.gpus import local_gpus
 from reelcheck.collect.pool import PoolShape, fixed_pool_shape
 from reelcheck.collect.workers import ThreadWorker
+from reelcheck.parallel import map_here
 from reelcheck.spec.evaluation import EvaluationSpec
-from reelcheck.studies.run import map_here
 
 W = TypeVar("W")
 T = TypeVar("T")
@@ -53,7 +53,3 @@ class LocalExecutor:
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         return function(*arguments)
-
-    @staticmethod
-    def imap(function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any]) -> Iterator[T]:
-        return (function(shared, item) for item in items)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reelcheck.errors import IntegrityError
+from reelcheck.parallel import ParallelMap, map_here
 from reelcheck.pipeline.reply_rows import from_text, groups_by_object
 from reelcheck.providers.types import Ending, Reply, Usage
 from reelcheck.runs.answers import NO_ANSWERS, Row, end_of, from_rows, letters_at, with_schema
@@ -20,7 +21,6 @@ from reelcheck.store.backends import Store
 from reelcheck.store.manifest import Manifest
 from reelcheck.store.reading import read_ahead
 from reelcheck.store.records import read_batch
-from reelcheck.studies.run import ParallelMap, map_here
 
 # Fewer objects are read in a few seconds, which is what it takes to start tasks on a cluster.
 FEWEST_OBJECTS_FOR_TASKS = 4000
@@ -56,7 +56,7 @@ def record_rows(
     groups = list(_with_keys(manifest, objects, parts))
     is_large = sum(len(group.objects) for group in groups) >= FEWEST_OBJECTS_FOR_TASKS
     found = (parallel_map if is_large else map_here)(partial(_read_group, store), plan, groups)
-    return np.concatenate(parts), pa.concat_tables(found)
+    return np.concatenate(parts), pa.concat_tables(list(found))
 
 
 def _with_keys(

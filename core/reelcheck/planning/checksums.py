@@ -1,13 +1,13 @@
 """Checksums of videos and weights. They are stored, so that an unchanged file is read only once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from reelcheck import digests
 from reelcheck.base import Document
@@ -18,6 +18,7 @@ from reelcheck.files.cache import Cache
 from reelcheck.files.sources import Fingerprint, NoSuchFileError
 from reelcheck.files.transfers import OnBytes, tracked
 from reelcheck.files.versions import FileVersion
+from reelcheck.parallel import ParallelMap, map_here
 from reelcheck.store.backends import Store, keys_like
 from reelcheck.store.documents import read_document
 
@@ -28,15 +29,6 @@ _BATCH_BYTES, _FEWEST_FILES = 2**31, 8
 _MAX_RATE = 1000
 # A page of a listing has 1,000 files, and takes about as long as asking for this many one by one.
 _FILES_WORTH_A_PAGE = 100
-
-# An executor's `imap`, which yields `function(shared, item)` for each item.
-Spread = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
-
-
-def in_this_process(
-    function: Callable[[Any, Any], Any], shared: Any, items: Iterable[Any]
-) -> Iterator[Any]:
-    return (function(shared, item) for item in items)
 
 
 class _StoredChecksums(Document):
@@ -90,7 +82,7 @@ def fingerprint_videos(videos: Iterable[str]) -> dict[str, Fingerprint | InputEr
 def checksum_files(fingerprints: Mapping[str, Fingerprint], store: Store) -> dict[str, FileVersion]:
     """The present version of each of a model's files, by location."""
     files = [_File(*item) for item in fingerprints.items()]
-    checksums = _checksums(files, store, _read_file, "model files", in_this_process)
+    checksums = _checksums(files, store, _read_file, "model files", map_here)
     return {file: FileVersion(file, found, checksums[file]) for file, found in fingerprints.items()}
 
 
@@ -98,12 +90,12 @@ def checksum_videos(
     fingerprints: Mapping[str, Fingerprint],
     rates: Mapping[str, float],
     store: Store,
-    spread: Spread = in_this_process,
+    parallel_map: ParallelMap = map_here,
 ) -> dict[str, FileVersion]:
     """The present version of each video, by location. Only a folder of frames needs a rate.
 
-    Videos in S3 are read where `spread` runs them. They stay in that node's cache if it could hold
-    them all.
+    Videos in S3 are read where `parallel_map` runs them. They stay in that node's cache if it
+    could hold them all.
     """
     folders = sorted(video for video, found in fingerprints.items() if found.is_frame_folder)
     advice = f"give it in the `fps` column, from {1 / _MAX_RATE} to {_MAX_RATE}"
@@ -112,7 +104,7 @@ def checksum_videos(
     exact = {folder: Fraction(rates[folder]).limit_denominator(1001) for folder in folders}
     files = [_File(video, found, exact.get(video)) for video, found in fingerprints.items()]
     read = partial(_read_video, _size(file for file in files if s3.is_s3(file.location)))
-    checksums = _checksums(files, store, read, "videos", spread)
+    checksums = _checksums(files, store, read, "videos", parallel_map)
     for video, rate in exact.items():
         checksums[video] = frame_folders.checksum_at(rate, checksums[video])
     return {
@@ -158,7 +150,7 @@ def _checksums(
     store: Store,
     read: Callable[[_File, OnBytes], str],
     kind: str,
-    spread: Spread,
+    parallel_map: ParallelMap,
 ) -> dict[str, str]:
     """Each file's checksum: the one that its source lists, or a stored one, or else a new one."""
     known = _stored_checksums(store)
@@ -175,7 +167,7 @@ def _checksums(
     problems: list[str] = []
     with tracked(f"{action} {kind}", _size(unknown)) as transfer:
         job = _Job(read, store, transfer.advance)
-        for run, batches in ((in_this_process, own), (spread, shared)):
+        for run, batches in ((map_here, own), (parallel_map, shared)):
             results = run(_checksum_batch, job, batches) if batches else ()
             for batch, (fresh, failures) in zip(batches, results, strict=True):
                 known |= fresh

@@ -17,9 +17,10 @@ from reelcheck.errors import IntegrityError, noting, raise_problems
 from reelcheck.files import locations
 from reelcheck.files.versions import FileVersion
 from reelcheck.job.permissions import Permissions
+from reelcheck.parallel import ParallelMap, map_here
 from reelcheck.planning import split
 from reelcheck.planning.checkpoints import Checkpoint
-from reelcheck.planning.checksums import Spread, checksum_files, checksum_videos, in_this_process
+from reelcheck.planning.checksums import checksum_files, checksum_videos
 from reelcheck.planning.earlier_protocols import protocol_warnings
 from reelcheck.planning.earlier_runs import pin_development, take_decision
 from reelcheck.planning.find_subtitles import find_subtitles
@@ -82,14 +83,14 @@ def prepare(
     permissions: Permissions | None = None,
     fresh: bool = False,
     models_of: Plan | None = None,
-    spread: Spread = in_this_process,
+    parallel_map: ParallelMap = map_here,
 ) -> PreparedRun:
     """Read and pin the Evaluation's inputs, and raise one `InputError` for all their problems.
 
     If a stored run of this name has the same content, its plan is returned. Only the checksums of
     files and folders are written to the store; `commit` writes the rest. `models_of` is the plan of
-    another dataset of the same suite, whose models are pinned for this one too. `spread` runs the
-    checksums of new videos.
+    another dataset of the same suite, whose models are pinned for this one too. `parallel_map` runs
+    the checksums of new videos.
     """
     spec, history = evaluation.spec, namespace.history(evaluation.metadata.name)
     unfinished = _unfinished_plan(history)
@@ -107,7 +108,7 @@ def prepare(
     tariffs = _find_tariffs(spec, problems)
     raise_problems(problems)
 
-    media = checksum_videos(scan.fingerprints, scan.rates, namespace.checksums, spread)
+    media = checksum_videos(scan.fingerprints, scan.rates, namespace.checksums, parallel_map)
     videos = {video: media[location] for video, location in scan.videos.items()}
     paths = [file for found in checkpoints.values() for file in found.files]
     fingerprints = {file: locations.fingerprint(file) for file in paths}

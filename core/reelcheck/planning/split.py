@@ -14,6 +14,7 @@ from reelcheck import digests
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.datasets.subtitles import Subtitles
 from reelcheck.datasets.types import Side
+from reelcheck.runs.columns import release_memory
 from reelcheck.runs.questions import PlannedQuestions, values_in
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.spec.target_check import TargetCheck
@@ -70,7 +71,7 @@ def place_questions(
     order, ordered = pc.sort_indices(columns["question_id"].combine_chunks()), {}
     for name in [name for name in columns if name not in by_source]:
         ordered[name] = columns.pop(name).take(order)
-        pa.default_memory_pool().release_unused()
+        release_memory()
     source_of = source_of[order.to_numpy()]
     for name, values in by_source.items():
         ordered[name] = pa.array(values, pa.string()).take(source_of)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from reelcheck.base import Document
 from reelcheck.errors import InputError, IntegrityError
 from reelcheck.job.permissions import Permissions
-from reelcheck.planning.checksums import Spread, in_this_process
+from reelcheck.parallel import ParallelMap, map_here
 from reelcheck.planning.prepare import PreparedRun, prepare
 from reelcheck.runs.plan import Plan, read_plan
 from reelcheck.runs.suites import dataset_reference
@@ -32,7 +32,7 @@ class SuitePlanner:
     on_gpu: bool
     permissions: Permissions | None = None
     fresh: bool = False
-    spread: Spread = in_this_process
+    parallel_map: ParallelMap = map_here
     _models_of: Plan | None = None
 
     def prepare(self, member: Evaluation) -> PreparedRun:
@@ -46,7 +46,7 @@ class SuitePlanner:
             permissions=self.permissions,
             fresh=self.fresh,
             models_of=self._models_of,
-            spread=self.spread,
+            parallel_map=self.parallel_map,
         )
         self._models_of = prepared.plan
         return prepared

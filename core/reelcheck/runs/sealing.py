@@ -12,6 +12,7 @@ from reelcheck.reliability.development import DevelopmentRows, LabelledRun, deve
 from reelcheck.reliability.responses import Responses, Subjects
 from reelcheck.reliability.target_check import CheckOutcome, FittedModels, OpenedDecision, decide
 from reelcheck.results.decision import Decision, Seal
+from reelcheck.runs.columns import release_memory
 from reelcheck.runs.labels import open_labels
 from reelcheck.spec.target_check import TargetCheck
 from reelcheck.store import layout, parquet
@@ -41,7 +42,7 @@ def decide_and_seal(
     """Make the decision from the pilot's labels, and seal it. The test labels stay unopened."""
     pilot_labels = open_labels(labels, layout.PILOT_LABELS, label_checksums[layout.PILOT_LABELS])
     development = development_rows(development_runs, responses)
-    pa.default_memory_pool().release_unused()  # NumPy, which works next, cannot reuse Arrow's
+    release_memory()
     outcome = decide(responses, pilot_labels, development, settings)
     seal(responses, development, outcome, results, label_checksums)
 
@@ -98,7 +99,7 @@ def open_decision(results: Store) -> tuple[Responses, CheckOutcome]:
         for name in decision.models
     }
     responses = Responses.from_table(read_responses_table(results, sealed[layout.RESPONSES]))
-    pa.default_memory_pool().release_unused()  # NumPy, which works next, cannot reuse Arrow's
+    release_memory()
     return responses, CheckOutcome(decision, fitted, pilot_scores)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from reelcheck import digests
 from reelcheck.base import Document
 from reelcheck.errors import IntegrityError
+from reelcheck.parallel import ParallelMap
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.reliability.target_check import OpenedDecision
 from reelcheck.results.studies import Studies
@@ -20,9 +21,6 @@ from reelcheck.store.documents import find_document, read_sealed
 from reelcheck.studies import leave_one_out, rechecks
 from reelcheck.studies.baselines import baselines
 from reelcheck.studies.unanimity import unanimity
-
-# Returns `function(shared, item)` for each item, in order, from this process or from a cluster.
-ParallelMap = Callable[[Callable[[Any, Any], Any], Any, Sequence[Any]], list[Any]]
 
 # For each slow study: a function that lists its parts, and one that runs a part.
 _HEAVY: dict[Study, tuple[Callable[[OpenedDecision], Sequence[Any]], Callable[..., list[Any]]]] = {
@@ -41,11 +39,6 @@ class _StoredStudy(Document):
 def _run_part(study: Study, opened: OpenedDecision, part: Any) -> list[Any]:
     with one_thread():
         return _HEAVY[study][1](opened, part)
-
-
-def map_here(function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]) -> list[Any]:
-    """Apply `function` to each item in this process: the simplest `ParallelMap`."""
-    return [function(shared, item) for item in items]
 
 
 def standard_studies(opened: OpenedDecision, panel: Sequence[Predictions]) -> Studies:

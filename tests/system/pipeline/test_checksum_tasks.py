@@ -15,7 +15,7 @@ def test_tasks_checksum_the_videos_and_store_what_they_found(ray_cluster, bucket
     fingerprints = checksums.fingerprint_videos(f"{videos.uri}/{name}" for name in contents)
     monkeypatch.setattr(checksums, "_BATCH_FILES", 2)
     monkeypatch.delattr(locations, "download")  # in this process only
-    versions = checksums.checksum_videos(fingerprints, {}, store, RayExecutor().imap)
+    versions = checksums.checksum_videos(fingerprints, {}, store, RayExecutor().map)
     assert [own.checksum for own in versions.values()] == [
         *map(digests.of_bytes, contents.values())
     ]

@@ -48,7 +48,9 @@ def test_a_helper_with_one_core_takes_all_work_but_scoring_even_beside_an_api_wo
     try:
         assert asyncio.run(decode_beside(worker)) == (helper, helper)
         # As in a run, the last step is a task, and hands out the studies' parts.
-        parts = executor.call(lambda: executor.map(lambda add, n: (node(), add + n), 10, range(4)))
+        parts = executor.call(
+            lambda: list(executor.map(lambda add, n: (node(), add + n), 10, range(4)))
+        )
     finally:
         worker.stop()
     assert parts == [(helper, 10 + n) for n in range(4)]
@@ -57,7 +59,9 @@ def test_a_helper_with_one_core_takes_all_work_but_scoring_even_beside_an_api_wo
 def test_a_node_that_offers_no_cpu_gets_none_of_a_maps_items(ray_cluster):
     small = ray_cluster.add_node(num_cpus=0)
     try:
-        nodes = RayExecutor().map(lambda *_: ray.get_runtime_context().get_node_id(), 0, range(8))
+        nodes = list(
+            RayExecutor().map(lambda *_: ray.get_runtime_context().get_node_id(), 0, range(8))
+        )
     finally:
         ray_cluster.cluster.remove_node(small)
     assert small.node_id not in nodes
@@ -91,7 +95,7 @@ def test_results_come_in_order_with_few_made_ahead_and_an_error_comes_as_raised(
         return 2 * number, s3._has_worked.is_set()  # so it would wait for late credentials
 
     taken = []
-    results = RayExecutor().imap(double, 3, (taken.append(n) or n for n in range(10_000)))
+    results = RayExecutor().map(double, 3, (taken.append(n) or n for n in range(10_000)))
     assert [next(results) for _ in range(4)] == [(0, True), (2, True), (4, True), (6, True)]
     with pytest.raises(InputError, match="4 is too large"):
         next(results)

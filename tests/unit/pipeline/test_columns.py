@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from reelcheck.errors import IntegrityError
 from reelcheck.files.csv_output import csv_of_columns, csv_text
+from reelcheck.parallel import map_here
 from reelcheck.pipeline import record_rows, reply_rows
 from reelcheck.pipeline.gather import gather
 from reelcheck.runs.columns import among, distinct, filtered, highest, places_in, plain, taken
 from reelcheck.runs.plan import read_plan
 from reelcheck.store import parquet
 from reelcheck.store.manifest import Manifest
-from reelcheck.studies.run import map_here
 from tests.support.evaluations import question, sleeping_project
 
 CHUNKS = st.lists(st.lists(st.sampled_from([*"abcd", None]), max_size=4), max_size=4)
