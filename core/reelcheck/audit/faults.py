@@ -58,7 +58,7 @@ def faults_of(asked: pa.Table, labels: Mapping[str, str]) -> tuple[list[FaultKin
     sheet = Sheet(
         gold=letter_codes(looked_up(asked["question_id"], labels)),
         options=np.asarray(asked["option_count"]),
-        video=numbered(asked["group_id"])[1],
+        video=numbered(asked["group_id"])[1].astype(np.int64),
     )
     asked = asked.append_column("gold", pa.array(sheet.gold))
     parts: dict[str | None, Ints] = {None: np.arange(len(asked))}

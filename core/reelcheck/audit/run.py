@@ -57,7 +57,7 @@ def audit_of(
     sheet = Sheet(
         gold=letter_codes(looked_up(ids, labels)),
         options=counts[places_in(ids, asked["question_id"])],
-        video=numbered(about["group_id"])[1],
+        video=numbered(about["group_id"])[1].astype(np.int64),
     )
     final = answers.rename_columns({"answer": "letter"})
     final = final.append_column("view", pa.repeat(BASE_VIEW, len(final)))

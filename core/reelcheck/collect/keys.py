@@ -77,5 +77,5 @@ class KeyColumn:
         return self.repeats[places], self.repeated[places]
 
 
-def _rows_in(entries: NDArray[np.uint64]) -> Rows:
+def _rows_in(entries: NDArray[np.integer]) -> Rows:
     return entries.astype(np.uint32).astype(np.intp)

@@ -164,7 +164,7 @@ class RecordIndex(CallIndex):
             yield pa.table(columns, SCHEMA)
 
     def _due(self, earlier: Sequence["RecordIndex"]) -> Mask:
-        due = (self._states == _MISSING) & self._calls.one_for_each_key()
+        due: Mask = (self._states == _MISSING) & self._calls.one_for_each_key()
         for other in earlier:
             own = np.flatnonzero(due)
             theirs = other._calls.column.find(self._calls.column.keys[own])

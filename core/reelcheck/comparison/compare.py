@@ -134,7 +134,7 @@ def compare_models(
         if set(names) & set(generating):
             rows = [having(where(answers, model=name), "correct") for name in names]
             if len(rows[0]):
-                video = numbered(rows[0]["group_id"])[1]
+                video = numbered(rows[0]["group_id"])[1].astype(np.int64)
                 family[names] = Pairs(np.array([own["correct"].to_numpy() for own in rows]), video)
     changes = zip(family, judge(list(family.values()), seed), strict=True)
     return [ModelPair(first=one, second=other, change=change) for (one, other), change in changes]

@@ -42,7 +42,7 @@ def prefer_sigmoid_gelu(model: torch.nn.Module) -> None:
     """
     for layer in model.modules():
         if type(layer) is GELUTanh:
-            layer.act = _gelu
+            layer.act = _gelu  # type: ignore[assignment]  # its parameter has another name
 
 
 def _gelu(states: Tensor) -> Tensor:

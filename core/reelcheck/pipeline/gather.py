@@ -3,10 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from reelcheck.calls.prompts import rotated
 from reelcheck.datasets.types import LETTERS
@@ -117,16 +119,18 @@ def _calls(
     objects = listed["object"].chunk(0)
     is_answered = np.asarray(objects.is_valid())
     is_local = among(listed["model"], [model.name for model in plan.scored_models])
-    local, served, failed = (
-        np.flatnonzero(kept).astype(np.int32)
-        for kept in (is_answered & is_local, is_answered & ~is_local, ~is_answered)
-    )
+    kinds = is_answered & is_local, is_answered & ~is_local, ~is_answered
+    local, served, failed = map(_rows_where, kinds)
     local, records = record_rows(namespace.records, plan, manifest, objects, local, parallel_map)
     replies = reply_rows(namespace.history(run.name).replies, plan, questions, listed, served)
     lost = with_schema(pa.table({"outcome": pa.repeat("failed", len(failed))}))
     listed = listed.take(np.concatenate([local, served, failed]))
     about = {name: listed[name] for name in _FROM_THE_MANIFEST}
     return with_schema(pa.concat_tables([records, replies, lost]), **about)
+
+
+def _rows_where(kept: NDArray[np.bool_]) -> NDArray[Any]:
+    return np.flatnonzero(kept).astype(np.int32)  # half the memory of NumPy's own indices
 
 
 def _unrotated(probes: pa.Table, questions: PlannedQuestions) -> pa.Table:

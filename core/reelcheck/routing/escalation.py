@@ -61,9 +61,9 @@ def choose(trigger: Trigger, responses: Responses, outcome: CheckOutcome) -> lis
         responses.subjects.table.take(answered), "question_id", "group_id", "split"
     )
     rows = []
-    for row, about in zip(answered, subjects, strict=True):
+    for row, (key, group, split) in zip(answered, subjects, strict=True):
         own = LETTERS[answers[row]]
-        rows.append(Escalated(*about, own, float(originals[row]), float(scores[row])))
+        rows.append(Escalated(key, group, split, own, float(originals[row]), float(scores[row])))
     if trigger.share:
         count = most_sent(trigger, len(rows))
     else:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from reelcheck.stats.aurc import Bools, Ints
 
@@ -23,7 +24,7 @@ def in_schema(schema: pa.Schema, table: pa.Table, **added: Any) -> pa.Table:
     given = dict(zip(table.column_names, table.columns, strict=True)) | added
     columns = []
     for field in schema:
-        column = given.get(field.name)
+        column: Any = given.get(field.name)
         if column is not None and not isinstance(column, pa.Array | pa.ChunkedArray):
             column = pa.array(column)
         is_empty = column is None or column.null_count == len(column)
@@ -96,7 +97,7 @@ def highest(lists: pa.ListArray) -> tuple[Ints, Ints]:
 def filtered(table: pa.Table, kept: Any) -> pa.Table:
     """Return the rows for which `kept`, which has no nulls, is true."""
     kept = np.asarray(kept)
-    count, first = np.count_nonzero(kept), int(kept.argmax()) if len(kept) else 0
+    count, first = int(np.count_nonzero(kept)), int(kept.argmax()) if len(kept) else 0
     if count and kept[first : first + count].all():  # as a model's rows mostly are
         return table.slice(first, count)
     mask = pa.array(kept)
@@ -145,7 +146,7 @@ def _text_array(values: Any) -> pa.Array:
     return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
-def _filled(column: Any, instead: object) -> Any:
+def _filled(column: Any, instead: object) -> NDArray[Any]:
     return np.asarray(pc.fill_null(column, instead))
 
 

@@ -53,7 +53,7 @@ def _tested(rows: Mapping[str, pa.Table]) -> _Changes:
         places = pc.index_in(rows[one]["question_id"], rows[other]["question_id"].combine_chunks())
         both = rows[one].filter(pc.is_valid(places)), rows[other].take(places.drop_null())
         if len(both[0]):
-            video = numbered(both[0]["group_id"])[1]
+            video = numbered(both[0]["group_id"])[1].astype(np.int64)
             family[one, other] = Pairs(np.array([own["correct"].to_numpy() for own in both]), video)
     return dict(zip(family, judge(list(family.values())), strict=True))
 

@@ -59,5 +59,5 @@ def standardise(column: Floats) -> tuple[float, float, float | None]:
     variance, error = column @ column / len(column), len(column) * _EPSILON
     if variance <= error * variance + (error * mean) ** 2:
         return median, mean, None
-    column /= (deviation := np.sqrt(variance))
+    column /= (deviation := float(np.sqrt(variance)))
     return median, mean, deviation

@@ -38,7 +38,7 @@ def batch_repairs(history: RunHistory, *, abandon: bool) -> Iterator[Repair]:
 
 def batch_reservations(history: RunHistory) -> dict[str, float]:
     """Return the worst case of each call in an unsettled batch, by its reservation."""
-    records, reserved = BatchRecords(history), {}
+    records, reserved = BatchRecords(history), dict[str, float]()
     for id_ in records.open_ids():
         with suppress(IntegrityError):
             requests = intent.by_custom_id if (intent := records.intent(id_)) else {}
