@@ -40,6 +40,8 @@ def creations(vendors):
 
 
 def test_a_routed_run_on_the_cheaper_tiers_costs_half_and_shares_its_replies(project, vendors):
+    # One dispute a clip. With two, the order of the replies would decide on Claude's cache mark.
+    project.rows = [question(number, number // 2) for number in range(4)]
     vendors.script = dispute_odd_things
     project.name = "full-price"
     full, full_bill = project.run(), vendors.bill
@@ -63,8 +65,8 @@ def test_a_routed_run_on_the_cheaper_tiers_costs_half_and_shares_its_replies(pro
     assert half.warnings == full.warnings
     assert half.reused_replies == {}  # this very run asked the primary, before it waited
     batched = [call.body | {"stream": True} for call in vendors.calls if call.tier == "batch"]
-    assert len(batched) == 2
-    assert all(body in bodies for body in batched)
+    assert batched in (bodies, bodies[::-1])
+    assert [call.cache_marked for call in vendors.calls if call.tier == "batch"] == [0, 0]
     assert history_of(project).message_batches.list() == []
     verify_run(project.namespace, project.namespace.find_run(project.name))
 
