@@ -20,10 +20,10 @@ from typing import Any
 from reelcheck.collect.batch_queue import BatchQueue, Job
 from reelcheck.collect.batches import Batch, Decoded, decode
 from reelcheck.collect.executor import Executor
+from reelcheck.collect.failure_streaks import FailureStreaks
 from reelcheck.collect.failures import ends_every_dataset
 from reelcheck.collect.index import CallIndex
 from reelcheck.collect.pool import LookAhead, PoolShape
-from reelcheck.collect.probe_breaker import ProbeBreaker
 from reelcheck.collect.scorers import Scorer, Scorers
 from reelcheck.collect.scoring import ScoringWorker
 from reelcheck.collect.workers import WorkerLostError
@@ -64,7 +64,7 @@ class BatchScheduler:
         self._ahead: list[Job] = []  # decoding or decoded, in the queue's order
         self._changed = asyncio.Event()
         self._bad_clips: dict[tuple[CallIndex, Clip], str] = {}
-        self._breaker = ProbeBreaker(MAX_TRIES)
+        self._streaks = FailureStreaks(MAX_TRIES)
         self._keep_scorers_until = 0.0
         self.in_flight: set[asyncio.Task[None]] = set()
 
@@ -155,7 +155,7 @@ class BatchScheduler:
     def _leave_out_failing_probes(self, job: Job) -> bool:
         """Fail the calls of the probes that are given up, and return whether any others remain."""
         for probe in job.batch.probes:
-            if refusal := self._breaker.refusal(job.kind(probe)):
+            if refusal := self._streaks.refusal(job.kind(probe)):
                 self._end(Job(job.batch.by_probe()[probe], job.index), refusal)
                 if not (others := [call for call in job.batch.calls if call.view.probe != probe]):
                     job.done.set()
@@ -243,7 +243,7 @@ class BatchScheduler:
             self._scorers.idle.append(scorer)
             self._scorers.losses_in_a_row, self._scorers.crash_note = 0, ""
             for probe in batch.probes:
-                self._breaker.succeeded(job.kind(probe))
+                self._streaks.succeeded(job.kind(probe))
             if not batch.is_blind:
                 self._look_ahead.scoring_seconds.append(stored.latency_seconds * len(batch.calls))
             for failure, part in batch.by_failure(stored.failures).items():
@@ -306,7 +306,7 @@ class BatchScheduler:
         """End a job that a scorer failed on. If it is a probe's, that counts against the probe."""
         missing = job.index.missing_part(job.batch)
         for probe in missing.probes if missing else ():
-            self._breaker.failed(job.kind(probe), cause)
+            self._streaks.failed(job.kind(probe), cause)
         self._end(job, cause)
 
     def _fail(self, job: Job, error: ReelcheckError) -> None:

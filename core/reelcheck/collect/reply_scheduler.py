@@ -16,8 +16,8 @@ from reelcheck.collect.api.retries import GaveUpError
 from reelcheck.collect.batch_scheduler import BatchScheduler
 from reelcheck.collect.batches import MAX_QUESTIONS_IN_A_BATCH, Batch
 from reelcheck.collect.cue_check import CueCheck
+from reelcheck.collect.failure_streaks import FailureStreaks
 from reelcheck.collect.message_batches.sender import MessageBatchSender
-from reelcheck.collect.probe_breaker import ProbeBreaker
 from reelcheck.collect.reply_index import ReplyIndex
 from reelcheck.errors import (
     BudgetReachedError,
@@ -55,7 +55,7 @@ class ReplyScheduler:
         self._unresolved: dict[Clip, dict[str, PlannedQuestion]] = defaultdict(dict)
         self._making: dict[str, asyncio.Event] = {}
         self._cue_check = CueCheck(index)
-        self._breaker = ProbeBreaker(_MAX_FAILURES_IN_A_ROW)
+        self._streaks = FailureStreaks(_MAX_FAILURES_IN_A_ROW)
 
     @property
     def warnings(self) -> list[str]:
@@ -169,7 +169,7 @@ class ReplyScheduler:
             return
         is_own_probe = call.view.is_probe_with_own_footage
         kind = call.role, call.view.name if call.view.is_probe else None
-        if is_own_probe and (refusal := self._breaker.refusal(kind)):
+        if is_own_probe and (refusal := self._streaks.refusal(kind)):
             index.failed(call, refusal)
             return
         self._making[call.key] = asyncio.Event()
@@ -180,14 +180,14 @@ class ReplyScheduler:
             index.failed(call, str(error))
         except GaveUpError as error:
             index.failed(call, str(error))
-            self._breaker.failed(kind, str(error))
-            keeps_failing = not call.view.is_probe and self._breaker.keeps_failing(kind)
+            self._streaks.failed(kind, str(error))
+            keeps_failing = not call.view.is_probe and self._streaks.keeps_failing(kind)
             if keeps_failing and index.too_many_failed(call.role):
                 message = f"calls keep failing; stored replies are kept. {error}"
                 raise ProviderUnavailableError(message) from None
         else:
             if index.has_ended(call):  # one that has gone into a batch has not
-                self._breaker.succeeded(kind)
+                self._streaks.succeeded(kind)
                 self._cue_check.note(call)
                 self._require_cheaper_tier(call.role)
         self._making.pop(call.key).set()

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from reelcheck.errors import IntegrityError
 from reelcheck.parallel import ParallelMap, map_here
-from reelcheck.pipeline.reply_rows import from_text, groups_by_object
+from reelcheck.pipeline.stored_answers import groups_by_object, parsed_text
 from reelcheck.providers.types import Ending, Reply, Usage
 from reelcheck.runs.answers import NO_ANSWERS, Row, end_of, from_rows, letters_at, with_schema
 from reelcheck.runs.columns import filtered, highest, places_in, taken
@@ -128,4 +128,4 @@ def _generated(record: Row, plan: Plan) -> Row:
     reply = Reply(text=record["text"], ending=ending, model_version=None, usage=usage, raw=None)
     written = {"text": reply.text, "thinking": end_of(record["thinking"]), "usage": dict(usage)}
     copied = {name: record.get(name) for name in _COPIED} | {"seconds": record["latency_seconds"]}
-    return from_text(reply, record["options"], plan) | written | copied
+    return parsed_text(reply, record["options"], plan) | written | copied

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from reelcheck.calls.answers import read_answer
 from reelcheck.calls.call import make_call
 from reelcheck.calls.logprobs import served_scores
 from reelcheck.calls.roles import roles_of
 from reelcheck.datasets.types import LETTERS
+from reelcheck.pipeline.stored_answers import groups_by_object, parsed_text
 from reelcheck.providers.tariffs import Tariff
 from reelcheck.providers.thinking import thinking_in
-from reelcheck.providers.types import Reply
 from reelcheck.runs.answers import NO_ANSWERS, Row, end_of, from_rows
 from reelcheck.runs.columns import places_in, taken, tuples_in
 from reelcheck.runs.plan import Plan
@@ -23,16 +22,6 @@ from reelcheck.store.backends import Store
 from reelcheck.store.replies import StoredReply, read_sealed_replies
 
 _SERVED = {"route": "reply", "device": "server"}
-_MOST_OBJECTS, _MOST_CALLS = 512, 20_000  # of a group, unless one object alone has more calls
-
-
-def groups_by_object(objects: pa.DictionaryArray, rows: Ints) -> list[Ints]:
-    """Divide these rows of a manifest into small groups, with all of an object's rows in one."""
-    numbers = np.asarray(objects.indices.take(rows))
-    counts = np.bincount(numbers)
-    ends = np.cumsum(counts[counts > 0])
-    group = np.arange(len(ends)) // _MOST_OBJECTS + ends // _MOST_CALLS
-    return np.split(rows[np.argsort(numbers, kind="stable")], ends[:-1][np.diff(group) > 0])
 
 
 def reply_rows(
@@ -68,11 +57,11 @@ def _rows(
 def _answer(stored: StoredReply, model: str, plan: Plan) -> Row:
     reply, panel = stored.reply, named_models(plan.panel, None)
     if model not in panel:
-        answer = from_text(reply, stored.options, plan) | {"text": end_of(reply.text)}
+        answer = parsed_text(reply, stored.options, plan) | {"text": end_of(reply.text)}
         if plan.sources[model].is_local and isinstance(reply.raw, dict):
             answer |= {key: reply.raw.get(key) for key in ("warnings", "cue")}
     elif panel[model].generates:
-        answer = from_text(reply, stored.options, plan) | _SERVED
+        answer = parsed_text(reply, stored.options, plan) | _SERVED
         answer |= {"text": reply.text, "thinking": end_of(thinking_in(reply.raw))}
     else:
         answer = _from_first_token(stored)
@@ -96,11 +85,6 @@ def _from_first_token(stored: StoredReply) -> Row:
         "route": "log-probabilities",
         "device": "server",
     }
-
-
-def from_text(reply: Reply, options: Sequence[str], plan: Plan) -> Row:
-    answer = read_answer(reply, options, plan.parser_version)
-    return {"outcome": answer.outcome, "letter": answer.letter(range(len(options)))}
 
 
 def _provenance(stored: StoredReply, tariff: Tariff | None) -> Row:

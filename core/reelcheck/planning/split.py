@@ -14,8 +14,8 @@ from reelcheck import digests
 from reelcheck.datasets.split import Member, assign_sides
 from reelcheck.datasets.subtitles import Subtitles
 from reelcheck.datasets.types import Side
-from reelcheck.runs.columns import release_memory
-from reelcheck.runs.questions import PlannedQuestions, values_in
+from reelcheck.runs.columns import release_memory, values_in
+from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.spec.evaluation import EvaluationSpec
 from reelcheck.spec.target_check import TargetCheck
 from reelcheck.store.checked import explained

@@ -6,6 +6,7 @@ Arrow's own functions would spell both out for every row.
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -117,11 +118,15 @@ def rows_for(ids: Any, table: pa.Table) -> pa.Table:
     return taken(table, places_in(ids, table["question_id"]))
 
 
+def values_in(column: pa.ChunkedArray) -> Iterator[Any]:
+    """Yield a column's values. Few are Python objects at any one time."""
+    parts = (column.slice(at, _ROWS_AT_ONCE) for at in range(0, len(column), _ROWS_AT_ONCE))
+    return chain.from_iterable(decoded(part).to_pylist() for part in parts)
+
+
 def tuples_in(table: pa.Table, *names: str) -> Iterator[tuple[Any, ...]]:
-    """Yield each row's values of these columns. Few are Python objects at any one time."""
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        part = table.select(names).slice(start, _ROWS_AT_ONCE)
-        yield from zip(*(decoded(column).to_pylist() for column in part.columns), strict=True)
+    """Yield each row's values of these columns."""
+    return zip(*(values_in(table[name]) for name in names), strict=True)
 
 
 def release_memory() -> None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, product
+from itertools import product
 from typing import Any, overload
 
 import numpy as np
@@ -16,6 +16,7 @@ from reelcheck.datasets.subtitles import Subtitles, Track
 from reelcheck.datasets.types import Split
 from reelcheck.models.types import Prompt
 from reelcheck.reliability.responses import QuestionInfo
+from reelcheck.runs.columns import values_in
 from reelcheck.store import parquet
 from reelcheck.video.types import Window
 
@@ -94,12 +95,6 @@ _OPTIONAL_COLUMNS = ("prompt", "subtitle_checksum", "subtitle_offset", "written_
 _WINDOW_COLUMNS = ("start", "end", "end_frame")
 _CLIP_COLUMNS = ("media_checksum", "written_window", *_WINDOW_COLUMNS)
 _ROWS_AT_A_TIME = 2048
-
-
-def values_in(column: pa.ChunkedArray) -> Iterator[Any]:
-    """A column's values, with only a few of them in memory as objects at a time."""
-    starts = range(0, len(column), _ROWS_AT_A_TIME)
-    return chain.from_iterable(column.slice(at, _ROWS_AT_A_TIME).to_pylist() for at in starts)
 
 
 class PlannedQuestions(Sequence[PlannedQuestion]):

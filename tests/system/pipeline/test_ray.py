@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 from reelcheck.errors import IntegrityError, ModelError, StopRequestedError, TooManyFailuresError
 from reelcheck.files.cache import Cache
 from reelcheck.job.progress import read_progress, request_stop
-from reelcheck.pipeline import record_rows, reply_rows
+from reelcheck.pipeline import record_rows, stored_answers
 from reelcheck.pipeline.gather import gather
 from reelcheck.pipeline.run import run_evaluation
 from reelcheck.pipeline.verify import verify_run
@@ -321,7 +321,7 @@ def test_tasks_read_a_large_runs_records_and_name_a_damaged_object(tmp_path, mon
     given = (project.namespace, stored, read_plan(stored), manifest)
     expected = gather(*given).calls.to_pylist()
     monkeypatch.setattr(record_rows, "FEWEST_OBJECTS_FOR_TASKS", 1)
-    monkeypatch.setattr(reply_rows, "_MOST_OBJECTS", 2)
+    monkeypatch.setattr(stored_answers, "_MOST_OBJECTS", 2)
     assert gather(*given, RayExecutor().map).calls.to_pylist() == expected
     (damaged := project.record_files()[0]).write_bytes(b"damaged")
     with pytest.raises(IntegrityError) as raised:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from reelcheck.errors import IntegrityError
 from reelcheck.files.csv_output import csv_of_columns, csv_text
 from reelcheck.parallel import map_here
-from reelcheck.pipeline import record_rows, reply_rows
+from reelcheck.pipeline import record_rows, stored_answers
 from reelcheck.pipeline.gather import gather
 from reelcheck.runs.columns import among, distinct, filtered, highest, places_in, plain, taken
 from reelcheck.runs.plan import read_plan
@@ -74,7 +74,7 @@ def test_a_large_run_is_read_in_groups_with_each_object_once(finished, monkeypat
     whole = gather(*where, manifest, watched).calls
     assert not groups  # a small run starts no task
     monkeypatch.setattr(record_rows, "FEWEST_OBJECTS_FOR_TASKS", 3)
-    monkeypatch.setattr(reply_rows, "_MOST_OBJECTS", 2)
+    monkeypatch.setattr(stored_answers, "_MOST_OBJECTS", 2)
     monkeypatch.setattr(parquet, "BATCH_ROWS", 5)
     assert gather(*where, manifest, watched).calls.to_pylist() == whole.to_pylist()
     assert [len(group.objects) for group in groups] == [2, 1]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable
 
 
-class ProbeBreaker:
+class FailureStreaks:
     """Counts the failures in a row of each kind of call, and keeps the last one's cause."""
 
     def __init__(self, limit: int) -> None:
