@@ -32,6 +32,9 @@ atexit.register(shutil.rmtree, f"{CACHE}-wandb", ignore_errors=True)
 for name in [name for name in os.environ if name.startswith(ACCOUNTS + TRACKERS)]:
     del os.environ[name]
 os.environ.pop("REELCHECK_STORE", None)
+# With any of these, typer or rich colours even the output that a test captures.
+for name in ("GITHUB_ACTIONS", "FORCE_COLOR", "PY_COLORS"):
+    os.environ.pop(name, None)
 os.environ.update(
     environment_for(VENDORS_PORT) | ENVIRONMENT,
     AWS_ACCESS_KEY_ID="test-key-id",
