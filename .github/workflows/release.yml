@@ -18,10 +18,15 @@ jobs:
           persist-credentials: false
       - name: Check that the tag names this version
         run: |
-          if ! grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" pyproject.toml; then
-            echo "::error::The tag $GITHUB_REF_NAME differs from the version in pyproject.toml."
-            exit 1
-          fi
+          require() {
+            if ! grep -qxF "$2" "$1"; then
+              echo "::error::For the tag $GITHUB_REF_NAME, $1 must have the line: $2"
+              exit 1
+            fi
+          }
+          require pyproject.toml "version = \"${GITHUB_REF_NAME#v}\""
+          require charts/reelcheck/Chart.yaml "version: ${GITHUB_REF_NAME#v}"
+          require charts/reelcheck/Chart.yaml "appVersion: ${GITHUB_REF_NAME#v}"
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
