@@ -3,6 +3,7 @@
 As shipped, lmms-eval loads SmolVLM2 without its head and in bfloat16, and decodes the clip again
 for every question. Here it has the whole model in float32, and frames that were decoded once. Its
 prompt ends with our answer cue and it generates one token, so it reads the same tokens as we do.
+Its loading includes the bfloat16 copy that it first makes, which is then replaced.
 
 Usage: peer.py MODEL CUE. Each line of input is a job. Its answers follow ANSWERS in the output.
 """

@@ -43,7 +43,7 @@ class SpecSchema(Schema):
 
 
 def added_field(default: Any, **constraints: Any) -> Any:
-    """Declare a field that the first release did not have. It is written only when it is set.
+    """Declare a field that release 0.1 did not have. It is written only when it is set.
 
     While the field has its default, plans keep their digests, and older releases can read every
     plan, decision and job order. The default must therefore mean what those releases did.

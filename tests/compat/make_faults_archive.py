@@ -1,4 +1,4 @@
-"""Has the first release write a store with faulty and truncated replies, as it took them.
+"""Has release 0.1 write a store with faulty and truncated replies, as it took them.
 
 The committed archive is never written again. From the repository's root, with that release
 unpacked in RELEASE: python -m tests.compat.make_faults_archive RELEASE ARCHIVE

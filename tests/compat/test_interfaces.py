@@ -1,4 +1,4 @@
-"""Programs and worker images of the first release keep working. v1.json lists what they know."""
+"""Programs and worker images of release 0.1 keep working. v1.json lists what they know."""
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode

@@ -68,7 +68,7 @@ def _earlier_roles(history: RunHistory) -> Iterator[Role]:
 
 
 def _calls_reserved_with(usd: float, roles: Iterable[Role]) -> Iterator[Metered]:
-    """The calls whose worst case this may be. The first release logged dollars alone."""
+    """The calls whose worst case this may be. Release 0.1 logged dollars alone."""
     today = datetime.now(UTC).date()
     for role in roles:
         assert role.tariff

@@ -70,7 +70,7 @@ class StoredReplies:
 
 
 def planned_caps(history: RunHistory) -> set[int]:
-    """The output caps in the name's plans. The first release's replies do not state theirs."""
+    """The output caps in the name's plans. Release 0.1's replies do not state theirs."""
     caps: set[int] = set()
     for run in [*history.runs(), *history.removed_runs()]:
         with suppress(IntegrityError, NewerFormatError):

@@ -119,7 +119,7 @@ def _stored_previews(earlier: Results) -> dict[str, Row]:
     """Return the whole previews that an earlier result of the same calls has."""
     with suppress(IntegrityError):  # there are none yet
         table = earlier.table(layout.DETAILS)
-        if "calls" in table.column_names:  # the first release kept no frames that a model saw
+        if "calls" in table.column_names:  # release 0.1 kept no frames that a model saw
             return {
                 row.pop("question_id"): row
                 for row in rows_of(having(table, "thumbnail"), "thumbnail", "calls", "galleries")

@@ -94,7 +94,7 @@ def shown_in(
             shown.append(_of_reply(role, call, replies[name]))
         elif row := records.get((name, split_cap(entry.key)[0])):
             frames = ViewFrames(tuple(row["frame_indices"]), tuple(row["timestamps"]))
-            # The first release's records have none of these three.
+            # Release 0.1's records have none of these three.
             shown.append(Shown(call, frames, row.get("cue"), row.get("text"), row.get("thinking")))
         else:
             uri = f"{namespace.records.uri}/{name}"

@@ -96,7 +96,7 @@ class FolderDigests:
         elif last and _loaded(last.files) == loaded:
             revision = last.revision
         else:
-            # Runs of the first release stored no list of files, but their digests can be tried.
+            # Runs of release 0.1 stored no list of files, but their digests can be tried.
             guesses = map(_digest, _without_some(files, sorted(files.keys() - loaded.keys())))
             revision = next(filter(is_known, guesses), twin.revision if twin else whole)
         if twin is None:

@@ -49,7 +49,7 @@ def ending_of(provider: str, reason: str) -> Ending:
 def fault_in(provider: str, reply: Reply) -> ReplyFault | None:
     """Return the fault in a reply, or None if it is the model's own, even a refusal.
 
-    The finish reason is read from the server's response, because the first release stored some
+    The finish reason is read from the server's response, because release 0.1 stored some
     faults with the ending `refused` or `truncated`.
     """
     if provider == "local" or reply.first_token:

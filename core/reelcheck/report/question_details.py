@@ -93,7 +93,7 @@ def is_answering(model: str, view: str) -> bool:
 
 
 def previewed(rows: Sequence[Row]) -> list[Row]:
-    """Return rows of details.parquet as JSON values. The first release kept only a thumbnail."""
+    """Return rows of details.parquet as JSON values. Release 0.1 kept only a thumbnail."""
     return [
         {
             "id": row["question_id"],

@@ -187,7 +187,7 @@ class RunMetadata(Schema):
     """The served models that this attempt did not ask for some or all of their calls."""
     charged_usd: float | None = Field(default=None, alias="chargedUSD")
     accuracy: dict[str, ModelAccuracy] | None = None
-    """By model. Empty without labels, and null in a report of the first release."""
+    """By model. Empty without labels, and null in a report of release 0.1."""
     generating: dict[str, ReplyOutcomes] = added_field({})
     """The panel's models that write their answers, which the target check leaves out."""
     views: dict[str, int] = Field(default_factory=dict)
@@ -204,7 +204,7 @@ class RunMetadata(Schema):
     dataset_commits: dict[str, str] = Field(default_factory=dict)
     dataset: RunDataset | None = added_field(None)
     protocol: Protocol | None = added_field(None)
-    """Like `dataset`, it is unknown to `reelcheck check`, and absent from the first release."""
+    """Like `dataset`, it is unknown to `reelcheck check`, and absent from release 0.1."""
     imported: Imported | None = added_field(None)
     """Where the answers came from, in a result of `reelcheck import`."""
 

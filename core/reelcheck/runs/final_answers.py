@@ -79,7 +79,7 @@ def released_answers_file(
     labels: Mapping[str, str],
     tables: Tables,
 ) -> pa.Table:
-    """Return what answers.parquet would hold, for a result of the first release."""
+    """Return what answers.parquet would hold, for a result of release 0.1."""
     calls = [NO_ANSWERS]
     if (predicted := tables.get(layout.PREDICTIONS)) is not None:
         base = pa.repeat(BASE_VIEW, len(predicted))

@@ -149,7 +149,7 @@ class Results:
         return ResultData(plan, questions, self._labels(plan), final, calls)
 
     def answers(self, report: Report) -> pa.Table:
-        """Read answers.parquet. The first release wrote none, so its other tables stand in."""
+        """Read answers.parquet. Release 0.1 wrote none, so its other tables stand in."""
         if report.accuracy is not None:
             return self.table(layout.ANSWERS)
         plan = self.plan(report)

@@ -1,4 +1,4 @@
-"""Telling our files from a user's where no list names them, as in the first release's folders."""
+"""Telling our files from a user's where no list names them, as in release 0.1's folders."""
 
 import re
 from contextlib import suppress

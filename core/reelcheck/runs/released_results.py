@@ -1,4 +1,4 @@
-"""Checking a result of the first release, which has no list of checksums.
+"""Checking a result of release 0.1, which has no list of checksums.
 
 The plan and the seal hold checksums of some files. The tables of answers must follow from those
 files and from their own columns, and agree with report.json.
@@ -40,7 +40,7 @@ _ROUTING_VIEW = re.compile(r"sample[1-9][0-9]*|resolution")
 def released_checksums(folder: Store, planned: Store) -> Expected:
     """Check a result's files by what they hold, and return the checksums that they then have."""
     report = read_document(folder, layout.REPORT_JSON, Report)
-    if report.accuracy is not None:  # which the first release did not write
+    if report.accuracy is not None:  # which release 0.1 did not write
         uri = f"{folder.uri}/{layout.CHECKSUMS}"
         raise IntegrityError(f"{uri} is missing", uri)
     try:

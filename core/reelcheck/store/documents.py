@@ -18,7 +18,7 @@ _CHECKSUM = "checksum"
 class Checksummed(Document):
     """A document that carries its own checksum, because no other object holds one for it.
 
-    The first release wrote these documents without it, and ignores it.
+    Release 0.1 wrote these documents without it, and ignores it.
     """
 
     def to_bytes(self) -> bytes:

@@ -122,7 +122,7 @@ class Manifest:
 
 
 def _with_columns(rows: Rows, names: Sequence[str]) -> Rows:
-    for name in set(names).difference(rows.column_names):  # the first release wrote no `fault`
+    for name in set(names).difference(rows.column_names):  # release 0.1 wrote no `fault`
         rows = rows.append_column(name, pa.nulls(len(rows), pa.string()))
     return rows.select(list(names))
 

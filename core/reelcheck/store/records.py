@@ -44,7 +44,7 @@ class Record(NamedTuple):
     software: str
     latency_seconds: float
     created_at: datetime
-    cue: str | None = None  # None where the scorer did not say, as in the first release
+    cue: str | None = None  # None where the scorer did not say, as in release 0.1
     thinking: str | None = None  # with its tags; followed by `text`, it is all that was written
     text: str | None = None
     truncated: bool | None = None
@@ -130,7 +130,7 @@ def read_keys(
 def keys_in(store: Store, name: str) -> list[StoredKey]:
     """Return the keys of one object's records."""
     keys, times, *others = read_batch(store, name, StoredKey._fields).columns
-    columns = [keys, times.cast(pa.int64()), *others]  # the first release wrote no others
+    columns = [keys, times.cast(pa.int64()), *others]  # release 0.1 wrote no others
     return list(map(StoredKey, *(column.to_pylist() for column in columns)))
 
 

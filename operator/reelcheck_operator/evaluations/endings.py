@@ -86,7 +86,7 @@ class Endings:
         if cause.reason not in _FAULTS or self._outdated(status):
             return self.between_jobs(self._without_job(status, cause))
         # With no answer stored, the cause is more likely a mistake than a shortage of nodes.
-        # The first release's status has no `storedCalls`.
+        # Release 0.1's status has no `storedCalls`.
         stored = status.stored_calls or (status.progress and status.progress.made)
         if cause.reason == START_DEADLINE and not (stored or status.has_sent_batches):
             return failed(status, *cause, self.at)

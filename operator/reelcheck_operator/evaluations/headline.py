@@ -69,7 +69,7 @@ def _accuracy_columns(results: Sequence[Summary]) -> dict[str, str | None]:
         worst = max(models, key=lambda model: model.unanswered)
         columns["labelled_accuracy"] = _range(model.value for model in models)
         columns["unanswered"] = f"{worst.unanswered}/{worst.labelled}"
-    else:  # a job of the first release has no figure on all of a panel's questions
+    else:  # a job of release 0.1 has no figure on all of a panel's questions
         columns["labelled_accuracy"] = f"{on_test}(test)" if on_test else columns["accuracy"]
     return columns
 

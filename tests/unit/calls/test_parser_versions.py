@@ -24,7 +24,7 @@ def project(tmp_path, vendors):
 
 
 def as_the_release(project, step):
-    """Version 1 is the plan's default, so this stores the plan that the first release would."""
+    """Version 1 is the plan's default, so this stores the plan that release 0.1 would."""
     project.spec["routing"]["parserVersion"] = 1
     assert b"parserVersion" not in project.prepare().plan_file
     result = step()

@@ -36,7 +36,7 @@ def left(project):
 
 
 def log_dollars_alone(project):
-    """Make the spending log what the first release wrote."""
+    """Make the spending log what release 0.1 wrote."""
     for path in Path(project.namespace.history("trial").spend.uri).iterdir():
         page = json.loads(path.read_text())
         page.pop("metered", None)

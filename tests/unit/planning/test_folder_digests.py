@@ -24,14 +24,14 @@ def folder(project):
     return project.folder / "checkpoint"
 
 
-@pytest.fixture(params=["this version", "the first release"])
+@pytest.fixture(params=["this version", "release 0.1"])
 def first(request, project, folder):
     """A finished run. The release gave a folder this digest, and stored no list of its files."""
     prepared = project.prepare()
     files = {path.name: locations.checksum(str(path)) for path in folder.iterdir()}
     assert prepared.plan.models[0].revision == "sha256:" + digests.of_values(files)
     project.run()
-    if request.param == "the first release":
+    if request.param == "release 0.1":
         shutil.rmtree(project.namespace.checkpoints.uri)
     return prepared
 

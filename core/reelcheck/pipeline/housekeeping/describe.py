@@ -80,7 +80,7 @@ def tallies(accuracy: Mapping[str, ModelAccuracy] | None) -> dict[str, Tally]:
 
 
 def with_accuracy(results: Results) -> Report:
-    """Return a result's report. The first release stored no accuracy, so that is worked out."""
+    """Return a result's report. Release 0.1 stored no accuracy, so that is worked out."""
     report = results.report()
     if report.accuracy is None:
         return report.extended([], accuracy=accuracy_of(results.answers(report)))

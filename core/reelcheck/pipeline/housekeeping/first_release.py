@@ -1,4 +1,4 @@
-"""Sharing out the first release's spending among a name's runs. Its log names only the job."""
+"""Sharing out release 0.1's spending among a name's runs. Its log names only the job."""
 
 import math
 from collections import defaultdict

@@ -37,8 +37,8 @@ def plan_removal(
 ) -> Removal:
     """Return what removing these runs takes, or raise if something kept needs it. Nothing changes.
 
-    With `every`, a bare name means all its runs. `baselines` lets go of a run that a result of the
-    first release was compared with.
+    With `every`, a bare name means all its runs. `baselines` lets go of a run that a result of
+    release 0.1 was compared with.
     """
     runs, indexes = set[str](), set[str]()
     for reference in map(namespace.spell_out, references):
