@@ -4,12 +4,15 @@ This is a logarithmic opinion pool, whose weights are shared by all the options.
 one for each model and view. `panel-pool` has one for each model, which cannot be negative.
 """
 
+from functools import partial
+
 import numpy as np
 
 from reelcheck.base import Schema, added_field
 from reelcheck.reliability.responses import Responses
 from reelcheck.spec.target_check import PanelPool, PilotPool
 from reelcheck.stats.aurc import Floats, Ints
+from reelcheck.stats.solver import solve
 
 # Where the pool gets every pilot question right, nothing else would bound the weights.
 _RIDGE = 1e-6
@@ -39,8 +42,6 @@ class Pool(Schema):
 
 def fit_pool(responses: Responses, rows: Ints, gold: Ints, settings: PilotPool) -> Pool:
     """Fit the weights by maximum likelihood, with a penalty that draws them towards their mean."""
-    from scipy.optimize import minimize
-
     by_model = isinstance(settings, PanelPool)
     logs = _log_probabilities(responses, rows, settings.floor, by_model)
     options, every_row, size = responses.option_counts[rows], np.arange(len(rows)), logs.shape[2]
@@ -58,19 +59,12 @@ def fit_pool(responses: Responses, rows: Ints, gold: Ints, settings: PilotPool) 
         return np.asarray(weighted.reshape(-1, size).T @ flat - means.T @ means + 2 * penalty)
 
     start = np.full(size, 1 / size)
+    fit = partial(solve, "the pool", loss_and_gradient, start, summed_over=len(rows))
     if by_model:
-        bounds = [(0, None)] * size
-        fit = minimize(
-            loss_and_gradient,
-            start,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=bounds,
-            options=_BOUNDED_FIT,
-        )
+        weights = fit(non_negative=True, method="L-BFGS-B", options=_BOUNDED_FIT)
     else:
-        fit = minimize(loss_and_gradient, start, jac=True, hess=hessian, method="trust-exact")
-    return Pool(weights=fit.x.tolist(), floor=settings.floor, by_model=by_model)
+        weights = fit(hess=hessian, method="trust-exact")
+    return Pool(weights=weights.tolist(), floor=settings.floor, by_model=by_model)
 
 
 def _log_probabilities(

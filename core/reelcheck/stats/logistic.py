@@ -1,12 +1,13 @@
 """Logistic regression, by the same steps as scikit-learn's, which the tests compare it with.
 
-A check makes 56 fits for each model. scikit-learn takes longer to import, and to validate and copy
-their input, than SciPy takes to solve them all.
+A check makes up to 60 fits for each model. scikit-learn takes longer to import, and to validate and
+copy their input, than SciPy takes to solve them all.
 """
 
 import numpy as np
 
 from reelcheck.stats.aurc import Bools, Floats
+from reelcheck.stats.solver import solve
 
 _EPSILON = np.finfo(float).eps
 # scikit-learn's settings. They stop short of the optimum, so stored decisions depend on each.
@@ -18,8 +19,6 @@ def regress(columns: Floats, correct: Bools, weights: Floats, c: float) -> tuple
 
     `weights` are those of the rows, and `c` is the inverse strength of the L2 penalty.
     """
-    from scipy.optimize import minimize
-
     shares, penalty = weights / weights.sum(), 1 / (c * weights.sum())
     sign = np.where(correct, -1.0, 1.0)
     signed_shares = sign * shares
@@ -34,8 +33,8 @@ def regress(columns: Floats, correct: Bools, weights: Floats, c: float) -> tuple
         return loss, np.append(columns @ residuals + penalty * slopes, residuals.sum())
 
     start = np.zeros(len(columns) + 1)
-    fit = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=_SOLVER)
-    return fit.x[:-1], float(fit.x[-1])
+    fit = solve("the regression", loss_and_gradient, start, method="L-BFGS-B", options=_SOLVER)
+    return fit[:-1], float(fit[-1])
 
 
 def balanced(correct: Bools, weights: Floats) -> Floats:
