@@ -7,6 +7,7 @@ from reelcheck.errors import InputError, noting
 from reelcheck.reliability.development import LabelledRun, require_usable, shares_footage
 from reelcheck.reliability.responses import QuestionInfo
 from reelcheck.runs.output import Results
+from reelcheck.runs.pinned_model import PinnedModel
 from reelcheck.runs.plan import PinnedRun, Plan, read_plan, read_questions_in
 from reelcheck.runs.questions import PlannedQuestions
 from reelcheck.runs.sealing import unseal
@@ -47,15 +48,17 @@ class ReusedDecision:
 
     def require_same_panel(self, plan: Plan) -> list[str]:
         """Raise unless the plan has the panel that was checked. Another precision gives nearly the
-        same probabilities, so it is returned as a warning."""
+        same probabilities, so it is returned as a warning. So is another version of our scoring
+        code, since an upgrade must not stop a spec that worked."""
         self.bundle.require_same_panel(plan.setups, f"targetCheck.from {self.run.reference}")
-        inputs = {model.name: model.input_settings for model in self.plan.scored_models}
+        inputs = {model.name: _chosen_input(model) for model in self.plan.scored_models}
         models = [model for model in plan.scored_models if not model.generation]
         for model in models:
-            if (then := inputs.get(model.name, model.input_settings)) != model.input_settings:
+            now = _chosen_input(model)
+            if (then := inputs.get(model.name, now)) != now:
                 raise InputError(
                     f"targetCheck.from {self.run.reference}: the input of {model.name} is prepared "
-                    f"with {model.input_settings or 'the defaults'}, but the score was checked "
+                    f"with {now or 'the defaults'}, but the score was checked "
                     f"with {then or 'the defaults'}; run that check again"
                 )
         checked = {model.name: model.precision for model in self.plan.scored_models}
@@ -63,7 +66,7 @@ class ReusedDecision:
             f"{model.name} runs in {model.precision}, and was checked in {checked[model.name]}."
             for model in models
             if checked.get(model.name, model.precision) != model.precision
-        ]
+        ] + _version_warnings(plan, self.plan, f"targetCheck.from {self.run.reference}")
 
 
 def take_decision(
@@ -116,6 +119,31 @@ def pin_development(
             require_usable(open_development(namespace, pinned), models)
             development.append(pinned)
     return development
+
+
+def development_warnings(plan: Plan, namespace: Namespace) -> list[str]:
+    """Return a warning for each model that a development run scored with other code."""
+    warnings = []
+    for pinned in plan.development:
+        earlier = read_plan(namespace.find_run(pinned.reference))
+        warnings += _version_warnings(plan, earlier, f"Development run {pinned.reference}")
+    return warnings
+
+
+def _version_warnings(plan: Plan, earlier: Plan, subject: str) -> list[str]:
+    versions = {model.name: model.versions for model in earlier.scored_models}
+    return [
+        f"{subject} has answers of {model.name} from another version of Reelcheck's scoring code, "
+        "so a score that was learned from them may not suit today's. Repeat that run, and name "
+        "its new result."
+        for model in plan.scored_models
+        if not model.generation and versions.get(model.name, model.versions) != model.versions
+    ]
+
+
+def _chosen_input(model: PinnedModel) -> dict[str, object]:
+    """Return the input settings that the user chose, which our code's versions are not."""
+    return {name: value for name, value in model.input_settings.items() if name != "versions"}
 
 
 def _one_for_each_file(questions: PlannedQuestions) -> list[QuestionInfo]:

@@ -22,7 +22,7 @@ from reelcheck.planning import split
 from reelcheck.planning.checkpoints import Checkpoint
 from reelcheck.planning.checksums import checksum_files, checksum_videos
 from reelcheck.planning.earlier_protocols import protocol_warnings
-from reelcheck.planning.earlier_runs import pin_development, take_decision
+from reelcheck.planning.earlier_runs import development_warnings, pin_development, take_decision
 from reelcheck.planning.find_subtitles import find_subtitles
 from reelcheck.planning.find_videos import scan_dataset
 from reelcheck.planning.folder_digests import FolderDigests
@@ -172,6 +172,7 @@ def prepare(
     split_by_hash = not (reused or sides_given)
     if split_by_hash:
         warnings += split.imbalance_warnings(placed, spec.target_check)
+    warnings += development_warnings(plan, namespace)
     if reused:
         warnings += reused.require_same_panel(plan) + reused.overlap_warnings(questions)
     if fresh and checkpoints:

@@ -1,9 +1,12 @@
 """`targetCheck.from`."""
 
+import re
+
 import pytest
 
 import reelcheck
 from reelcheck.errors import InputError
+from reelcheck.planning import pin_models
 from reelcheck.store import layout
 from tests.support.commands import reelcheck as command
 from tests.support.simulated import QUICK, Simulated
@@ -131,3 +134,14 @@ def test_a_score_is_not_applied_to_a_model_with_other_input_settings(project):
     project.panel["models"][0]["cue"] = "So:"
     with pytest.raises(InputError, match=r"input of a is prepared with .*So:.*check again"):
         project.prepare()
+
+
+@pytest.mark.parametrize("settings", [{"from": "checked"}, {"development": ["checked"]}])
+def test_answers_from_other_scoring_code_are_used_with_a_warning(project, monkeypatch, settings):
+    def warned():
+        return [w for w in project.prepare().warnings if "Reelcheck's scoring code" in w]
+
+    project.spec["targetCheck"] = settings
+    assert not warned()
+    monkeypatch.setattr(pin_models, "scoring_versions", lambda *_: {"internvl": 2})
+    assert [re.search(r"checked@\w+ has answers of (\w)", w)[1] for w in warned()] == ["a", "b"]
