@@ -11,7 +11,7 @@ def verify(
     """Check that a result is untouched: test every checksum, and compute its figures again."""
 
     with waiting("Checking the files and computing the figures again"):
-        from reelcheck.pipeline.verify import verify_folder, verify_run
+        from reelcheck.pipeline.verify import CORRECTED_VERDICT, verify_folder, verify_run
         from reelcheck_cli.display.results import show_accuracy, show_protocol
 
         results = options.open_results(run, store, namespace)
@@ -25,4 +25,6 @@ def verify(
     if found.accuracy:
         show_accuracy(found.accuracy)
     show_protocol(found)
+    if CORRECTED_VERDICT in found.warnings:
+        print(CORRECTED_VERDICT)
     print(found.verdict)

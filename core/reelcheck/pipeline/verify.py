@@ -15,6 +15,7 @@ from reelcheck.deployment.scoring import adopted
 from reelcheck.errors import IntegrityError
 from reelcheck.pipeline.assemble import assemble
 from reelcheck.pipeline.gather import Gathered, gather
+from reelcheck.reliability.final_check import follows_from_own_figures
 from reelcheck.reliability.responses import BASE_VIEW, QuestionInfo, Responses
 from reelcheck.reliability.target_check import CheckOutcome, OpenedDecision, decide
 from reelcheck.results.decision import ModelDecision
@@ -62,6 +63,10 @@ _NOT_COMPARED_IN_A_FOLDER: Any = _NOT_COMPARED | {
     "escalation": {"verdict", "resolver"},
 }
 _STUDY_TOLERANCES = {"unanimity": _ROUNDING_TOLERANCE, "baselines": _BASELINE_TOLERANCE}
+CORRECTED_VERDICT = (
+    "Release 0.1 let a rounding error decide a criterion of the final check. The verdict given "
+    "here is the corrected one."
+)
 
 
 def verify_run(namespace: Namespace, run: Run) -> Report:
@@ -89,7 +94,7 @@ def checked_report(results: Results) -> Report:
     results.require_unmixed()
     report = results.report()
     if report.accuracy is None and (check := _verify_tables(results, refit=False).reliability):
-        report = _with_later_fields(report, check)
+        report = _with_outcome_of(_with_later_fields(report, check), check)
     if report.standings is None:
         standings = standings_of(results.answers(report), report.model_pairs)
         report = report.extended([], standings=standings)
@@ -116,6 +121,15 @@ def _with_later_fields(stored: Report, fresh: Reliability | None) -> Report:
         return stored
     later = fresh.model_dump(include={"calls_per_question", "constant_confidence"}, by_alias=False)
     return stored.extended([], reliability=stored.reliability.model_copy(update=later))
+
+
+def _with_outcome_of(stored: Report, fresh: Reliability) -> Report:
+    """Correct a final check of the first release, which let a rounding error meet a criterion."""
+    check = stored.reliability
+    if not check or [one.met for one in check.criteria] == [one.met for one in fresh.criteria]:
+        return stored
+    outcome = {"criteria": fresh.criteria, "passed": fresh.passed, "verdict": fresh.verdict}
+    return stored.extended([CORRECTED_VERDICT], reliability=check.model_copy(update=outcome))
 
 
 def _gather_from_tables(results: Results, report: Report) -> Gathered:
@@ -176,6 +190,11 @@ def _verify(
             fresh.panel[name] = fresh.panel[name].model_copy(update={"request_settings": {}})
     if not (plan or gathered.imported):  # the name that `check` was given follows from nothing
         fresh = fresh.extended([], dataset=stored.dataset)
+    if stored.accuracy is None and decision and stored.reliability and fresh.reliability:
+        # The figures are still compared below, so only a tie with a limit can end either way.
+        limits = decision.outcome.decision.settings.final_check
+        if follows_from_own_figures(stored.reliability, fresh.reliability, limits):
+            stored = _with_outcome_of(stored, fresh.reliability)
     if stored.accuracy is None:  # the first release stored none
         stored = stored.extended([], accuracy=fresh.accuracy)
     if stored.protocol is None:  # nor a protocol

@@ -10,7 +10,7 @@ from reelcheck.reliability.metrics import accepted, metrics_of
 from reelcheck.reliability.predictions import Predictions
 from reelcheck.results.decision import Decision
 from reelcheck.results.report import Criterion, Figures, ModelResult, Reliability
-from reelcheck.spec.target_check import TargetCheck
+from reelcheck.spec.target_check import FinalCheck, TargetCheck
 from reelcheck.stats.aurc import Floats, Ints, gain
 from reelcheck.stats.bootstrap import Ranking, percentile_interval, resampled_aurcs
 
@@ -70,6 +70,16 @@ def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability
         constant_confidence=constant,
         panel_test=decision.panel_test,
     ).with_plain_verdict()
+
+
+def follows_from_own_figures(stored: Reliability, fresh: Reliability, limits: FinalCheck) -> bool:
+    """Return whether a stored check has the outcome that `fresh` would have with its figures."""
+    if not (gains := [model.gain for model in stored.models.values() if model.gain is not None]):
+        return False
+    by_figures = _gain_criteria(gains, stored.interval, limits)
+    expected = {one.name: one.met for one in (*fresh.criteria, *by_figures)}
+    claimed = [(one.name, one.met) for one in stored.criteria]
+    return claimed == list(expected.items()) and stored.passed == all(expected.values())
 
 
 def fragility_warnings(reliability: Reliability) -> list[str]:
@@ -177,7 +187,6 @@ def _criteria(
     settings: TargetCheck,
 ) -> list[Criterion]:
     """Return the conditions for passing, and whether each is met."""
-    limits = settings.final_check
     kept = [answers for answers in panel if models[answers.model].selected == "original"]
     return [
         Criterion(
@@ -185,6 +194,19 @@ def _criteria(
             requirement="some model uses a learned score",
             met=len(kept) < len(panel),
         ),
+        *_gain_criteria(gains, interval, settings.final_check),
+        Criterion(
+            name="OriginalsUntouched",
+            requirement="each model without a learned score keeps its own confidence unchanged",
+            met=all(np.array_equal(answers.score, answers.original_score) for answers in kept),
+        ),
+    ]
+
+
+def _gain_criteria(
+    gains: Sequence[float], interval: tuple[float, float] | None, limits: FinalCheck
+) -> list[Criterion]:
+    return [
         Criterion(
             name="MeanGain",
             requirement=f"the gain averaged over the models is at least {limits.min_mean_gain:g}%",
@@ -199,11 +221,6 @@ def _criteria(
             name="NoModelHarmed",
             requirement=f"no model's gain is below {limits.min_model_gain:g}%",
             met=min(gains) >= limits.min_model_gain,
-        ),
-        Criterion(
-            name="OriginalsUntouched",
-            requirement="each model without a learned score keeps its own confidence unchanged",
-            met=all(np.array_equal(answers.score, answers.original_score) for answers in kept),
         ),
     ]
 
