@@ -12,9 +12,17 @@ from reelcheck.errors import InputError
 from reelcheck.results import comparison
 from reelcheck.results.flat_metrics import flat_metrics
 from reelcheck.runs.accuracy import accuracy_of
-from reelcheck.runs.audit_files import probes_file, ranked_labels, stored_probes
+from reelcheck.runs.audit_files import PROBES, SUSPECTS, probes_file, ranked_labels, stored_probes
 from reelcheck.runs.output import Results
 from reelcheck.store import layout
+
+# Two results can have the same answers, and differ in their probabilities or probes.
+_IDENTIFYING = (layout.SEAL, layout.MANIFEST, SUSPECTS, PROBES)
+
+
+def _checksums(files: Results) -> set[tuple[str, str]]:
+    expected = files.folder.expected()
+    return {(key, checksum) for key in _IDENTIFYING for checksum in expected.get(key, ())}
 
 
 class _Shown:
@@ -36,7 +44,7 @@ class Result(_Shown):
     def __init__(self, open_files: Callable[[], Results]) -> None:
         # They are opened anew for each use, as repeating a run rewrites its report.
         self._open_files, files = open_files, open_files()
-        report = files.report()
+        report, self._checksums = files.report(), _checksums(files)
         self.answers: pa.Table = files.answers(report)
         if report.accuracy is None:  # the first release wrote none
             report = report.extended([], accuracy=accuracy_of(self.answers))
@@ -75,7 +83,9 @@ class Result(_Shown):
     def _files(self) -> Results:
         files = self._open_files()
         report = files.report()
-        if report.run != self.run or not files.answers(report).equals(self.answers):
+        # Redrawing a result of release 0.1 adds files.
+        is_same = report.run == self.run and self._checksums <= _checksums(files)
+        if not (is_same and files.answers(report).equals(self.answers)):
             raise InputError(
                 f"{files.folder.uri} has been given another result since this one was loaded; "
                 "keep each result in a folder of its own, or load runs from the store"

@@ -1,6 +1,7 @@
 """`reelcheck.load` and `reelcheck.compare`, and what they return."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -101,3 +102,28 @@ def test_names_stay_text_and_imports_leave_no_variable(tmp_path):
         assert "<img" not in shown._repr_html_()
         assert MARKUP in repr(shown)
     subprocess.run([sys.executable, "-c", IN_A_NEW_PROCESS, paths[2]], check=True, env={})
+
+
+def test_tables_that_are_read_late_never_come_from_another_result(tmp_path, monkeypatch):
+    def check(confidence):
+        keys = [{"question_id": f"q{number}", "group_id": f"v{number}"} for number in range(4)]
+        base = {"model": "m", "view": "base", "p_A": 0.7, "p_B": 0.3}
+        other = base | {"view": "other", "p_A": confidence, "p_B": 1 - confidence}
+        Path("responses.json").write_text(json.dumps([k | v for k in keys for v in (base, other)]))
+        Path("labels.json").write_text(json.dumps([key | {"answer": "A"} for key in keys]))
+        check_saved("responses.json", "labels.json", "out")
+        return reelcheck.load(Path("out"))
+
+    monkeypatch.chdir(tmp_path)
+    replaced, repeated, kept = check(0.9), check(0.7), check(0.7)
+    monkeypatch.chdir(tmp_path.parent)
+    assert replaced.answers == kept.answers
+    assert repeated.suspect_labels["gold_support"].to_pylist() == [0.7] * 4
+    for table in ("suspect_labels", "probes"):
+        with pytest.raises(InputError, match="another result since"):
+            getattr(replaced, table)
+
+    shutil.rmtree(tmp_path / "out")
+    assert len(repeated.suspect_labels) == 4
+    with pytest.raises(ReelcheckError, match=r"out/report\.json"):
+        _ = kept.probes
