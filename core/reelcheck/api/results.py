@@ -46,7 +46,7 @@ class Result(_Shown):
         self._open_files, files = open_files, open_files()
         report, self._checksums = files.report(), _checksums(files)
         self.answers: pa.Table = files.answers(report)
-        if report.accuracy is None:  # the first release wrote none
+        if report.accuracy is None:  # release 0.1 wrote none
             report = report.extended([], accuracy=accuracy_of(self.answers))
         self.report = report
         self.run = report.run

@@ -89,7 +89,7 @@ def verify_folder(folder: Store) -> Report:
 def checked_report(results: Results) -> Report:
     """Return a result's report, to draw it again.
 
-    No checksum covers a report of the first release, so its figures are computed again.
+    No checksum covers a report of release 0.1, so its figures are computed again.
     """
     results.require_unmixed()
     report = results.report()
@@ -116,7 +116,7 @@ def _verify_tables(results: Results, refit: bool = True) -> Report:
 
 
 def _with_later_fields(stored: Report, fresh: Reliability | None) -> Report:
-    """Add what the first release did not store of a target check."""
+    """Add what release 0.1 did not store of a target check."""
     if not (fresh and stored.reliability) or stored.reliability.calls_per_question:
         return stored
     later = fresh.model_dump(include={"calls_per_question", "constant_confidence"}, by_alias=False)
@@ -124,7 +124,7 @@ def _with_later_fields(stored: Report, fresh: Reliability | None) -> Report:
 
 
 def _with_outcome_of(stored: Report, fresh: Reliability) -> Report:
-    """Correct a final check of the first release, which let a rounding error meet a criterion."""
+    """Correct a final check of release 0.1, which let a rounding error meet a criterion."""
     check = stored.reliability
     if not check or [one.met for one in check.criteria] == [one.met for one in fresh.criteria]:
         return stored
@@ -186,7 +186,7 @@ def _verify(
         read_sealed(folder, key, digests.of_bytes(content))
     fresh = assembled.report
     for name, model in stored.panel.items():
-        if name in fresh.panel and not model.request_settings:  # the first release recorded none
+        if name in fresh.panel and not model.request_settings:  # release 0.1 recorded none
             fresh.panel[name] = fresh.panel[name].model_copy(update={"request_settings": {}})
     if not (plan or gathered.imported):  # the name that `check` was given follows from nothing
         fresh = fresh.extended([], dataset=stored.dataset)
@@ -195,7 +195,7 @@ def _verify(
         limits = decision.outcome.decision.settings.final_check
         if follows_from_own_figures(stored.reliability, fresh.reliability, limits):
             stored = _with_outcome_of(stored, fresh.reliability)
-    if stored.accuracy is None:  # the first release stored none
+    if stored.accuracy is None:  # release 0.1 stored none
         stored = stored.extended([], accuracy=fresh.accuracy)
     if stored.protocol is None:  # nor a protocol
         stored = stored.extended([], dataset=fresh.dataset, protocol=fresh.protocol)
