@@ -6,10 +6,10 @@ their costs are stored, and takes the place of the other two. A batch that the l
 not find or read is also marked as a loss, which lets `repair` give it up.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from reelcheck.base import Schema
 from reelcheck.errors import IntegrityError
@@ -66,6 +66,13 @@ class Settlement(Checksummed):
     """By the call's key. They limit how often a call is sent, over all the attempts of a run."""
 
 
+class Listing(NamedTuple):
+    """Our ids for a name's batches, from one listing of the store."""
+
+    unsettled: list[str]
+    with_settlement: list[str]
+
+
 class BatchRecords:
     """The intents, receipts and settlements of a name. Only its lease's holder may change them."""
 
@@ -80,26 +87,36 @@ class BatchRecords:
             "calls are then sent, and paid for, again."
         )
 
+    def listing(self) -> Listing:
+        keys = keys_like(self.store, rf"[0-9a-f]{{32}}\.({INTENT}|{SETTLEMENT})\.json")
+        intended, with_settlement = (
+            [key[:32] for key in keys if key == key_of(key[:32], kind)]
+            for kind in (INTENT, SETTLEMENT)
+        )
+        both = set(intended).intersection(with_settlement)  # `settle` was cut short
+        settled = {id_ for id_ in both if self._sound(id_, SETTLEMENT, Settlement)}
+        return Listing([id_ for id_ in intended if id_ not in settled], with_settlement)
+
     def open_ids(self) -> list[str]:
         """Return our ids for the batches that are not settled."""
-        return [id_ for id_ in self._ids(INTENT) if not self._sound(id_, SETTLEMENT, Settlement)]
+        return self.listing().unsettled
 
     def intent(self, id_: str) -> Intent | None:
         with explained(self.way_out):
             return find_document(self.store, key_of(id_, INTENT), Intent)
 
-    def intents(self) -> Iterator[Intent]:
-        """Yield the intents of the batches that are not settled, one in memory at a time."""
-        return filter(None, map(self.intent, self.open_ids()))
+    def intents(self, ids: Iterable[str]) -> Iterator[Intent]:
+        """Yield the intents that these batches still have, one in memory at a time."""
+        return filter(None, map(self.intent, ids))
 
     def vendor_id(self, id_: str) -> str | None:
         """Return the vendor's id for a batch, or None if it has to be sought in its list."""
         receipt = self._sound(id_, RECEIPT, Receipt)
         return receipt.vendor_id if receipt else None
 
-    def settlements(self) -> list[Settlement]:
-        """Return the settlements, oldest first."""
-        found = (self._sound(id_, SETTLEMENT, Settlement) for id_ in self._ids(SETTLEMENT))
+    def settlements(self, ids: Iterable[str]) -> list[Settlement]:
+        """Return the settlements of these batches, oldest first."""
+        found = (self._sound(id_, SETTLEMENT, Settlement) for id_ in ids)
         return sorted(filter(None, found), key=lambda settlement: settlement.settled_at)
 
     def write_intent(self, intent: Intent) -> None:
@@ -120,7 +137,7 @@ class BatchRecords:
 
     def forget_settled(self) -> None:
         """Delete what is left of the settled batches, so that their misses are tried afresh."""
-        for id_ in self._ids(SETTLEMENT):
+        for id_ in self.listing().with_settlement:
             if self._sound(id_, SETTLEMENT, Settlement):
                 self.delete(id_, INTENT, RECEIPT)
             self.delete(id_, SETTLEMENT)
@@ -128,9 +145,6 @@ class BatchRecords:
     def delete(self, id_: str, *kinds: str) -> None:
         for kind in kinds:
             self.store.delete(key_of(id_, kind))
-
-    def _ids(self, kind: str) -> list[str]:
-        return [key[:32] for key in keys_like(self.store, rf"[0-9a-f]{{32}}\.{kind}\.json")]
 
     def _sound(self, id_: str, kind: str, document: type[D]) -> D | None:
         with suppress(IntegrityError):

@@ -142,7 +142,7 @@ def require_batches_ended(evaluation: Evaluation, namespace: Namespace) -> None:
     records = BatchRecords(namespace.history(evaluation.metadata.name))
     lookout = Lookout(records, evaluation.spec.sources.values())
     waiting: list[tuple[datetime, int]] = []
-    for intent in records.intents():
+    for intent in records.intents(records.open_ids()):
         try:
             if waiting or lookout.look(intent) == "waiting":
                 waiting.append((intent.written_at, len(intent.requests)))

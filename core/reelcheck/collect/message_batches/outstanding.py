@@ -25,9 +25,12 @@ class Outstanding:
         self._caps: set[int] = set()
         self._misses: dict[str, list[Miss]] = defaultdict(list)
         self.last_sent_at: datetime | None = None  # by this attempt
-        for intent in self.records.intents():
+        # Not the listing of `settle_ended`: a driver that was replaced may have sent a batch after
+        # that one, and before it lost the spending log.
+        listing = self.records.listing()
+        for intent in self.records.intents(listing.unsettled):
             self._add(intent)
-        for settlement in self.records.settlements():
+        for settlement in self.records.settlements(listing.with_settlement):
             for key, miss in settlement.misses.items():
                 self._misses[key].append(miss)
 

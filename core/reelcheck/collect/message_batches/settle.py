@@ -54,11 +54,11 @@ def settle_ended(
     `on_collected` is given a line of progress after each, and may raise to stop there.
     """
     records, collected = BatchRecords(history), Collected()
-    if not (unsettled := len(records.open_ids())):
+    if not (unsettled := records.open_ids()):
         return collected
     log.take_over()
     lookout, done = Lookout(records, models), 0
-    for intent in records.intents():
+    for intent in records.intents(unsettled):
         reservations = intent.by_custom_id
         if not records.vendor_id(intent.id) and log.charges.keys().isdisjoint(reservations):
             records.delete(intent.id, INTENT)  # its sender reserved nothing, and now never can
@@ -76,7 +76,7 @@ def settle_ended(
                     misses = _store(history, log, intent, found, results, collected)
                     records.settle(intent.id, Settlement(settled_at=look.now(), misses=misses))
                     done += 1
-                    on_collected(f"Collecting Claude's batches: {done} of {unsettled}")
+                    on_collected(f"Collecting Claude's batches: {done} of {len(unsettled)}")
         except BatchLostError as error:
             collected.lost[intent.id] = error
             records.mark_lost(intent.id)

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from reelcheck.collect import collector
 from reelcheck.collect.message_batches.look import BatchLostError
 from reelcheck.errors import BatchPendingError, IntegrityError, ModelError
 from reelcheck.pipeline.repair.run import repair
+from reelcheck.store.backends import FolderStore
 from reelcheck.store.spend import SpendingLog
 from tests.support.scripts import GEMINI, dispute_odd_things, routing_project
 from tests.support.servers.vendors import Verbatim
@@ -193,3 +195,29 @@ def test_a_damaged_receipt_and_page_of_the_log_lose_no_batch(panel, vendors):
     max(Path(history_of(panel).spend.uri).iterdir()).write_text("{")
     list(repair(panel.namespace, "trial", spent_usd=0))
     assert (panel.run().charged_usd, sizes(vendors)) == (pytest.approx(vendors.bill), [4])
+
+
+def test_a_batch_that_a_replaced_driver_sends_at_the_last_moment_is_not_sent_again(
+    panel, vendors, tmp_path, monkeypatch
+):
+    pending(panel)
+    folder = Path(history_of(panel).message_batches.uri)
+    hidden, settle_ended = folder.rename(tmp_path / "not-yet"), collector.settle_ended
+
+    def appears_after_settling(*arguments):
+        collected = settle_ended(*arguments)
+        hidden.rename(folder)
+        return collected
+
+    with monkeypatch.context() as patched:
+        patched.setattr(collector, "settle_ended", appears_after_settling)
+        pending(panel)
+    assert (panel.run().charged_usd, sizes(vendors)) == (pytest.approx(vendors.bill), [4])
+
+
+def test_the_batches_are_listed_once_each_to_settle_to_send_and_to_tidy(panel, monkeypatch):
+    pending(panel)
+    listed, list_keys = [], FolderStore.list
+    monkeypatch.setattr(FolderStore, "list", lambda s: listed.append(s.uri) or list_keys(s))
+    panel.run()
+    assert listed.count(history_of(panel).message_batches.uri) == 3
