@@ -213,6 +213,10 @@ class EvaluationSpec(SpecSchema):
         return named_models(self.panel, self.routing)
 
     @property
+    def sends_batches(self) -> bool:
+        return any(model.tier == "batch" for model in self.sources.values())
+
+    @property
     def all_datasets(self) -> list[Dataset]:
         return [self.dataset] if self.dataset else self.datasets
 

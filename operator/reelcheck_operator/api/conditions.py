@@ -18,6 +18,7 @@ POD_STARTING = ("ContainerCreating", "PodInitializing")
 # The condition that holds while a run has nothing to do but wait for a vendor's batches.
 BATCH_PENDING = "BatchPending"
 BATCH_SENT = "BatchSent"  # its reason from the first batch until the first wait
+BATCH_NOT_COLLECTED = "BatchNotCollected"  # its reason if the run has failed and left a batch
 # These conditions only sum up the others.
 SUMMARIES = ("Ready", "Reconciling", "Stalled")
 # The `observedGeneration` of the status that the CRDs give an object until an operator writes one.

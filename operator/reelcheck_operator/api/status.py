@@ -1,6 +1,6 @@
 """An Evaluation's status. The CRD's schema for it is generated from these models."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import Field
@@ -10,10 +10,11 @@ from reelcheck.job.latency import Latency
 from reelcheck.job.progress import DatasetProgress, Disagreement, Spending, UsedCheckpoint
 from reelcheck.results.report import Calls
 from reelcheck.results.summary import Summary
-from reelcheck_operator.api.conditions import BATCH_PENDING, ResourceStatus
+from reelcheck_operator.api.conditions import BATCH_NOT_COLLECTED, BATCH_PENDING, ResourceStatus
 
 Phase = Literal["Pending", "Running", "Suspended", "Paused", "Complete", "Failed"]
 KEPT_ATTEMPTS = 20
+BATCH_RESULTS_KEPT = timedelta(days=29)  # by Anthropic
 
 
 class CallProgress(Calls):
@@ -136,6 +137,16 @@ class Status(ResourceStatus):
     def has_sent_batches(self) -> bool:
         """Whether it has sent batches, which are paid for whether it finishes or not."""
         return self.condition(BATCH_PENDING) is not None
+
+    @property
+    def seconds_kept_for_batch(self) -> float:
+        """How long after its failure a schedule's run is spared, for a batch that it has left.
+
+        Only a run of the same name can collect the batch, and a schedule uses no name twice.
+        """
+        batches = self.condition(BATCH_PENDING)
+        has_left_one = batches and batches.reason == BATCH_NOT_COLLECTED
+        return BATCH_RESULTS_KEPT.total_seconds() if has_left_one else 0
 
     @property
     def results_by_dataset(self) -> dict[str, Summary]:

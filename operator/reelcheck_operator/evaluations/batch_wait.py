@@ -8,10 +8,12 @@ have ended, the condition is False and an ordinary job collects them.
 
 from datetime import UTC, datetime, timedelta
 
-from reelcheck.errors import BatchPendingError
+from reelcheck.errors import BatchPendingError, StoreError
 from reelcheck.job.progress import LONGEST_BATCH, BatchWait, Progress
-from reelcheck_operator.api.conditions import BATCH_PENDING, BATCH_SENT, Moment
-from reelcheck_operator.api.status import Status
+from reelcheck.store.layout import RunHistory
+from reelcheck.store.message_batches import BatchRecords
+from reelcheck_operator.api.conditions import BATCH_NOT_COLLECTED, BATCH_PENDING, BATCH_SENT, Moment
+from reelcheck_operator.api.status import BATCH_RESULTS_KEPT, Status
 from reelcheck_operator.launchers.launcher import Cause
 
 # Five minutes by default. Most batches end within an hour, and a look costs a pod's start.
@@ -62,8 +64,29 @@ def waiting(
 
 
 def wait_ended(status: Status, cause: Cause, at: Moment) -> Status:
-    """Make the next job an ordinary one, which is due at once."""
-    return status.with_condition(at, BATCH_PENDING, "False", *cause).updated(retry_time=None)
+    """Make the next job an ordinary one, which is due at once and has its whole active deadline."""
+    status = status.with_condition(at, BATCH_PENDING, "False", *cause)
+    return status.updated(retry_time=None, start_time=None)
+
+
+def with_batches_left(status: Status, history: RunHistory, at: Moment) -> Status:
+    """Warn if a run that has just failed leaves a batch behind.
+
+    This asks the store, as a job may have died before it could report its batch.
+    """
+    if status.phase != "Failed" or not status.attempts:
+        return status
+    try:
+        if not BatchRecords(history).open_ids():
+            return status
+        what = "has left a batch that is billed but not collected"
+    except StoreError:
+        what = "may have left a batch, as the store cannot be read to tell"
+    message = (
+        f"The run {what}. Anthropic keeps a batch's results for {BATCH_RESULTS_KEPT.days} days. "
+        "To collect them, start this run again, for example by raising backoffLimit"
+    )
+    return status.with_condition(at, BATCH_PENDING, "False", BATCH_NOT_COLLECTED, message)
 
 
 def _to_the_second(time: datetime) -> datetime:

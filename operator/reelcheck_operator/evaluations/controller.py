@@ -86,6 +86,8 @@ class Controller:
             if not status.finished:
                 drain = _held(body) and self._may_be_calling(Owner.of(body), history, status)
                 status = refused(status, Cause(error.reason, str(error)), at, drain=drain)
+                if before.has_sent_batches:
+                    status = batch_wait.with_batches_left(status, history, at)
             return status.updated(spec_digests=edits.INVALID_SPEC), _held(body)
         status = edits.after_edit(before, edits.spec_digests(evaluation.spec), at)
         if not status.finished:
@@ -93,6 +95,8 @@ class Controller:
                 status = self._advance(body, evaluation, history, status, at)
             except InputError as error:
                 status = failed(status, error.reason, str(error), at)
+            if evaluation.spec.sends_batches:
+                status = batch_wait.with_batches_left(status, history, at)
             status = headline.with_checkpoint_condition(status, _previous_checkpoints(body), at)
             undeclared = self.launcher.undeclared_keys(Owner.of(body), evaluation.spec)
             status = with_key_warning(status, undeclared, at)
@@ -183,11 +187,11 @@ class Controller:
 
     def _expire(self, owner: Owner, body: Body, status: Status, at: Moment) -> float:
         """Delete the Evaluation if its TTL has run out, or else return the seconds left."""
-        ttl: int | None = body["spec"].get("ttlSecondsAfterFinished")
+        ttl: float | None = body["spec"].get("ttlSecondsAfterFinished")
         if ttl is None or status.completion_time is None:
             return math.inf
         if Owner.above(body, SCHEDULES):
-            ttl = max(ttl, _MIN_TTL_OF_A_SCHEDULED_RUN)
+            ttl = max(ttl, _MIN_TTL_OF_A_SCHEDULED_RUN, status.seconds_kept_for_batch)
         if (left := ttl - (at.now - status.completion_time).total_seconds()) > 0:
             return left
         self.kube.delete(EVALUATIONS, owner)

@@ -2,7 +2,7 @@
 
 from reelcheck import digests
 from reelcheck.spec.evaluation import EvaluationSpec
-from reelcheck_operator.api.conditions import Moment
+from reelcheck_operator.api.conditions import BATCH_PENDING, Moment
 from reelcheck_operator.api.status import SpecDigests, Status
 from reelcheck_operator.evaluations import batch_wait
 from reelcheck_operator.launchers.launcher import Cause
@@ -14,7 +14,7 @@ _LIMITS = {
     *("progress_deadline_seconds", "active_deadline_seconds"),
 }
 _OF_A_FAILURE = (
-    *("Failed", "Submitted", "Started", "Observed"),
+    *("Failed", "Submitted", "Started", "Observed", BATCH_PENDING),
     *("TargetCheckPassed", "Regressed", "NotWorse"),
 )
 _EDITED = Cause("Resumed", "The spec has changed, so the next job does more than look")

@@ -10,7 +10,7 @@ from reelcheck.errors import ReelcheckError
 from reelcheck.job.progress import Progress
 from reelcheck_operator.api.conditions import Truth
 from reelcheck_operator.api.status import Status
-from reelcheck_operator.evaluations.batch_wait import with_batches_sent
+from reelcheck_operator.evaluations.batch_wait import may_look_again, with_batches_sent
 from reelcheck_operator.evaluations.counts import with_progress, without_rate
 from reelcheck_operator.evaluations.endings import (
     EXIT_GRACE,
@@ -143,7 +143,8 @@ class Reconciler(Endings):
         exiting = bool(observed and observed.progress and observed.progress.ended)
         drain = exiting or (pays(self.spec) and (observed is None or observed.working))
         limit = self.spec.active_deadline_seconds
-        if self._has_elapsed(status.start_time, limit):
+        # A look that waits for its pod must not fail the run, and so strand its batch.
+        if self._has_elapsed(status.start_time, limit) and not may_look_again(status, self.at):
             late = Cause(
                 "DeadlineExceeded", f"Not finished within activeDeadlineSeconds ({limit})."
             )

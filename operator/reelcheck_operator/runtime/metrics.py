@@ -81,7 +81,10 @@ _EVALUATION = _SHARED | {
     "calls_per_second": ("The recent rate of calls made.", ()),
     "remaining_seconds": ("The estimated scoring time that is left.", ()),
     "call_latency_seconds": ("The median or p95 of recent calls.", ("model", "statistic")),
-    "last_progress_timestamp_seconds": ("When the running job last finished a call.", ()),
+    "last_progress_timestamp_seconds": (
+        "When the running job last finished a call, or sent or collected a batch.",
+        (),
+    ),
     "api_attempts": ("The latest job's requests, by how they ended.", ("model", "outcome")),
     "api_retries": ("The latest job's requests that repeated an earlier one.", ("model",)),
     "api_tokens": ("The tokens of the latest job's replies.", ("model", "kind")),

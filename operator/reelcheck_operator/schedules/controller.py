@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 
 from reelcheck.errors import InputError, ReelcheckError
-from reelcheck.spec.evaluation import SCHEDULE_LABEL
+from reelcheck.spec.evaluation import SCHEDULE_LABEL, EvaluationSpec
+from reelcheck.spec.validation import parse_setting
 from reelcheck_operator import events
 from reelcheck_operator.api.conditions import Moment
 from reelcheck_operator.api.schedule_spec import PREVIOUS_CHECKPOINTS, ScheduleStatus, Timing
@@ -60,7 +61,7 @@ class ScheduleController:
         if not events.record(self._kube, SCHEDULES, body, status, at):
             return 0
         # Delete old runs only once the status holds their results and their scheduled time.
-        for run in reconcile.beyond_history_limits(timing, runs):
+        for run in reconcile.beyond_history_limits(timing, runs, at):
             logger.info("deleting %s, which is beyond the history limit", run.name, extra=about)
             self._kube.delete(EVALUATIONS, run)
         return (requeue_at - datetime.now(UTC)).total_seconds() if requeue_at else math.inf
@@ -69,7 +70,7 @@ class ScheduleController:
         """Return the schedule's Evaluations, oldest first."""
         listed = self._kube.list(EVALUATIONS, owner.namespace, f"{SCHEDULE_LABEL}={owner.name}")
         runs = [
-            ScheduledRun(Owner.of(body), _created(body), Status.of(body))
+            _run_of(body)
             for body in listed
             if Owner.above(body, SCHEDULES) == owner and "deletionTimestamp" not in body["metadata"]
         ]
@@ -91,6 +92,17 @@ class ScheduleController:
             existing = self._kube.get(EVALUATIONS, owner.namespace, name)
             if existing and Owner.above(existing, SCHEDULES) != owner:
                 raise RunNameTakenError(f"the Evaluation {name} exists, and is not this schedule's")
+
+
+def _run_of(body: Body) -> ScheduledRun:
+    owner, status = Owner.of(body), Status.of(body)
+    try:
+        may_send = not status.finished and (
+            parse_setting(EvaluationSpec, body["spec"], owner.name).sends_batches
+        )
+    except InputError:  # it is about to fail, and sends no more
+        may_send = status.has_sent_batches
+    return ScheduledRun(owner, _created(body), status, may_send)
 
 
 def _created(body: Body) -> datetime:

@@ -52,6 +52,11 @@ class ScheduledRun:
     evaluation: Owner
     created: datetime
     status: Status
+    may_send_batches: bool = False
+
+    def is_kept_for_batch(self, now: datetime) -> bool:
+        ended, seconds = self.status.completion_time, self.status.seconds_kept_for_batch
+        return bool(ended and seconds and (now - ended).total_seconds() < seconds)
 
     @property
     def active(self) -> bool:
@@ -181,9 +186,9 @@ def decide(
         return no_run(
             "False", "RunStillActive", f"The next run waits for {active[0].evaluation.name}"
         )
-    # No other run could collect the batches that a run has paid for.
-    unpaid = [run.evaluation for run in active if not run.status.has_sent_batches]
-    replaced = unpaid if timing.concurrency_policy == "Replace" else []
+    # No other run could collect a run's batches, and its status tells of one only after it is sent.
+    unbatched = [run.evaluation for run in active if not run.may_send_batches]
+    replaced = unbatched if timing.concurrency_policy == "Replace" else []
     return ScheduleAction(started, name, replaced, at.now)
 
 
@@ -195,7 +200,7 @@ def with_readiness(status: ScheduleStatus, at: Moment) -> ScheduleStatus:
     return status.with_summary(at, _READY.get(state.reason, "True"), state.reason, state.message)
 
 
-def beyond_history_limits(timing: Timing, runs: Sequence[ScheduledRun]) -> list[Owner]:
+def beyond_history_limits(timing: Timing, runs: Sequence[ScheduledRun], at: Moment) -> list[Owner]:
     """Return the runs to delete, of those given oldest first."""
     limits = {
         "Complete": timing.successful_runs_history_limit,
@@ -207,4 +212,5 @@ def beyond_history_limits(timing: Timing, runs: Sequence[ScheduledRun]) -> list[
         run.evaluation
         for phase, limit in limits.items()
         for run in [run for run in reversed(runs) if run.status.phase == phase][limit:]
+        if not run.is_kept_for_batch(at.now)
     ]

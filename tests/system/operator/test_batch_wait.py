@@ -5,17 +5,21 @@ The test runs each RayJob's own entry point, with the local executor in the plac
 
 import re
 from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from reelcheck.collect.message_batches import look
 from reelcheck.pipeline.local_executor import LocalExecutor
+from reelcheck.store.message_batches import INTENT, key_of
 from reelcheck_ray import job as entry_point
-from tests.support.scripts import batch_project
+from tests.support.scripts import CLAUDE, batch_project
 from tests.support.servers.control_plane import now
 from tests.support.servers.kuberay import KubeRayStandIn
 from tests.support.servers.minio import upload
 from tests.support.servers.processes import eventually
-from tests.support.stage import VENDOR_KEYS, Stage
+from tests.support.servers.team import document
+from tests.support.stage import SCHEDULE, SPEC, VENDOR_KEYS, Stage, staged
 
 
 def test_a_run_has_no_pod_while_its_batch_waits_and_then_finishes_by_itself(
@@ -24,13 +28,15 @@ def test_a_run_has_no_pod_while_its_batch_waits_and_then_finishes_by_itself(
     (folder := tmp_path / "data").mkdir()
     project = batch_project(folder)
     project.spec |= {"backoffLimit": 0, "cluster": VENDOR_KEYS}
-    document = project.document()
-    document["spec"]["dataset"]["questions"] = f"{bucket}/data/questions.json"
+    evaluation = project.document()
+    evaluation["spec"]["dataset"]["questions"] = f"{bucket}/data/questions.json"
     upload(project.folder, f"{bucket}/data")
     team.install(f"{bucket}/store")
     team.add_secret("vendors", k="dummy")
     monkeypatch.setattr(entry_point, "connect", lambda _: nullcontext(LocalExecutor()))
     monkeypatch.setattr(entry_point.s3, "expect_to_work", lambda: None)
+    # Only the test brings a look on, however slowly it runs.
+    monkeypatch.setattr(look, "LOOK_EVERY", timedelta(hours=3))
     vendors.batches.hold = True
 
     def run_job(attempt):
@@ -50,7 +56,7 @@ def test_a_run_has_no_pod_while_its_batch_waits_and_then_finishes_by_itself(
     with KubeRayStandIn(team.plane, team.namespace, team.folder) as kuberay:
         stage = Stage(team, kuberay)
         with team.operator():
-            team.apply(document)
+            team.apply(evaluation)
             assert run_job(1) == {"headgroup", "cpu"}
             status = until_waiting()
             assert (status["phase"], team.condition("Stalled")) == ("Pending", {})
@@ -79,3 +85,42 @@ def test_a_run_has_no_pod_while_its_batch_waits_and_then_finishes_by_itself(
     events = team.kubectl("describe", "evaluation", "trial").stdout.partition("Events:")[2]
     assert re.search(f"Normal +WaitingForBatch .*{said}", events)
     assert "Warning" not in events
+
+
+def test_a_schedule_deletes_no_run_whose_batch_can_still_be_collected(control_plane, tmp_path):
+    def names():
+        return {item["metadata"]["name"] for item in team.plane.items(team.path())}
+
+    def start(trigger):
+        before, annotations = names(), {"reelcheck.dev/run-now": trigger}
+        team.plane.patch(schedule, {"metadata": {"annotations": annotations}})
+        (name,) = eventually(lambda: names() - before)
+        return name, stage.running_job(name)
+
+    def move_failure_back(days):
+        ended = f"{datetime.now(UTC) - timedelta(days=days):%FT%TZ}"
+        team.plane.patch(f"{team.path(first)}/status", {"status": {"completionTime": ended}})
+        team.edit(first, ttlSecondsAfterFinished=days)  # an edit has the operator look at it
+
+    panel = {"models": [CLAUDE | {"name": "claude", "tier": "batch"}]}
+    template = {"spec": SPEC | {"panel": panel, "cluster": VENDOR_KEYS, "backoffLimit": 0}}
+    spec = {"schedule": "@yearly", "suspend": True, "template": template}
+    spec |= {"concurrencyPolicy": "Replace", "failedRunsHistoryLimit": 0}
+    with staged(control_plane, tmp_path) as stage:
+        team = stage.team
+        team.apply(document("n", spec, SCHEDULE))
+        schedule = team.path("n", "scheduledevaluations")
+        first, job = start("first")
+        stage.history(first).message_batches.put(key_of("a" * 32, INTENT), b"")  # and never told
+        second, second_job = start("second")
+        assert "deletionTimestamp" not in team.get(first)["metadata"]
+
+        stage.kuberay.end(job, "FAILED")
+        stage.until_reason(first, "BatchPending", "BatchNotCollected")
+        move_failure_back(28)
+        stage.until(first, observedGeneration=2)
+        stage.kuberay.end(second_job, "FAILED")
+        eventually(lambda: second not in names())
+        assert team.status(first)["phase"] == "Failed"
+        move_failure_back(30)
+        eventually(lambda: not names())

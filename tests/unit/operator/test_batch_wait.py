@@ -4,10 +4,14 @@ from datetime import timedelta
 
 import pytest
 
+from reelcheck.errors import StoreError
 from reelcheck.job.progress import BatchWait, DatasetProgress
 from reelcheck.results.summary import Summary
+from reelcheck.store.backends import FolderStore, open_store
+from reelcheck.store.layout import Namespace
+from reelcheck.store.message_batches import INTENT, BatchRecords, Settlement, key_of
 from reelcheck_operator.api.status import Status
-from reelcheck_operator.evaluations.batch_wait import seconds_to_next_look
+from reelcheck_operator.evaluations.batch_wait import seconds_to_next_look, with_batches_left
 from reelcheck_operator.evaluations.edits import after_edit, spec_digests
 from reelcheck_operator.evaluations.readiness import with_readiness
 from reelcheck_operator.launchers.launcher import Cause, Job
@@ -95,6 +99,42 @@ def test_no_deadline_gives_up_on_a_batch_that_is_paid_for():
         unplaced = reconciled(before, Job("PENDING"), None, 9 * HOUR, attempt=3, **limits)
         unplaced = reconciled(unplaced, Job("PENDING"), None, 9 * HOUR + 60, attempt=3, **limits)
         assert (unplaced.phase, unplaced.job, unplaced.failures) == ("Pending", None, failures)
+
+
+def test_a_slow_look_uses_none_of_the_active_deadline():
+    limits = {"activeDeadlineSeconds": 60, "startDeadlineSeconds": HOUR}
+    status = reconciled(waiting(**limits), Job("PENDING"), None, 300, attempt=2, **limits)
+    status = reconciled(status, Job("PENDING"), None, 900, attempt=2, **limits)
+    assert (status.phase, status.job) == ("Pending", "job-2")
+    status = reconciled(status, EXITED, ENDED, 1000, attempt=2, **limits)
+    for seconds, phase in ((1000, "Pending"), (1059, "Pending"), (1060, "Failed")):
+        status = reconciled(status, Job("PENDING"), None, seconds, attempt=3, **limits)
+        assert status.phase == phase
+
+
+def test_a_failed_run_says_whether_it_has_left_a_batch_until_it_starts_again(tmp_path, monkeypatch):
+    history, at = Namespace(open_store(str(tmp_path)), "team").history("trial"), rules().at
+    status = after_edit(Status(), spec_digests(rules(backoffLimit=0).spec), at)
+    failed = reconciled(status, EVICTED, None, backoffLimit=0)  # before it could report a batch
+    history.message_batches.put(key_of("a" * 32, INTENT), b"")
+    assert with_batches_left(waiting(), history, at) == waiting()
+    left = with_readiness(with_batches_left(failed, history, at), at)
+    assert "billed but not collected" in left.condition("BatchPending").message
+    assert (left.seconds_kept_for_batch, left.condition("Ready").reason) == (
+        29 * 24 * HOUR,
+        "HeadEvicted",
+    )
+    again, later = edited(left, 10, 2, backoffLimit=1)
+    assert (later.wants_job(again), again.condition("BatchPending")) == (True, None)
+
+    BatchRecords(history).settle("a" * 32, Settlement(settled_at=NOON, misses={}))
+    assert with_batches_left(failed, history, at) == failed
+
+    def down(*_):
+        raise StoreError("down")
+
+    monkeypatch.setattr(FolderStore, "list", down)
+    assert with_batches_left(failed, history, at).seconds_kept_for_batch == 29 * 24 * HOUR
 
 
 @pytest.mark.parametrize("phase", ["Scoring", "Planning"])  # sending, and collecting

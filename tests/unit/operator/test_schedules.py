@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -117,9 +118,13 @@ def test_the_concurrency_policy(policy, phase, created, replaced):
 
 
 @pytest.mark.parametrize(("policy", "created"), [("Forbid", None), ("Replace", NIGHTS_RUN)])
-def test_a_run_that_waits_for_a_batch_is_active_but_never_replaced(policy, created):
+@pytest.mark.parametrize("is_waiting", [True, False])
+def test_a_run_on_the_batch_tier_is_active_but_never_replaced(policy, created, is_waiting):
     waits = Status().with_condition(Moment(NIGHT, 1), "BatchPending", "True", "WaitingForBatch", "")
-    old = run("old", "Pending", conditions=waits.conditions)
+    old = (
+        run("old", "Pending", conditions=waits.conditions) if is_waiting else run("old", "Running")
+    )
+    old = replace(old, may_send_batches=True)
     decision = decide(NIGHT, [old], concurrency_policy=policy)
     assert (decision.create, decision.replace) == (created, [])
 
@@ -154,10 +159,26 @@ def test_history_is_trimmed_and_the_latest_results_outlive_their_run():
         for day, phase in enumerate(phases)
     ]
     timing = Timing(schedule="@daily", successful_runs_history_limit=1, failed_runs_history_limit=0)
-    assert [owner.name for owner in reconcile.beyond_history_limits(timing, runs)] == ["0", "1"]
+    beyond = reconcile.beyond_history_limits(timing, runs, Moment(NIGHT, 1))
+    assert [owner.name for owner in beyond] == ["0", "1"]
     status = reconcile.observed(ScheduleStatus(), runs, Moment(NIGHT, 1))
     status = reconcile.observed(status, runs[:1], Moment(NIGHT, 1))
     assert (status.last_success.results.verdict, status.last_run.evaluation) == ("2", "4")
+
+
+@pytest.mark.parametrize(("days", "deleted"), [(28.9, ["plain"]), (29, ["plain", "left"])])
+def test_a_failed_run_outlasts_the_history_limit_while_its_batch_can_be_collected(days, deleted):
+    left = Status().with_condition(
+        Moment(NIGHT, 1), "BatchPending", "False", "BatchNotCollected", ""
+    )
+    runs = [
+        run("left", "Failed", completion_time=NIGHT, conditions=left.conditions),
+        run("plain", "Failed", completion_time=NIGHT),
+        run("newest", "Failed", completion_time=NIGHT),
+    ]
+    at = Moment(NIGHT + timedelta(days=days), 1)
+    beyond = reconcile.beyond_history_limits(Timing(schedule="@daily"), runs, at)
+    assert [owner.name for owner in beyond] == deleted
 
 
 @pytest.mark.parametrize(("previous", "changed"), [({"m": "a"}, "False"), ({"m": "b"}, "True")])
