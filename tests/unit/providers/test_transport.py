@@ -1,25 +1,30 @@
 import socket
-import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
-from reelcheck.providers.transport import open_client, run_within
+import httpx2
+
+from reelcheck.providers import transport
 
 
-def test_a_slow_upload_breaks_off_at_its_deadline_and_never_arrives():
-    size, received = 64_000_000, 0
-    with socket.create_server(("127.0.0.1", 0)) as server, open_client(1, None) as client:
-        url, given_up = f"http://127.0.0.1:{server.getsockname()[1]}", threading.Event()
-        content = bytes(size)
-
-        def send():
-            run_within(0.5, lambda: client.post(url, content=content))
-            given_up.set()
-
-        threading.Thread(target=send).start()
-        server.settimeout(30)
+def test_a_slow_upload_breaks_off_at_its_deadline_and_never_arrives(monkeypatch):
+    clock, size, seconds = SimpleNamespace(monotonic=lambda: 0), 64_000_000, 120
+    monkeypatch.setattr(transport, "time", clock)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        transport.open_client(1, None) as client,
+        ThreadPoolExecutor(1) as sender,
+    ):
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        exchange = sender.submit(
+            transport.run_within, seconds, lambda: client.post(url, content=bytes(size))
+        )
+        server.settimeout(seconds)
         with server.accept()[0] as connection:
+            # The sockets' buffers hold only a small part, so the rest is unsent at the deadline.
+            received = len(connection.recv(500_000))
+            clock.monotonic = lambda: seconds
             while received < size and (chunk := connection.recv(500_000)):
                 received += len(chunk)
-                if not given_up.is_set():
-                    time.sleep(0.05)  # slow, but never so slow that one write times out
     assert 0 < received < size
+    assert isinstance(exchange.result().error, httpx2.ReadTimeout)
