@@ -3,6 +3,7 @@
 import shutil
 import tarfile
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from random import Random
 
@@ -39,11 +40,10 @@ def released(tmp_path):
 def graded(folder):
     """All that a comparison reads. Nothing in such a folder vouches for a reply's own checksum."""
     run = read_graded(Results.at(open_store(str(folder))))
-    for answers in run.models.values():
-        for question, answer in answers.items():
-            keys = frozenset(name.partition("/")[0] for name in answer.origin.replies)
-            answers[question] = replace(answer, origin=replace(answer.origin, replies=keys))
-    return run
+    models = {model: answers.to_pylist() for model, answers in run.models.items()}
+    for answer in chain.from_iterable(models.values()):
+        answer["replies"] = {name.partition("/")[0] for name in answer["replies"] or ()}
+    return replace(run, models=models)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reelcheck.comparison.grading import GradedRun
+import pyarrow.compute as pc
+
+from reelcheck.comparison.grading import GRADED, NONE_GRADED, GradedRun
 from reelcheck.datasets.imports.matching import Asked, match_questions
+from reelcheck.runs.columns import in_schema, looked_up, tuples_in
 
 
 def aligned(before: GradedRun, after: GradedRun) -> tuple[GradedRun, GradedRun]:
@@ -22,22 +25,15 @@ def in_terms_of(run: GradedRun, other: GradedRun) -> GradedRun:
     # An id that matched nothing must not meet its namesake, which is another question.
     ids = {key: f"{key} (imported)" if key in other.labels else key for key in run.labels}
     ids |= {key: same.question_id for key, same in found.items() if key in ids}
-    theirs = {
-        key: answer.group_id
-        for answers in other.models.values()
-        for key, answer in answers.items()
-        if key not in other.ungrouped
-    }
+    theirs = {key: group for key, group in _groups(other).items() if key not in other.ungrouped}
     # Names of videos from two sources cannot be mixed, as one video could get both.
     takes_theirs = all(ids[key] in theirs for key in ids.keys() & found.keys())
     videos = theirs if takes_theirs else {}
-    models = {
-        model: {
-            ids[key]: replace(answer, group_id=videos.get(ids[key], answer.group_id))
-            for key, answer in answers.items()
-        }
-        for model, answers in run.models.items()
-    }
+    models = {}
+    for model, answers in run.models.items():
+        keys = looked_up(answers["question_id"], ids)
+        groups = pc.coalesce(looked_up(keys, videos), answers["group_id"])
+        models[model] = in_schema(GRADED, answers, question_id=keys, group_id=groups)
     return replace(
         run,
         labels={ids[key]: gold for key, gold in run.labels.items()},
@@ -49,10 +45,16 @@ def in_terms_of(run: GradedRun, other: GradedRun) -> GradedRun:
 
 def _asked_in(run: GradedRun) -> Iterator[Asked]:
     yield from run.asked
-    groups = {key: one.group_id for own in run.models.values() for key, one in own.items()}
+    groups, rows = (
+        _groups(run),
+        tuples_in(run.questions, "question_id", "question", "options", "video"),
+    )
+    known = {key: (text, tuple(options), video) for key, text, options, video in rows}
     for key in () if run.imported else run.labels:
-        if question := run.questions.get(key):
-            prompt = question.prompt
-            yield Asked(key, prompt.question, prompt.options, question.video, group=groups.get(key))
-        else:
-            yield Asked(key, group=groups.get(key))
+        text, options, video = known.get(key, ("", (), None))
+        yield Asked(key, text, options, video, group=groups.get(key))
+
+
+def _groups(run: GradedRun) -> dict[str, str]:
+    answers = next(iter(run.models.values()), NONE_GRADED)
+    return dict(tuples_in(answers, "question_id", "group_id"))

@@ -77,8 +77,10 @@ def compare_with_baseline(
 
 
 def _sharing_questions(before: GradedRun, run: GradedRun) -> GradedRun:
-    """Return `before` without a second copy of the questions, which seldom change in a series."""
-    return replace(before, questions=run.questions) if before.questions == run.questions else before
+    """Return `before` without second copies of the questions and labels, which seldom change."""
+    if before.questions.equals(run.questions):
+        before = replace(before, questions=run.questions)
+    return replace(before, labels=run.labels) if before.labels == run.labels else before
 
 
 def _best(
@@ -102,7 +104,7 @@ def _leads(
     for model in watched_models(run, settings):
         pairing = Pairing(before, run, model, settings.metric)
         # On a few shared questions, any run could lead by chance.
-        if 2 * len(pairing.answers) >= len(counted(run, model, settings.metric)) > 0:
+        if 2 * pairing.compared >= counted(run, model, settings.metric).sum() > 0:
             own = replace(before, models={model: before.models[model]})
             yield model, -pairing.pairs.improvement, own
 

@@ -71,7 +71,7 @@ def compare(
     baselines = dict.fromkeys(watched_models(baseline, settings), baseline) if baseline else {}
     baselines |= best or {}
     watched = {m: Pairing(before, run, m, settings.metric) for m, before in baselines.items()}
-    paired = {model: pairing for model, pairing in watched.items() if pairing.answers}
+    paired = {model: pairing for model, pairing in watched.items() if pairing.compared}
     changes = zip(paired.items(), judge([one.pairs for one in paired.values()]), strict=True)
     models = {model: _model_change(one, change, settings) for (model, one), change in changes}
 
@@ -147,24 +147,25 @@ def _require_model(model: str, *runs: GradedRun) -> None:
 
 
 def _model_change(pairing: Pairing, change: Change, settings: Regression) -> ModelChange:
-    flips, bound = list(_flips(pairing)), None
+    (was_right, is_right), bound = pairing.pairs.correct, None
     if settings.not_worse_than is not None:
         # An unchanged model is no sample of a change: it would answer any question alike.
         bound = 0 if pairing.unchanged else lower_bound(pairing.cautious_pairs)
     drop = round(abs(change.points), 9)  # rounded, so that a drop of exactly the limit counts
     then, now = pairing.protocols
+    old_letters, new_letters = pairing.both("letter")
     return ModelChange(
         **dict(change),
         baseline=pairing.before.name,
         baseline_model=pairing.before.old_names.get(pairing.model),
-        baseline_questions=len(pairing.expected),
+        baseline_questions=pairing.expected,
         regressed=change.verdict == "worse" and drop >= settings.least_regression,
-        now_right=sum(flip.now_right for flip in flips),
-        now_wrong=sum(not flip.now_right for flip in flips),
+        now_right=int(np.sum(is_right & ~was_right)),
+        now_wrong=int(np.sum(was_right & ~is_right)),
         changed_videos=pairing.pairs.changed_videos,
-        unanswered_before=sum(old.letter is None for old, _ in pairing.answers.values()),
-        unanswered_after=sum(new.letter is None for _, new in pairing.answers.values()),
-        same_replies=len(pairing.same_replies),
+        unanswered_before=old_letters.null_count,
+        unanswered_after=new_letters.null_count,
+        same_replies=int(pairing.same_replies.sum()),
         unchanged=pairing.unchanged,
         lower_bound=bound,
         protocol_before=then.summary if then else None,
@@ -176,13 +177,13 @@ def _model_change(pairing: Pairing, change: Change, settings: Regression) -> Mod
 
 def _doubts(pairing: Pairing, change: ModelChange | None, settings: Regression) -> list[Doubt]:
     """Return the first thing that keeps this model from passing a gate, other than a regression."""
-    model, needed = pairing.model, MIN_SHARE * len(pairing.expected)
+    model, needed = pairing.model, MIN_SHARE * pairing.expected
     margin = settings.not_worse_than
     if change is None:
         return [Doubt(model=model, reason="NotCompared", message=wording.not_compared(pairing))]
     if change.questions < needed:
         return [Doubt(model=model, reason="MissingQuestions", message=wording.missing(pairing))]
-    if change.questions - len(pairing.lost_before) < needed:
+    if change.questions - pairing.lost_before.sum() < needed:
         return [Doubt(model=model, reason="MissingQuestions", message=wording.lost(pairing))]
     if change.questions - change.same_replies < needed:
         return [Doubt(model=model, reason="SameReplies", message=wording.same_replies(pairing))]
@@ -210,10 +211,11 @@ def _is_likely_drop(pairing: Pairing, change: ModelChange, min_drop: float) -> b
 
 
 def _flips(pairing: Pairing) -> Iterator[Flip]:
-    for key, (old, new) in pairing.answers.items():
-        if old.correct != new.correct:
-            letters = {"before": old.letter, "after": new.letter}
-            yield Flip(model=pairing.model, question_id=key, now_right=new.correct, **letters)
+    (was_right, is_right), (old, new) = pairing.pairs.correct, pairing.both("letter")
+    ids = pairing.both("question_id")[0]
+    rows = pa.table({"question_id": ids, "before": old, "after": new, "now_right": is_right})
+    for row in rows.filter(was_right != is_right).to_pylist():
+        yield Flip(model=pairing.model, **row)
 
 
 def _differences(before: GradedRun, after: GradedRun) -> Iterator[Difference]:

@@ -2,22 +2,32 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from sys import intern
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from reelcheck.calls.stated_protocol import protocol_of
-from reelcheck.comparison.origins import NO_ORIGIN, Origin, origins_of
+from reelcheck.comparison.origins import ORIGIN, origins_of
 from reelcheck.datasets.imports.matching import Asked
 from reelcheck.results.corrections import Corrections
 from reelcheck.results.protocol import Protocol
 from reelcheck.results.report import Report
 from reelcheck.runs.answers import NO_ANSWERS
-from reelcheck.runs.columns import tuples_in
+from reelcheck.runs.columns import (
+    among,
+    distinct,
+    filtered,
+    in_schema,
+    looked_up,
+    places_in,
+    release_memory,
+)
 from reelcheck.runs.final_answers import MISSING, UNREADABLE
 from reelcheck.runs.imported import ImportedAnswers, find_imported
 from reelcheck.runs.output import ResultData, Results
 from reelcheck.runs.plan import Plan
-from reelcheck.runs.questions import PlannedQuestion
+from reelcheck.runs.questions import QUESTION_COLUMNS
 from reelcheck.runs.sealing import open_decision
 from reelcheck.spec.evaluation import named_models
 
@@ -25,19 +35,25 @@ from reelcheck.spec.evaluation import named_models
 _MEASURED = {"median_letter_mass", "calls_with_absent_letters", "calls", "seconds", "cost_usd"}
 _LOST = {MISSING, UNREADABLE, "failed"}
 
-
-@dataclass(frozen=True, slots=True)
-class GradedAnswer:
-    """A final answer to a labelled question. Routing's answers have no scores."""
-
-    group_id: str
-    split: str
-    letter: str | None
-    original_score: float | None
-    score: float | None
-    correct: bool
-    origin: Origin
-    is_lost: bool  # the model was never heard, so nothing shows whether it would have been right
+# One model's final answers to the labelled questions. Routing's answers have no scores.
+GRADED = pa.schema(
+    {
+        **dict.fromkeys(("question_id", "group_id", "split", "letter"), pa.string()),
+        **dict.fromkeys(("original_score", "score"), pa.float64()),
+        "correct": pa.bool_(),
+        # The model was never heard, so nothing shows whether it would have been right.
+        "is_lost": pa.bool_(),
+        **ORIGIN,
+    }
+)
+NONE_GRADED = GRADED.empty_table()
+_QUESTIONS = pa.schema(
+    [
+        *QUESTION_COLUMNS,
+        *(("prompt", pa.string()), ("subtitle_checksum", pa.string())),
+        ("subtitle_offset", pa.float64()),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -46,8 +62,8 @@ class GradedRun:
 
     name: str
     labels: Mapping[str, str]
-    models: dict[str, dict[str, GradedAnswer]]  # by model and question
-    questions: Mapping[str, PlannedQuestion]  # empty for `reelcheck check`
+    models: dict[str, pa.Table]  # of `GRADED`, and all with the same questions
+    questions: pa.Table  # as in questions.parquet, and empty for `reelcheck check`
     settings: Mapping[str, str]
     old_names: Mapping[str, str] = field(default_factory=dict)  # of models that were renamed
     is_repeat: bool = False  # an earlier attempt finished it, and this one made no call
@@ -62,6 +78,10 @@ class GradedRun:
     def imported(self) -> bool:
         return bool(self.asked)
 
+    def answers_of(self, model: str) -> pa.Table:
+        """Return the model's graded answers, which are none if the run has no such model."""
+        return self.models.get(model, NONE_GRADED)
+
     def protocol_behind(self, model: str) -> Protocol | None:
         return self.protocol.of_model(self.old_names.get(model, model)) if self.protocol else None
 
@@ -74,39 +94,25 @@ def read_graded(results: Results) -> GradedRun:
 
 def grade(results: Results, report: Report, data: ResultData) -> GradedRun:
     """Grade every model's final answers against the labels."""
-    models: dict[str, dict[str, GradedAnswer]] = {}
-    origins = origins_of(data.plan, results.manifest()) if data.plan else {}
-    columns = ("model", "question_id", "group_id", "split", "letter", "outcome")
-    rows = tuples_in(data.answers, *columns, "original_score", "score")
-    for model, key, group, split, letter, outcome, original_score, score in rows:
-        graded = models.setdefault(model, {})
-        if key in data.labels:
-            # Equal texts share their memory, as there may be millions of answers.
-            graded[intern(key)] = GradedAnswer(
-                *(intern(group), intern(split), letter, original_score, score),
-                correct=letter == data.labels[key],
-                origin=origins.get(model, {}).pop(key, NO_ORIGIN),
-                is_lost=outcome in _LOST,
-            )
+    models = _graded_answers(results, data)
     name = report.run or results.folder.uri
     if imported := None if data.plan else find_imported(results.folder):
         return GradedRun(
             name,
             data.labels,
             models,
-            {},
+            _QUESTIONS.empty_table(),
             dict(_flattened(_settings_of_import(imported))),
             asked=[one for one in imported.asked if one.question_id in data.labels],
             ungrouped=imported.ungrouped & data.labels.keys(),
         )
     settings = _settings(data.plan, report) if data.plan else _settings_of_check(results, report)
-    questions = {question.question_id: question for question in data.questions}
     corrections = data.plan.corrections if data.plan else None
     return GradedRun(
         name,
         data.labels,
         models,
-        questions,
+        in_schema(_QUESTIONS, data.questions.table),
         dict(_flattened(settings)),
         protocol=protocol_of(data.plan) if data.plan else None,
         rows_left_out=report.rows_left_out,
@@ -114,9 +120,33 @@ def grade(results: Results, report: Report, data: ResultData) -> GradedRun:
     )
 
 
+def _graded_answers(results: Results, data: ResultData) -> dict[str, pa.Table]:
+    """Return each model's table of `GRADED`. They share the columns that describe a question."""
+    final, names, models = data.answers, distinct(data.answers["model"]), {}
+    first = filtered(final, among(final["model"], names[:1]))  # every model has every question
+    gold = looked_up(first["question_id"], data.labels)
+    about = first.select(["question_id", "group_id", "split"]).filter(gold.is_valid())
+    ids, gold = about["question_id"], gold.drop_null()
+    release_memory()
+    origins = origins_of(data.plan, results.manifest(), names, ids) if data.plan else {}
+    for model in names:
+        own = filtered(final, among(final["model"], [model]))
+        places = places_in(ids, own["question_id"])
+        own = own.select(["letter", "outcome", "original_score", "score"]).take(places)
+        models[model] = in_schema(
+            GRADED,
+            about,
+            **{name: own[name] for name in ("letter", "original_score", "score")},
+            correct=pc.fill_null(pc.equal(own["letter"], gold), False),
+            is_lost=among(own["outcome"], _LOST),
+            **origins.get(model, {}),
+        )
+    return models
+
+
 def _settings(plan: Plan, report: Report) -> dict[str, Any]:
     panel = {name: model.model_dump(exclude=_MEASURED) for name, model in report.panel.items()}
-    for name, settings in panel.items():  # from the plan, as the first release's reports lack them
+    for name, settings in panel.items():  # from the plan, as release 0.1's reports lack them
         settings["requestSettings"] = plan.sources[name].request_settings
     protocol = protocol_of(plan)
     seen = protocol.of_model(*named_models(plan.panel, None)).frames.values()

@@ -1,15 +1,21 @@
 """Pairing two runs: their models by name, and each model's answers by question."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from reelcheck.comparison.grading import GradedAnswer, GradedRun
+from reelcheck.comparison.grading import GradedRun
+from reelcheck.comparison.questions import same_questions
+from reelcheck.reliability.columns import numbered
 from reelcheck.results.protocol import Protocol
+from reelcheck.runs.columns import among, differs, places_in
 from reelcheck.spec.analysis import Metric, Regression
 from reelcheck.spec.evaluation import SAMPLE1
+from reelcheck.stats.aurc import Bools, Ints
 from reelcheck.stats.paired import Pairs
 
 
@@ -18,23 +24,17 @@ def watched_models(run: GradedRun, settings: Regression) -> list[str]:
 
     Sample 1 would be a second test of much the same thing as the routed answer.
     """
-    usual = [m for m in run.models if m != SAMPLE1 and counted(run, m, settings.metric)]
+    usual = [m for m in run.models if m != SAMPLE1 and counted(run, m, settings.metric).any()]
     return list(dict.fromkeys(settings.models or usual))
 
 
-def counted(run: GradedRun, model: str, metric: Metric) -> set[str]:
-    """Return the questions that this metric covers for this model."""
-    answers = run.models.get(model, {})
+def counted(run: GradedRun, model: str, metric: Metric) -> Bools:
+    """Return which of the model's answers this metric covers."""
+    answers = run.answers_of(model)
     if metric == "accuracy":
-        return set(answers)
-    return {key for key, one in answers.items() if one.score is not None and one.split == "test"}
-
-
-def is_same_question(before: GradedRun, after: GradedRun, key: str) -> bool:
-    """Whether a question has the same text, options and gold, however it was put to the model."""
-    prompts = (run.questions[key].prompt for run in (before, after) if key in run.questions)
-    asked = {(prompt.question, prompt.options) for prompt in prompts}
-    return before.labels[key] == after.labels[key] and len(asked) < 2
+        return np.ones(len(answers), bool)
+    is_scored: Bools = np.asarray(answers["score"].is_valid(), bool)
+    return is_scored & among(answers["split"], ["test"])
 
 
 def renamed(run: GradedRun, old_names: Mapping[str, str]) -> GradedRun:
@@ -51,7 +51,11 @@ def renamed(run: GradedRun, old_names: Mapping[str, str]) -> GradedRun:
 
 @dataclass(frozen=True)
 class Pairing:
-    """One model's answers in its baseline and in the run."""
+    """One model's answers in its baseline and in the run.
+
+    It compares the unchanged questions on which both runs have the metric, in the order of their
+    ids. Each mask has an item for each of those.
+    """
 
     before: GradedRun
     after: GradedRun
@@ -62,71 +66,65 @@ class Pairing:
     def protocols(self) -> tuple[Protocol | None, Protocol | None]:
         return self.before.protocol_behind(self.model), self.after.protocol_behind(self.model)
 
-    @cached_property
-    def expected(self) -> set[str]:
-        """The baseline's questions."""
-        return counted(self.before, self.model, self.metric)
+    @property
+    def expected(self) -> int:
+        """How many questions the baseline has."""
+        return int(counted(self.before, self.model, self.metric).sum())
 
-    @cached_property
-    def answers(self) -> dict[str, tuple[GradedAnswer, GradedAnswer]]:
-        """Both answers to each unchanged question on which both runs have the metric."""
-        both = self.expected & counted(self.after, self.model, self.metric)
-        return {
-            key: (self.before.models[self.model][key], self.after.models[self.model][key])
-            for key in sorted(both)
-            if is_same_question(self.before, self.after, key)
-        }
+    @property
+    def compared(self) -> int:
+        return len(self._rows[0])
+
+    def both(self, column: str) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+        """Return a column of the compared answers, from the baseline and from the run."""
+        old, new = (run.answers_of(self.model)[column] for run in (self.before, self.after))
+        return old.take(self._rows[0]), new.take(self._rows[1])
 
     @cached_property
     def pairs(self) -> Pairs:
-        rows = list(zip(*self.answers.values(), strict=True))
-        selected = self.metric == "aurc"
-        scores = [[one.score if selected else one.original_score for one in row] for row in rows]
+        scores = "score" if self.metric == "aurc" else "original_score"
+        old_unknown, new_unknown = self._without_video
         return Pairs(
-            correct=np.array([[answer.correct for answer in row] for row in rows]),
-            video=_video_numbers(
-                rows[0] if _knows_more_videos(self.before, self.after, self.answers) else rows[1]
-            ),
-            scores=None if self.metric == "accuracy" else np.array(scores),
+            correct=self._array("correct"),
+            video=_video_numbers(self.both("group_id")[0 if old_unknown < new_unknown else 1]),
+            scores=None if self.metric == "accuracy" else self._array(scores),
         )
 
     @cached_property
-    def same_replies(self) -> set[str]:
-        """The questions whose two answers rest on one stored reply from a server."""
-        both = self.answers.items()
-        return {key for key, (old, new) in both if old.origin.replies & new.origin.replies}
+    def same_replies(self) -> Bools:
+        """Where the two answers rest on one stored reply from a server."""
+        (rows, old), (_, new) = map(_replies_by_row, self.both("replies"))
+        return np.isin(np.arange(self.compared), rows[among(old, new)])
 
-    @cached_property
-    def lost_before(self) -> set[str]:
-        """The compared questions on which the baseline's call failed, or that it had no row for."""
-        return {key for key, (old, _) in self.answers.items() if old.is_lost}
+    @property
+    def lost_before(self) -> Bools:
+        """Where the baseline's call failed, or it had no row."""
+        return np.asarray(self.both("is_lost")[0], bool)
 
-    @cached_property
-    def lost_twice(self) -> set[str]:
+    @property
+    def lost_twice(self) -> Bools:
         """Those of `lost_before` that the run lost too."""
-        return {key for key in self.lost_before if self.answers[key][1].is_lost}
+        return np.asarray(pc.and_(*self.both("is_lost")), bool)
 
     @property
     def ungrouped(self) -> int:
         """How many compared questions lack a video, in the run that knows more of them."""
-        return min(len(self.answers.keys() & run.ungrouped) for run in (self.before, self.after))
+        return min(self._without_video)
 
     @property
     def is_replayed(self) -> bool:
         """Whether the run only repeats a finished one, so that the model's server was not asked."""
-        return self.after.is_repeat and any(new.origin.replies for _, new in self.answers.values())
+        return self.after.is_repeat and bool(_lengths(self.both("replies")[1]).any())
 
-    @property
+    @cached_property
     def unchanged(self) -> bool:
         """Whether the same local weights saw the same inputs in both runs, and answered alike."""
-        return (
-            self.metric == "accuracy"
-            and all(
-                old.origin.local_keys and (old.origin, old.letter) == (new.origin, new.letter)
-                for old, new in self.answers.values()
-            )
-            and not self.same_replies
-        )
+        if self.metric != "accuracy" or differs(*self.both("letter")).any():
+            return False
+        if any(_lengths(replies).any() for replies in self.both("replies")):
+            return False
+        old, new = self.both("local_keys")
+        return bool(_lengths(old).all()) and not differs(old, new).any()
 
     @property
     def cautious_pairs(self) -> Pairs:
@@ -135,28 +133,44 @@ class Pairing:
         Leaving the others out could hide a drop as large as their share. So could an answer that
         the baseline lost, which therefore counts as right. One that both runs lost says nothing.
         """
-        shown = {key for key, (_, new) in self.answers.items() if new.correct} - self.same_replies
-        before = self.before.models[self.model]
-        before = {key: old for key, old in before.items() if key not in self.lost_twice} or before
-        was_right = [answer.correct or answer.is_lost for answer in before.values()]
-        correct = [was_right, [key in shown for key in before]]
-        return Pairs(np.array(correct), _video_numbers(list(before.values())))
+        before, rows = self.before.models[self.model], self._rows[0]
+        shown, kept = np.zeros(len(before), bool), np.ones(len(before), bool)
+        shown[rows] = self.pairs.correct[1] & ~self.same_replies
+        kept[rows] = ~self.lost_twice
+        kept = kept if kept.any() else ~kept
+        was_right = np.asarray(pc.or_(before["correct"], before["is_lost"]))
+        video = _video_numbers(before["group_id"].filter(kept))
+        return Pairs(np.array([was_right[kept], shown[kept]]), video)
+
+    @cached_property
+    def _rows(self) -> list[Ints]:
+        """The rows of the compared answers in each run."""
+        ids = pa.array(same_questions(self.before, self.after), pa.string())
+        kept, rows = np.ones(len(ids), bool), []
+        for run in (self.before, self.after):
+            rows.append(own := places_in(ids, run.answers_of(self.model)["question_id"]))
+            kept &= np.append(counted(run, self.model, self.metric), False)[own]
+        return [own[kept] for own in rows]
+
+    @cached_property
+    def _without_video(self) -> list[int]:
+        ids = self.both("question_id")[0]
+        return [int(among(ids, run.ungrouped).sum()) for run in (self.before, self.after)]
+
+    def _array(self, column: str) -> np.ndarray:
+        return np.array([own.to_numpy() for own in self.both(column)])
 
 
-def paired_answers(
-    before: GradedRun, old_model: str, after: GradedRun, new_model: str, keys: Sequence[str]
-) -> Pairs:
-    """Return whether each of two models was right on these questions."""
-    old, new = (
-        [run.models[m][key] for key in keys] for run, m in ((before, old_model), (after, new_model))
-    )
-    correct = np.array([[answer.correct for answer in row] for row in (old, new)])
-    return Pairs(correct, _video_numbers(old if _knows_more_videos(before, after, keys) else new))
+def _lengths(lists: pa.ChunkedArray) -> Ints:
+    return np.asarray(pc.fill_null(pc.list_value_length(lists), 0))
 
 
-def _knows_more_videos(run: GradedRun, other: GradedRun, keys: Collection[str]) -> bool:
-    return sum(key in run.ungrouped for key in keys) < sum(key in other.ungrouped for key in keys)
+def _replies_by_row(replies: pa.ChunkedArray) -> tuple[Ints, pa.ChunkedArray]:
+    """Return the row of each reply, and its name with that row in front."""
+    rows = pc.list_parent_indices(replies)
+    names = pc.binary_join_element_wise(rows.cast(pa.string()), pc.list_flatten(replies), " ")
+    return np.asarray(rows), names
 
 
-def _video_numbers(answers: Sequence[GradedAnswer]) -> np.ndarray:
-    return np.unique([answer.group_id for answer in answers], return_inverse=True)[1]
+def _video_numbers(groups: pa.ChunkedArray) -> Ints:
+    return numbered(groups)[1].astype(np.int64)

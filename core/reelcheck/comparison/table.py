@@ -10,7 +10,8 @@ from typing import Literal, TypeVar
 
 from reelcheck.comparison.alignment import aligned, in_terms_of
 from reelcheck.comparison.grading import GradedRun
-from reelcheck.comparison.pairing import is_same_question, paired_answers
+from reelcheck.comparison.pairing import Pairing, renamed
+from reelcheck.comparison.questions import CLIP, changed_questions, same_questions
 from reelcheck.comparison.table_sources import Source, open_sources
 from reelcheck.comparison.wording import changed_texts
 from reelcheck.errors import InputError
@@ -137,12 +138,8 @@ def _column_for(source: Source, columns: dict[str, list[Source]]) -> str:
 
 def _overlap(one: GradedRun, other: GradedRun) -> bool:
     one, other = aligned(one, other)
-    same, met = len(_shared(one, other)), len(one.labels.keys() & other.labels.keys())
+    same, met = len(same_questions(one, other)), len(one.labels.keys() & other.labels.keys())
     return same >= max(_MIN_AGREEMENT * met, _MIN_OVERLAP * min(len(one.labels), len(other.labels)))
-
-
-def _shared(one: GradedRun, other: GradedRun) -> list[str]:
-    return [key for key in one.labels if key in other.labels and is_same_question(one, other, key)]
 
 
 def _column(name: str, sources: Sequence[Source], row_of: dict[tuple[Source, str], str]) -> Column:
@@ -196,13 +193,12 @@ def _most_usual(items: Sequence[T], difference: Callable[[T, T], str]) -> T:
 
 
 def _other_questions(run: GradedRun, usual: GradedRun) -> str:
-    shared = _shared(run, usual)
+    shared = same_questions(run, usual)
     if not len(shared) == len(run.labels) == len(usual.labels):
         return (
             f"{len(shared):,} of its {len(run.labels):,} are among the usual {len(usual.labels):,}"
         )
-    known = run.questions.keys() & usual.questions.keys()
-    recut = sum(run.questions[key].clip != usual.questions[key].clip for key in known)
+    recut = len(changed_questions(run, usual, *CLIP))
     return f"{recut:,} have another video or window" if recut else ""
 
 
@@ -235,21 +231,19 @@ def _rank(cells: Sequence[Cell], usual: Cell) -> None:
     ranked = []
     for cell in cells:
         most = max(len(cell.run.labels), len(usual.run.labels))
-        if len(_shared(cell.run, usual.run)) >= MIN_SHARE * most:
+        if len(same_questions(cell.run, usual.run)) >= MIN_SHARE * most:
             ranked.append(cell)
         else:
             cell.standing = "unranked"
     if len(ranked) < 2:
         return
     ranked.sort(key=lambda cell: (-cell.accuracy.labelled, -cell.accuracy.value))
-    shared = cache(lambda one, other: sorted(_shared(by_source[one], by_source[other])))
-    by_source = {cell.source: cell.run for cell in ranked}
     pairs = list(combinations(ranked, 2))
     family = [
-        paired_answers(
-            first.run, first.model, second.run, second.model, shared(first.source, second.source)
-        )
-        for first, second in pairs
+        Pairing(
+            renamed(one.run, {other.model: one.model}), other.run, other.model, "accuracy"
+        ).pairs
+        for one, other in pairs
     ]
     changes, behind, beaten = {}, set[tuple[str, str]](), set[tuple[str, str]]()
     for (first, second), change in zip(pairs, judge(family), strict=True):

@@ -81,7 +81,7 @@ def _of_stored_suite(namespace: Namespace, dataset: SuiteDataset) -> Results | S
 
 def _source(label: str, results: Results, report: Report) -> Source:
     data = results.data(report, NO_ANSWERS)
-    # The first release stored no accuracy.
+    # Release 0.1 stored no accuracy.
     accuracy = accuracy_of(results.answers(report)) if report.accuracy is None else report.accuracy
     own_name = known = limit = None
     fallback = PurePosixPath(results.folder.uri).name

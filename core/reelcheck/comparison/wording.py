@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import pyarrow.compute as pc
+
 from reelcheck.comparison.grading import GradedRun
-from reelcheck.comparison.pairing import Pairing, is_same_question
+from reelcheck.comparison.pairing import Pairing
+from reelcheck.comparison.questions import CLIP, changed_questions, in_both, same_questions
 from reelcheck.results.comparison import MIN_SHARE, Comparison, ModelChange
 from reelcheck.results.imported import NARROW
 from reelcheck.results.protocol import changed_settings
@@ -63,7 +66,7 @@ def not_compared(pairing: Pairing) -> str:
         )
         if before.imported or after.imported:
             why += ". An imported id does not count if the texts or videos contradict it"
-    elif not any(is_same_question(before, after, key) for key in both):
+    elif not same_questions(before, after):
         why = f"the text, options or gold answer of all {len(both)} shared questions changed"
     else:
         why = "no shared question has a confidence score in the test split of both runs"
@@ -79,8 +82,8 @@ def missing(pairing: Pairing) -> str:
 
 def lost(pairing: Pairing) -> str:
     return (
-        f"The baseline has no reply of {pairing.model} to {len(pairing.lost_before)} of its "
-        f"{len(pairing.expected)} questions, and a gate needs {MIN_SHARE:.0%} of them. Complete "
+        f"The baseline has no reply of {pairing.model} to {pairing.lost_before.sum()} of its "
+        f"{pairing.expected} questions, and a gate needs {MIN_SHARE:.0%} of them. Complete "
         "the baseline, or choose another."
     )
 
@@ -95,7 +98,7 @@ def replayed(model: str) -> str:
 
 def same_replies(pairing: Pairing) -> str:
     return (
-        f"On {len(pairing.same_replies)} of {len(pairing.answers)} questions, both runs of "
+        f"On {pairing.same_replies.sum()} of {pairing.compared} questions, both runs of "
         f"{pairing.model} rest on the same stored replies: its server was not asked again, so a "
         "change behind it cannot show. Give the model a new `revision`, or run with --fresh."
     )
@@ -121,15 +124,15 @@ def possible_drop(pairing: Pairing, bound: float, margin: float) -> str:
     """Return how large a drop remains possible, and what would help to rule it out."""
     pairs = pairing.cautious_pairs
     text = f"For {pairing.model}, a drop of {-bound:.2f} points cannot be ruled out."
-    if lost := len(pairing.expected) - len(pairing.answers) + len(pairing.same_replies):
+    if lost := pairing.expected - pairing.compared + pairing.same_replies.sum():
         text += (
             f" That counts {lost} questions as wrong, which were not compared or not asked again."
         )
-    before = pairing.before.models[pairing.model]
-    if len(pairing.lost_twice) < len(before):  # or else there is nothing to leave them out of
-        if unheard := sum(answer.is_lost for answer in before.values()) - len(pairing.lost_twice):
+    before, twice = pairing.before.models[pairing.model], int(pairing.lost_twice.sum())
+    if twice < len(before):  # or else there is nothing to leave them out of
+        if unheard := pc.sum(before["is_lost"]).as_py() - twice:
             text += f" The baseline lost its answer to {_questions(unheard)}, counted as right."
-        if twice := len(pairing.lost_twice):
+        if twice:
             text += f" It leaves out {_questions(twice)} whose answer both runs lost."
     if (least := -lower_bound(Pairs(pairs.correct[[0, 0]], pairs.video))) > margin:
         text += (
@@ -166,7 +169,7 @@ def import_notes(pairings: Sequence[Pairing]) -> Iterator[str]:
         yield f"{name} was imported, so its protocol is unknown, and may explain a change."
     for one in pairings:
         if one.ungrouped:
-            yield NARROW.format(count=one.ungrouped, total=len(one.answers))
+            yield NARROW.format(count=one.ungrouped, total=one.compared)
             return
 
 
@@ -197,24 +200,27 @@ def question_notes(before: GradedRun, after: GradedRun) -> Iterator[str]:
             f"share: {before.name} has {len(before.labels)} with a label, and {after.name} has "
             f"{len(after.labels)}."
         )
-    if changed := [key for key in both if not is_same_question(before, after, key)]:
+    if changed := both.difference(same_questions(before, after)):
         yield (
             f"Left out, since their text, options or gold answer changed after {before.name}: "
             f"{len(changed)} questions, such as {min(changed)}."
         )
-    known = both & before.questions.keys() & after.questions.keys()
-    if recut := [key for key in known if before.questions[key].clip != after.questions[key].clip]:
+    if recut := both.intersection(changed_questions(before, after, *CLIP)):
         yield f"The video or window of {len(recut)} questions changed, such as {min(recut)}."
 
 
 def changed_texts(before: GradedRun, after: GradedRun) -> Iterator[str]:
     """Yield what no setting shows: other words in a prompt column or in a subtitle file."""
-    both = sorted(before.questions.keys() & after.questions.keys())
-    for what, field in (("prompt column's text", "own_prompt"), ("subtitles", "subtitles")):
-        old, new = ([getattr(run.questions[key], field) for key in both] for run in (before, after))
-        changed = [key for key, then, now in zip(both, old, new, strict=True) if then != now]
-        if changed and any(old) and any(new):  # where one run has none, its settings say so
-            yield f"the {what} of {_questions(len(changed))}, such as {changed[0]}"
+    texts = {
+        "prompt column's text": ["prompt"],
+        "subtitles": ["subtitle_checksum", "subtitle_offset"],
+    }
+    for what, columns in texts.items():
+        # Where one run has none, its settings say so.
+        sides = (own[columns[0]] for own in in_both(before, after, columns[0]))
+        in_use = all(pc.any(pc.not_equal(own, "")).as_py() for own in sides)
+        if in_use and (changed := changed_questions(before, after, *columns)):
+            yield f"the {what} of {_questions(len(changed))}, such as {min(changed)}"
 
 
 def _describe(name: str, change: ModelChange, comparison: Comparison) -> str:

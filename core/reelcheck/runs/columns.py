@@ -95,6 +95,23 @@ def highest(lists: pa.ListArray) -> tuple[Ints, Ints]:
     return first, sharing
 
 
+def differs(one: Any, other: Any) -> Bools:
+    """Return whether two columns differ in each row. A null equals only a null.
+
+    >>> differs(pa.array([["a"], ["a"], None, []]), pa.array([["a"], ["b"], None, None])).tolist()
+    [False, True, False, True]
+    """
+    if not pa.types.is_list(one.type):
+        just_one_null = pc.xor(one.is_null(), other.is_null())
+        return np.array(pc.coalesce(pc.not_equal(one, other), just_one_null), bool)
+    found = differs(pc.list_value_length(one), pc.list_value_length(other))
+    if found.any():
+        one, other = one.filter(~found), other.filter(~found)
+    rows = np.flatnonzero(~found)[np.asarray(pc.list_parent_indices(one))]
+    found[rows[differs(pc.list_flatten(one), pc.list_flatten(other))]] = True
+    return found
+
+
 def filtered(table: pa.Table, kept: Any) -> pa.Table:
     """Return the rows for which `kept`, which has no nulls, is true."""
     kept = np.asarray(kept)

@@ -10,7 +10,16 @@ from reelcheck.files.csv_output import csv_of_columns, csv_text
 from reelcheck.parallel import map_here
 from reelcheck.pipeline import record_rows, stored_answers
 from reelcheck.pipeline.gather import gather
-from reelcheck.runs.columns import among, distinct, filtered, highest, places_in, plain, taken
+from reelcheck.runs.columns import (
+    among,
+    differs,
+    distinct,
+    filtered,
+    highest,
+    places_in,
+    plain,
+    taken,
+)
 from reelcheck.runs.plan import read_plan
 from reelcheck.store import parquet
 from reelcheck.store.manifest import Manifest
@@ -22,6 +31,17 @@ CHUNKS = st.lists(st.lists(st.sampled_from([*"abcd", None]), max_size=4), max_si
 def encoded(chunks):
     parts = [pa.array(part, pa.string()).dictionary_encode() for part in chunks]
     return pa.chunked_array(parts, pa.dictionary(pa.int32(), pa.string()))
+
+
+TEXT_LISTS = st.none() | st.lists(st.sampled_from(["", "a", None]), max_size=2)
+
+
+@given(st.lists(st.tuples(TEXT_LISTS, TEXT_LISTS)), st.integers(0, 4), st.integers(0, 4))
+def test_lists_differ_where_python_says_so_however_they_are_chunked(rows, one_cut, other_cut):
+    one, other = (pa.array([row[side] for row in rows], pa.list_(pa.string())) for side in (0, 1))
+    one = pa.chunked_array([one[:one_cut], one[one_cut:]])
+    other = pa.chunked_array([other[:other_cut], other[other_cut:]])
+    assert differs(one, other).tolist() == [left != right for left, right in rows]
 
 
 @given(CHUNKS, st.lists(st.sampled_from("abcx"), max_size=4))
