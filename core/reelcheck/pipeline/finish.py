@@ -87,8 +87,10 @@ def questions_to_escalate(namespace: Namespace, run: Run, manifest: str) -> set[
     """Seal the decision, and return the questions to ask the resolver. No test label is opened."""
     plan = read_plan(run)
     assert plan.trigger
-    folder = _decision_folder(run, plan, manifest)
-    gathered = gather(namespace, run, plan, Manifest.read(run, manifest))
+    listed = Manifest.read(run, manifest)
+    folder = _decision_folder(run, plan, manifest, listed)
+    gathered = gather(namespace, run, plan, listed)
+    del listed  # the target check needs the memory
     if not gathered.escalates:
         return set()
     if folder.get(layout.SEAL) is None:
@@ -146,7 +148,7 @@ def redraw(
 
 
 def _with_accuracy(results: Results, report: Report) -> Report:
-    """Add answers.parquet to a result of the first release, and return its report with accuracy."""
+    """Add answers.parquet to a result of release 0.1, and return its report with accuracy."""
     answers = results.answers(report)
     results.folder.put(layout.ANSWERS, parquet.to_bytes(answers))
     accuracy, check = accuracy_of(answers), report.reliability
@@ -175,8 +177,10 @@ def _write_results(
     namespace: Namespace, run: Run, manifest: str, inputs: ReportInputs, parallel_map: ParallelMap
 ) -> Report:
     plan, earlier, settings = read_plan(run), Results.of(run, manifest), inputs.spec.report
-    gathered = gather(namespace, run, plan, Manifest.read(run, manifest), parallel_map)
+    listed = Manifest.read(run, manifest)
+    gathered = gather(namespace, run, plan, listed, parallel_map)
     if cache := find_cache(earlier, settings):
+        del listed
         results = earlier.to_redraw()
         results.planned.read_all(list(plan.checksums))
         report, warnings = results.report(), cache.warnings
@@ -185,8 +189,9 @@ def _write_results(
     else:
         from reelcheck.pipeline.previews import Sources, write_previews  # imports Pillow
 
-        results = earlier.blank()
-        decision = _decision(namespace, run, manifest, gathered, results)
+        results, decided = earlier.blank(), _decision_folder(run, plan, manifest, listed)
+        del listed  # it is read again below, as keeping it would add 40 bytes a call to the peak
+        decision = _decision(namespace, run, decided, gathered, results)
         if decision:
             results.reuse_from(earlier)
         assembled = assemble(gathered, decision, run.store)
@@ -212,7 +217,7 @@ def _write_results(
         graded = replace(grade(results, report, data), is_repeat=_has_finished(run, manifest))
         found = compare_with_baseline(graded, watch, inputs.baseline, namespace, inputs.series)
         report = report.extended([], regression=found)
-        del graded  # it has an object for each answer
+        del graded
     plots = publish(results, report, data, cache.plots if cache else {}, order)
     if complete:
         fresh = Cache(warnings=warnings, plots=plots, fingerprint=fingerprint(settings))
@@ -231,13 +236,11 @@ def _has_finished(run: Run, manifest: str) -> bool:
 
 
 def _decision(
-    namespace: Namespace, run: Run, manifest: str, gathered: Gathered, results: Results
+    namespace: Namespace, run: Run, decided: Store, gathered: Gathered, results: Results
 ) -> OpenedDecision | None:
     """Seal the decision unless it is sealed, copy it to `results`, and return it opened."""
-    assert gathered.plan
     if not gathered.has_target_check:
         return None
-    decided = _decision_folder(run, gathered.plan, manifest)
     if decided.get(layout.SEAL) is None:
         _decide(namespace, run, gathered, decided)
     with explained(layout.repair_advice(run.name)):
@@ -246,16 +249,14 @@ def _decision(
     return decision
 
 
-def _decision_folder(run: Run, plan: Plan, manifest: str) -> Store:
+def _decision_folder(run: Run, plan: Plan, manifest: str, listed: Manifest) -> Store:
     """Return where the decision belongs: with the manifest that has no escalated calls.
 
     The decision chooses those calls, so they must not lead to another decision.
     """
-    if plan.trigger:
-        listed = Manifest.read(run, manifest)
-        if among(listed.columns("model")["model"], [ESCALATION]).any():
-            before = (b.filter(pc.not_equal(b["model"], ESCALATION)) for b in listed.batches())
-            manifest = Manifest.of(before).seal(run)
+    if plan.trigger and among(listed.columns("model")["model"], [ESCALATION]).any():
+        before = (b.filter(pc.not_equal(b["model"], ESCALATION)) for b in listed.batches())
+        manifest = Manifest.of(before).seal(run)
     return run.results(manifest)
 
 
