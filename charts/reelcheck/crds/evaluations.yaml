@@ -72,7 +72,7 @@ spec:
             description: What to evaluate.
             properties:
               activeDeadlineSeconds:
-                description: 'Operator only: the time limit of the whole run, retries included. Suspending, pausing or queueing restarts the clock.'
+                description: 'Operator only: the time limit of the whole run, retries included. Suspending, pausing, queueing or waiting for a batch restarts the clock.'
                 maximum: 2147483647
                 minimum: 1
                 type: integer
@@ -2472,7 +2472,7 @@ spec:
                 - message: needs mlflow, wandb or both
                   rule: has(self.mlflow) || has(self.wandb)
               ttlSecondsAfterFinished:
-                description: 'Operator only: delete the Evaluation this long after it finishes. Its data stays in the store.'
+                description: "Operator only: delete the Evaluation this long after it finishes. Its data stays in the store. A schedule's run that has failed and left a batch stays for at least 29 days."
                 maximum: 2147483647
                 minimum: 0
                 type: integer
@@ -2979,7 +2979,7 @@ spec:
                 description: The generation of the spec that the latest job works to.
                 type: integer
               lastProgressTime:
-                description: When the present job last finished a call, or else when it started.
+                description: When the present job last finished a call or sent or collected a batch, or else started.
                 format: date-time
                 type: string
               message:

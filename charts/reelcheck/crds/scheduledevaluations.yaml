@@ -73,7 +73,7 @@ spec:
             properties:
               concurrencyPolicy:
                 default: Forbid
-                description: If a run is still active, a new one starts beside it, waits for it, or replaces it.
+                description: 'If a run is still active, a new one starts beside it, waits for it, or replaces it. A run with `tier: batch` is never replaced.'
                 enum:
                 - Allow
                 - Forbid
@@ -81,7 +81,7 @@ spec:
                 type: string
               failedRunsHistoryLimit:
                 default: 1
-                description: How many failed Evaluations to keep. As many paused ones are kept, but at least one.
+                description: How many failed Evaluations to keep. As many paused ones are kept, but at least one. A failed one that has left a batch uncollected stays for 29 days.
                 maximum: 1000
                 minimum: 0
                 type: integer
@@ -133,7 +133,7 @@ spec:
                     description: The spec of each Evaluation. An edit applies from the next run.
                     properties:
                       activeDeadlineSeconds:
-                        description: 'Operator only: the time limit of the whole run, retries included. Suspending, pausing or queueing restarts the clock.'
+                        description: 'Operator only: the time limit of the whole run, retries included. Suspending, pausing, queueing or waiting for a batch restarts the clock.'
                         maximum: 2147483647
                         minimum: 1
                         type: integer
@@ -2500,7 +2500,7 @@ spec:
                         - message: needs mlflow, wandb or both
                           rule: has(self.mlflow) || has(self.wandb)
                       ttlSecondsAfterFinished:
-                        description: 'Operator only: delete the Evaluation this long after it finishes. Its data stays in the store.'
+                        description: "Operator only: delete the Evaluation this long after it finishes. Its data stays in the store. A schedule's run that has failed and left a batch stays for at least 29 days."
                         maximum: 2147483647
                         minimum: 0
                         type: integer

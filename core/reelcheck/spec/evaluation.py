@@ -202,11 +202,11 @@ class EvaluationSpec(SpecSchema):
     progress_deadline_seconds: int = Field(default=7200, ge=1, le=_MAX_SECONDS)
     """Operator only: a running job that finishes no call for this long is stopped and retried."""
     active_deadline_seconds: int | None = Field(default=None, ge=1, le=_MAX_SECONDS)
-    """Operator only: the time limit of the whole run, retries included. Suspending, pausing or
-    queueing restarts the clock."""
+    """Operator only: the time limit of the whole run, retries included. Suspending, pausing,
+    queueing or waiting for a batch restarts the clock."""
     ttl_seconds_after_finished: int | None = Field(default=None, ge=0, le=_MAX_SECONDS)
     """Operator only: delete the Evaluation this long after it finishes. Its data stays in the
-    store."""
+    store. A schedule's run that has failed and left a batch stays for at least 29 days."""
 
     @property
     def sources(self) -> dict[str, ModelSource]:

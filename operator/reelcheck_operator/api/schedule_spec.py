@@ -45,7 +45,8 @@ class Timing(Schema):
     time_zone: str = Field(default="UTC", pattern="^[A-Za-z][-+_/A-Za-z0-9]*$", max_length=64)
     """The schedule's time zone, such as Europe/Berlin."""
     concurrency_policy: Literal["Allow", "Forbid", "Replace"] = "Forbid"
-    """If a run is still active, a new one starts beside it, waits for it, or replaces it."""
+    """If a run is still active, a new one starts beside it, waits for it, or replaces it. A run
+    with `tier: batch` is never replaced."""
     starting_deadline_seconds: int | None = Field(default=None, ge=10, le=2**31 - 1)
     """Skip a run that cannot start within this many seconds of its scheduled time."""
     suspend: bool = False
@@ -53,7 +54,8 @@ class Timing(Schema):
     successful_runs_history_limit: int = Field(default=3, ge=0, le=1000)
     """How many complete Evaluations to keep. Deleting one leaves its data in the store."""
     failed_runs_history_limit: int = Field(default=1, ge=0, le=1000)
-    """How many failed Evaluations to keep. As many paused ones are kept, but at least one."""
+    """How many failed Evaluations to keep. As many paused ones are kept, but at least one. A
+    failed one that has left a batch uncollected stays for 29 days."""
 
 
 class ScheduleSpec(Timing):

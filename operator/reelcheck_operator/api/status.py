@@ -95,7 +95,7 @@ class Status(ResourceStatus):
     start_time: datetime | None = None
     """When the clock of `activeDeadlineSeconds` started."""
     last_progress_time: datetime | None = None
-    """When the present job last finished a call, or else when it started."""
+    """When the present job last finished a call or sent or collected a batch, or else started."""
     stop_time: datetime | None = None
     """When the present job was asked to stop."""
     retry_time: datetime | None = None

@@ -8,7 +8,7 @@ have ended, the condition is False and an ordinary job collects them.
 
 from datetime import UTC, datetime, timedelta
 
-from reelcheck.errors import BatchPendingError, StoreError
+from reelcheck.errors import BatchPendingError, ReelcheckError
 from reelcheck.job.progress import LONGEST_BATCH, BatchWait, Progress
 from reelcheck.store.layout import RunHistory
 from reelcheck.store.message_batches import BatchRecords
@@ -80,7 +80,7 @@ def with_batches_left(status: Status, history: RunHistory, at: Moment) -> Status
         if not BatchRecords(history).open_ids():
             return status
         what = "has left a batch that is billed but not collected"
-    except StoreError:
+    except ReelcheckError:  # any that escaped would keep the failure from being written
         what = "may have left a batch, as the store cannot be read to tell"
     message = (
         f"The run {what}. Anthropic keeps a batch's results for {BATCH_RESULTS_KEPT.days} days. "

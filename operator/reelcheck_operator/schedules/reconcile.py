@@ -66,6 +66,17 @@ class ScheduledRun:
         """
         return not self.status.finished and self.status.phase != "Paused"
 
+    def holds_next_back(self, timing: Timing) -> bool:
+        """Whether the next run must wait for this active one.
+
+        `Replace` deletes no run on the batch tier. In a full queue, these would pile up without
+        limit and then each be paid for, so only one at a time may be waiting to start.
+        """
+        if timing.concurrency_policy == "Replace":
+            is_under_way = self.status.phase == "Running" or self.status.has_sent_batches
+            return self.may_send_batches and not is_under_way
+        return timing.concurrency_policy == "Forbid"
+
 
 @dataclass(frozen=True)
 class ScheduleAction:
@@ -182,9 +193,9 @@ def decide(
     if name in names:
         return ScheduleAction(started, requeue_at=at.now)
     active = [run for run in runs if run.active]
-    if active and timing.concurrency_policy == "Forbid":
+    if ahead := [run for run in active if run.holds_next_back(timing)]:
         return no_run(
-            "False", "RunStillActive", f"The next run waits for {active[0].evaluation.name}"
+            "False", "RunStillActive", f"The next run waits for {ahead[0].evaluation.name}"
         )
     # No other run could collect a run's batches, and its status tells of one only after it is sent.
     unbatched = [run.evaluation for run in active if not run.may_send_batches]

@@ -87,7 +87,9 @@ def test_a_run_has_no_pod_while_its_batch_waits_and_then_finishes_by_itself(
     assert "Warning" not in events
 
 
-def test_a_schedule_deletes_no_run_whose_batch_can_still_be_collected(control_plane, tmp_path):
+def test_a_schedule_deletes_no_run_whose_batch_can_still_be_collected(
+    control_plane, minio, tmp_path
+):
     def names():
         return {item["metadata"]["name"] for item in team.plane.items(team.path())}
 
@@ -112,6 +114,8 @@ def test_a_schedule_deletes_no_run_whose_batch_can_still_be_collected(control_pl
         schedule = team.path("n", "scheduledevaluations")
         first, job = start("first")
         stage.history(first).message_batches.put(key_of("a" * 32, INTENT), b"")  # and never told
+        stage.say(first, job, "Scoring", made=0)
+        stage.until(first, phase="Running")
         second, second_job = start("second")
         assert "deletionTimestamp" not in team.get(first)["metadata"]
 

@@ -1,10 +1,11 @@
 """A run that only waits for a vendor's batch has no job, and is looked at ever less often."""
 
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
-from reelcheck.errors import StoreError
+from reelcheck.errors import NewerFormatError, StoreError
 from reelcheck.job.progress import BatchWait, DatasetProgress
 from reelcheck.results.summary import Summary
 from reelcheck.store.backends import FolderStore, open_store
@@ -130,11 +131,9 @@ def test_a_failed_run_says_whether_it_has_left_a_batch_until_it_starts_again(tmp
     BatchRecords(history).settle("a" * 32, Settlement(settled_at=NOON, misses={}))
     assert with_batches_left(failed, history, at) == failed
 
-    def down(*_):
-        raise StoreError("down")
-
-    monkeypatch.setattr(FolderStore, "list", down)
-    assert with_batches_left(failed, history, at).seconds_kept_for_batch == 29 * 24 * HOUR
+    for error in (StoreError("down"), NewerFormatError("upgrade")):
+        monkeypatch.setattr(FolderStore, "list", Mock(side_effect=error))
+        assert with_batches_left(failed, history, at).seconds_kept_for_batch == 29 * 24 * HOUR
 
 
 @pytest.mark.parametrize("phase", ["Scoring", "Planning"])  # sending, and collecting

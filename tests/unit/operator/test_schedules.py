@@ -129,6 +129,19 @@ def test_a_run_on_the_batch_tier_is_active_but_never_replaced(policy, created, i
     assert (decision.create, decision.replace) == (created, [])
 
 
+@pytest.mark.parametrize("phase", ["Pending", "Suspended"])
+@pytest.mark.parametrize(("policy", "count"), [("Replace", 1), ("Allow", 5)])
+def test_replace_piles_up_no_runs_on_the_batch_tier_that_cannot_start(phase, policy, count):
+    runs, status = [], None
+    for day in range(5):
+        decision = decide(NIGHT + timedelta(days=day), runs, status, concurrency_policy=policy)
+        status = decision.status
+        assert not decision.replace
+        if decision.create:
+            runs.append(replace(run(decision.create, phase, day), may_send_batches=True))
+    assert len(runs) == count
+
+
 @pytest.mark.parametrize("policy", ["Allow", "Forbid", "Replace"])
 def test_a_run_that_a_dying_operator_created_is_adopted_however_late(policy):
     timing = {"concurrency_policy": policy, "starting_deadline_seconds": 10}
