@@ -177,7 +177,7 @@ def _column(name: str, sources: Sequence[Source], row_of: dict[tuple[Source, str
             "N": source.run.ungrouped and f"{len(source.run.ungrouped):,} of {size:,} questions",
         }
         cell.flags = {flag: str(detail) for flag, detail in flags.items() if detail}
-    _rank(cells, usual)
+    _rank(cells, _comparable(by_size, usual))
     return Column(name, {cell.row: cell for cell in cells}, usual)
 
 
@@ -221,7 +221,22 @@ def _other_protocol(cell: Cell, usual: Cell) -> str:
     )
 
 
-def _rank(cells: Sequence[Cell], usual: Cell) -> None:
+def _comparable(cells: Sequence[Cell], usual: Cell) -> set[Source]:
+    """Return the results that share enough questions with the usual one, and with each other.
+
+    The second follows from the first, unless the usual one lacks the texts that tell others apart.
+    """
+    kept, size = {usual.source: usual.run}, len(usual.run.labels)
+    for source, run in {c.source: c.run for c in cells if c.source is not usual.source}.items():
+        with_usual, *with_others = (len(same_questions(run, other)) for other in kept.values())
+        if with_usual >= MIN_SHARE * max(len(run.labels), size) and all(
+            shared >= (2 * MIN_SHARE - 1) * size for shared in with_others
+        ):
+            kept[source] = run
+    return set(kept)
+
+
+def _rank(cells: Sequence[Cell], comparable: set[Source]) -> None:
     """Mark the best, and those that cannot be told from it.
 
     The best is chosen after the fact, so the correction is for all pairs and not only for its own.
@@ -230,8 +245,7 @@ def _rank(cells: Sequence[Cell], usual: Cell) -> None:
     """
     ranked = []
     for cell in cells:
-        most = max(len(cell.run.labels), len(usual.run.labels))
-        if len(same_questions(cell.run, usual.run)) >= MIN_SHARE * most:
+        if cell.source in comparable:
             ranked.append(cell)
         else:
             cell.standing = "unranked"

@@ -4,13 +4,19 @@ import csv
 import io
 import json
 import re
+from types import SimpleNamespace
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from reelcheck.comparison import table as tables
+from reelcheck.comparison.grading import GRADED, GradedRun
 from reelcheck.comparison.table_formats import latex_text, markdown_text
+from reelcheck.comparison.table_sources import Source
+from reelcheck.runs.questions import QUESTION_COLUMNS
 from tests.compat.test_released_results import released  # noqa: F401
 from tests.support.commands import reelcheck
 from tests.support.saved_answers import imported, write_csv
@@ -176,3 +182,22 @@ def test_a_result_of_the_release_has_its_accuracy_and_protocol(released):  # noq
         model: own["right"] for model, own in accuracy.items()
     }
     assert all("own prompt" in row["protocol"] for row in found.values())
+
+
+def source_of(name, text=None, size=20):
+    """A result with one model. Saved probabilities have no texts of their questions."""
+    ids = [f"q{n}" for n in range(size)]
+    rows = [{"question_id": key, "group_id": key, "question": text, "correct": True} for key in ids]
+    answers = pa.Table.from_pylist(rows, GRADED)
+    questions = pa.Table.from_pylist(rows if text else [], QUESTION_COLUMNS)
+    run = GradedRun(name, dict.fromkeys(ids, "A"), {name: answers}, questions, {})
+    accuracy = {name: SimpleNamespace(labelled=size, value=1.0)}
+    return Source(name, run, accuracy, "bench", True, True, None, {}, size, 0)
+
+
+def test_a_result_without_texts_does_not_join_runs_whose_questions_differ(monkeypatch):
+    sources = [source_of("saved"), source_of("plain", "What?"), source_of("reworded", "Why?")]
+    monkeypatch.setattr(tables, "open_sources", lambda *_: (sources, []))
+    (column,) = tables.model_table([], None).columns
+    standings = {row: cell.standing for row, cell in column.cells.items()}
+    assert standings == {"saved": "best", "plain": "best", "reworded": "unranked"}
