@@ -8,7 +8,9 @@ import pytest
 
 from reelcheck.errors import IntegrityError
 from reelcheck.pipeline.verify import CORRECTED_VERDICT, checked_report
+from reelcheck.reliability.final_check import follows_from_own_figures
 from reelcheck.runs.output import Results
+from reelcheck.spec.target_check import FinalCheck
 from reelcheck.store.backends import open_store
 from tests.support.commands import reelcheck
 
@@ -54,3 +56,16 @@ def test_a_verdict_that_rounding_does_not_explain_is_refused(folder, forge):
     (folder / "report.json").write_text(json.dumps(report))
     with pytest.raises(IntegrityError, match="does not follow from the data: /reliability/"):
         checked_report(Results.at(open_store(str(folder))))
+
+
+def test_rounding_does_not_explain_a_verdict_on_a_check_that_was_not_evaluated(folder):
+    check = Results.at(open_store(str(folder))).report().reliability
+    unjudged = {"evaluated": False, "interval": None, "criteria": [], "passed": None}
+    fresh = check.model_copy(update=unjudged)
+    criteria = [
+        one.model_copy(update={"met": one.name != "IntervalAboveZero"})
+        for one in check.criteria[1:-1]
+    ]
+    forged = fresh.model_copy(update={"criteria": criteria, "passed": False})
+    limits = FinalCheck()
+    assert not follows_from_own_figures(forged, fresh, limits)

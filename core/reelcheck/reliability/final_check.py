@@ -74,7 +74,8 @@ def final_check(panel: Sequence[Predictions], decision: Decision) -> Reliability
 
 def follows_from_own_figures(stored: Reliability, fresh: Reliability, limits: FinalCheck) -> bool:
     """Return whether a stored check has the outcome that `fresh` would have with its figures."""
-    if not (gains := [model.gain for model in stored.models.values() if model.gain is not None]):
+    gains = [model.gain for model in stored.models.values() if model.gain is not None]
+    if not (fresh.evaluated and gains):
         return False
     by_figures = _gain_criteria(gains, stored.interval, limits)
     expected = {one.name: one.met for one in (*fresh.criteria, *by_figures)}
