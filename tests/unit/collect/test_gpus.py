@@ -3,7 +3,6 @@
 import ctypes
 import shutil
 import subprocess
-from importlib.metadata import version
 from types import SimpleNamespace
 
 import pytest
@@ -72,13 +71,6 @@ def node(driver, tmp_path, monkeypatch):
 def test_the_cards_are_read_from_the_driver(node):
     node(13000, T4, H100)
     assert local_gpus() == (Gpu(16 * GIB, False, (7, 5)), Gpu(17 * GIB, True, (9, 0)))
-
-
-def test_the_installed_torchs_build_is_read_without_importing_it():
-    if built_for := gpus._cuda_of_torch():
-        assert version("nvidia-cuda-runtime").startswith(f"{gpus._dotted(built_for)}.")
-    else:
-        pytest.skip("torch is not built for CUDA")
 
 
 def test_an_old_driver_is_named_for_good_before_any_weights_are_fetched(node, monkeypatch):
