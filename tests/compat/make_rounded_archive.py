@@ -1,4 +1,4 @@
-"""Has the first release write a check that passed on a lower bound of 0, rounded up to 2e-14.
+"""Has release 0.1 write a check that passed on a lower bound of 0, rounded up to 2e-14.
 
 The committed archive is never written again. From the repository's root, with that release
 unpacked in RELEASE: PYTHONPATH=RELEASE/core python tests/compat/make_rounded_archive.py ARCHIVE
